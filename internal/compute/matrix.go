@@ -1,0 +1,72 @@
+package compute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// Transpose says whether an operand is used as it is or transposed.
+type Transpose bool
+
+// The two ways to use an operand.
+const (
+	NoTrans Transpose = false
+	Trans   Transpose = true
+)
+
+// Matrix is a row-major matrix in a backend's memory. Methods write their
+// result to the receiver m, which must not overlap an operand.
+//
+// A symmetric or triangular matrix is its lower triangle: what lies above the
+// diagonal is never read, and a method that writes such a matrix may overwrite it.
+// Where beta is 0, m's old values are not read.
+type Matrix interface {
+	Dims() (rows, cols int)
+	// Slice returns a view of rows i0 to i1 and columns j0 to j1, ends excluded.
+	// It keeps m alive, and its Free does nothing.
+	Slice(i0, i1, j0, j1 int) Matrix
+	// Read copies m to dst.
+	Read(dst *points.Dense) error
+	// Write copies src to m.
+	Write(src *points.Dense) error
+	// Diagonal copies m's diagonal to dst.
+	Diagonal(dst []float64) error
+	// AddDiagonal adds shift[i] to mᵢᵢ.
+	AddDiagonal(shift []float64) error
+	// Scale multiplies mᵢⱼ by rows[i]·cols[j]. Either may be nil for ones.
+	Scale(rows, cols []float64) error
+	// SquaredNorms sets dst[i] to Σⱼ mᵢⱼ², or with Trans dst[j] to Σᵢ mᵢⱼ².
+	SquaredNorms(dst []float64, t Transpose) error
+
+	// Mul sets m = alpha·op(a)·op(b) + beta·m.
+	Mul(ctx context.Context, alpha float64, a Matrix, ta Transpose, b Matrix, tb Transpose, beta float64) error
+	// MulSymmetric sets m = a·s for a symmetric s and an a of few rows.
+	MulSymmetric(ctx context.Context, a, s Matrix) error
+	// RankK sets the symmetric m = alpha·op(a)·op(a)ᵀ + beta·m.
+	RankK(ctx context.Context, alpha float64, a Matrix, t Transpose, beta float64) error
+
+	// Cholesky replaces the symmetric m by L, where m = L·Lᵀ, or returns a *PivotError.
+	Cholesky(ctx context.Context) error
+	// Solve replaces each row b of m by the x with op(l)·x = b, for a triangular l.
+	// NoTrans and then Trans solve with L·Lᵀ.
+	Solve(ctx context.Context, l Matrix, t Transpose) error
+	// Invert replaces the factor L in m by the symmetric (L·Lᵀ)⁻¹, with O(n) workspace.
+	Invert(ctx context.Context) error
+
+	Free()
+}
+
+// PivotError reports a matrix that is not positive definite in the precision used.
+type PivotError struct {
+	Pivot int // the first pivot, from 0, that was not positive and finite
+}
+
+func (e *PivotError) Error() string {
+	return fmt.Sprintf("matrix is not positive definite: pivot %d is not positive", e.Pivot)
+}
+
+// ErrMemory is wrapped by the error of an allocation that a backend cannot make.
+var ErrMemory = errors.New("not enough memory")
