@@ -1,0 +1,24 @@
+// Package accel names the backends that Mercer computes on, says which of them
+// work on this machine, and offers their Gram matrix and Cholesky factorisation
+// to gonum users.
+//
+// Nothing needs to be set up: by default each job runs on the backend expected
+// to finish it first.
+package accel
+
+// Backend names a way to compute. The zero value means the backend named by the
+// environment variable MERCER_BACKEND, or [Auto] if that is empty.
+//
+// A backend asked for by name works or returns an error. It never falls back.
+type Backend string
+
+// The backends, and the two names that stand for a choice among them.
+const (
+	Auto    Backend = "auto"    // whichever should finish the job first
+	SIMD    Backend = "simd"    // the best of AVX512, AVX2 and NEON on this machine
+	Generic Backend = "generic" // pure Go, on any machine
+	AVX2    Backend = "avx2"    // x86-64 with AVX2 and FMA
+	AVX512  Backend = "avx512"  // x86-64 with AVX-512
+	NEON    Backend = "neon"    // arm64
+	CUDA    Backend = "cuda"    // an NVIDIA GPU
+)
