@@ -1,0 +1,189 @@
+// Package dataset builds the point sets that solvers take: from values in
+// memory, from files, or from a seed.
+//
+// Dense vectors need nothing from it, since any mat.Matrix is a set of points,
+// one to a row. Constructors share memory with their arguments unless they say
+// otherwise, and solvers copy what they keep.
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// Points is a set of n points: a mat.Matrix with a point in each row, or a set
+// made by this package. d is the number of features, or 0 where points are not vectors.
+type Points interface {
+	Dims() (n, d int)
+}
+
+// Strings returns a set of sequences, each UTF-8 text over any alphabet.
+func Strings(s []string) Points { return points.Strings(s) }
+
+// Items returns a set of values for a kernel made by kernels.Func.
+func Items[T any](values []T) Points {
+	items := make(points.Items, len(values))
+	for i, v := range values {
+		items[i] = v
+	}
+	return items
+}
+
+// Graph is an undirected graph whose nodes, numbered from 0, carry labels.
+type Graph struct {
+	Labels []int    // one per node; all equal for an unlabelled graph
+	Edges  [][2]int // in either direction; a repeated edge counts once
+}
+
+// Graphs returns a set of graphs.
+func Graphs(graphs []Graph) Points {
+	set := make(points.Graphs, len(graphs))
+	for i, g := range graphs {
+		edges := make([][2]int, len(g.Edges))
+		for k, e := range g.Edges {
+			edges[k] = [2]int{min(e[0], e[1]), max(e[0], e[1])}
+		}
+		slices.SortFunc(edges, func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
+		set[i] = points.Graph{Labels: g.Labels, Edges: slices.Compact(edges)}
+	}
+	return set
+}
+
+// SparseVector is a vector given by its non-zeros, in any order.
+type SparseVector struct {
+	Index []int // counting from 0
+	Value []float64
+}
+
+// maxIndex keeps the number of columns within an int32.
+const maxIndex = math.MaxInt32 - 1
+
+// Sparse returns a copy of rows as a set whose d is the largest index plus one.
+// Sparse sets that differ in d can be used together: absent entries are zero.
+func Sparse(rows []SparseVector) (Points, error) {
+	s := points.NewSparse(0, len(rows), 0)
+	for i, row := range rows {
+		if len(row.Index) != len(row.Value) {
+			return nil, fmt.Errorf("sparse row %d has %d indices but %d values", i, len(row.Index), len(row.Value))
+		}
+		for _, j := range row.Index {
+			if j < 0 || j > maxIndex {
+				return nil, fmt.Errorf("sparse row %d has index %d: indices run from 0 to %d", i, j, maxIndex)
+			}
+			s.Index = append(s.Index, int32(j))
+			s.Cols = max(s.Cols, j+1)
+		}
+		s.Value = append(s.Value, row.Value...)
+		s.Start = append(s.Start, len(s.Index))
+		sortEntries(s.Row(i))
+	}
+	if _, err := points.From(s); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// sortEntries puts the entries of one sparse row in order of index.
+func sortEntries(index []int32, value []float64) {
+	if slices.IsSorted(index) {
+		return
+	}
+	order := points.Range(0, len(index))
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(index[a], index[b]) })
+	copy(index, points.Take(index, order))
+	copy(value, points.Take(value, order))
+}
+
+// Precomputed returns points known only by their kernel values, for use with
+// kernels.Precomputed. To train, k is the square Gram matrix. To predict, row i
+// of k holds k(zᵢ, x) for every training point x, in the order of training.
+// diagonal holds k(zᵢ, zᵢ), which only predictive variances need, and may be nil.
+func Precomputed(k mat.Matrix, diagonal []float64) Points {
+	if k == nil {
+		return nil
+	}
+	return &points.Precomputed{K: points.FromMatrix(k), Self: diagonal}
+}
+
+// WithWeights returns x with a weight for each point, which follows the point
+// into subsets and folds. A point of weight 2 counts as two.
+func WithWeights(x Points, weights []float64) Points {
+	return points.Annotated{Set: x, Weights: weights}
+}
+
+// WithNoise returns x with a noise variance for each point's target, which
+// follows the point into subsets and folds.
+func WithNoise(x Points, variances []float64) Points {
+	return points.Annotated{Set: x, Noise: variances}
+}
+
+// Subset returns a copy of the given rows of x, in that order, with their weights and noise.
+func Subset(x Points, rows []int) (Points, error) {
+	a, err := points.From(x)
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range rows {
+		if n := points.Len(a); i < 0 || i >= n {
+			return nil, fmt.Errorf("row %d is not among the %d points, which count from 0", i, n)
+		}
+	}
+	return public(a.Subset(rows)), nil
+}
+
+// public returns a in the form that is of most use to a caller.
+func public(a points.Annotated) Points {
+	if a.Weights != nil || a.Noise != nil {
+		return a
+	}
+	if m, ok := a.Set.(*points.Dense); ok && m.Rows > 0 && m.Cols > 0 {
+		return matrix(m)
+	}
+	return a.Set
+}
+
+// maxDense bounds the values that a sparse set may expand to: 8 GiB, or 1 GiB on a 32-bit machine.
+const maxDense = min(1<<30, math.MaxInt/16)
+
+// Dense returns dense or sparse vectors as a matrix, which shares the memory of dense ones.
+func Dense(x Points) (*mat.Dense, error) {
+	a, err := points.From(x)
+	if err != nil {
+		return nil, err
+	}
+	m, err := expand(a.Set)
+	if err != nil {
+		return nil, err
+	}
+	return matrix(m), nil
+}
+
+func expand(x points.Set) (*points.Dense, error) {
+	v, ok := x.(points.Vectors)
+	if !ok {
+		return nil, fmt.Errorf("the points are %s, not vectors", points.Describe(x))
+	}
+	if _, sparse := v.(*points.Sparse); sparse {
+		if n, d := v.Dims(); d > maxDense/max(n, 1) {
+			return nil, fmt.Errorf("%d sparse vectors of length %d are too large to make dense: use them as they are", n, d)
+		}
+	}
+	return points.ToDense(v), nil
+}
+
+// matrix returns the mat.Dense that shares m. Gonum has one empty matrix, 0×0.
+func matrix(m *points.Dense) *mat.Dense {
+	var out mat.Dense
+	if m.Rows > 0 && m.Cols > 0 {
+		raw := out.RawMatrix()
+		raw.Rows, raw.Cols, raw.Stride, raw.Data = m.Rows, m.Cols, m.Stride, m.Data
+		out.SetRawMatrix(raw)
+	}
+	return &out
+}

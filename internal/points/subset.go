@@ -1,0 +1,135 @@
+package points
+
+import "slices"
+
+// set is what every kind of validated set can do.
+type set interface {
+	Set
+	check() error
+	subset(rows []int) Set
+	slice(i0, i1 int) Set
+}
+
+// Subset returns a copy of the given rows of x, in that order, with their
+// annotations. x must have passed From. A row may be named more than once.
+func Subset(x Set, rows []int) Set {
+	if a, ok := x.(Annotated); ok {
+		return a.Subset(rows)
+	}
+	return x.(set).subset(rows)
+}
+
+// Subset is the function Subset for a caller that needs the annotations.
+func (a Annotated) Subset(rows []int) Annotated {
+	return Annotated{Set: Subset(a.Set, rows), Weights: Take(a.Weights, rows), Noise: Take(a.Noise, rows)}
+}
+
+// Slice returns points i0 to i1 of x, the end excluded, sharing their memory.
+// x must have passed From.
+func Slice(x Set, i0, i1 int) Set {
+	if a, ok := x.(Annotated); ok {
+		return Annotated{Set: Slice(a.Set, i0, i1), Weights: span(a.Weights, i0, i1), Noise: span(a.Noise, i0, i1)}
+	}
+	return x.(set).slice(i0, i1)
+}
+
+// Clone returns a copy of x that shares no memory with it, other than what
+// the values of an Items point to. x must have passed From.
+func Clone(x Set) Set { return Subset(x, Range(0, Len(x))) }
+
+// Range returns i0, i0+1, …, i1−1.
+func Range(i0, i1 int) []int {
+	r := make([]int, i1-i0)
+	for i := range r {
+		r[i] = i0 + i
+	}
+	return r
+}
+
+// Take returns v[i] for each i in rows, or nil if v is nil.
+func Take[S ~[]E, E any](v S, rows []int) S {
+	if v == nil {
+		return nil
+	}
+	out := make(S, len(rows))
+	for k, i := range rows {
+		out[k] = v[i]
+	}
+	return out
+}
+
+func span[E any](v []E, i0, i1 int) []E {
+	if v == nil {
+		return nil
+	}
+	return v[i0:i1:i1]
+}
+
+func (m *Dense) slice(i0, i1 int) Set  { return m.Slice(i0, i1, 0, m.Cols) }
+func (s *Sparse) slice(i0, i1 int) Set { return s.Slice(i0, i1) }
+func (s Strings) slice(i0, i1 int) Set { return s[i0:i1:i1] }
+func (g Graphs) slice(i0, i1 int) Set  { return g[i0:i1:i1] }
+func (s Items) slice(i0, i1 int) Set   { return s[i0:i1:i1] }
+
+func (p *Precomputed) slice(i0, i1 int) Set {
+	return &Precomputed{K: p.K.Slice(i0, i1, 0, p.K.Cols), Self: span(p.Self, i0, i1), Column: p.columnsOf(Range(i0, i1))}
+}
+
+func (m *Dense) subset(rows []int) Set {
+	out := NewDense(len(rows), m.Cols)
+	for k, i := range rows {
+		copy(out.Row(k), m.Row(i))
+	}
+	return out
+}
+
+func (s *Sparse) subset(rows []int) Set {
+	stored := 0
+	for _, i := range rows {
+		stored += s.Start[i+1] - s.Start[i]
+	}
+	out := NewSparse(s.Cols, len(rows), stored)
+	for _, i := range rows {
+		out.Append(s.Row(i))
+	}
+	return out
+}
+
+func (s Strings) subset(rows []int) Set { return Take(s, rows) }
+func (s Items) subset(rows []int) Set   { return Take(s, rows) }
+
+func (g Graphs) subset(rows []int) Set {
+	out := Take(g, rows)
+	for i, graph := range out {
+		out[i] = Graph{Labels: slices.Clone(graph.Labels), Edges: slices.Clone(graph.Edges)}
+	}
+	return out
+}
+
+func (p *Precomputed) subset(rows []int) Set {
+	return &Precomputed{K: p.K.subset(rows).(*Dense), Self: Take(p.Self, rows), Column: p.columnsOf(rows)}
+}
+
+// columnsOf returns the reference point that each of rows would be if p is a
+// training set, or nil if p's shape shows that it is not.
+func (p *Precomputed) columnsOf(rows []int) []int {
+	if p.Column == nil && p.K.Rows == p.K.Cols {
+		return append([]int{}, rows...)
+	}
+	return Take(p.Column, rows)
+}
+
+// WithDiagonal returns p with Self filled from K. Only the caller can know
+// that p is a training set, since a test matrix may be square too. A p that
+// has its Self, or cannot be a training set, is returned as it is.
+func (p *Precomputed) WithDiagonal() *Precomputed {
+	columns := p.columnsOf(Range(0, p.K.Rows))
+	if p.Self != nil || columns == nil {
+		return p
+	}
+	self := make([]float64, len(columns))
+	for i, j := range columns {
+		self[i] = p.K.Row(i)[j]
+	}
+	return &Precomputed{K: p.K, Self: self, Column: p.Column}
+}
