@@ -1,0 +1,87 @@
+package figure
+
+import (
+	"errors"
+	"slices"
+
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+// Line is a function sampled at rising X. One without a name stays out of the legend.
+type Line struct {
+	Name string
+	X, Y []float64
+}
+
+// Band is the area between two functions sampled at rising X.
+type Band struct {
+	Name         string
+	X, Low, High []float64
+}
+
+// Curve shows functions of one variable over data and error bands.
+type Curve struct {
+	Axes   Axes
+	Points Points
+	Lines  []Line
+	Bands  []Band // the widest first
+}
+
+func (p Curve) build() (*sheet, error) {
+	s := newSheet(p.Axes)
+	err := s.cover(p.Points.X, p.Points.Y)
+	for _, line := range p.Lines {
+		err = errors.Join(err, s.cover(line.X, line.Y))
+	}
+	for _, band := range p.Bands {
+		err = errors.Join(err, s.cover(band.X, band.Low), s.cover(band.X, band.High))
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.pad()
+
+	for i, band := range p.Bands {
+		s.addBand(band, 0.18*float64(i+1))
+	}
+	if p.Points.Classes == nil {
+		p.Points.Classes = []string{"data"}
+	}
+	s.addDots(p.Points, func(class int) draw.GlyphStyle {
+		return draw.GlyphStyle{Color: grey, Radius: dotRadius(len(p.Points.X)), Shape: shapes[class%len(shapes)]}
+	})
+	for i, line := range p.Lines {
+		style := draw.LineStyle{Color: hue(i), Width: 0.8}
+		if line.Name != "" {
+			style.Width, style.Dashes = 1.5, dashes[i%len(dashes)]
+		}
+		s.addLine(line, style)
+	}
+	return s, nil
+}
+
+func (s *sheet) addLine(line Line, style draw.LineStyle) {
+	s.Add(layer(func(c draw.Canvas, at func(x, y float64) vg.Point) {
+		c.StrokeLines(style, trace(at, line.X, line.Y))
+	}))
+	s.legend.add(lineEntry(line.Name, style))
+}
+
+func (s *sheet) addBand(band Band, shade float64) {
+	fill := tint(hue(0), min(shade, 1))
+	s.Add(layer(func(c draw.Canvas, at func(x, y float64) vg.Point) {
+		back := trace(at, band.X, band.High)
+		slices.Reverse(back)
+		c.FillPolygon(fill, append(trace(at, band.X, band.Low), back...))
+	}))
+	s.legend.add(fillEntry(band.Name, fill))
+}
+
+func trace(at func(x, y float64) vg.Point, x, y []float64) []vg.Point {
+	path := make([]vg.Point, len(x))
+	for i := range path {
+		path[i] = at(x[i], y[i])
+	}
+	return path
+}

@@ -1,0 +1,122 @@
+// Package figure draws the pictures of the mercer command and the examples.
+// Panels are plain data; Save and Write lay them out as PNG or SVG.
+package figure
+
+import (
+	"fmt"
+	"image/color"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+// Panel is one plot: a Scatter, Boundary, Curve, Parity, Heatmap or Confusion.
+type Panel interface {
+	build() (*sheet, error)
+}
+
+// Axes names a panel and its axes.
+type Axes struct {
+	Title, X, Y string
+}
+
+// Format is a kind of image file.
+type Format string
+
+// The formats that figures are written in.
+const (
+	PNG Format = ".png"
+	SVG Format = ".svg"
+)
+
+// FormatOf returns the format that a file's name asks for.
+func FormatOf(path string) (Format, error) {
+	switch format := Format(strings.ToLower(filepath.Ext(path))); format {
+	case PNG, SVG:
+		return format, nil
+	}
+	return "", fmt.Errorf("cannot tell the image format of %q: end the name in .png or .svg", path)
+}
+
+const (
+	aloneWidth, aloneHeight = 6 * vg.Inch, 4.6 * vg.Inch
+	tileWidth, tileHeight   = 3.6 * vg.Inch, 3 * vg.Inch
+	margin                  = 10 // points around each panel
+	dotsPerInch             = 130
+)
+
+// Write draws the panels in rows of the given number of columns, with one
+// legend for them all.
+func Write(w io.Writer, format Format, columns int, panels ...Panel) error {
+	sheets := make([]*sheet, len(panels))
+	var key legend
+	for i, panel := range panels {
+		s, err := panel.build()
+		if err != nil {
+			return err
+		}
+		sheets[i] = s
+		key.add(s.legend...)
+	}
+
+	tiles := draw.Tiles{
+		Rows: (len(panels) + columns - 1) / columns, Cols: columns,
+		PadTop: margin, PadBottom: margin, PadLeft: margin, PadRight: margin, PadX: 2 * margin, PadY: 2 * margin,
+	}
+	width, height := vg.Length(tiles.Cols)*tileWidth, vg.Length(tiles.Rows)*tileHeight
+	if len(panels) == 1 {
+		width, height = max(aloneWidth, sheets[0].minWidth), max(aloneHeight, sheets[0].minHeight)
+	}
+	height = max(height, key.height())
+
+	canvas := newCanvas(format, width+key.width(), height)
+	page := draw.New(canvas)
+	page.SetColor(color.White)
+	page.Fill(page.Path())
+	for i, s := range sheets {
+		s.Draw(tiles.At(draw.Crop(page, 0, -key.width(), 0, 0), i%columns, i/columns))
+	}
+	key.draw(draw.Crop(page, width, 0, 0, 0))
+	_, err := canvas.WriteTo(w)
+	return err
+}
+
+func newCanvas(format Format, width, height vg.Length) vg.CanvasWriterTo {
+	if format == SVG {
+		return vgsvg.New(width, height)
+	}
+	return vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))}
+}
+
+// sheet is a plot whose legend is drawn apart from it, so that it hides no data.
+type sheet struct {
+	*plot.Plot
+	legend              legend
+	minWidth, minHeight vg.Length
+}
+
+func newSheet(axes Axes) *sheet {
+	p := plot.New()
+	p.Title.Text, p.X.Label.Text, p.Y.Label.Text = printable(axes.Title, maxTitle), printable(axes.X, maxTitle), printable(axes.Y, maxTitle)
+	p.Title.TextStyle.Font, p.Title.Padding = sans(12), 6
+	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
+		axis.Label.TextStyle.Font, axis.Label.Padding = sans(11), 4
+		axis.Tick.Label.Font, axis.Tick.Length = sans(9), 4
+		axis.Tick.Marker = plot.TickerFunc(roundTicks)
+	}
+	return &sheet{Plot: p}
+}
+
+// layer is a plotter that takes no part in choosing the axes' ranges.
+type layer func(c draw.Canvas, at func(x, y float64) vg.Point)
+
+func (l layer) Plot(c draw.Canvas, p *plot.Plot) {
+	toX, toY := p.Transforms(&c)
+	l(c, func(x, y float64) vg.Point { return vg.Point{X: toX(x), Y: toY(y)} })
+}

@@ -1,0 +1,105 @@
+package figure
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"image/png"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/mat"
+)
+
+func halfPlanes(grid *mat.Dense) (class []int, decision []float64, err error) {
+	decision = mat.Col(nil, 1, grid)
+	class = make([]int, len(decision))
+	for i, y := range decision {
+		if y > 0 {
+			class[i] = 1
+		}
+	}
+	return class, decision, nil
+}
+
+// everyPanel returns one panel of each kind, with the given text wherever a user's text can go.
+func everyPanel(name string) []Panel {
+	axes := Axes{name, name, name}
+	x, y := []float64{-2, 0, 2}, []float64{-2, 2, 1}
+	points := Points{X: x, Y: y, Class: []int{0, 1, 1}, Classes: []string{name, "other"}, Support: []int{2}}
+	return []Panel{
+		Scatter{axes, points},
+		Boundary{Axes: axes, Points: points, Classify: halfPlanes, Margins: true},
+		Curve{Axes: axes, Points: points, Lines: []Line{{name, x, y}}, Bands: []Band{{"band", x, x, y}}},
+		Parity{axes, x, y},
+		Heatmap{Axes: axes, Rows: []string{name}, Columns: []string{"a", "b"}, Values: [][]float64{{1, math.NaN()}}, Chosen: &[2]int{}},
+		Confusion{name, points.Classes, points.Class, []int{0, 0, 1}},
+	}
+}
+
+func TestLabelsStayTextInSVG(t *testing.T) {
+	const label = "<script>a&b</script>\x01"
+	for _, panel := range everyPanel(label) {
+		var svg bytes.Buffer
+		if err := Write(&svg, SVG, 1, panel); err != nil {
+			t.Fatalf("%T: %v", panel, err)
+		}
+		var texts []string
+		for decoder := xml.NewDecoder(&svg); ; {
+			token, err := decoder.Token()
+			if errors.Is(err, io.EOF) {
+				break
+			} else if err != nil {
+				t.Fatalf("%T: %v", panel, err)
+			}
+			if data, ok := token.(xml.CharData); ok {
+				texts = append(texts, strings.TrimSpace(string(data)))
+			}
+		}
+		if !slices.Contains(texts, "<script>a&b</script>") {
+			t.Errorf("%T: the label is not among the texts %q", panel, texts)
+		}
+	}
+}
+
+func TestRegionsAreTheRightWayUp(t *testing.T) {
+	var file bytes.Buffer
+	if err := Write(&file, PNG, 1, everyPanel("a")[1]); err != nil {
+		t.Fatal(err)
+	}
+	picture, err := png.Decode(&file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	size := picture.Bounds().Size()
+	if r, _, b, _ := picture.At(size.X/4, size.Y*35/100).RGBA(); r <= b {
+		t.Error("the upper half is not in the second class's orange")
+	}
+	if r, _, b, _ := picture.At(size.X/4, size.Y*70/100).RGBA(); r >= b {
+		t.Error("the lower half is not in the first class's blue")
+	}
+}
+
+func TestDegenerateData(t *testing.T) {
+	for _, v := range [][]float64{nil, {0}, {1e300, 1e300}, {1, 1 + 1e-15}} {
+		if err := Write(io.Discard, PNG, 2, Scatter{Points: Points{X: v, Y: v}}, Parity{True: v, Predicted: v}); err != nil {
+			t.Errorf("%v: %v", v, err)
+		}
+	}
+	if err := Write(io.Discard, PNG, 1, Parity{True: []float64{1}, Predicted: []float64{math.NaN()}}); err == nil {
+		t.Error("NaN was plotted")
+	}
+}
+
+func TestRoundTicks(t *testing.T) {
+	var got []string
+	for _, tick := range roundTicks(-0.13, 0.42) {
+		got = append(got, tick.Label)
+	}
+	if want := []string{"-0.1", "0", "0.1", "0.2", "0.3", "0.4"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
