@@ -1,0 +1,102 @@
+package lower
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// domain is the vectors that some factors accept, once trained on x.
+type domain struct {
+	x           points.Vectors
+	nonNegative bool
+	perFeature  bool
+}
+
+func newDomain(x points.Set, factors ...factor) (domain, error) {
+	var d domain
+	for _, f := range factors {
+		if !f.representable() {
+			return d, fmt.Errorf("a kernel setting is too large or too small to compute with: keep length scales between 1e-150 and 1e150")
+		}
+		d.nonNegative = d.nonNegative || f.Reduction >= compute.ChiSquared
+		d.perFeature = d.perFeature || f.Scales != nil
+	}
+	var err error
+	if d.x, err = as[points.Vectors](x, "vectors"); err == nil {
+		_, err = d.admit(x)
+	}
+	return d, err
+}
+
+// admit returns z as vectors, or says why it is outside the domain.
+func (d domain) admit(z points.Set) (points.Vectors, error) {
+	v, err := as[points.Vectors](z, "vectors")
+	if err != nil {
+		return nil, err
+	}
+	_, want := d.x.Dims()
+	n, got := v.Dims()
+	_, denseX := d.x.(*points.Dense)
+	_, denseZ := v.(*points.Dense)
+	if got != want && denseX && denseZ || got > want && d.perFeature {
+		return nil, fmt.Errorf("points have %d features, but the training points had %d", got, want)
+	}
+	for i := 0; i < n && d.nonNegative; i++ {
+		row := rowOf(v, i)
+		if j := slices.IndexFunc(row.value, func(v float64) bool { return v < 0 }); j >= 0 {
+			return nil, fmt.Errorf("row %d, feature %d (counting from 0) is %v, but a histogram kernel takes no negative values: leave the features unscaled, or use another kernel", i, row.feature(j), row.value[j])
+		}
+	}
+	return v, nil
+}
+
+// as returns s as the type of set that a kernel takes.
+func as[T points.Set](s points.Set, want string) (T, error) {
+	t, ok := s.(T)
+	if !ok {
+		return t, fmt.Errorf("the kernel takes %s, but the points are %s", want, describe(s))
+	}
+	return t, nil
+}
+
+func describe(s points.Set) string {
+	switch s.(type) {
+	case *points.Dense:
+		return "dense vectors"
+	case *points.Sparse:
+		return "sparse vectors"
+	case points.Strings:
+		return "strings"
+	case points.Graphs:
+		return "graphs"
+	case *points.Precomputed:
+		return "precomputed kernel values"
+	}
+	return "values of the caller's own type"
+}
+
+// vector is one row of a set of vectors.
+type vector struct {
+	dense bool
+	index []int32 // unless dense
+	value []float64
+}
+
+func rowOf(v points.Vectors, i int) vector {
+	if m, ok := v.(*points.Dense); ok {
+		return vector{dense: true, value: m.Row(i)}
+	}
+	index, value := v.(*points.Sparse).Row(i)
+	return vector{index: index, value: value}
+}
+
+// feature returns the feature that value[i] belongs to.
+func (v vector) feature(i int) int {
+	if v.dense {
+		return i
+	}
+	return int(v.index[i])
+}

@@ -1,0 +1,103 @@
+// Package kernels defines kernels as plain values.
+//
+// A kernel is a struct of settings, such as RBF{Gamma: 0.5}, or a [Sum],
+// [Product], [Scaled] or [Normalized] form of others. It holds no data, and one
+// value serves every solver and backend. Kernels print in the notation that
+// [Parse] reads.
+//
+// A setting left at zero takes its default only where zero is not a valid
+// value. The default of every Gamma is 1/d for points of d features.
+package kernels
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+)
+
+// Kernel is a symmetric function k(x,y) of two points. Only this package
+// implements it.
+type Kernel interface {
+	fmt.Stringer
+	form() form
+}
+
+// Limits on one kernel, which also stop a kernel that contains itself.
+const (
+	maxDepth = 32
+	maxParts = 1024
+)
+
+// form is an editable copy of a kernel. Validation, printing, parsing and
+// hyperparameters are each written once, against it.
+type form struct {
+	name     string
+	settings []setting
+	parts    []*Kernel
+	kernel   Kernel // points to the copy that settings and parts edit
+}
+
+// value returns the kernel as edited.
+func (f form) value() Kernel { return reflect.ValueOf(f.kernel).Elem().Interface().(Kernel) }
+
+// edit returns a copy of k in which visit has seen every form, parents first
+// and then left to right. The copy holds values where k held pointers.
+func edit(k Kernel, visit func(form) error) (Kernel, error) {
+	seen := 0
+	var walk func(k Kernel, depth int) (Kernel, error)
+	walk = func(k Kernel, depth int) (Kernel, error) {
+		if v := reflect.ValueOf(k); k == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+			return nil, errors.New("a kernel is nil: set one, such as kernels.RBF{Gamma: 1}")
+		}
+		if seen++; seen > maxParts || depth > maxDepth {
+			return nil, fmt.Errorf("kernel is too large: the limits are %d parts and %d levels of nesting", maxParts, maxDepth)
+		}
+		f := k.form()
+		err := visit(f)
+		for i := 0; i < len(f.parts) && err == nil; i++ {
+			*f.parts[i], err = walk(*f.parts[i], depth+1)
+		}
+		if err != nil {
+			return nil, err
+		}
+		return f.value(), nil
+	}
+	return walk(k, 1)
+}
+
+// Validate reports the first setting of k that is not allowed.
+func Validate(k Kernel) error {
+	_, err := edit(k, form.validate)
+	return err
+}
+
+func (f form) validate() error {
+	for _, s := range f.settings {
+		if err := s.validate(); err != nil {
+			return fmt.Errorf("kernel %s: %w", f.name, err)
+		}
+	}
+	if k, ok := f.kernel.(interface{ check() error }); ok {
+		if err := k.check(); err != nil {
+			return fmt.Errorf("kernel %s: %w", f.name, err)
+		}
+	}
+	return nil
+}
+
+// Resolve validates k and returns a copy with its defaults filled in, for
+// points of d features.
+func Resolve(k Kernel, d int) (Kernel, error) {
+	return edit(k, func(f form) error {
+		if err := f.validate(); err != nil {
+			return err
+		}
+		for _, s := range f.settings {
+			s.resolve(d)
+			if n := len(s.list()); n > 0 && n != d {
+				return fmt.Errorf("kernel %s has %d length scales for %d features: give one for each, or one for all", f.name, n, d)
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,91 @@
+package kernels
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// Param is a hyperparameter: a setting that varies continuously.
+type Param struct {
+	// Name joins the kernel and the setting as they print: "rbf.gamma",
+	// "matern.lengthscale[0]", or "scale" for the factor of a [Scaled]. Kernels
+	// that occur more than once are numbered from the left: "rbf2.gamma", "scale1".
+	Name string
+	// Value is 0 for a setting left to its default: see [Resolve].
+	Value float64
+}
+
+// Is reports whether name refers to p. A name without an index, such as
+// "rbf.lengthscale", refers to the length scales of all features.
+func (p Param) Is(name string) bool {
+	return p.Name == name || strings.HasPrefix(p.Name, name+"[")
+}
+
+// Params returns the hyperparameters of k in the order that they print, or nil
+// if k is nil or too large.
+func Params(k Kernel) []Param {
+	var params []Param
+	if _, err := editParams(k, func(name string, v *float64) { params = append(params, Param{name, *v}) }); err != nil {
+		return nil
+	}
+	return params
+}
+
+// WithParams returns a copy of k with the named hyperparameters replaced.
+func WithParams(k Kernel, params ...Param) (Kernel, error) {
+	values := make(map[string]float64, len(params))
+	for _, p := range params {
+		values[p.Name] = p.Value
+	}
+	var names []string
+	k, err := editParams(k, func(name string, v *float64) {
+		names = append(names, name)
+		if value, ok := values[name]; ok {
+			*v = value
+			delete(values, name)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range params {
+		if _, ok := values[p.Name]; ok {
+			return nil, fmt.Errorf("kernel has no hyperparameter %q: it has %q", p.Name, names)
+		}
+	}
+	if err := Validate(k); err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// editParams returns a copy of k in which visit has seen each hyperparameter.
+func editParams(k Kernel, visit func(name string, v *float64)) (Kernel, error) {
+	total, seen := map[string]int{}, map[string]int{}
+	if _, err := edit(k, func(f form) error { total[f.name]++; return nil }); err != nil {
+		return nil, err
+	}
+	return edit(k, func(f form) error {
+		owner := f.name
+		if seen[f.name]++; total[f.name] > 1 {
+			owner += strconv.Itoa(seen[f.name])
+		}
+		for _, s := range f.settings {
+			name := owner + "." + s.key
+			if f.name == s.key {
+				name = owner
+			}
+			switch list := s.list(); {
+			case s.inactive || s.rule == choice || s.integer != nil:
+			case len(list) == 0:
+				visit(name, s.number)
+			default:
+				for j := range list {
+					visit(name+"["+strconv.Itoa(j)+"]", &list[j])
+				}
+			}
+		}
+		return nil
+	})
+}
