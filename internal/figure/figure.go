@@ -14,6 +14,8 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/mercer-go/mercer/internal/atomicfile"
 )
 
 // Panel is one plot: a Scatter, Boundary, Curve, Parity, Heatmap or Confusion.
@@ -50,6 +52,15 @@ const (
 	margin                  = 10 // points around each panel
 	dotsPerInch             = 130
 )
+
+// Save draws the panels as Write does, in the format that the file's name asks for.
+func Save(path string, columns int, panels ...Panel) error {
+	format, err := FormatOf(path)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, func(w io.Writer) error { return Write(w, format, columns, panels...) })
+}
 
 // Write draws the panels in rows of the given number of columns, with one
 // legend for them all.
