@@ -1,0 +1,77 @@
+package solvers
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// unsupervised is the count of targets for a solver that takes none.
+const unsupervised = -1
+
+// trainingSet validates the points given to Fit with this many targets. The
+// result may share the caller's memory, so a model keeps a copy.
+func trainingSet(x points.Set, targets int) (points.Annotated, error) {
+	data, err := points.From(x)
+	if err != nil {
+		return data, err
+	}
+	switch n := points.Len(data.Set); {
+	case n == 0:
+		return data, errors.New("there are no points to fit")
+	case targets != unsupervised && targets != n:
+		return data, fmt.Errorf("there are %d points and %d targets: give one target per point", n, targets)
+	case data.Weights != nil && slices.Max(data.Weights) == 0:
+		return data, errors.New("every weight is zero: there is nothing to fit")
+	}
+	return data, nil
+}
+
+// checkTargets requires a regression's targets to be finite.
+func checkTargets(y []float64) error {
+	if i := points.FirstNonFinite(y); i >= 0 {
+		return fmt.Errorf("target %d is %v: remove the row or give it a finite target", i, y[i])
+	}
+	return nil
+}
+
+// classesOf returns the distinct labels in ascending order, of which there must
+// be two or more, and the place of each point's label among them.
+func classesOf(y []int) (classes, index []int, err error) {
+	classes = distinct(y)
+	if len(classes) < 2 {
+		return nil, nil, fmt.Errorf("the labels are %v: a classifier needs at least two classes", classes)
+	}
+	index = make([]int, len(y))
+	for i, label := range y {
+		index[i], _ = slices.BinarySearch(classes, label)
+	}
+	return classes, index, nil
+}
+
+// distinct returns the values in v, once each and ascending.
+func distinct(v []int) []int {
+	return slices.Clone(slices.Compact(slices.Sorted(slices.Values(v))))
+}
+
+// checkPositive requires a setting to be finite and above zero.
+func checkPositive(name string, v float64) error {
+	if !(v > 0) || math.IsInf(v, 1) {
+		return fmt.Errorf("%s is %v: it must be positive and finite", name, v)
+	}
+	return nil
+}
+
+// checkNonNegative requires a setting to be finite and at least zero.
+func checkNonNegative(name string, v float64) error {
+	if !(v >= 0) || math.IsInf(v, 1) {
+		return fmt.Errorf("%s is %v: it must be finite and not negative", name, v)
+	}
+	return nil
+}
+
+// errOverflow is for a fit or prediction that read back NaN or an infinity.
+var errOverflow = errors.New("kernel values overflowed: scale the features, or lower the kernel's degree or gamma")
