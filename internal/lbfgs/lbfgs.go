@@ -1,0 +1,186 @@
+// Package lbfgs minimises a smooth function within bounds, by limited-memory
+// BFGS on the variables that no bound holds and a line search along the
+// projected path. gonum's optimisers take no bounds.
+package lbfgs
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Problem is a function to minimise for Lower ≤ x ≤ Upper.
+type Problem struct {
+	// Evaluate returns f(x) and sets its gradient. A value of +Inf or NaN marks
+	// a point to step back from; an error ends the search.
+	Evaluate     func(x, gradient []float64) (float64, error)
+	Lower, Upper []float64 // may hold infinities
+
+	MaxStep float64 // the furthest that a variable moves in one iteration
+	// The search ends when no free variable has a slope above Slope, or when
+	// successive iterations each gain less than Gain·max(|f|, 1).
+	Slope, Gain   float64
+	MaxIterations int
+	Progress      func(iteration int, value float64) // may be nil
+}
+
+// Result says where a search stopped.
+type Result struct {
+	X          []float64
+	Value      float64
+	Iterations int
+	Converged  bool // false if the iterations ran out
+}
+
+// ErrStart reports a function that is not finite where the search starts.
+var ErrStart = errors.New("the objective is not finite at the starting point")
+
+const (
+	memory       = 40   // pairs kept: an evaluation costs far more than using them
+	sufficient   = 1e-4 // Wolfe's constant for the decrease
+	flattened    = 0.9  // and for the curvature
+	maxTrials    = 20   // evaluations in one line search
+	idleToFinish = 3    // successive iterations without gain
+)
+
+type point struct {
+	x, gradient []float64
+	value       float64
+}
+
+// pair is a step and the change in the gradient over it.
+type pair struct{ s, y []float64 }
+
+// Minimize searches from start, moved inside the bounds.
+func Minimize(p Problem, start []float64) (Result, error) {
+	at, err := p.evaluate(slices.Clone(start))
+	if err != nil {
+		return Result{}, err
+	}
+	if math.IsInf(at.value, 1) {
+		return Result{}, ErrStart
+	}
+	var pairs []pair
+	iterations, idle := 0, 0
+	for {
+		free := p.free(at)
+		slope := masked(at.gradient, free)
+		converged := idle == idleToFinish || floats.Norm(slope, math.Inf(1)) <= p.Slope
+		if converged || iterations == p.MaxIterations {
+			return Result{X: at.x, Value: at.value, Iterations: iterations, Converged: converged}, nil
+		}
+		next, err := p.search(at, direction(slope, pairs, free))
+		if err != nil {
+			return Result{}, err
+		}
+		if next.value == at.value {
+			// Where even steepest descent gains nothing, rounding has ended the search.
+			if pairs == nil {
+				idle = idleToFinish
+			}
+			pairs = nil
+			continue
+		}
+		if idle++; at.value-next.value > p.Gain*max(math.Abs(next.value), 1) {
+			idle = 0
+		}
+		pairs = append(pairs[max(len(pairs)-memory+1, 0):], pair{difference(next.x, at.x), difference(next.gradient, at.gradient)})
+		at = next
+		iterations++
+		if p.Progress != nil {
+			p.Progress(iterations, at.value)
+		}
+	}
+}
+
+// evaluate projects x onto the bounds. Anything not finite gives the value +Inf.
+func (p Problem) evaluate(x []float64) (point, error) {
+	for i, v := range x {
+		x[i] = min(max(v, p.Lower[i]), p.Upper[i])
+	}
+	gradient := make([]float64, len(x))
+	value, err := p.Evaluate(x, gradient)
+	if sum := value + floats.Sum(gradient); math.IsNaN(sum) || math.IsInf(sum, 0) {
+		value = math.Inf(1)
+	}
+	return point{x, gradient, value}, err
+}
+
+// free is 0 for a variable that its gradient presses against a bound, else 1.
+func (p Problem) free(at point) []float64 {
+	free := make([]float64, len(at.x))
+	for i, g := range at.gradient {
+		if g > 0 && at.x[i] > p.Lower[i] || g <= 0 && at.x[i] < p.Upper[i] {
+			free[i] = 1
+		}
+	}
+	return free
+}
+
+// direction returns −H·slope by the two-loop recursion on the free variables.
+// Without curvature to go by, it has unit length.
+func direction(slope []float64, pairs []pair, free []float64) []float64 {
+	d := slices.Clone(slope)
+	scale := 1 / floats.Norm(slope, 2)
+	var used []pair
+	var weights []float64
+	for _, full := range slices.Backward(pairs) {
+		s, y := masked(full.s, free), masked(full.y, free)
+		sy := floats.Dot(s, y)
+		if sy <= 1e-10*floats.Norm(s, 2)*floats.Norm(y, 2) {
+			continue
+		}
+		if used == nil {
+			scale = sy / floats.Dot(y, y)
+		}
+		weight := floats.Dot(s, d) / sy
+		floats.AddScaled(d, -weight, y)
+		used, weights = append(used, pair{s, y}), append(weights, weight)
+	}
+	floats.Scale(scale, d)
+	for i, u := range slices.Backward(used) {
+		floats.AddScaled(d, weights[i]-floats.Dot(u.y, d)/floats.Dot(u.s, u.y), u.s)
+	}
+	floats.Scale(-1, d)
+	return d
+}
+
+// search returns a point along d that meets the weak Wolfe conditions, or
+// failing that the best one tried, which may be from itself.
+func (p Problem) search(from point, d []float64) (point, error) {
+	longest := p.MaxStep / floats.Norm(d, math.Inf(1))
+	best, length := from, min(1, longest)
+	for range maxTrials {
+		trial, err := p.evaluate(floats.AddScaledTo(make([]float64, len(d)), from.x, length, d))
+		if err != nil {
+			return from, err
+		}
+		step := difference(trial.x, from.x)
+		promised := floats.Dot(from.gradient, step)
+		if trial.value < best.value && trial.value <= from.value+sufficient*promised {
+			best = trial
+			if length == longest || floats.Dot(trial.gradient, step) >= flattened*promised {
+				break
+			}
+			length = min(4*length, longest)
+			continue
+		}
+		if best.value < from.value || math.Abs(promised) <= 1e-14*math.Abs(from.value) {
+			break
+		}
+		// Back off to the minimum of a parabola, within limits.
+		shrink := 0.1
+		if promised < 0 {
+			shrink = min(max(promised/(2*(promised+from.value-trial.value)), 0.1), 0.5)
+		}
+		length *= shrink
+		longest = length
+	}
+	return best, nil
+}
+
+func masked(v, mask []float64) []float64 { return floats.MulTo(make([]float64, len(v)), v, mask) }
+
+func difference(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }
