@@ -1,0 +1,129 @@
+package smo
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+const (
+	roundoff32 = 0x1p-24
+	roundoff64 = 0x1p-53
+
+	// minFloat32Points is the size below which checking float32 rows costs more than they save.
+	minFloat32Points = 512
+	// float32Headroom is how many times the tolerance must exceed the rounding
+	// error of one term of the gradient for float32 to be worth trying.
+	float32Headroom = 8
+)
+
+// measure finds the diagonal and the magnitude of the kernel.
+func (s *Solver) measure(ctx context.Context) error {
+	exact, err := s.load(ctx, compute.Float64)
+	if err != nil {
+		return err
+	}
+	n, _ := exact.Dims()
+	s.diagonal = make([]float64, n)
+	if err := exact.Diagonal(s.diagonal); err != nil {
+		return err
+	}
+	if s.magnitude = largest(s.diagonal); !(s.magnitude <= math.MaxFloat64) {
+		return ErrOverflow
+	}
+	s.reach = reach(s.Source)
+	if n < minFloat32Points {
+		s.widen()
+	}
+	return nil
+}
+
+// reach returns how many length scales the furthest coordinate lies from the
+// origin, and at least 1. Rounding the inputs moves a kernel of distances by
+// that many roundoffs, perhaps for a few outliers only, which a sample would miss.
+func reach(src compute.Source) float64 {
+	perUnit := 0.0
+	for _, f := range src.Program.Factors {
+		switch {
+		case f.Reduction == compute.SquaredDistance && f.Scales != nil:
+			perUnit = max(perUnit, math.Sqrt(f.Gamma)*largest(f.Scales))
+		case f.Reduction == compute.SquaredDistance:
+			perUnit = max(perUnit, math.Sqrt(f.Gamma))
+		case f.Reduction == compute.Periodic:
+			perUnit = max(perUnit, math.Sqrt(f.Gamma)*math.Pi/f.Period)
+		case f.Reduction.IsDistance():
+			perUnit = max(perUnit, f.Gamma)
+		}
+	}
+	furthest := 0.0
+	switch x := src.Vectors.(type) {
+	case *points.Dense:
+		for i := range x.Rows {
+			furthest = max(furthest, largest(x.Row(i)))
+		}
+	case *points.Sparse:
+		furthest = largest(x.Value[x.Start[0]:x.Start[len(x.Start)-1]])
+	}
+	return max(1, perUnit*furthest)
+}
+
+// largest returns the largest magnitude in v, or NaN if there is one.
+func largest(v []float64) float64 {
+	var bits uint64 // non-negative floats order as their bits do, and integers compare faster
+	for _, x := range v {
+		bits = max(bits, math.Float64bits(x)&^(1<<63))
+	}
+	return math.Float64frombits(bits)
+}
+
+// suitsFloat32 reports whether the range of the data and of α leaves float32 a chance.
+func (s *Solver) suitsFloat32(d *compute.Problem) bool {
+	return float32Headroom*roundoff32*s.magnitude*s.reach*slices.Max(d.Upper) <= d.Tolerance
+}
+
+// widen moves to float64 rows for good.
+func (s *Solver) widen() {
+	s.release(compute.Float32)
+	s.precision = compute.Float64
+}
+
+func (s *Solver) load(ctx context.Context, p compute.Precision) (compute.Points, error) {
+	if s.points[p] == nil {
+		loaded, err := s.Backend.Load(ctx, s.Source, p)
+		if err != nil {
+			return nil, err
+		}
+		s.points[p] = loaded
+	}
+	return s.points[p], nil
+}
+
+func (s *Solver) startBatch(ctx context.Context) error {
+	if s.batch != nil {
+		return nil
+	}
+	loaded, err := s.load(ctx, s.precision)
+	if err != nil {
+		return err
+	}
+	batch, err := loaded.NewBatch(s.CacheBytes)
+	if err == nil {
+		s.batch = batch
+	}
+	return err
+}
+
+// release frees what is held in precision p.
+func (s *Solver) release(p compute.Precision) {
+	if s.batch != nil && s.precision == p {
+		s.batch.Free()
+		s.batch = nil
+	}
+	if s.points[p] != nil {
+		s.points[p].Free()
+		s.points[p] = nil
+	}
+}

@@ -1,0 +1,203 @@
+package smo
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/compute"
+)
+
+// ErrOverflow is the failure of a problem whose numbers do not fit in float64.
+var ErrOverflow = errors.New("kernel values, or their products with C, overflow float64: scale the features, or lower the degree or C")
+
+// Config says where and how closely problems are solved.
+type Config struct {
+	Backend    compute.Backend
+	Source     compute.Source
+	CacheBytes int64
+	// Tolerance is the largest gap of a converged machine.
+	Tolerance float64
+	// MaxIterations bounds each problem's pair updates. 0 sets it by the problem's size.
+	MaxIterations int
+	// Progress, if not nil, is told the gap of a problem as it is being solved.
+	Progress func(gap float64)
+}
+
+// Solver solves problems on one point set, sharing kernel rows between them.
+//
+// It keeps the rows in float32 while that is seen to be harmless, and from the
+// first sign that it is not, in float64. It takes one call at a time.
+type Solver struct {
+	Config
+	points    [2]compute.Points // by precision, loaded when first needed
+	precision compute.Precision
+	batch     compute.Batch // in that precision
+	diagonal  []float64     // k(xᵢ, xᵢ)
+	magnitude float64       // the largest of those
+	reach     float64       // of the points, in length scales
+}
+
+// New returns a solver, which must be freed.
+func New(ctx context.Context, config Config) (*Solver, error) {
+	s := &Solver{Config: config, precision: compute.Float32}
+	if err := s.measure(ctx); err != nil {
+		s.Free()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Precision returns that of the kernel rows.
+func (s *Solver) Precision() compute.Precision { return s.precision }
+
+// Free releases the points and the row cache.
+func (s *Solver) Free() {
+	s.release(compute.Float32)
+	s.release(compute.Float64)
+}
+
+// Solve returns a machine for each problem. All go to the backend in one call,
+// and those whose result does not stand are then continued together.
+func (s *Solver) Solve(ctx context.Context, problems []Problem) ([]Machine, error) {
+	machines := make([]Machine, len(problems))
+	pending := make([]*Machine, len(problems))
+	for i, p := range problems {
+		p.dual.Tolerance = firstAim * s.Tolerance
+		if p.kind == hardMargin {
+			p.dual.Tolerance *= s.magnitude
+		}
+		machines[i].problem = p
+		pending[i] = &machines[i]
+	}
+	for len(pending) > 0 {
+		if err := s.advance(ctx, pending); err != nil {
+			return nil, err
+		}
+		noise, err := s.gapErrors(ctx, pending)
+		if err != nil {
+			return nil, err
+		}
+		unfinished, widen := pending[:0], false
+		for i, m := range pending {
+			if next := s.judge(m, noise[i]); next != stop {
+				unfinished, widen = append(unfinished, m), widen || next == resumeWide
+			}
+		}
+		if widen {
+			s.widen()
+		}
+		pending = unfinished
+	}
+	return machines, nil
+}
+
+// advance runs the machines to their problems' tolerances.
+func (s *Solver) advance(ctx context.Context, machines []*Machine) error {
+	for _, m := range machines {
+		if !s.suitsFloat32(&m.problem.dual) {
+			s.widen()
+		}
+	}
+	if err := s.startBatch(ctx); err != nil {
+		return err
+	}
+	duals := make([]compute.Problem, len(machines))
+	for i, m := range machines {
+		duals[i] = m.problem.dual
+		duals[i].MaxIterations = s.iterationsLeft(m)
+		if m.problem.rounded && s.precision == compute.Float64 {
+			duals[i].Gradient = nil
+		}
+	}
+	var progress func(int, float64)
+	if s.Progress != nil {
+		progress = func(_ int, gap float64) { s.Progress(gap) }
+	}
+	solutions, err := s.batch.Solve(ctx, duals, progress)
+	if err != nil {
+		return err
+	}
+	for _, solution := range solutions {
+		if math.IsNaN(solution.Gap) {
+			if s.precision == compute.Float64 {
+				return ErrOverflow
+			}
+			s.widen()
+			return s.advance(ctx, machines)
+		}
+	}
+	for i, m := range machines {
+		m.problem.dual.Alpha, m.problem.dual.Gradient = solutions[i].Alpha, solutions[i].Gradient
+		m.problem.rounded = s.precision == compute.Float32
+		m.Gap = solutions[i].Gap
+		m.Iterations += solutions[i].Iterations
+	}
+	return nil
+}
+
+// The default limit on pair updates, which is LIBSVM's.
+const (
+	minIterationLimit     = 10_000_000
+	iterationsPerVariable = 100
+)
+
+func (s *Solver) iterationsLeft(m *Machine) int {
+	limit := s.MaxIterations
+	if limit == 0 {
+		limit = max(minIterationLimit, iterationsPerVariable*len(m.problem.dual.Rows))
+	}
+	return limit - m.Iterations
+}
+
+// verdict says what to do with a machine that the backend has returned.
+type verdict int
+
+const (
+	stop       verdict = iota
+	resume             // towards the lower tolerance that its problem now has
+	resumeWide         // the same, with float64 rows
+)
+
+const (
+	// firstAim is the share of the tolerance that the backend is first asked for.
+	// The rest is room for rounding, at the price of a few iterations in a hundred.
+	firstAim = 0.9
+	// maxNoise is the share of the tolerance that float32 rounding may take up.
+	maxNoise = 0.75
+	// maxDescent bounds how far one pass lowers the gap while the margin is unknown.
+	maxDescent = 1e-3
+)
+
+// judge completes m, whose gap may be wrong by noise, and says whether to go on.
+func (s *Solver) judge(m *Machine, noise float64) verdict {
+	dual := &m.problem.dual
+	gap, stalled := m.Gap, m.Gap > dual.Tolerance
+	unit := m.derive()
+	goal := s.Tolerance * unit
+	// With ‖w‖² lost in rounding, the margin is too.
+	collapsed := m.problem.kind != direct && !(m.SquaredNorm*unit*unit > noise*floats.Sum(dual.Alpha))
+	m.Gap = (gap + noise) / unit
+	m.Converged = gap+noise <= goal && !collapsed
+
+	aim := max(goal, maxDescent*gap)
+	if m.problem.kind == direct {
+		aim = goal
+	}
+	dual.Tolerance = firstAim * (aim - noise)
+	hopeless := stalled || collapsed || !(noise < maxNoise*aim)
+	switch {
+	case m.Converged, s.iterationsLeft(m) <= 0:
+	case !hopeless:
+		return resume
+	case s.precision == compute.Float32:
+		dual.Tolerance = firstAim * aim
+		return resumeWide
+	}
+	if m.problem.kind != direct && (collapsed || !(gap+noise < unit)) {
+		m.Err = ErrNoMargin
+	}
+	return stop
+}
