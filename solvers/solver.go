@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
@@ -47,30 +45,4 @@ var errNoSweep = errors.New("no fast path for these settings")
 type heldOut[Y Target] struct {
 	Predictions[Y]
 	converged bool
-}
-
-// Fold is one split of the rows, numbered from 0. Neither list has a row twice,
-// and they share none.
-type Fold struct {
-	Train, Test []int
-}
-
-// Predictions is what a model says about some points. All but Values are nil
-// where the model does not give them.
-type Predictions[Y Target] struct {
-	Values []Y
-	// Classes are the labels, ascending, that Decision and Probabilities refer to.
-	Classes []int
-	// Decision is as [Classifier] describes it.
-	Decision *mat.Dense
-	// Probabilities has a row for each point and a column for each class.
-	Probabilities *mat.Dense
-	// Std is the standard deviation of an observation at each point, noise included.
-	Std []float64
-}
-
-// detailer is a model that has more to say than Predict and Decision do: a GP's
-// deviations, or probabilities.
-type detailer[Y Target] interface {
-	detail(ctx context.Context, x dataset.Points) (Predictions[Y], error)
 }

@@ -1,0 +1,140 @@
+package solvers
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// defaultFolds is the number of folds used where the caller gives none.
+const defaultFolds = 5
+
+// Fold is one split of the rows, numbered from 0. Neither list has a row twice,
+// and they share none.
+type Fold struct {
+	Train, Test []int
+}
+
+// RandomFolds deals n rows at random into k test sets of nearly equal size.
+// Each fold trains on the other rows.
+func RandomFolds(n, k int, seed uint64) ([]Fold, error) {
+	return StratifiedFolds(make([]int, max(n, 0)), k, seed)
+}
+
+// StratifiedFolds is [RandomFolds] with each class spread evenly over the test sets.
+func StratifiedFolds(labels []int, k int, seed uint64) ([]Fold, error) {
+	if err := checkFoldCount(k, len(labels), "rows"); err != nil {
+		return nil, err
+	}
+	order := Options{Seed: seed}.random().Perm(len(labels))
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(labels[i], labels[j]) })
+	tested := make([]int, len(labels))
+	for turn, i := range order {
+		tested[i] = turn % k
+	}
+	return partition(tested, k), nil
+}
+
+// GroupFolds makes k test sets of nearly equal size that keep together the rows
+// of each group, such as the samples from one patient. groups has a value for each row.
+func GroupFolds(groups []int, k int, seed uint64) ([]Fold, error) {
+	sizes := map[int]int{}
+	for _, g := range groups {
+		sizes[g]++
+	}
+	if err := checkFoldCount(k, len(sizes), "groups"); err != nil {
+		return nil, err
+	}
+	order := points.Take(distinct(groups), Options{Seed: seed}.random().Perm(len(sizes)))
+	slices.SortStableFunc(order, func(g, h int) int { return cmp.Compare(sizes[h], sizes[g]) })
+	filled, foldOf := make([]int, k), map[int]int{}
+	for _, g := range order {
+		foldOf[g] = slices.Index(filled, slices.Min(filled))
+		filled[foldOf[g]] += sizes[g]
+	}
+	tested := make([]int, len(groups))
+	for i, g := range groups {
+		tested[i] = foldOf[g]
+	}
+	return partition(tested, k), nil
+}
+
+// TimeFolds cuts n rows, which are in order of time, into k+1 runs. Each fold
+// tests on one run and trains on all that come before it, so the first is never tested.
+func TimeFolds(n, k int) ([]Fold, error) {
+	if err := checkFoldCount(k, max(n-1, 0), "rows after the first"); err != nil {
+		return nil, err
+	}
+	folds, run := make([]Fold, k), n/(k+1)
+	for f := range folds {
+		start := n - (k-f)*run
+		folds[f] = Fold{Train: points.Range(0, start), Test: points.Range(start, start+run)}
+	}
+	return folds, nil
+}
+
+// maxFoldEntries bounds the row numbers that a set of folds lists: 2 GiB of them.
+const maxFoldEntries = 1 << 28
+
+func checkFoldCount(k, n int, what string) error {
+	switch {
+	case k < 2:
+		return fmt.Errorf("%d folds are too few: use at least 2", k)
+	case k > n:
+		return fmt.Errorf("there are more folds (%d) than %s (%d): use fewer folds", k, what, n)
+	case k > maxFoldEntries/n:
+		return fmt.Errorf("%d folds of %d %s are too many to list: use fewer folds", k, n, what)
+	}
+	return nil
+}
+
+// partition returns the k folds in which row i is tested by fold tested[i].
+func partition(tested []int, k int) []Fold {
+	folds := make([]Fold, k)
+	for f := range folds {
+		for i, by := range tested {
+			if by == f {
+				folds[f].Test = append(folds[f].Test, i)
+			} else {
+				folds[f].Train = append(folds[f].Train, i)
+			}
+		}
+	}
+	return folds
+}
+
+// foldsFor returns the caller's folds once checked, or the default ones for nil.
+func foldsFor[Y Target](folds []Fold, y []Y, seed uint64) ([]Fold, error) {
+	if folds != nil {
+		return folds, checkFolds(folds, len(y))
+	}
+	if labels, ok := any(y).([]int); ok {
+		return StratifiedFolds(labels, defaultFolds, seed)
+	}
+	return RandomFolds(len(y), defaultFolds, seed)
+}
+
+func checkFolds(folds []Fold, n int) error {
+	if len(folds) == 0 {
+		return errors.New("the list of folds is empty: give some, or nil for the default")
+	}
+	seenBy := make([]int, n) // the last fold to name each row, counting from 1
+	for f, fold := range folds {
+		if len(fold.Train) == 0 || len(fold.Test) == 0 {
+			return fmt.Errorf("fold %d has %d training and %d test rows: it needs some of each", f, len(fold.Train), len(fold.Test))
+		}
+		for _, i := range slices.Concat(fold.Train, fold.Test) {
+			if i < 0 || i >= n {
+				return fmt.Errorf("fold %d names row %d: rows run from 0 to %d", f, i, n-1)
+			}
+			if seenBy[i] == f+1 {
+				return fmt.Errorf("fold %d names row %d twice: a row is either trained on or tested, once", f, i)
+			}
+			seenBy[i] = f + 1
+		}
+	}
+	return nil
+}

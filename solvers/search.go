@@ -1,0 +1,244 @@
+package solvers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+// Search cross-validates a solver with every combination of some settings, and
+// picks the best. Y is int for a classifier and float64 for a regressor.
+// Solvers that can do so share kernel values between folds and along C or λ.
+type Search[Y Target] struct {
+	// Solver holds the settings that do not vary. Its Options apply to every
+	// fit, and its Progress counts the combinations tried.
+	Solver Solver[Y]
+	Grid   Grid
+	// Kernels, if any, are each tried in place of the solver's.
+	Kernels []kernels.Kernel
+	// Folds are as for [CrossValidate].
+	Folds []Fold
+	// Metric is accuracy or RMSE by default.
+	Metric Metric
+	// Prepare, if not nil, is for steps such as scaling that must learn from a
+	// fold's training rows alone. It may be called more than once for a fold.
+	Prepare func(train []int) (Prepared[Y], error)
+}
+
+// Prepared is a search's problem as one fold sees it. A nil field changes nothing.
+type Prepared[Y Target] struct {
+	// X and Y have every row, whether trained on or not.
+	X dataset.Points
+	Y []Y
+	// Solver takes the place of the search's, before the grid's values are set.
+	Solver Solver[Y]
+	// Restore puts predictions of Y back in the units of the search's targets.
+	Restore func(*Predictions[Y])
+}
+
+// Trial is one combination of settings and how it did.
+type Trial[Y Target] struct {
+	Solver Solver[Y]          // the search's, with these settings
+	Values map[string]float64 // by their names in the grid
+	Scores Scores
+	// Err is why there are no scores, or is [ErrNotConverged] if they come from
+	// a fit that stopped short.
+	Err error
+}
+
+// SearchResult is what a search found. The best of many trials is partly the
+// luckiest, so its scores are a little better than new data will give.
+type SearchResult[Y Target] struct {
+	// Trials go by kernel and then by ascending values, with C, ν or λ varying fastest.
+	Trials []Trial[Y]
+	// Best is the first of the trials with the best score, preferring those that converged.
+	Best       Trial[Y]
+	Metric     Metric
+	Validation Validation[Y] // of Best
+	// Model is Best fitted to all rows, as Prepare gives them. Run leaves it nil.
+	Model Predictor[Y]
+}
+
+// Fit runs the search, and fits the best settings to all the rows.
+func (s Search[Y]) Fit(ctx context.Context, x dataset.Points, y []Y) (*SearchResult[Y], error) {
+	result, best, unconverged := s.run(ctx, x, y)
+	if failed(unconverged) {
+		return nil, unconverged
+	}
+	whole, err := s.prepared(x, y, points.Range(0, len(y)))
+	if err != nil {
+		return nil, err
+	}
+	solver, err := configure(whole.Solver, best)
+	if err != nil {
+		return nil, err
+	}
+	if result.Model, err = solver.fit(ctx, whole.X, whole.Y); failed(err) {
+		return nil, err
+	}
+	return result, errors.Join(unconverged, err)
+}
+
+// Run runs the search without the final fit. A trial that fails is passed over,
+// and it is an error only if all do. If none converges, the result comes with [ErrNotConverged].
+func (s Search[Y]) Run(ctx context.Context, x dataset.Points, y []Y) (*SearchResult[Y], error) {
+	result, _, err := s.run(ctx, x, y)
+	return result, err
+}
+
+func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchResult[Y], candidate, error) {
+	if s.Solver == nil {
+		return nil, candidate{}, errors.New("the solver is nil: set one, such as solvers.SVC{...}")
+	}
+	var (
+		options Options
+		path    string
+	)
+	s.Solver.edit(func(s settings) { options, path = *s.options, s.path })
+	metric, err := metricFor[Y](s.Metric)
+	if err != nil {
+		return nil, candidate{}, err
+	}
+	e, err := newExperiment(x, y, s.Folds, options.Seed)
+	if err != nil {
+		return nil, candidate{}, err
+	}
+	lines, err := s.Grid.lines(s.Kernels, path)
+	if err != nil {
+		return nil, candidate{}, err
+	}
+	result := &SearchResult[Y]{Metric: metric}
+	for _, line := range lines {
+		for _, c := range line {
+			solver, err := configure(s.Solver, c)
+			if err != nil {
+				return nil, candidate{}, err
+			}
+			result.Trials = append(result.Trials, Trial[Y]{Solver: solver, Values: c.values, Scores: noScores()})
+		}
+	}
+
+	var (
+		best    candidate
+		winning outcome[Y]
+		done    int
+	)
+	for _, line := range lines {
+		if options.Progress != nil {
+			options.Progress(Progress{Stage: "search", Done: done, Total: len(result.Trials)})
+		}
+		outcomes, err := s.try(ctx, e, line)
+		if err != nil {
+			return nil, candidate{}, err
+		}
+		for v, o := range outcomes {
+			t := &result.Trials[done+v]
+			t.record(e, o, metric)
+			if !failed(t.Err) && (winning.folds == nil || t.beats(result.Best, metric)) {
+				result.Best, best, winning = *t, line[v], o
+			}
+		}
+		done += len(line)
+	}
+	if options.Progress != nil {
+		options.Progress(Progress{Stage: "search", Done: done, Total: done})
+	}
+	if winning.folds == nil {
+		return nil, candidate{}, result.Trials[0].Err
+	}
+	result.Validation = e.validation(winning)
+	return result, best, result.Best.Err
+}
+
+func (t *Trial[Y]) record(e *experiment[Y], o outcome[Y], metric Metric) {
+	if t.Err = o.err; t.Err != nil {
+		return
+	}
+	t.Scores = e.score(e.rows, pool(o.folds, e.place))
+	switch {
+	case math.IsNaN(metric.Of(t.Scores)):
+		t.Err = fmt.Errorf("there is no %s for these predictions: %s", metric, metric.needs())
+	case !o.converged():
+		t.Err = fmt.Errorf("the fit to a fold %w", ErrNotConverged)
+	}
+}
+
+func (t *Trial[Y]) beats(other Trial[Y], metric Metric) bool {
+	if (t.Err == nil) != (other.Err == nil) {
+		return t.Err == nil
+	}
+	return metric.merit(t.Scores) > metric.merit(other.Scores)
+}
+
+// try returns the outcome of each candidate of a line.
+func (s Search[Y]) try(ctx context.Context, e *experiment[Y], line []candidate) ([]outcome[Y], error) {
+	if s.Prepare == nil {
+		return tryLine(ctx, e, s.Solver, line)
+	}
+	outcomes := make([]outcome[Y], len(line))
+	for _, fold := range e.folds {
+		p, err := s.prepared(e.data, e.y, fold.Train)
+		if err != nil {
+			return nil, err
+		}
+		own, err := newExperiment(p.X, p.Y, []Fold{fold}, 0)
+		if err != nil {
+			return nil, err
+		}
+		parts, err := tryLine(ctx, own, p.Solver, line)
+		if err != nil {
+			return nil, err
+		}
+		for v, part := range parts {
+			if part.err != nil {
+				outcomes[v].err = part.err
+				continue
+			}
+			if p.Restore != nil {
+				p.Restore(&part.folds[0].Predictions)
+			}
+			outcomes[v].folds = append(outcomes[v].folds, part.folds[0])
+		}
+	}
+	return outcomes, nil
+}
+
+func tryLine[Y Target](ctx context.Context, e *experiment[Y], base Solver[Y], line []candidate) ([]outcome[Y], error) {
+	base = base.edit(func(s settings) { s.options.Progress = nil })
+	solvers := make([]Solver[Y], len(line))
+	for v, c := range line {
+		var err error
+		if solvers[v], err = configure(base, c); err != nil {
+			return nil, err
+		}
+	}
+	outcomes := e.try(ctx, solvers)
+	return outcomes, ctx.Err()
+}
+
+// prepared returns the problem for these training rows, with X, Y and Solver set.
+func (s Search[Y]) prepared(x dataset.Points, y []Y, train []int) (p Prepared[Y], err error) {
+	if s.Prepare != nil {
+		if p, err = s.Prepare(train); err != nil {
+			return p, err
+		}
+	}
+	if p.X == nil {
+		p.X = x
+	}
+	if p.Y == nil {
+		p.Y = y
+	}
+	if p.Solver == nil {
+		p.Solver = s.Solver
+	}
+	if len(p.Y) != len(y) {
+		return p, fmt.Errorf("%d rows were prepared out of %d: return every row, in order", len(p.Y), len(y))
+	}
+	return p, nil
+}

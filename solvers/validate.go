@@ -1,0 +1,138 @@
+package solvers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// Validation is the result of cross-validating one solver.
+type Validation[Y Target] struct {
+	// Scores are those of all the held-out predictions together, weighted as the points are.
+	Scores Scores
+	// FoldScores are those of each fold alone.
+	FoldScores []Scores
+	// Rows lists the tested rows in ascending order, each as often as it was tested.
+	Rows []int
+	// Predictions has, for each of Rows, what a model that never saw it predicts.
+	Predictions Predictions[Y]
+}
+
+// CrossValidate fits s to the training rows of each fold and scores it on the
+// test rows. nil folds are five random ones from the solver's seed, stratified
+// for a classifier. If a fit does not converge, the result comes with [ErrNotConverged].
+func CrossValidate[Y Target](ctx context.Context, s Solver[Y], x dataset.Points, y []Y, folds []Fold) (*Validation[Y], error) {
+	result, err := Search[Y]{Solver: s, Folds: folds}.Run(ctx, x, y)
+	if result == nil {
+		return nil, err
+	}
+	return &result.Validation, err
+}
+
+// experiment is valid data with its folds.
+type experiment[Y Target] struct {
+	data  points.Annotated
+	y     []Y
+	folds []Fold
+	rows  []int // the tested rows, ascending
+	place []int // where in rows each test row of each fold is
+}
+
+func newExperiment[Y Target](x dataset.Points, y []Y, folds []Fold, seed uint64) (*experiment[Y], error) {
+	data, err := trainingSet(x, len(y))
+	if err != nil {
+		return nil, err
+	}
+	if numbers, ok := any(y).([]float64); ok {
+		if err := checkTargets(numbers); err != nil {
+			return nil, err
+		}
+	}
+	if p, ok := data.Set.(*points.Precomputed); ok {
+		data.Set = p.WithDiagonal() // test rows need it for their variances
+	}
+	if folds, err = foldsFor(folds, y, seed); err != nil {
+		return nil, err
+	}
+	var tested []int
+	for _, f := range folds {
+		tested = append(tested, f.Test...)
+	}
+	order := points.Range(0, len(tested))
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(tested[a], tested[b]) })
+	e := &experiment[Y]{data: data, y: y, folds: folds, rows: points.Take(tested, order), place: make([]int, len(order))}
+	for to, from := range order {
+		e.place[from] = to
+	}
+	return e, nil
+}
+
+// outcome is what one solver predicts for each fold, or why it could not.
+type outcome[Y Target] struct {
+	folds []heldOut[Y]
+	err   error
+}
+
+func (o outcome[Y]) converged() bool {
+	return !slices.ContainsFunc(o.folds, func(h heldOut[Y]) bool { return !h.converged })
+}
+
+// try returns the outcomes of solvers that differ only along their path, on which they ascend.
+func (e *experiment[Y]) try(ctx context.Context, line []Solver[Y]) []outcome[Y] {
+	outcomes := make([]outcome[Y], len(line))
+	if s, ok := line[0].(sweeper[Y]); ok {
+		values := make([]float64, len(line))
+		for v := range line {
+			line[v].edit(func(s settings) { values[v] = *s.numbers[s.path] })
+		}
+		// After any error, plain fits tell which of the solvers and folds it belongs to.
+		if swept, err := s.sweep(ctx, e.data, e.y, e.folds, values); err == nil {
+			for v := range outcomes {
+				outcomes[v].folds = swept[v]
+			}
+			return outcomes
+		}
+	}
+	for v, s := range line {
+		outcomes[v] = e.fitFolds(ctx, s)
+	}
+	return outcomes
+}
+
+func (e *experiment[Y]) fitFolds(ctx context.Context, s Solver[Y]) outcome[Y] {
+	held := make([]heldOut[Y], len(e.folds))
+	for f, fold := range e.folds {
+		if err := ctx.Err(); err != nil {
+			return outcome[Y]{err: err}
+		}
+		m, err := s.fit(ctx, e.data.Subset(fold.Train), points.Take(e.y, fold.Train))
+		if held[f].converged = err == nil; !failed(err) {
+			held[f].Predictions, err = PredictAll(ctx, m, e.data.Subset(fold.Test))
+		}
+		if err != nil {
+			return outcome[Y]{err: fmt.Errorf("fitting %d of the %d rows, for a fold: %w", len(fold.Train), len(e.y), err)}
+		}
+	}
+	return outcome[Y]{folds: held}
+}
+
+// failed reports whether err is one that comes without a usable result.
+func failed(err error) bool { return err != nil && !errors.Is(err, ErrNotConverged) }
+
+func (e *experiment[Y]) score(rows []int, p Predictions[Y]) Scores {
+	return score(points.Take(e.y, rows), p, points.Take(e.data.Weights, rows))
+}
+
+func (e *experiment[Y]) validation(o outcome[Y]) Validation[Y] {
+	v := Validation[Y]{Rows: e.rows, Predictions: pool(o.folds, e.place)}
+	v.Scores = e.score(e.rows, v.Predictions)
+	for f, fold := range e.folds {
+		v.FoldScores = append(v.FoldScores, e.score(fold.Test, o.folds[f].Predictions))
+	}
+	return v
+}
