@@ -29,6 +29,9 @@ type Machine struct {
 	scale   float64 // of the coefficients
 }
 
+// Norm returns ‖w‖, or √|‖w‖²| for an indefinite kernel.
+func (m *Machine) Norm() float64 { return math.Sqrt(math.Abs(m.SquaredNorm)) }
+
 // Coefficient returns the weight of point i in the decision function.
 func (m *Machine) Coefficient(i int) float64 {
 	d := &m.problem.dual

@@ -10,7 +10,6 @@
 package smo
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -28,6 +27,9 @@ type Problem struct {
 	weight  []float64 // per variable
 	rounded bool      // whether dual.Gradient comes from float32 kernel values
 }
+
+// Variables returns the size of the dual.
+func (p *Problem) Variables() int { return len(p.dual.Rows) }
 
 // kind says how a solution becomes a decision function.
 type kind int
@@ -57,12 +59,18 @@ func Classification(rows []int, y []int8, s []float64, c float64) Problem {
 	return p
 }
 
-// NuClassification is ν-SVC:
+// NuClassification is ν-SVC, for a ν of at most [MaxNu]:
 //
 //	minimise ½ αᵀQα, with 0 ≤ αᵢ ≤ sᵢ and Σα = ν·Σs/2 in each class.
-//
-// It fails if a class weighs too little to hold its share.
-func NuClassification(rows []int, y []int8, s []float64, nu float64) (Problem, error) {
+func NuClassification(rows []int, y []int8, s []float64, nu float64) Problem {
+	p := newProblem(rows, y, make([]float64, len(rows)), s, 1)
+	p.kind = nuMargin
+	p.spreadPerSign(nu * floats.Sum(s) / 2)
+	return p
+}
+
+// MaxNu returns the largest ν at which the lighter class can hold its share of Σα.
+func MaxNu(y []int8, s []float64) float64 {
 	var positive, negative float64
 	for i, weight := range s {
 		if y[i] > 0 {
@@ -71,14 +79,7 @@ func NuClassification(rows []int, y []int8, s []float64, nu float64) (Problem, e
 			negative += weight
 		}
 	}
-	total := positive + negative
-	if limit := 2 * min(positive, negative) / total; nu > limit {
-		return Problem{}, fmt.Errorf("ν = %v is infeasible: it can be at most %v, twice the smaller class's share", nu, limit)
-	}
-	p := newProblem(rows, y, make([]float64, len(rows)), s, 1)
-	p.kind = nuMargin
-	p.spreadPerSign(nu * total / 2)
-	return p, nil
+	return 2 * min(positive, negative) / (positive + negative)
 }
 
 // OneClass is the one-class SVM:
@@ -151,15 +152,18 @@ func (p *Problem) spread(sign int8, total float64) {
 	}
 }
 
-// WithC returns the problem that m solved with another C, started from m. Both
-// values of C must be finite. Scaling α by t keeps it feasible, and its gradient
-// t·(G − Linear) + Linear needs no kernel values.
-func (m *Machine) WithC(c float64) Problem {
+// WithC returns the problem that m solved with another C, started from m.
+// Scaling α by t keeps it feasible, and its gradient t·(G − Linear) + Linear needs
+// no kernel values. ok is false for ν-SVC and a hard margin, which have no C to scale.
+func (m *Machine) WithC(c float64) (p Problem, ok bool) {
+	if m.problem.kind != direct || math.IsInf(c, 1) {
+		return Problem{}, false
+	}
 	p, old := m.problem, m.problem.dual
 	t := c / p.c
 	p.c, p.dual.Upper = c, bounds(p.weight, c)
 	if t > 1 && !old.PerSign && m.mostlyFree() {
-		return p
+		return p, true
 	}
 	p.dual.Alpha, p.dual.Gradient = make([]float64, len(old.Rows)), make([]float64, len(old.Rows))
 	for v, alpha := range old.Alpha {
@@ -169,7 +173,7 @@ func (m *Machine) WithC(c float64) Problem {
 		}
 		p.dual.Gradient[v] = t*(old.Gradient[v]-old.Linear[v]) + old.Linear[v]
 	}
-	return p
+	return p, true
 }
 
 // mostlyFree reports whether so few variables are at their upper bound that the

@@ -1,0 +1,190 @@
+package solvers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+// Machine is one decision function of a support vector model:
+//
+//	f(x) = w·φ(x) + Bias = Σᵢ Coefficients[i]·k(xᵢ, x) + Bias, for xᵢ at row Support[i].
+type Machine struct {
+	// Positive is the label on the side f > 0, and Negative the label on the
+	// other. They are equal where one class stands against all the rest, and 0
+	// outside classification.
+	Positive, Negative int
+	// Support holds rows of the training set, as the model's Support does.
+	Support []int
+	// Coefficients are the signed dual variables: yᵢαᵢ, or αᵢ − αᵢ* in regression.
+	Coefficients []float64
+	// Bias is LIBSVM's −ρ.
+	Bias float64
+
+	// Objective is the dual's value as LIBSVM prints it: a minimum, and negative
+	// for C-SVC. Primal is the primal's value, which for C-SVC is ½‖w‖² plus C times
+	// the weighted hinge losses. DualityGap = Primal + Objective bounds how far
+	// either is from its optimum. A LIBSVM file holds none of the three, and gives 0.
+	Objective, Primal, DualityGap float64
+}
+
+// svm is the part that all support vector models share: machines over one set of
+// support vectors.
+//
+// The vectors' coefficients have a row for each machine, unless sizes is set.
+// Then the machines are the pairs (0,1), (0,2), …, (1,2), … of k classes, the
+// vectors are grouped by class, and there are k − 1 rows: a vector of class i has
+// its coefficient against class j in row j − 1 if j > i, and otherwise in row j.
+type svm struct {
+	fitted
+	vectors *expansion
+	support []int // the training row of each vector
+	sizes   []int // the vectors in each class
+	nu      bool  // whether ν stated the problem
+
+	bias, dual, dualityGap []float64                  // per machine
+	norms                  *atomic.Pointer[[]float64] // ‖w‖ per machine, once known
+
+	exact, rough machineSet // in the model's precision, and in float32
+}
+
+// bind gives m its vectors. norms may be nil.
+func (m *svm) bind(vectors *expansion, norms []float64) {
+	m.vectors, m.norms = vectors, new(atomic.Pointer[[]float64])
+	if norms != nil {
+		m.norms.Store(&norms)
+	}
+	m.exact, m.rough = m.machineSet(vectors.options), m.machineSet(inFloat32(vectors.options))
+}
+
+// with returns the same machines, computed with other options.
+func (m *svm) with(o Options) *svm {
+	moved := *m
+	moved.bind(m.vectors.with(o), m.knownNorms())
+	return &moved
+}
+
+// Kernel returns the model's kernel, with its defaults filled in.
+func (m *svm) Kernel() kernels.Kernel { return m.vectors.Kernel() }
+
+// Support returns the rows of the training set, counted from 0, that are support
+// vectors of any machine. In a classifier they are grouped by class. A LIBSVM
+// file does not say which rows they were, so its vectors are numbered in order.
+func (m *svm) Support() []int { return slices.Clone(m.support) }
+
+// SupportVectors returns a copy of the points that Support lists.
+func (m *svm) SupportVectors() dataset.Points {
+	x, _ := dataset.Subset(m.vectors.x, points.Range(0, len(m.support))) // valid points and rows cannot fail
+	return x
+}
+
+// Machines returns the model's decision functions. There is one, unless the
+// model is a classifier of more than two classes.
+func (m *svm) Machines() []Machine {
+	machines := make([]Machine, len(m.bias))
+	for t := range machines {
+		machines[t] = Machine{Bias: m.bias[t], Objective: m.dual[t], Primal: m.dualityGap[t] - m.dual[t], DualityGap: m.dualityGap[t]}
+	}
+	m.exact.terms(func(t, vector int, c float64) {
+		machines[t].Support = append(machines[t].Support, m.support[vector])
+		machines[t].Coefficients = append(machines[t].Coefficients, c)
+	})
+	return machines
+}
+
+// Values returns f(x), with a row for each point and a column for each machine.
+func (m *svm) Values(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	return m.exact.table(ctx, x, len(m.bias), func(dst, f *points.Dense) {
+		for t := range f.Rows {
+			setColumn(dst, t, f.Row(t))
+		}
+	})
+}
+
+// Distances returns the signed distance f(x)/‖w‖ from each machine's boundary, in
+// the kernel's feature space. It has the shape of Values.
+func (m *svm) Distances(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	margins, err := m.Margins(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if t := points.FirstNonFinite(margins); t >= 0 {
+		return nil, fmt.Errorf("machine %d is constant, so it has no boundary to measure from", t)
+	}
+	f, err := m.Values(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	for j := range f.RawMatrix().Rows {
+		floats.Mul(f.RawRowView(j), margins)
+	}
+	return f, nil
+}
+
+// Margins returns 1/‖w‖ for each machine: the distance from its boundary to
+// f = ±1, or half the width of the street. It is +Inf for a constant machine. With
+// an indefinite kernel, ‖w‖² stands for its absolute value.
+//
+// A fit knows its margins. A model from a LIBSVM file computes them when first asked.
+func (m *svm) Margins(ctx context.Context) ([]float64, error) {
+	if m.knownNorms() == nil {
+		norms, err := m.exact.norms(ctx)
+		if err != nil {
+			return nil, err
+		}
+		m.norms.Store(&norms)
+	}
+	margins := slices.Clone(m.knownNorms())
+	for t, norm := range margins {
+		margins[t] = 1 / norm
+	}
+	return margins, nil
+}
+
+func (m *svm) knownNorms() []float64 {
+	if norms := m.norms.Load(); norms != nil {
+		return *norms
+	}
+	return nil
+}
+
+// W returns the weights of a model whose kernel is [kernels.Linear], with a row
+// for each machine and a column for each feature, so that f(x) = w·x + Bias.
+func (m *svm) W() (*mat.Dense, error) {
+	if _, linear := m.Kernel().(kernels.Linear); !linear {
+		return nil, fmt.Errorf("only a linear kernel has a weight for each feature, and this one is %v", m.Kernel())
+	}
+	x := points.ToSparse(m.vectors.x.(points.Vectors))
+	if x.Cols == 0 {
+		return nil, errors.New("the points have no features")
+	}
+	need, budget := 8*float64(len(m.bias))*float64(x.Cols), min(m.vectors.options.hostBudget(), math.MaxInt)
+	if need > float64(budget) {
+		return nil, overBudget("w", need, budget, "use the coefficients of Machines with SupportVectors")
+	}
+	w := mat.NewDense(len(m.bias), x.Cols, nil)
+	m.exact.terms(func(t, vector int, c float64) {
+		index, value := x.Row(vector)
+		row := w.RawRowView(t)
+		for k, j := range index {
+			row[j] += c * value[k]
+		}
+	})
+	return w, nil
+}
+
+func setColumn(dst *points.Dense, column int, values []float64) {
+	for j, v := range values {
+		dst.Row(j)[column] = v
+	}
+}

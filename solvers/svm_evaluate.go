@@ -1,0 +1,147 @@
+package solvers
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// valueBytes bounds the decision values that are held at once. With many classes
+// they far outnumber the answers.
+const valueBytes = 8 << 20
+
+// machineSet evaluates the machines of an svm. With pairs of k classes it takes
+// the vectors class by class, since each serves only k − 1 of the k(k − 1)/2 machines.
+type machineSet struct {
+	blocks []vectorBlock
+	bias   []float64
+	step   int // the points evaluated at once
+}
+
+// vectorBlock is consecutive support vectors that serve the same machines.
+type vectorBlock struct {
+	*expansion
+	first    int   // its place among all the vectors
+	machines []int // the machine behind each row of coefficients
+}
+
+func (m *svm) machineSet(o Options) machineSet {
+	limit := int64(valueBytes)
+	if o.Memory > 0 {
+		limit = min(limit, o.Memory/16)
+	}
+	all, k := m.vectors, len(m.sizes)
+	s := machineSet{bias: m.bias, step: max(int(limit/8)/len(m.bias), 1)}
+	if k <= 2 {
+		s.blocks = []vectorBlock{{all.with(o), 0, points.Range(0, len(m.bias))}}
+		return s
+	}
+	first := 0
+	for i, size := range m.sizes {
+		machines := make([]int, 0, k-1)
+		for j := range k {
+			if j != i {
+				machines = append(machines, pairIndex(k, min(i, j), max(i, j)))
+			}
+		}
+		x, coef := points.Slice(all.x, first, first+size), all.coef.Slice(0, k-1, first, first+size)
+		s.blocks = append(s.blocks, vectorBlock{newExpansion(all.kernel, x, coef, nil, o), first, machines})
+		first += size
+	}
+	return s
+}
+
+// pairIndex returns the place of i < j among the pairs (0,1), (0,2), …, (1,2), … of k classes.
+func pairIndex(k, i, j int) int { return i*(2*k-i-1)/2 + j - i - 1 }
+
+// terms visits every coefficient that is not 0.
+func (s machineSet) terms(visit func(machine, vector int, c float64)) {
+	for _, b := range s.blocks {
+		for r, t := range b.machines {
+			for i, c := range b.coef.Row(r) {
+				if c != 0 {
+					visit(t, b.first+i, c)
+				}
+			}
+		}
+	}
+}
+
+// each visits the validated points z in runs, from row j0 on. f holds machine t's
+// value for point j0 + j at row t and column j, and is valid only during the visit.
+func (s machineSet) each(ctx context.Context, z points.Set, visit func(f *points.Dense, j0 int)) error {
+	m := points.Len(z)
+	buffer := points.NewDense(len(s.bias), min(s.step, m))
+	for j0 := 0; j0 < m; j0 += s.step {
+		run := z
+		if m > s.step {
+			run = points.Slice(z, j0, min(j0+s.step, m))
+		}
+		f := buffer.Slice(0, buffer.Rows, 0, points.Len(run))
+		for t, bias := range s.bias {
+			row := f.Row(t)
+			for j := range row {
+				row[j] = bias
+			}
+		}
+		for _, b := range s.blocks {
+			part, err := b.evaluate(ctx, run)
+			if err != nil {
+				return err
+			}
+			for r, t := range b.machines {
+				floats.Add(f.Row(t), part.Row(r))
+			}
+		}
+		visit(f, j0)
+	}
+	return nil
+}
+
+// table returns a row of width numbers for each of a caller's points. fill
+// derives a run of those rows from the decision values that each passes.
+func (s machineSet) table(ctx context.Context, x points.Set, width int, fill func(dst, f *points.Dense)) (*mat.Dense, error) {
+	z, err := points.From(x)
+	if err != nil {
+		return nil, err
+	}
+	m := points.Len(z.Set)
+	if m == 0 {
+		return &mat.Dense{}, nil
+	}
+	if need := 8 * float64(m) * float64(width); need > valueBytes {
+		if budget := min(Options{}.hostBudget(), math.MaxInt); need > float64(budget) {
+			return nil, overBudget("the result", need, budget, "pass fewer points at a time")
+		}
+	}
+	out := points.NewDense(m, width)
+	if err := s.each(ctx, z.Set, func(f *points.Dense, j0 int) { fill(out.Slice(j0, j0+f.Cols, 0, width), f) }); err != nil {
+		return nil, err
+	}
+	return mat.NewDense(m, width, out.Data), nil
+}
+
+// norms returns ‖w‖ for each machine, from ‖w‖² = Σᵢ cᵢ·(f(xᵢ) − bias).
+func (s machineSet) norms(ctx context.Context) ([]float64, error) {
+	norms := make([]float64, len(s.bias))
+	for _, b := range s.blocks {
+		err := s.each(ctx, b.x, func(f *points.Dense, j0 int) {
+			for r, t := range b.machines {
+				for j, value := range f.Row(t) {
+					norms[t] += b.coef.Row(r)[j0+j] * (value - s.bias[t])
+				}
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	for t, squared := range norms {
+		norms[t] = math.Sqrt(math.Abs(squared))
+	}
+	return norms, nil
+}

@@ -1,0 +1,147 @@
+package solvers
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/smo"
+)
+
+// In a sweep, a fold's test points join its problems with weight 0, so that the
+// gradient holds their decision values. All folds share one row cache, and each
+// value of C starts from the solution for the last.
+
+func (s SVC) sweep(ctx context.Context, data points.Annotated, y []int, folds []Fold, values []float64) ([][]heldOut[int], error) {
+	return s.spec().sweep(ctx, data, y, folds, values)
+}
+
+func (s NuSVC) sweep(ctx context.Context, data points.Annotated, y []int, folds []Fold, values []float64) ([][]heldOut[int], error) {
+	return s.spec().sweep(ctx, data, y, folds, values)
+}
+
+func (s SVR) sweep(ctx context.Context, data points.Annotated, y []float64, folds []Fold, values []float64) ([][]heldOut[float64], error) {
+	return s.spec().sweep(ctx, data, y, folds, values)
+}
+
+func (s NuSVR) sweep(ctx context.Context, data points.Annotated, y []float64, folds []Fold, values []float64) ([][]heldOut[float64], error) {
+	return s.spec().sweep(ctx, data, y, folds, values)
+}
+
+// startSweep returns the values as check resolves them, and room for the results.
+func startSweep[Y Target](values []float64, check func(float64) (float64, error), folds int) (resolved []float64, results [][]heldOut[Y], err error) {
+	resolved, results = make([]float64, len(values)), make([][]heldOut[Y], len(values))
+	for v, value := range values {
+		if resolved[v], err = check(value); err != nil {
+			return nil, nil, err
+		}
+		results[v] = make([]heldOut[Y], folds)
+	}
+	return resolved, results, nil
+}
+
+// heldOutValues sets dst to the decision values of the last of a machine's n points.
+func heldOutValues(dst []float64, m *smo.Machine, n int) {
+	for j := range dst {
+		dst[j] = m.Decision(n - len(dst) + j)
+	}
+}
+
+func (s svrSpec) sweep(ctx context.Context, data points.Annotated, y []float64, folds []Fold, values []float64) ([][]heldOut[float64], error) {
+	values, results, err := startSweep[float64](values, s.checkValue, len(folds))
+	if err != nil {
+		return nil, err
+	}
+	if err := checkTargets(y); err != nil {
+		return nil, err
+	}
+	for _, fold := range folds {
+		if rows, _ := weighted(fold.Train, data.Weights); len(rows) == 0 {
+			return nil, errNoSweep
+		}
+	}
+	t, err := s.start(ctx, data.Set, len(folds), 2*len(y))
+	if err != nil {
+		return nil, err
+	}
+	defer t.free()
+	return results, t.run(ctx, func(yield func(dualTask) bool) {
+		for f, fold := range folds {
+			rows, weights := weighted(fold.Train, data.Weights)
+			rows, weights = slices.Concat(rows, fold.Test), append(weights, make([]float64, len(fold.Test))...)
+			if !yield(dualTask{
+				variables: 2 * len(rows),
+				state:     func(c float64) (smo.Problem, error) { return s.problem(rows, y, weights, c) },
+				use: func(v int, m *smo.Machine) error {
+					results[v][f].Values, results[v][f].converged = make([]float64, len(fold.Test)), m.Converged
+					heldOutValues(results[v][f].Values, m, len(rows))
+					return nil
+				},
+			}) {
+				return
+			}
+		}
+	}, values...)
+}
+
+func (s svcSpec) sweep(ctx context.Context, data points.Annotated, y []int, folds []Fold, values []float64) ([][]heldOut[int], error) {
+	values, results, err := startSweep[int](values, s.checkValue, len(folds))
+	if err != nil {
+		return nil, err
+	}
+	classes, err := s.classify(y)
+	if err != nil {
+		return nil, err
+	}
+	// Until its last machine is solved, a fold holds every machine's values at every C.
+	pending := 8 * float64(classes.machines) * float64(len(values)) * float64(len(y))
+	if s.probability || pending > float64(s.options.hostBudget()/4) {
+		return nil, errNoSweep
+	}
+	for _, fold := range folds {
+		if _, err := s.weigh(classes, fold.Train, data.Weights); err != nil {
+			return nil, errNoSweep // the fold lacks a class, so its model has other machines
+		}
+	}
+	t, err := s.start(ctx, data.Set, len(folds)*classes.machines, len(y))
+	if err != nil {
+		return nil, err
+	}
+	defer t.free()
+	return results, t.run(ctx, func(yield func(dualTask) bool) {
+		for f, fold := range folds {
+			sample, _ := s.weigh(classes, fold.Train, data.Weights) // checked above
+			ballots := make([]ballot, len(values))
+			for machine, sides := range classes.contests() {
+				c := sample.contest(sides, s.nu, fold.Test...)
+				if !yield(c.task(func(v int, m *smo.Machine) {
+					b := &ballots[v]
+					if machine == 0 {
+						*b = ballot{values: points.NewDense(classes.machines, len(fold.Test)), converged: true}
+					}
+					heldOutValues(b.values.Row(machine), m, len(c.rows))
+					b.norms, b.converged = append(b.norms, m.Norm()), b.converged && m.Converged
+					if machine == classes.machines-1 {
+						results[v][f], *b = b.count(classes), ballot{}
+					}
+				})) {
+					return
+				}
+			}
+		}
+	}, values...)
+}
+
+// ballot gathers what one fold's machines say about its test points, at one value of C or ν.
+type ballot struct {
+	values    *points.Dense
+	norms     []float64
+	converged bool
+}
+
+func (b *ballot) count(classes *classing) heldOut[int] {
+	e := newElection(classes.labels, classes.scheme, b.norms)
+	p := e.predictions(b.values.Cols)
+	e.record(p, b.values, 0)
+	return heldOut[int]{p, b.converged}
+}

@@ -1,0 +1,145 @@
+package solvers
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/smo"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+// SVR is support vector regression. It minimises
+//
+//	½‖w‖² + C·Σᵢ sᵢ·max(0, |yᵢ − f(xᵢ)| − ε), where f(x) = w·φ(x) + b
+//
+// and sᵢ is the point's weight, from [dataset.WithWeights]. A search may vary
+// "epsilon", and "c", along which fits share their work.
+type SVR struct {
+	Kernel kernels.Kernel
+	// C is the price of an error beyond ε, 1 by default.
+	C float64
+	// Epsilon is ε, the error that costs nothing, in the targets' units. It may be 0.
+	Epsilon float64
+
+	// Tolerance and MaxIterations are those of [SVC]. The tolerance is in the
+	// targets' units: lower it for targets much smaller than 1.
+	Tolerance     float64
+	MaxIterations int
+	Options       Options
+}
+
+// NuSVR is [SVR] that finds its own ε. ν is an upper bound on the share of points
+// that err by more than ε, and a lower bound on the share that are support
+// vectors, both by weight. A search may vary "nu" and "c".
+type NuSVR struct {
+	Kernel kernels.Kernel
+	// C is the price of an error beyond ε, 1 by default.
+	C float64
+	// Nu is ν, at most 1, and 0.5 by default.
+	Nu float64
+
+	// The remaining fields are those of [SVR].
+	Tolerance     float64
+	MaxIterations int
+	Options       Options
+}
+
+// Fit trains on the points x with targets y.
+func (s SVR) Fit(ctx context.Context, x dataset.Points, y []float64) (*SVRModel, error) {
+	return s.spec().fit(ctx, x, y, s.C)
+}
+
+// Fit trains on the points x with targets y.
+func (s NuSVR) Fit(ctx context.Context, x dataset.Points, y []float64) (*SVRModel, error) {
+	return s.spec().fit(ctx, x, y, s.C)
+}
+
+// svrSpec is an SVR or a NuSVR, less its C.
+type svrSpec struct {
+	smoSettings
+	nu   bool
+	tube float64 // ν, or else ε
+}
+
+func (s SVR) spec() svrSpec {
+	return svrSpec{smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}, false, s.Epsilon}
+}
+
+func (s NuSVR) spec() svrSpec {
+	return svrSpec{smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}, true, s.Nu}
+}
+
+// checkValue returns C, or its default.
+func (svrSpec) checkValue(c float64) (float64, error) {
+	c = cmp.Or(c, defaultC)
+	return c, checkPositive("C", c)
+}
+
+// problem states the dual on the given rows of the targets y.
+func (s svrSpec) problem(rows []int, y, weights []float64, c float64) (smo.Problem, error) {
+	if !s.nu {
+		return smo.Regression(rows, points.Take(y, rows), weights, c, s.tube), checkNonNegative("Epsilon", s.tube)
+	}
+	nu, err := checkNu(s.tube)
+	return smo.NuRegression(rows, points.Take(y, rows), weights, c, nu), err
+}
+
+func (s svrSpec) fit(ctx context.Context, x points.Set, y []float64, c float64) (*SVRModel, error) {
+	c, err := s.checkValue(c)
+	if err != nil {
+		return nil, err
+	}
+	data, err := trainingSet(x, len(y))
+	if err != nil {
+		return nil, err
+	}
+	if err := checkTargets(y); err != nil {
+		return nil, err
+	}
+	rows, weights := weighted(points.Range(0, len(y)), data.Weights)
+	p, err := s.problem(rows, y, weights, c)
+	if err != nil {
+		return nil, err
+	}
+	base, err := s.fitOne(ctx, data.Set, rows, p)
+	if base == nil {
+		return nil, err
+	}
+	base.nu = s.nu
+	return &SVRModel{svm: base}, err
+}
+
+func (s SVR) fit(ctx context.Context, x dataset.Points, y []float64) (Predictor[float64], error) {
+	return s.Fit(ctx, x, y)
+}
+
+func (s NuSVR) fit(ctx context.Context, x dataset.Points, y []float64) (Predictor[float64], error) {
+	return s.Fit(ctx, x, y)
+}
+
+func (s SVR) edit(change func(settings)) Solver[float64] {
+	change(settings{kernel: &s.Kernel, options: &s.Options, numbers: map[string]*float64{"c": &s.C, "epsilon": &s.Epsilon}, path: "c"})
+	return s
+}
+
+func (s NuSVR) edit(change func(settings)) Solver[float64] {
+	change(settings{kernel: &s.Kernel, options: &s.Options, numbers: map[string]*float64{"c": &s.C, "nu": &s.Nu}, path: "c"})
+	return s
+}
+
+// SVRModel is a fitted [SVR] or [NuSVR]. It is a [Regressor]. If every target lies
+// within ε of one number, it has no support vectors and predicts a constant.
+type SVRModel struct{ *svm }
+
+// Predict returns f(x) for each point.
+func (m *SVRModel) Predict(ctx context.Context, x dataset.Points) ([]float64, error) {
+	f, err := m.Values(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	return f.RawMatrix().Data, nil
+}
+
+func (m *SVRModel) moved(o Options) Model { return &SVRModel{m.with(o)} }
