@@ -19,7 +19,11 @@ import (
 // decoders holds, for each kind of model, the function that undoes its encode.
 // One must Require whatever the model's methods rely on, and may return nil
 // once the file has an error.
-var decoders = map[string]func(*decoder) Model{}
+var decoders = map[string]func(*decoder) Model{
+	"svc":       decodeSVC,
+	"svr":       decodeSVR,
+	"one-class": decodeOneClass,
+}
 
 // Save writes m to the file at path. The file is replaced in one step, so a
 // failure leaves what was there.
