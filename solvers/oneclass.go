@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/calibrate"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/internal/smo"
 	"github.com/mercer-go/mercer/kernels"
@@ -22,6 +23,9 @@ type OneClass struct {
 	// Nu is ν, at most 1, and 0.5 by default. It is an upper bound on the share of
 	// points left outside, and a lower bound on the share that are support vectors.
 	Nu float64
+	// Probability also fits the model's [OneClassModel.Probabilities], which needs
+	// five points on each side of the boundary.
+	Probability bool
 
 	// Tolerance and MaxIterations are those of [SVC].
 	Tolerance     float64
@@ -40,15 +44,28 @@ func (s OneClass) Fit(ctx context.Context, x dataset.Points) (*OneClassModel, er
 		return nil, err
 	}
 	rows, weights := weighted(points.Range(0, points.Len(data.Set)), data.Weights)
-	base, err := smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}.fitOne(ctx, data.Set, rows, smo.OneClass(rows, weights, nu))
+	var marks *calibrate.Marks
+	base, err := smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}.fitOne(ctx, data.Set, rows, nu, dualTask{
+		variables: len(rows),
+		state:     func(nu float64) (smo.Problem, error) { return smo.OneClass(rows, weights, nu), nil },
+		use: func(_ int, m *smo.Machine) (err error) {
+			if s.Probability {
+				marks, err = calibrate.FitMarks(m.LastDecisions(len(rows)))
+			}
+			return err
+		},
+	})
 	if base == nil {
 		return nil, err
 	}
-	return &OneClassModel{svm: base}, err
+	return &OneClassModel{base, marks}, err
 }
 
 // OneClassModel is a fitted [OneClass].
-type OneClassModel struct{ *svm }
+type OneClassModel struct {
+	*svm
+	marks *calibrate.Marks // or nil
+}
 
 // Predict returns +1 for each point inside the region, where f(x) > 0, and −1 for each outlier.
 func (m *OneClassModel) Predict(ctx context.Context, x dataset.Points) ([]int, error) {
@@ -60,4 +77,23 @@ func (m *OneClassModel) Decision(ctx context.Context, x dataset.Points) (*mat.De
 	return m.Values(ctx, x)
 }
 
-func (m *OneClassModel) moved(o Options) Model { return &OneClassModel{m.with(o)} }
+// HasProbabilities reports whether the model was fitted with Probability set.
+func (m *OneClassModel) HasProbabilities() bool { return m.marks != nil }
+
+// Probabilities returns two columns, for −1 and +1, as LIBSVM defines them. The
+// second ranks f(x) among the training points on its side of the boundary, in
+// steps of a tenth from 0.001 to 0.999, and is ½ at the boundary. With no outliers
+// to learn from, it is a score and not a calibrated frequency.
+func (m *OneClassModel) Probabilities(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	if !m.HasProbabilities() {
+		return nil, errNoProbabilities
+	}
+	return m.exact.table(ctx, x, 2, func(dst, f *points.Dense) {
+		for j, value := range f.Row(0) {
+			inlier := m.marks.At(value)
+			dst.Row(j)[0], dst.Row(j)[1] = 1-inlier, inlier
+		}
+	})
+}
+
+func (m *OneClassModel) moved(o Options) Model { return &OneClassModel{m.with(o), m.marks} }

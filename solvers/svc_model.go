@@ -11,6 +11,8 @@ import (
 	"github.com/mercer-go/mercer/internal/points"
 )
 
+var errNoProbabilities = errors.New("the model has no probabilities: fit it with Probability set")
+
 // SVCModel is a fitted [SVC] or [NuSVC]. It is a [Classifier].
 type SVCModel struct {
 	*svm
@@ -72,7 +74,7 @@ func (m *SVCModel) HasProbabilities() bool { return m.sigmoids != nil }
 // weights move the boundary, while the probabilities keep the classes' true shares.
 func (m *SVCModel) Probabilities(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
 	if !m.HasProbabilities() {
-		return nil, errors.New("the model has no probabilities: fit it with Probability set")
+		return nil, errNoProbabilities
 	}
 	return m.exact.table(ctx, x, len(m.labels), m.probabilities)
 }

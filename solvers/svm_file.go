@@ -95,14 +95,31 @@ func decodeSVC(d *decoder) Model {
 
 func (m *SVRModel) encode(f *modelfile.File) string {
 	m.put(f)
+	f.PutFloats("svr.errorscale", m.scale)
 	return "svr"
 }
 
-func decodeSVR(d *decoder) Model { return &SVRModel{d.singleSVM()} }
+func decodeSVR(d *decoder) Model {
+	m := &SVRModel{d.singleSVM(), d.Floats("svr.errorscale")}
+	d.Require(len(m.scale) <= 1, "it has several error scales")
+	return m
+}
 
 func (m *OneClassModel) encode(f *modelfile.File) string {
 	m.put(f)
+	if m.marks != nil {
+		f.PutFloats("oneclass.marks", m.marks[:])
+	}
 	return "one-class"
 }
 
-func decodeOneClass(d *decoder) Model { return &OneClassModel{d.singleSVM()} }
+func decodeOneClass(d *decoder) Model {
+	m := &OneClassModel{svm: d.singleSVM()}
+	if d.Has("oneclass.marks") {
+		marks := d.Floats("oneclass.marks")
+		if d.Require(len(marks) == len(m.marks), "it has %d probability marks", len(marks)) {
+			m.marks = (*calibrate.Marks)(marks)
+		}
+	}
+	return m
+}

@@ -40,13 +40,6 @@ func startSweep[Y Target](values []float64, check func(float64) (float64, error)
 	return resolved, results, nil
 }
 
-// heldOutValues sets dst to the decision values of the last of a machine's n points.
-func heldOutValues(dst []float64, m *smo.Machine, n int) {
-	for j := range dst {
-		dst[j] = m.Decision(n - len(dst) + j)
-	}
-}
-
 func (s svrSpec) sweep(ctx context.Context, data points.Annotated, y []float64, folds []Fold, values []float64) ([][]heldOut[float64], error) {
 	values, results, err := startSweep[float64](values, s.checkValue, len(folds))
 	if err != nil {
@@ -55,33 +48,22 @@ func (s svrSpec) sweep(ctx context.Context, data points.Annotated, y []float64, 
 	if err := checkTargets(y); err != nil {
 		return nil, err
 	}
-	for _, fold := range folds {
-		if rows, _ := weighted(fold.Train, data.Weights); len(rows) == 0 {
+	tasks := make([]dualTask, len(folds))
+	for f, fold := range folds {
+		train, _ := weighted(fold.Train, data.Weights)
+		if len(train) == 0 {
 			return nil, errNoSweep
 		}
+		tasks[f] = s.task(y, data.Weights, train, fold.Test, func(v int, predicted []float64, converged bool) {
+			results[v][f].Values, results[v][f].converged = predicted, converged
+		})
 	}
-	t, err := s.start(ctx, data.Set, len(folds), 2*len(y))
+	t, err := s.start(ctx, data.Set, len(tasks), 2*len(y))
 	if err != nil {
 		return nil, err
 	}
 	defer t.free()
-	return results, t.run(ctx, func(yield func(dualTask) bool) {
-		for f, fold := range folds {
-			rows, weights := weighted(fold.Train, data.Weights)
-			rows, weights = slices.Concat(rows, fold.Test), append(weights, make([]float64, len(fold.Test))...)
-			if !yield(dualTask{
-				variables: 2 * len(rows),
-				state:     func(c float64) (smo.Problem, error) { return s.problem(rows, y, weights, c) },
-				use: func(v int, m *smo.Machine) error {
-					results[v][f].Values, results[v][f].converged = make([]float64, len(fold.Test)), m.Converged
-					heldOutValues(results[v][f].Values, m, len(rows))
-					return nil
-				},
-			}) {
-				return
-			}
-		}
-	}, values...)
+	return results, t.run(ctx, slices.Values(tasks), values...)
 }
 
 func (s svcSpec) sweep(ctx context.Context, data points.Annotated, y []int, folds []Fold, values []float64) ([][]heldOut[int], error) {
@@ -119,7 +101,7 @@ func (s svcSpec) sweep(ctx context.Context, data points.Annotated, y []int, fold
 					if machine == 0 {
 						*b = ballot{values: points.NewDense(classes.machines, len(fold.Test)), converged: true}
 					}
-					heldOutValues(b.values.Row(machine), m, len(c.rows))
+					copy(b.values.Row(machine), m.LastDecisions(len(fold.Test)))
 					b.norms, b.converged = append(b.norms, m.Norm()), b.converged && m.Converged
 					if machine == classes.machines-1 {
 						results[v][f], *b = b.count(classes), ballot{}

@@ -170,21 +170,22 @@ func (t *trainer) finish() (fitted, error) {
 	return fitted{r}, nil
 }
 
-// fitOne trains a model of a single machine on the given rows of x. As in Fit,
-// the model comes with ErrNotConverged, and is nil with any other error.
-func (s smoSettings) fitOne(ctx context.Context, x points.Set, rows []int, p smo.Problem) (*svm, error) {
-	t, err := s.start(ctx, x, 1, p.Variables())
+// fitOne trains a model of one machine, which the first task states on the given
+// rows of x. The other tasks are no larger. As in Fit, the model comes with
+// ErrNotConverged, and is nil with any other error.
+func (s smoSettings) fitOne(ctx context.Context, x points.Set, rows []int, value float64, tasks ...dualTask) (*svm, error) {
+	t, err := s.start(ctx, x, len(tasks), tasks[0].variables)
 	if err != nil {
 		return nil, err
 	}
 	defer t.free()
 	var only solvedMachine
-	err = t.run(ctx, slices.Values([]dualTask{{
-		variables: p.Variables(),
-		state:     func(float64) (smo.Problem, error) { return p, nil },
-		use:       func(_ int, m *smo.Machine) error { only = keepMachine(m, rows); return nil },
-	}}), 0)
-	if err != nil {
+	use := tasks[0].use
+	tasks[0].use = func(v int, m *smo.Machine) error {
+		only = keepMachine(m, rows)
+		return use(v, m)
+	}
+	if err := t.run(ctx, slices.Values(tasks), value); err != nil {
 		return nil, err
 	}
 	return t.model([]solvedMachine{only}, only.rows, nil, points.RowVector(only.coefficients))

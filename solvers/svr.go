@@ -3,8 +3,13 @@ package solvers
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/calibrate"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/internal/smo"
 	"github.com/mercer-go/mercer/kernels"
@@ -22,6 +27,9 @@ type SVR struct {
 	C float64
 	// Epsilon is ε, the error that costs nothing, in the targets' units. It may be 0.
 	Epsilon float64
+	// Probability also fits the model's [SVRModel.ErrorScale], by a five-fold
+	// cross-validation that Options.Seed fixes.
+	Probability bool
 
 	// Tolerance and MaxIterations are those of [SVC]. The tolerance is in the
 	// targets' units: lower it for targets much smaller than 1.
@@ -41,6 +49,7 @@ type NuSVR struct {
 	Nu float64
 
 	// The remaining fields are those of [SVR].
+	Probability   bool
 	Tolerance     float64
 	MaxIterations int
 	Options       Options
@@ -59,16 +68,17 @@ func (s NuSVR) Fit(ctx context.Context, x dataset.Points, y []float64) (*SVRMode
 // svrSpec is an SVR or a NuSVR, less its C.
 type svrSpec struct {
 	smoSettings
-	nu   bool
-	tube float64 // ν, or else ε
+	nu          bool
+	tube        float64 // ν, or else ε
+	probability bool
 }
 
 func (s SVR) spec() svrSpec {
-	return svrSpec{smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}, false, s.Epsilon}
+	return svrSpec{smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}, false, s.Epsilon, s.Probability}
 }
 
 func (s NuSVR) spec() svrSpec {
-	return svrSpec{smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}, true, s.Nu}
+	return svrSpec{smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}, true, s.Nu, s.Probability}
 }
 
 // checkValue returns C, or its default.
@@ -77,13 +87,26 @@ func (svrSpec) checkValue(c float64) (float64, error) {
 	return c, checkPositive("C", c)
 }
 
-// problem states the dual on the given rows of the targets y.
-func (s svrSpec) problem(rows []int, y, weights []float64, c float64) (smo.Problem, error) {
-	if !s.nu {
-		return smo.Regression(rows, points.Take(y, rows), weights, c, s.tube), checkNonNegative("Epsilon", s.tube)
+// task returns the task that trains on the given rows of the targets y, all of
+// positive weight, and passes use the predictions for the rows in heldOut.
+func (s svrSpec) task(y, weights []float64, train, heldOut []int, use func(v int, predicted []float64, converged bool)) dualTask {
+	rows := slices.Concat(train, heldOut)
+	return dualTask{
+		variables: 2 * len(rows),
+		state: func(c float64) (smo.Problem, error) {
+			_, weight := weighted(train, weights)
+			weight = append(weight, make([]float64, len(heldOut))...)
+			if !s.nu {
+				return smo.Regression(rows, points.Take(y, rows), weight, c, s.tube), checkNonNegative("Epsilon", s.tube)
+			}
+			nu, err := checkNu(s.tube)
+			return smo.NuRegression(rows, points.Take(y, rows), weight, c, nu), err
+		},
+		use: func(v int, m *smo.Machine) error {
+			use(v, m.LastDecisions(len(heldOut)), m.Converged)
+			return nil
+		},
 	}
-	nu, err := checkNu(s.tube)
-	return smo.NuRegression(rows, points.Take(y, rows), weights, c, nu), err
 }
 
 func (s svrSpec) fit(ctx context.Context, x points.Set, y []float64, c float64) (*SVRModel, error) {
@@ -98,17 +121,34 @@ func (s svrSpec) fit(ctx context.Context, x points.Set, y []float64, c float64) 
 	if err := checkTargets(y); err != nil {
 		return nil, err
 	}
-	rows, weights := weighted(points.Range(0, len(y)), data.Weights)
-	p, err := s.problem(rows, y, weights, c)
-	if err != nil {
-		return nil, err
+	rows, _ := weighted(points.Range(0, len(y)), data.Weights)
+	tasks := []dualTask{s.task(y, data.Weights, rows, nil, func(int, []float64, bool) {})}
+	var tested []int
+	var residuals []float64
+	if s.probability {
+		folds, err := RandomFolds(len(rows), calibrationFolds, s.options.Seed)
+		if err != nil {
+			return nil, fmt.Errorf("the scale of the errors comes from cross-validation: %w", err)
+		}
+		for _, fold := range folds {
+			test := points.Take(rows, fold.Test)
+			tasks = append(tasks, s.task(y, data.Weights, points.Take(rows, fold.Train), test, func(_ int, predicted []float64, _ bool) {
+				floats.Sub(predicted, points.Take(y, test))
+				tested, residuals = append(tested, test...), append(residuals, predicted...)
+			}))
+		}
 	}
-	base, err := s.fitOne(ctx, data.Set, rows, p)
+	base, err := s.fitOne(ctx, data.Set, rows, c, tasks...)
 	if base == nil {
 		return nil, err
 	}
 	base.nu = s.nu
-	return &SVRModel{svm: base}, err
+	model := &SVRModel{svm: base}
+	if s.probability {
+		_, weights := weighted(tested, data.Weights)
+		model.scale = []float64{calibrate.LaplaceScale(residuals, weights)}
+	}
+	return model, err
 }
 
 func (s SVR) fit(ctx context.Context, x dataset.Points, y []float64) (Predictor[float64], error) {
@@ -131,7 +171,10 @@ func (s NuSVR) edit(change func(settings)) Solver[float64] {
 
 // SVRModel is a fitted [SVR] or [NuSVR]. It is a [Regressor]. If every target lies
 // within ε of one number, it has no support vectors and predicts a constant.
-type SVRModel struct{ *svm }
+type SVRModel struct {
+	*svm
+	scale []float64 // of the errors: one number, or none
+}
 
 // Predict returns f(x) for each point.
 func (m *SVRModel) Predict(ctx context.Context, x dataset.Points) ([]float64, error) {
@@ -142,4 +185,14 @@ func (m *SVRModel) Predict(ctx context.Context, x dataset.Points) ([]float64, er
 	return f.RawMatrix().Data, nil
 }
 
-func (m *SVRModel) moved(o Options) Model { return &SVRModel{m.with(o)} }
+// ErrorScale returns the σ of the Laplace density exp(−|y − f(x)|/σ)/2σ, which is
+// LIBSVM's model of a prediction's error. ok is false unless the model was fitted
+// with Probability set.
+func (m *SVRModel) ErrorScale() (sigma float64, ok bool) {
+	if len(m.scale) == 0 {
+		return 0, false
+	}
+	return m.scale[0], true
+}
+
+func (m *SVRModel) moved(o Options) Model { return &SVRModel{m.with(o), m.scale} }

@@ -48,6 +48,15 @@ func (m *Machine) Decision(i int) float64 {
 	return m.scale*float64(d.Sign[i])*(d.Gradient[i]-d.Linear[i]) + m.Bias
 }
 
+// LastDecisions returns f at the last n points.
+func (m *Machine) LastDecisions(n int) []float64 {
+	f := make([]float64, n)
+	for j := range f {
+		f[j] = m.Decision(m.problem.points - n + j)
+	}
+	return f
+}
+
 // derive reads the decision function and the objectives off α and the gradient.
 // It returns the unit in which the gap counts: the margin r where f is divided
 // by it, and otherwise 1.

@@ -28,9 +28,6 @@ type Problem struct {
 	rounded bool      // whether dual.Gradient comes from float32 kernel values
 }
 
-// Variables returns the size of the dual.
-func (p *Problem) Variables() int { return len(p.dual.Rows) }
-
 // kind says how a solution becomes a decision function.
 type kind int
 
