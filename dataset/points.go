@@ -7,13 +7,13 @@
 package dataset
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mercer-go/mercer/dataset/internal/parse"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -61,9 +61,6 @@ type SparseVector struct {
 	Value []float64
 }
 
-// maxIndex keeps the number of columns within an int32.
-const maxIndex = math.MaxInt32 - 1
-
 // Sparse returns a copy of rows as a set whose d is the largest index plus one.
 // Sparse sets that differ in d can be used together: absent entries are zero.
 func Sparse(rows []SparseVector) (Points, error) {
@@ -73,31 +70,20 @@ func Sparse(rows []SparseVector) (Points, error) {
 			return nil, fmt.Errorf("sparse row %d has %d indices but %d values", i, len(row.Index), len(row.Value))
 		}
 		for _, j := range row.Index {
-			if j < 0 || j > maxIndex {
-				return nil, fmt.Errorf("sparse row %d has index %d: indices run from 0 to %d", i, j, maxIndex)
+			if j < 0 || j > parse.MaxIndex {
+				return nil, fmt.Errorf("sparse row %d has index %d: indices run from 0 to %d", i, j, parse.MaxIndex)
 			}
 			s.Index = append(s.Index, int32(j))
 			s.Cols = max(s.Cols, j+1)
 		}
 		s.Value = append(s.Value, row.Value...)
 		s.Start = append(s.Start, len(s.Index))
-		sortEntries(s.Row(i))
+		parse.SortEntries(s.Row(i))
 	}
 	if _, err := points.From(s); err != nil {
 		return nil, err
 	}
 	return s, nil
-}
-
-// sortEntries puts the entries of one sparse row in order of index.
-func sortEntries(index []int32, value []float64) {
-	if slices.IsSorted(index) {
-		return
-	}
-	order := points.Range(0, len(index))
-	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(index[a], index[b]) })
-	copy(index, points.Take(index, order))
-	copy(value, points.Take(value, order))
 }
 
 // Precomputed returns points known only by their kernel values, for use with

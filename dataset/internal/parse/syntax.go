@@ -1,0 +1,122 @@
+package parse
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mercer-go/mercer/dataset/internal/scan"
+)
+
+// Syntax says how the cells of a file spell numbers and missing values.
+type Syntax struct {
+	Point          byte
+	missingText    []string  // the caller's own markers
+	missingNumbers []float64 // those of them that are numbers
+}
+
+func newSyntax(point byte, missing []string) Syntax {
+	s := Syntax{Point: point, missingText: missing}
+	for _, m := range missing {
+		if v, ok := (&Syntax{Point: '.'}).Number([]byte(strings.Replace(m, ",", ".", 1))); ok {
+			s.missingNumbers = append(s.missingNumbers, v)
+		}
+	}
+	return s
+}
+
+// absentText reports whether cell stands for a missing value in any column.
+func (s *Syntax) absentText(cell []byte) bool {
+	switch string(cell) {
+	case "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", `\N`, "?":
+		return true
+	}
+	for _, m := range s.missingText {
+		if m == string(cell) {
+			return true
+		}
+	}
+	if len(s.missingNumbers) == 0 {
+		return false
+	}
+	v, ok := s.Number(cell)
+	return ok && slices.Contains(s.missingNumbers, v)
+}
+
+// Absent reports whether cell stands for a missing value among numbers,
+// where words and marks that could name a category count too.
+func (s *Syntax) Absent(cell []byte) bool {
+	switch string(cell) {
+	case "None", "none", "na", "NAN", "-nan", "-", "--", "–", "—", ".":
+		return true
+	}
+	return s.absentText(cell)
+}
+
+// grouped matches a number whose thousands are set apart, by decimal mark.
+var grouped = map[byte]*regexp.Regexp{
+	'.': regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([,'’ \x{a0}\x{202f}]\d{3})+(\.\d*)?$`),
+	',': regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.'’ \x{a0}\x{202f}]\d{3})+(,\d*)?$`),
+}
+
+// Number returns the value of a cell that holds one finite number.
+func (s *Syntax) Number(cell []byte) (float64, bool) {
+	if rest, ok := bytes.CutPrefix(cell, []byte("−")); ok {
+		cell = append([]byte{'-'}, rest...)
+	}
+	v, n := scan.Number(cell, s.Point)
+	if n > 0 && n < len(cell) && grouped[s.Point].Match(cell) {
+		cell = bytes.Map(func(r rune) rune {
+			if r == '-' || r == rune(s.Point) || '0' <= r && r <= '9' {
+				return r
+			}
+			return -1
+		}, cell)
+		v, n = scan.Number(cell, s.Point)
+	}
+	return v, n > 0 && n == len(cell)
+}
+
+// quantity matches what is meant as a number, in any notation: with a unit, a
+// currency or a percent sign, negative by brackets, or infinite. Taking such a
+// column for categories would be a silent misreading.
+var quantity = regexp.MustCompile(`^\(?[-+−]?(\p{Sc} ?-?)?([\d.,'’ \x{a0}\x{202f}]*\d([eE][-+]?\d+)?([ \x{a0}]?(%|\p{Sc})| [\pL°/]{1,3})?|(?i:inf|infinity))[-)]?$`)
+
+// A class is what a cell looks like.
+type class int
+
+const (
+	absent class = iota
+	numeric
+	word
+)
+
+func (s *Syntax) classify(cell []byte) class {
+	if s.Absent(cell) {
+		return absent
+	}
+	if _, ok := s.Number(cell); ok || len(cell) < 40 && quantity.Match(cell) {
+		return numeric
+	}
+	return word
+}
+
+// MostlyWords reports whether a column stored as text has more words than numbers.
+func (s *Syntax) MostlyWords(c *Cells) bool {
+	const enough = 1000 // cells to judge by
+	var count [3]int
+	for i := 0; i < len(c.ends) && count[word]+count[numeric] < enough; i++ {
+		count[s.classify(c.At(i))]++
+	}
+	return count[word] > count[numeric]
+}
+
+// NotNumber returns the error for a cell that should have been a number.
+func NotNumber(at scan.Position, column string, cell []byte) error {
+	advice := "correct it, name it as a missing value (--na), or read the column as categories (--text)"
+	if quantity.Match(cell) {
+		advice = "write a finite number without a unit or symbol, name the decimal mark (--decimal), or read the column as categories (--text)"
+	}
+	return at.Errorf("%s in column %s is not a number: %s", scan.Quote(cell), scan.Quote(column), advice)
+}

@@ -1,0 +1,179 @@
+// Package scan cuts a stream of bytes into chunks of whole lines, parses them
+// on all cores, and reads the numbers in them.
+package scan
+
+import (
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"compress/gzip"
+	"errors"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	// MaxLine bounds a line or a record of several lines, in bytes.
+	MaxLine = 64 << 20
+	// chunkSize keeps a chunk and what is parsed from it within a core's cache.
+	chunkSize = 256 << 10
+	// headLines is how many lines Head tries to show.
+	headLines = 64
+)
+
+// Source is decompressed text whose lines all end in "\n".
+type Source struct {
+	File    string
+	r       io.Reader
+	pending []byte // read, and not yet handed out
+	line    int    // of pending[0]
+	afterCR bool   // the last byte read was "\r"
+	ended   bool
+}
+
+// refused lists the signatures of files that are often mistaken for readable data.
+var refused = []struct{ magic, advice string }{
+	{"PK\x03\x04", "a zip archive or a spreadsheet workbook: unpack it, or save the sheet as CSV"},
+	{"\xd0\xcf\x11\xe0", "a spreadsheet workbook: save the sheet as CSV"},
+	{"\xfd7zXZ", "compressed with xz: decompress it first, since only gzip and bzip2 are read"},
+	{"\x28\xb5\x2f\xfd", "compressed with zstd: decompress it first, since only gzip and bzip2 are read"},
+	{"\x89PNG", "an image: name the folder that holds it"},
+	{"\xff\xd8\xff", "an image: name the folder that holds it"},
+}
+
+// New returns the text of r, which may be compressed and may begin with a byte order mark.
+func New(r io.Reader, file string) (*Source, error) {
+	r, err := decompress(bufio.NewReaderSize(r, 64<<10))
+	if err != nil {
+		return nil, Position{File: file}.Errorf("%w", err)
+	}
+	return &Source{File: file, r: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), line: 1}, nil
+}
+
+func decompress(r *bufio.Reader) (io.Reader, error) {
+	magic, err := r.Peek(10)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	for _, kind := range refused {
+		if bytes.HasPrefix(magic, []byte(kind.magic)) {
+			return nil, errors.New("the file is " + kind.advice)
+		}
+	}
+	switch {
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+		return gzip.NewReader(r)
+	case bytes.HasPrefix(magic, []byte("BZh")) && bytes.HasSuffix(magic, []byte("1AY&SY")):
+		return bzip2.NewReader(r), nil
+	}
+	return r, nil
+}
+
+// Head returns the first lines without consuming them: at least a chunk's worth.
+func (s *Source) Head() ([]byte, error) {
+	for !s.ended && (len(s.pending) < chunkSize || len(s.pending) <= MaxLine && CountLines(s.pending) < headLines) {
+		if err := s.fill(); err != nil {
+			return nil, err
+		}
+		if i := bytes.IndexByte(s.pending, 0); i >= 0 {
+			return nil, s.at(i).Errorf("a NUL byte: the file is not text, or must be saved as UTF-8")
+		}
+	}
+	head := s.pending[:WholeLines(s.pending)]
+	if len(head) == 0 && !s.ended {
+		return nil, s.tooLong()
+	}
+	return head, nil
+}
+
+// Skip consumes the first n bytes of Head.
+func (s *Source) Skip(n int) {
+	s.line += CountLines(s.pending[:n])
+	s.pending = s.pending[n:]
+}
+
+// Chunk is some whole records.
+type Chunk struct {
+	Text  []byte
+	Start Position
+}
+
+// A Cut returns how many of text's bytes are whole records.
+type Cut func(text []byte) int
+
+// WholeLines is the Cut for records of one line.
+func WholeLines(text []byte) int { return bytes.LastIndexByte(text, '\n') + 1 }
+
+// CountLines returns the number of line ends in text.
+func CountLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
+
+// next returns the next chunk, which is empty at the end, and takes over spare's memory.
+func (s *Source) next(cut Cut, spare []byte) (Chunk, error) {
+	for {
+		n := len(s.pending)
+		if !s.ended {
+			n = cut(s.pending)
+		}
+		if n > 0 || s.ended {
+			c := Chunk{Text: s.pending[:n], Start: s.at(0)}
+			s.Skip(n)
+			s.pending = append(spare[:0], s.pending...)
+			return c, nil
+		}
+		if len(s.pending) > MaxLine {
+			return Chunk{}, s.tooLong()
+		}
+		if err := s.fill(); err != nil {
+			return Chunk{}, err
+		}
+	}
+}
+
+// fill reads more text: enough to double what is pending, so that long lines cost linear time.
+func (s *Source) fill() error {
+	old := len(s.pending)
+	want := max(chunkSize, min(old, MaxLine+1-old))
+	text := slices.Grow(s.pending, want)[:old+want]
+	n := old
+	for n < len(text) && !s.ended {
+		read, err := s.r.Read(text[n:])
+		n += read
+		if s.ended = errors.Is(err, io.EOF); err != nil && !s.ended {
+			return Position{File: s.File}.Errorf("the file is damaged or cannot be read: %w", err)
+		}
+	}
+	s.pending = text[:old+s.unifyLineEnds(text[old:n])]
+	if s.ended && WholeLines(s.pending) < len(s.pending) {
+		s.pending = append(s.pending, '\n')
+	}
+	return nil
+}
+
+// unifyLineEnds rewrites "\r\n" and "\r" as "\n" in place and returns the new length.
+func (s *Source) unifyLineEnds(text []byte) int {
+	n := 0
+	for rest := text; len(rest) > 0; {
+		if s.afterCR && rest[0] == '\n' {
+			rest = rest[1:]
+		}
+		var line []byte
+		line, rest, s.afterCR = bytes.Cut(rest, []byte{'\r'})
+		n += copy(text[n:], line)
+		if s.afterCR {
+			text[n] = '\n'
+			n++
+		}
+	}
+	return n
+}
+
+func (s *Source) at(offset int) Position {
+	return Position{File: s.File, Line: s.line + CountLines(s.pending[:offset])}
+}
+
+func (s *Source) tooLong() error {
+	return s.at(0).Errorf("a line or record is longer than the limit of %d MiB: is a line end or a closing quote missing?", MaxLine>>20)
+}

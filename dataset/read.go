@@ -1,0 +1,131 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"os"
+	"slices"
+
+	"github.com/mercer-go/mercer/dataset/internal/parse"
+	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/memory"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// Read reads a whole file or folder, of any Format, with the default options.
+// A file may be compressed with gzip or bzip2.
+func Read(ctx context.Context, path string) (*Data, error) { return ReadOptions{}.Read(ctx, path) }
+
+// Read reads a whole file or folder, which must hold at least one row.
+func (o ReadOptions) Read(ctx context.Context, path string) (*Data, error) {
+	var frames []*parse.Frame
+	var size int64
+	// Joining the frames doubles them for a moment.
+	room := memory.Available() / 2
+	err := o.eachFrame(ctx, path, func(f *parse.Frame) error {
+		if size += f.Bytes(); size > room {
+			return f.Position(0).Errorf("the data up to here take %s, half of the free memory: read a part of the file", memory.Format(float64(size)))
+		}
+		frames = append(frames, f)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	d := o.newData(parse.Join(frames))
+	d.Notes = append(d.Notes, d.standIns()...)
+	return d, nil
+}
+
+// Stream yields the rows of a file in order, a batch at a time, in memory that
+// does not grow with the file. It ends at the first error. Only the first batch
+// has Notes. A folder comes as one batch.
+func (o ReadOptions) Stream(ctx context.Context, path string) iter.Seq2[*Data, error] {
+	return func(yield func(*Data, error) bool) {
+		o := o
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		given, first, wanted := o.ZeroBased != Detect, true, true
+		err := o.eachFrame(ctx, path, func(f *parse.Frame) error {
+			if !given && o.ZeroBased == No && hasIndexZero(f) {
+				return f.Position(0).Errorf("index 0 first occurs after this line: say whether indices count from 0 (--zero-based)")
+			}
+			d := o.newData(f)
+			if !first {
+				d.Notes = nil
+			}
+			o.ZeroBased, first = d.ZeroBased, false
+			if wanted = yield(d, nil); !wanted {
+				stop()
+			}
+			return ctx.Err()
+		})
+		if err != nil && wanted {
+			yield(nil, err)
+		}
+	}
+}
+
+// eachFrame calls use with each frame that has rows, having set o.Format.
+func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*parse.Frame) error) error {
+	input := o.Input
+	if input == nil {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		input = file
+	}
+	source, err := scan.New(input, path)
+	if err != nil {
+		return err
+	}
+	frames, err := o.parser(ctx, source)
+	if err != nil {
+		return err
+	}
+	rows := 0
+	for f, err := range frames {
+		if err == nil && f.Rows > 0 {
+			rows += f.Rows
+			err = use(f)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if rows == 0 {
+		return fmt.Errorf("%s: there are no rows of data", path)
+	}
+	return nil
+}
+
+func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (iter.Seq2[*parse.Frame, error], error) {
+	o.Format = LIBSVM
+	return parse.LIBSVM(ctx, source), nil
+}
+
+func (o *ReadOptions) newData(f *parse.Frame) *Data {
+	d := &Data{Format: o.Format, Header: f.Header, Notes: slices.Clone(f.Notes), frame: f}
+	if x, ok := f.Points.(*points.Sparse); ok {
+		d.ZeroBased = o.ZeroBased
+		if d.ZeroBased == Detect && hasIndexZero(f) {
+			d.ZeroBased = Yes
+			d.Notes = append(d.Notes, "index 0 occurs, so indices count from 0")
+		}
+		if d.ZeroBased != Yes {
+			d.ZeroBased = No
+			parse.CountFromOne(x)
+		}
+	}
+	if f.Points != nil {
+		d.Points = public(points.Annotated{Set: f.Points})
+	}
+	return d
+}
+
+func hasIndexZero(f *parse.Frame) bool {
+	return slices.Contains(f.Points.(*points.Sparse).Index, 0)
+}

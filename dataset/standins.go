@@ -1,0 +1,57 @@
+package dataset
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/mercer-go/mercer/dataset/internal/scan"
+)
+
+// isNines reports whether v is one of the values that instruments and surveys write for "missing".
+func isNines(v float64) bool {
+	switch math.Abs(v) {
+	case 99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 9999999:
+		return true
+	}
+	return v == -9.99 || v == -32768
+}
+
+// standIns warns of each numeric column in which such a value lies far outside the others.
+func (d *Data) standIns() []string {
+	type summary struct {
+		low, high    float64 // of the other values
+		suspect      float64
+		first, count int
+	}
+	f := d.frame
+	columns := make([]summary, f.Numeric)
+	for j := range columns {
+		columns[j].low, columns[j].high = math.Inf(1), math.Inf(-1)
+	}
+	for i := range f.Rows {
+		for j, v := range f.Numbers[i*f.Numeric:][:f.Numeric] {
+			switch s := &columns[j]; {
+			case !(v < s.low || v > s.high):
+			case !isNines(v):
+				s.low, s.high = min(s.low, v), max(s.high, v)
+			case v == s.suspect:
+				s.count++
+			case s.count == 0 || s.low <= s.suspect && s.suspect <= s.high:
+				s.suspect, s.first, s.count = v, i, 1
+			}
+		}
+	}
+	var notes []string
+	for j, c := range f.Columns {
+		if c.Text {
+			continue
+		}
+		s := columns[c.Slot]
+		gap := max(s.low-s.suspect, s.suspect-s.high)
+		if s.count > 0 && s.low <= s.high && (gap > (s.high-s.low)/2 || s.suspect < 0 && s.low >= 0) {
+			notes = append(notes, fmt.Sprintf("%v: %v occurs %d× in column %s, whose other values run from %v to %v: if it stands for a missing value, say so (--na=%[2]v)",
+				f.CellPosition(s.first, j), s.suspect, s.count, scan.Quote(c.Name), s.low, s.high))
+		}
+	}
+	return notes
+}
