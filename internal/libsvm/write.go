@@ -1,0 +1,55 @@
+package libsvm
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strconv"
+)
+
+// Write writes m with every digit of its numbers.
+func (m *Model) Write(w io.Writer) error {
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, "svm_type %s\nkernel_type %s\n", m.Type, m.Kernel)
+	settings := map[string]any{"degree": m.Degree, "gamma": m.Gamma, "coef0": m.Coef0}
+	for _, key := range kernelSettings[m.Kernel] {
+		fmt.Fprintln(out, key, settings[key])
+	}
+	fmt.Fprintf(out, "nr_class %d\ntotal_sv %d\n", m.Coefficients.Rows+1, m.Coefficients.Cols)
+	writeList(out, "rho", m.Rho)
+	writeList(out, "label", m.Labels)
+	writeList(out, "probA", m.ProbA)
+	writeList(out, "probB", m.ProbB)
+	writeList(out, "prob_density_marks", m.Marks)
+	writeList(out, "nr_sv", m.Sizes)
+	fmt.Fprintln(out, "SV")
+	for i := range m.Coefficients.Cols {
+		line := out.AvailableBuffer()
+		for r := range m.Coefficients.Rows {
+			line = appendNumber(line, m.Coefficients.Row(r)[i])
+		}
+		index, value := m.Vectors.Row(i)
+		for k, j := range index {
+			line = appendNumber(append(strconv.AppendInt(line, int64(j), 10), ':'), value[k])
+		}
+		out.Write(append(line, '\n')) //nolint:errcheck // Flush reports it
+	}
+	return out.Flush()
+}
+
+// appendNumber appends v and a space, with which LIBSVM ends every line too.
+func appendNumber(line []byte, v float64) []byte {
+	return append(strconv.AppendFloat(line, v, 'g', -1, 64), ' ')
+}
+
+// writeList writes a line of values, if there are any.
+func writeList[T int | float64](out io.Writer, key string, values []T) {
+	if len(values) == 0 {
+		return
+	}
+	fmt.Fprint(out, key)
+	for _, v := range values {
+		fmt.Fprint(out, " ", v)
+	}
+	fmt.Fprintln(out)
+}
