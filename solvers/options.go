@@ -64,6 +64,9 @@ type Report struct {
 // String returns the report as one line.
 func (r Report) String() string {
 	var b strings.Builder
+	if r.Backend == "" { // fitted by another program
+		return r.Method
+	}
 	fmt.Fprintf(&b, "%s on %s (%v)", r.Method, r.Backend, r.Precision)
 	if r.Iterations != 0 {
 		fmt.Fprintf(&b, ", %d iterations", r.Iterations)

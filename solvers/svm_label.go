@@ -1,6 +1,7 @@
 package solvers
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -77,14 +78,10 @@ func (m *svm) screen(ctx context.Context, z points.Set, e election, labels []int
 // An RBF value is at most 1, and errs by a few roundoffs of 1 + γ‖x‖² wherever the
 // query lies. The errors of different vectors add in quadrature.
 func (m *svm) float32Slack(queries int) []float64 {
-	rbf, ok := m.Kernel().(kernels.RBF)
-	if !ok || len(rbf.LengthScales) > 0 || m.vectors.options.Precision != accel.Float64 ||
-		float64(queries)*float64(len(m.support)) < minScreenedValues {
+	gamma, isRBF := rbfGamma(m.Kernel())
+	_, isVectors := m.vectors.x.(points.Vectors)
+	if !isRBF || !isVectors || m.vectors.options.Precision != accel.Float64 || float64(queries)*float64(len(m.support)) < minScreenedValues {
 		return nil
-	}
-	gamma := rbf.Gamma
-	if gamma == 0 {
-		gamma = 0.5 / (rbf.LengthScale * rbf.LengthScale)
 	}
 	perTerm := screenRoundoffs * 0x1p-24 * (1 + gamma*largestSquaredNorm(m.vectors.x))
 	slack := make([]float64, len(m.bias))
@@ -95,6 +92,12 @@ func (m *svm) float32Slack(queries int) []float64 {
 		}
 	}
 	return slack
+}
+
+// rbfGamma returns γ if k is an RBF kernel with one length scale.
+func rbfGamma(k kernels.Kernel) (gamma float64, ok bool) {
+	rbf, ok := k.(kernels.RBF)
+	return cmp.Or(rbf.Gamma, 0.5/(rbf.LengthScale*rbf.LengthScale)), ok && len(rbf.LengthScales) == 0
 }
 
 func largestSquaredNorm(x points.Set) (largest float64) {

@@ -53,9 +53,19 @@ type Model struct {
 
 	// Coefficients has k − 1 rows, or one, and a column for each support vector.
 	Coefficients *points.Dense
-	// Vectors are the support vectors, grouped by class, under the file's own
-	// indices. With a precomputed kernel, index 0 holds a training row, from 1.
+	// Vectors are the support vectors, grouped by class. With a precomputed kernel
+	// each has one feature, 0, which is its row of the training set counted from 1.
 	Vectors *points.Sparse
+	// ZeroBased says that the file calls feature 0 by index 0, and not by 1.
+	ZeroBased bool
+}
+
+// firstIndex returns the index of feature 0.
+func (m *Model) firstIndex() int {
+	if m.ZeroBased || m.Kernel == Precomputed {
+		return 0
+	}
+	return 1
 }
 
 // IsClassifier reports whether the model has labels.

@@ -18,8 +18,8 @@ const maxLineBytes = 256 << 20
 
 // Read parses a model file. Memory follows the file's length, whatever counts it
 // claims. An error in the content wraps [modelfile.ErrFormat] and names its line.
-func Read(r io.Reader) (*Model, error) {
-	p := &parser{lines: bufio.NewScanner(r)}
+func Read(r io.Reader, zeroBased bool) (*Model, error) {
+	p := &parser{Model: Model{ZeroBased: zeroBased}, lines: bufio.NewScanner(r)}
 	p.lines.Buffer(nil, maxLineBytes)
 	p.header()
 	if p.err == nil {
@@ -165,9 +165,13 @@ func (p *parser) vector(features []string) {
 		if !ok {
 			p.failf("%.40q is not of the form index:value", feature)
 		}
-		index := p.integer(indexText)
-		if index <= previous || index == math.MaxInt32 {
-			p.failf("index %d is out of place: indices must rise, from 0 to at most %d", index, math.MaxInt32-1)
+		written := p.integer(indexText)
+		index := written - p.firstIndex()
+		if index == -1 && written == 0 {
+			p.failf("index 0 occurs: read the model, and its data, as zero-based")
+		}
+		if written < 0 || index <= previous || index == math.MaxInt32 {
+			p.failf("index %d is out of place: indices must rise, and be neither negative nor too large", written)
 			return
 		}
 		x.Index, x.Value = append(x.Index, int32(index)), append(x.Value, p.number(value))

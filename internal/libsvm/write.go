@@ -30,7 +30,8 @@ func (m *Model) Write(w io.Writer) error {
 		}
 		index, value := m.Vectors.Row(i)
 		for k, j := range index {
-			line = appendNumber(append(strconv.AppendInt(line, int64(j), 10), ':'), value[k])
+			line = strconv.AppendInt(line, int64(j)+int64(m.firstIndex()), 10)
+			line = appendNumber(append(line, ':'), value[k])
 		}
 		out.Write(append(line, '\n')) //nolint:errcheck // Flush reports it
 	}

@@ -1,0 +1,171 @@
+package solvers
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/calibrate"
+	"github.com/mercer-go/mercer/internal/libsvm"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+// LIBSVM reads and writes the model files of LIBSVM's svm-train and svm-predict,
+// of all five types, with their probabilities:
+//
+//	model, err := solvers.LIBSVM{}.Read(file)
+type LIBSVM struct {
+	// ZeroBased makes the file's index j column j of the points. By default it is
+	// column j − 1, and a file that uses index 0 is refused. To take any file, set
+	// this and also read the data with ZeroBased.
+	ZeroBased bool
+}
+
+// Read returns the *[SVCModel], *[SVRModel] or *[OneClassModel] in r, with default
+// options. Its report's Method is "libsvm". A damaged file gets an error that wraps
+// [ErrFormat] and names the line.
+func (l LIBSVM) Read(r io.Reader) (Model, error) {
+	file, err := libsvm.Read(r, l.ZeroBased)
+	if err != nil {
+		return nil, err
+	}
+	machines := len(file.Rho)
+	m := &svm{
+		fitted:     fitted{Report{Method: "libsvm", Converged: true}},
+		support:    points.Range(0, file.Coefficients.Cols),
+		sizes:      file.Sizes,
+		nu:         file.Type == libsvm.NuSVC || file.Type == libsvm.NuSVR,
+		bias:       negated(file.Rho),
+		dual:       make([]float64, machines),
+		dualityGap: make([]float64, machines),
+	}
+	var x points.Set = file.Vectors
+	k, err := importKernel(file)
+	if err == nil && file.Kernel == libsvm.Precomputed {
+		x, m.support, err = importRows(file.Vectors)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: the LIBSVM model: %w", ErrFormat, err)
+	}
+	m.bind(newExpansion(k, x, file.Coefficients, nil, Options{}), nil)
+
+	switch {
+	case file.IsClassifier():
+		model := &SVCModel{svm: m, labels: file.Labels}
+		for t, a := range file.ProbA {
+			model.sigmoids = append(model.sigmoids, calibrate.Sigmoid{A: a, B: file.ProbB[t]})
+		}
+		return model, nil
+	case file.Type != libsvm.OneClass:
+		return &SVRModel{m, file.ProbA}, nil
+	case file.Marks != nil:
+		return &OneClassModel{m, (*calibrate.Marks)(file.Marks)}, nil
+	}
+	return &OneClassModel{svm: m}, nil
+}
+
+func importKernel(file *libsvm.Model) (kernels.Kernel, error) {
+	var k kernels.Kernel
+	switch file.Kernel {
+	case libsvm.Linear:
+		return kernels.Linear{}, nil
+	case libsvm.Precomputed:
+		return kernels.Precomputed{}, nil
+	case libsvm.RBF:
+		k = kernels.RBF{Gamma: file.Gamma}
+	case libsvm.Sigmoid:
+		k = kernels.Sigmoid{Gamma: file.Gamma, Offset: file.Coef0}
+	default:
+		k = kernels.Polynomial{Degree: file.Degree, Gamma: file.Gamma, Offset: file.Coef0}
+	}
+	// A kernel would take these for its defaults.
+	if file.Gamma == 0 || file.Kernel == libsvm.Polynomial && file.Degree == 0 {
+		return nil, errors.New("its gamma or degree is 0, which makes the kernel constant")
+	}
+	return k, kernels.Validate(k)
+}
+
+// importRows returns the support vectors of a model with a precomputed kernel.
+func importRows(*points.Sparse) (points.Set, []int, error) {
+	return nil, nil, errors.New("its kernel is precomputed")
+}
+
+// Write writes a support vector model to w. It refuses, with the reason and before
+// writing anything, one that the format cannot hold: a kernel other than linear,
+// polynomial, RBF, sigmoid and precomputed, one class against the rest, or labels
+// beyond 32 bits.
+func (l LIBSVM) Write(w io.Writer, m Model) error {
+	file, err := l.export(m)
+	if err != nil {
+		return fmt.Errorf("LIBSVM's format cannot hold this model: %w", err)
+	}
+	return file.Write(w)
+}
+
+func (l LIBSVM) export(model Model) (*libsvm.Model, error) {
+	file := &libsvm.Model{ZeroBased: l.ZeroBased}
+	switch m := model.(type) {
+	case *SVCModel:
+		if m.multiclass != OneVsOne {
+			return nil, errors.New("it sets each class against the rest, and LIBSVM only pairs them")
+		}
+		if slices.Min(m.labels) < math.MinInt32 || slices.Max(m.labels) > math.MaxInt32 {
+			return nil, errors.New("a label needs more than 32 bits")
+		}
+		file.Labels = m.labels
+		for _, s := range m.sigmoids {
+			file.ProbA, file.ProbB = append(file.ProbA, s.A), append(file.ProbB, s.B)
+		}
+		return file, m.export(file, libsvm.CSVC, libsvm.NuSVC)
+	case *SVRModel:
+		file.ProbA = m.scale
+		return file, m.export(file, libsvm.EpsilonSVR, libsvm.NuSVR)
+	case *OneClassModel:
+		if m.marks != nil {
+			file.Marks = m.marks[:]
+		}
+		return file, m.export(file, libsvm.OneClass, libsvm.OneClass)
+	}
+	return nil, errors.New("it is not a support vector machine")
+}
+
+// export completes file, whose type depends on whether ν stated the problem.
+func (m *svm) export(file *libsvm.Model, withC, withNu string) error {
+	file.Type, file.Sizes, file.Rho, file.Coefficients = withC, m.sizes, negated(m.bias), m.vectors.coef
+	if m.nu {
+		file.Type = withNu
+	}
+	switch k := m.Kernel().(type) {
+	case kernels.Linear:
+		file.Kernel = libsvm.Linear
+	case kernels.Polynomial:
+		file.Kernel, file.Degree, file.Gamma, file.Coef0 = libsvm.Polynomial, k.Degree, k.Gamma, k.Offset
+	case kernels.Sigmoid:
+		file.Kernel, file.Gamma, file.Coef0 = libsvm.Sigmoid, k.Gamma, k.Offset
+	case kernels.Precomputed:
+		file.Kernel, file.Vectors = libsvm.Precomputed, points.NewSparse(1, len(m.support), len(m.support))
+		for _, column := range m.vectors.x.(*points.Precomputed).Column {
+			file.Vectors.Append([]int32{0}, []float64{float64(column + 1)})
+		}
+		return nil
+	default:
+		gamma, ok := rbfGamma(k)
+		if !ok {
+			return fmt.Errorf("its kernel is %v, and LIBSVM has only linear, polynomial, sigmoid, precomputed, and RBF with one length scale", k)
+		}
+		file.Kernel, file.Gamma = libsvm.RBF, gamma
+	}
+	x, ok := m.vectors.x.(points.Vectors)
+	if !ok {
+		return errors.New("its points are not vectors")
+	}
+	file.Vectors = points.ToSparse(x)
+	return nil
+}
+
+func negated(v []float64) []float64 { return floats.ScaleTo(make([]float64, len(v)), -1, v) }
