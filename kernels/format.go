@@ -34,6 +34,8 @@ func text(k Kernel, at position) string {
 		s, bare = number(k.Scale)+"*"+text(k.Kernel, afterScale), asTerm
 	case Product:
 		s, bare = join(k, "*", asFactor), afterScale
+	case function:
+		return "func(" + strconv.Quote(k.name) + ")"
 	default:
 		return call(k.form())
 	}

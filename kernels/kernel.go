@@ -28,6 +28,8 @@ const (
 	maxParts = 1024
 )
 
+var errTooLarge = fmt.Errorf("kernel is too large: the limits are %d parts and %d levels of nesting", maxParts, maxDepth)
+
 // form is an editable copy of a kernel. Validation, printing, parsing and
 // hyperparameters are each written once, against it.
 type form struct {
@@ -50,7 +52,7 @@ func edit(k Kernel, visit func(form) error) (Kernel, error) {
 			return nil, errors.New("a kernel is nil: set one, such as kernels.RBF{Gamma: 1}")
 		}
 		if seen++; seen > maxParts || depth > maxDepth {
-			return nil, fmt.Errorf("kernel is too large: the limits are %d parts and %d levels of nesting", maxParts, maxDepth)
+			return nil, errTooLarge
 		}
 		f := k.form()
 		err := visit(f)
@@ -97,6 +99,9 @@ func Resolve(k Kernel, d int) (Kernel, error) {
 			if n := len(s.list()); n > 0 && n != d {
 				return fmt.Errorf("kernel %s has %d length scales for %d features: give one for each, or one for all", f.name, n, d)
 			}
+		}
+		if k, ok := f.kernel.(*Pyramid); ok {
+			return k.fit(d)
 		}
 		return nil
 	})

@@ -77,7 +77,7 @@ func editParams(k Kernel, visit func(name string, v *float64)) (Kernel, error) {
 				name = owner
 			}
 			switch list := s.list(); {
-			case s.inactive || s.rule == choice || s.integer != nil:
+			case !s.varies():
 			case len(list) == 0:
 				visit(name, s.number)
 			default:

@@ -71,6 +71,9 @@ func (s setting) set(v float64) {
 	}
 }
 
+// varies reports whether the setting is a hyperparameter.
+func (s setting) varies() bool { return !s.inactive && s.rule != choice }
+
 // unset reports whether the setting is left to its default.
 func (s setting) unset() bool {
 	return s.get() == 0 && len(s.list()) == 0 && s.rule != required && s.rule != signed

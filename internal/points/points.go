@@ -1,6 +1,8 @@
 // Package points holds the point sets that kernels are evaluated on.
 package points
 
+import "reflect"
+
 // Set is n points. d is the number of features, or 0 where points are not vectors.
 type Set interface {
 	Dims() (n, d int)
@@ -35,6 +37,12 @@ type Items []any
 
 // Dims returns the number of items, and 0.
 func (s Items) Dims() (n, d int) { return len(s), 0 }
+
+// Holds reports whether item can be asserted to have type t.
+func Holds(t reflect.Type, item any) bool {
+	actual := reflect.TypeOf(item)
+	return actual == t || actual != nil && t.Kind() == reflect.Interface && actual.Implements(t)
+}
 
 // Precomputed is a set of points known only by their kernel values against a
 // reference set, the points that the caller trains on.
