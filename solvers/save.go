@@ -11,6 +11,7 @@ import (
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/internal/atomicfile"
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/modelfile"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
@@ -92,7 +93,7 @@ func (d *decoder) kernel(name string) kernels.Kernel {
 	if d.Err() != nil {
 		return nil
 	}
-	k, err := kernels.Kernel(nil), errors.New("cannot parse "+text) // TODO(select): kernels.Parse
+	k, err := kernels.Parse(text, d.funcs...)
 	if err != nil {
 		d.Fail(fmt.Errorf("the model's kernel: %w", err))
 		return nil
@@ -105,7 +106,7 @@ func (d *decoder) points(name string, k kernels.Kernel) points.Set {
 	if d.Err() != nil {
 		return &points.Dense{}
 	}
-	x := d.Points(name, nil) // TODO(select): lower.ItemType(k)
+	x := d.Points(name, lower.ItemType(k))
 	if d.Err() == nil {
 		_, err := points.From(x)
 		d.Require(err == nil, "section %q: %v", name, err)
