@@ -16,7 +16,7 @@ func Available() int64 { return min(available(), math.MaxInt/2) }
 // Format writes a size for a message, such as "1.5 GiB".
 func Format(bytes float64) string {
 	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB"}
-	for len(units) > 1 && bytes >= 1000 {
+	for len(units) > 1 && bytes >= 999.5 {
 		bytes, units = bytes/1024, units[1:]
 	}
 	return fmt.Sprintf("%.3g %s", bytes, units[0])

@@ -1,0 +1,82 @@
+package atomicfile
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func text(s string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, s)
+		return err
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantContent(t *testing.T, path, want string) {
+	t.Helper()
+	got, err := os.ReadFile(path)
+	must(t, err)
+	if string(got) != want {
+		t.Errorf("the file holds %.20q, want %.20q", got, want)
+	}
+}
+
+func TestOldContentStaysUntilTheEnd(t *testing.T) {
+	dir := t.TempDir()
+	path, long, full := filepath.Join(dir, "model"), strings.Repeat("new", 1<<16), errors.New("disk full")
+	must(t, Write(path, text("old")))
+	for _, failure := range []error{full, nil} {
+		err := Write(path, func(w io.Writer) error {
+			must(t, text(long)(w))
+			wantContent(t, path, "old")
+			return failure
+		})
+		if !errors.Is(err, failure) {
+			t.Errorf("got error %v, want %v", err, failure)
+		}
+		if entries, _ := os.ReadDir(dir); len(entries) != 1 {
+			t.Errorf("the folder holds %v", entries)
+		}
+	}
+	wantContent(t, path, long)
+}
+
+func TestLinksAndPermissionsAreKept(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs Unix permissions and links")
+	}
+	path, link := filepath.Join(t.TempDir(), "model"), filepath.Join(t.TempDir(), "link")
+	must(t, os.WriteFile(path, []byte("old"), 0o600))
+	must(t, os.Symlink(path, link))
+	must(t, Write(link, text("new")))
+	wantContent(t, path, "new")
+	info, err := os.Stat(path)
+	must(t, err)
+	if info.Mode().Perm() != 0o600 {
+		t.Errorf("the mode is %v", info.Mode())
+	}
+}
+
+func TestBadPathsAreNamed(t *testing.T) {
+	dir := t.TempDir()
+	absent := filepath.Join(dir, "absent", "model")
+	if err := Write(absent, text("")); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), absent) {
+		t.Errorf("in a missing folder: %v", err)
+	}
+	if err := Write(dir, text("")); err == nil || !strings.Contains(err.Error(), dir) {
+		t.Errorf("over a folder: %v", err)
+	}
+}

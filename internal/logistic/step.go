@@ -1,0 +1,115 @@
+package logistic
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// advance takes one Newton step from a point with this gap, after making a new
+// preconditioner if renew is set.
+func (s *Solver) advance(ctx context.Context, gap float64, renew bool) error {
+	interceptCurvature := s.interceptCurvature()
+	if renew && s.Preconditioner != nil {
+		var err error
+		if s.precondition, err = s.Preconditioner(ctx, s.scratch[1], s.lambda); err != nil {
+			return err
+		}
+	}
+	// A step is solved roughly while the model is poor, and no further than the tolerance needs.
+	reduction := min(0.05, max(math.Sqrt(gap), 0.1*s.Tolerance/gap))
+	if err := s.findStep(ctx, reduction, interceptCurvature); err != nil {
+		return err
+	}
+	length, err := s.stepLength(ctx)
+	s.at.add(1, length, s.step)
+	return err
+}
+
+// findStep minimises the quadratic model by conjugate gradients, until its
+// squared gradient has shrunk by the factor reduction.
+func (s *Solver) findStep(ctx context.Context, reduction, interceptCurvature float64) error {
+	g, z, d := s.gradient, s.trial, s.direction
+	s.step.add(0, 0, s.at)
+	var first, last float64
+	for k := 0; ; k++ {
+		if err := s.descend(ctx, interceptCurvature); err != nil {
+			return err
+		}
+		squared := s.inner(g, z) + floats.Dot(g.intercepts, z.intercepts)
+		if k == 0 {
+			first, last = squared, math.Inf(1)
+		}
+		if squared <= reduction*first || k == maxStepIterations || s.iterations >= s.MaxIterations {
+			return nil
+		}
+		s.iterations++
+		d.add(squared/last, -1, z)
+		last = squared
+
+		change, curved := s.total(d), s.scratch[1]
+		s.loss.curve(curved, change)
+		norm := s.inner(d, d)
+		if s.indefinite(d, norm) {
+			return ErrIndefinite
+		}
+		curvature := floats.Dot(curved.Data, change.Data) + s.lambda*norm
+		if !(curvature > 0) {
+			return nil
+		}
+		s.step.add(1, squared/curvature, d)
+		if err := s.accumulate(ctx, squared/curvature, curved, d); err != nil {
+			return err
+		}
+	}
+}
+
+// descend sets the trial function to the preconditioned gradient.
+func (s *Solver) descend(ctx context.Context, interceptCurvature float64) error {
+	g, z := s.gradient, s.trial
+	if s.precondition == nil {
+		floats.ScaleTo(z.coef.Data, 1/s.lambda, g.coef.Data)
+	} else if err := s.precondition(ctx, z.coef, g.coef); err != nil {
+		return err
+	}
+	floats.ScaleTo(z.intercepts, 1/interceptCurvature, g.intercepts)
+	centre(z.coef)
+	centre(&points.Dense{Rows: len(z.intercepts), Cols: 1, Stride: 1, Data: z.intercepts})
+	return s.Values(ctx, z.values, z.coef)
+}
+
+// stepLength returns a multiple of the step at which the objective's slope has
+// mostly gone. Slopes stay accurate where differences of the objective round to 0.
+func (s *Solver) stepLength(ctx context.Context) (float64, error) {
+	const (
+		flattened = 0.1
+		maxTrials = 40
+	)
+	along, squared := s.inner(s.step, s.at), s.inner(s.step, s.step)
+	slope := func(length float64) float64 {
+		return floats.Dot(s.loss.slope.Data, s.total(s.step).Data) + s.lambda*(along+length*squared)
+	}
+	start := slope(0)
+	short, long, length := 0.0, math.Inf(1), 1.0
+	for trial := 0; start < 0 && trial < maxTrials; trial++ {
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+		s.trial.add(0, 1, s.at)
+		s.trial.add(1, length, s.step)
+		s.loss.expand(s.total(s.trial))
+		switch now := slope(length); {
+		case math.Abs(now) <= -flattened*start:
+			return length, nil
+		case now < 0:
+			short = length
+		default:
+			long = length
+		}
+		length = min(2*length, (short+long)/2)
+	}
+	return short, nil
+}
