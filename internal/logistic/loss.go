@@ -8,13 +8,12 @@ import (
 	"github.com/mercer-go/mercer/internal/points"
 )
 
-// Softmax sets p to the probabilities of the classes at point i, and returns
-// −log p[class]. f has a row for each class, or for the second of two alone,
-// the first being 0.
-func Softmax(p []float64, f *points.Dense, i, class int) float64 {
-	p[0] = 0
-	for t := range f.Rows {
-		p[len(p)-f.Rows+t] = f.Data[t*f.Stride+i]
+// Softmax sets p to the probabilities of the classes, and returns −log p[class]. f
+// has a value for each class, or for the second of two alone, the first being 0.
+// It may be the end of p.
+func Softmax(p, f []float64, class int) float64 {
+	if copy(p[len(p)-len(f):], f) < len(p) {
+		p[0] = 0
 	}
 	top := floats.MaxIdx(p)
 	largest, behind, rest := p[top], p[top]-p[class], 0.0
@@ -47,7 +46,10 @@ func (l *loss) expand(f *points.Dense) {
 	l.value = 0
 	first := len(l.p) - f.Rows // the class of the first function
 	for i, class := range l.class {
-		l.value += l.weight[i] * Softmax(l.p, f, i, class)
+		for t := range f.Rows {
+			l.p[first+t] = f.Row(t)[i]
+		}
+		l.value += l.weight[i] * Softmax(l.p, l.p[first:], class)
 		l.p[class] = 0
 		wrong := floats.Sum(l.p) // 1 − p[class], without cancellation
 		for t := range f.Rows {
