@@ -23,6 +23,7 @@ import (
 var decoders = map[string]func(*decoder) Model{
 	"svc":       decodeSVC,
 	"svr":       decodeSVR,
+	"spline":    decodeSpline,
 	"one-class": decodeOneClass,
 }
 
