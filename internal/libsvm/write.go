@@ -33,12 +33,13 @@ func (m *Model) Write(w io.Writer) error {
 			line = strconv.AppendInt(line, int64(j)+int64(m.firstIndex()), 10)
 			line = appendNumber(append(line, ':'), value[k])
 		}
-		out.Write(append(line, '\n')) //nolint:errcheck // Flush reports it
+		line[len(line)-1] = '\n'
+		out.Write(line) //nolint:errcheck // Flush reports it
 	}
 	return out.Flush()
 }
 
-// appendNumber appends v and a space, with which LIBSVM ends every line too.
+// appendNumber appends v and a space.
 func appendNumber(line []byte, v float64) []byte {
 	return append(strconv.AppendFloat(line, v, 'g', -1, 64), ' ')
 }

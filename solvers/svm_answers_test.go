@@ -1,0 +1,159 @@
+package solvers_test
+
+import (
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/realdata"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// The expected values are LIBSVM's. An accuracy must be within 0.05 points of its.
+const svmAccuracyTolerance = 0.0005
+
+func svmObjectiveIs(t *testing.T, model svmModel, want, relative float64) {
+	t.Helper()
+	svmNear(t, "objective", model.Machines()[0].Objective, want, relative*math.Abs(want))
+}
+
+func TestSVMOnHeart(t *testing.T) {
+	x, y := realdata.Classes(t, "libsvm/heart_scale")
+	svmBackends(t, func(t *testing.T, o solvers.Options) {
+		const tol = 1e-6
+		ctx, rbf := t.Context(), kernels.RBF{Gamma: 1. / 13}
+		svc := func(k kernels.Kernel) svmModel {
+			return svmMust(solvers.SVC{Kernel: k, Tolerance: tol, Options: o}.Fit(ctx, x, y))(t)
+		}
+		svmObjectiveIs(t, svc(kernels.Linear{}), -92.473359, 1e-6)
+		svmObjectiveIs(t, svc(kernels.Polynomial{Degree: 3, Gamma: 1, Offset: 1}), -2.344284, 1e-6)
+		svmNear(t, "support vectors", float64(len(svc(rbf).Support())), 132, 0)
+		for _, want := range []struct {
+			model          svmModel
+			objective, rho float64
+		}{
+			{svc(rbf), -100.877292, 0.424508},
+			{svmMust(solvers.NuSVC{Kernel: rbf, Nu: 0.5, Tolerance: tol, Options: o}.Fit(ctx, x, y))(t), 9.563630, 0.226564},
+			{svmMust(solvers.OneClass{Kernel: rbf, Nu: 0.1, Tolerance: tol, Options: o}.Fit(ctx, x))(t), 114.741818, 8.713238},
+		} {
+			svmObjectiveIs(t, want.model, want.objective, 1e-6)
+			svmNear(t, "ρ", -want.model.Machines()[0].Bias, want.rho, 1e-4)
+		}
+	})
+}
+
+func TestSVROnAbalone(t *testing.T) {
+	x, y := realdata.XY(t, "libsvm/abalone_scale")
+	svmBackends(t, func(t *testing.T, o solvers.Options) {
+		const tol = 1e-6
+		k := kernels.RBF{Gamma: 1}
+		for _, want := range []struct {
+			model          *solvers.SVRModel
+			objective, mse float64
+		}{
+			{svmMust(solvers.SVR{Kernel: k, C: 10, Epsilon: 0.5, Tolerance: tol, Options: o}.Fit(t.Context(), x, y))(t), -42007.5098, 4.30336},
+			{svmMust(solvers.NuSVR{Kernel: k, C: 10, Nu: 0.5, Tolerance: tol, Options: o}.Fit(t.Context(), x, y))(t), -50385.3318, 4.25325},
+		} {
+			svmObjectiveIs(t, want.model, want.objective, 1e-6)
+			miss := floats.Distance(svmMust(want.model.Predict(t.Context(), x))(t), y, 2)
+			svmNear(t, "training MSE", miss*miss/float64(len(y)), want.mse, 1e-5)
+		}
+	})
+}
+
+// svmGuide returns svmguide1's training and test sets, scaled if asked as svm-scale does.
+func svmGuide(tb testing.TB, scaled bool) (x, z *mat.Dense, y, truth []int) {
+	train, y := realdata.Classes(tb, "libsvm/svmguide1")
+	test, truth := realdata.Classes(tb, "libsvm/svmguide1.t")
+	x, z = svmMust(dataset.Dense(train))(tb), svmMust(dataset.Dense(test))(tb)
+	for j := 0; scaled && j < x.RawMatrix().Cols; j++ {
+		column := mat.Col(nil, j, x)
+		low, high := floats.Min(column), floats.Max(column)
+		for _, m := range []*mat.Dense{x, z} {
+			for i := range m.RawMatrix().Rows {
+				m.Set(i, j, 2*(m.At(i, j)-low)/(high-low)-1)
+			}
+		}
+	}
+	return x, z, y, truth
+}
+
+func TestSVCOnSVMGuide1(t *testing.T) {
+	for _, want := range []struct {
+		scaled             bool
+		c, gamma, accuracy float64
+	}{{false, 1, 0.25, 0.66925}, {true, 1, 0.25, 0.9615}, {true, 2, 2, 0.96875}} {
+		x, z, y, truth := svmGuide(t, want.scaled)
+		svmBackends(t, func(t *testing.T, o solvers.Options) {
+			model := svmMust(solvers.SVC{Kernel: kernels.RBF{Gamma: want.gamma}, C: want.c, Options: o}.Fit(t.Context(), x, y))(t)
+			svmNear(t, "accuracy", svmAgreement(svmMust(model.Predict(t.Context(), z))(t), truth), want.accuracy, svmAccuracyTolerance)
+		})
+	}
+}
+
+// svmWorkloads are too large for a test. Their benchmark checks the answers.
+var svmWorkloads = []struct {
+	name, file                    string
+	c, gamma, objective, accuracy float64
+}{
+	{"a9a", "a9a", 1, 1. / 123, -11596.355, 0.84817},
+	{"a9a-hard", "a9a", 100, 0.5, -294310.71, 0.82698},
+	{"w8a", "w8a", 64, 1. / 128, -74351.755, 0.98990},
+	{"ijcnn1", "ijcnn1", 32, 2, -33139.940, 0.98697},
+	{"letter", "letter.scale", 16, 4, 0, 0.97960},
+	{"reuters", "reuters", 10, 1, -626.1865, 0.97151},
+}
+
+// BenchmarkSVC times fits, and first predictions, on the backend that MERCER_BACKEND names.
+func BenchmarkSVC(b *testing.B) {
+	for _, w := range svmWorkloads {
+		b.Run("data="+w.name, func(b *testing.B) {
+			x, y := realdata.Classes(b, "libsvm/"+w.file)
+			z, truth := realdata.Classes(b, "libsvm/"+w.file+".t")
+			s := solvers.SVC{Kernel: kernels.RBF{Gamma: w.gamma}, C: w.c, Options: solvers.Options{Memory: 2 << 30}}
+			var model *solvers.SVCModel
+			b.Run("op=fit", func(b *testing.B) {
+				for b.Loop() {
+					model = svmMust(s.Fit(b.Context(), x, y))(b)
+				}
+				b.ReportMetric(float64(model.Report().Iterations), "iterations")
+				if got := model.Machines()[0].Objective; w.objective != 0 && math.Abs(got/w.objective-1) > 1e-4 {
+					b.Errorf("objective %v, want %v", got, w.objective)
+				}
+			})
+			b.Run("op=predict", func(b *testing.B) {
+				if model == nil {
+					model = svmMust(s.Fit(b.Context(), x, y))(b)
+				}
+				var labels []int
+				for b.Loop() {
+					labels = svmMust(solvers.Move(model, s.Options).Predict(b.Context(), z))(b)
+				}
+				accuracy := svmAgreement(labels, truth)
+				b.ReportMetric(accuracy, "accuracy")
+				if math.Abs(accuracy-w.accuracy) > svmAccuracyTolerance {
+					b.Errorf("accuracy %v, want %v", accuracy, w.accuracy)
+				}
+			})
+		})
+	}
+}
+
+// BenchmarkSVCSearch is the practical guide's grid: five folds of C = 2⁻⁵, 2⁻³, …, 2¹⁵
+// and γ = 2⁻¹⁵, 2⁻¹³, …, 2³, then a fit of the best.
+func BenchmarkSVCSearch(b *testing.B) {
+	x, z, y, truth := svmGuide(b, true)
+	search := solvers.Search[int]{Solver: solvers.SVC{Kernel: kernels.RBF{Gamma: 1}}, Grid: solvers.Grid{
+		"c":     floats.LogSpan(make([]float64, 11), 0x1p-5, 0x1p15),
+		"gamma": floats.LogSpan(make([]float64, 10), 0x1p-15, 0x1p3),
+	}}
+	var result *solvers.SearchResult[int]
+	for b.Loop() {
+		result = svmMust(search.Fit(b.Context(), x, y))(b)
+	}
+	b.ReportMetric(svmAgreement(svmMust(result.Model.Predict(b.Context(), z))(b), truth), "accuracy")
+}
