@@ -9,7 +9,6 @@ package dataset
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -45,12 +44,7 @@ type Graph struct {
 func Graphs(graphs []Graph) Points {
 	set := make(points.Graphs, len(graphs))
 	for i, g := range graphs {
-		edges := make([][2]int, len(g.Edges))
-		for k, e := range g.Edges {
-			edges[k] = [2]int{min(e[0], e[1]), max(e[0], e[1])}
-		}
-		slices.SortFunc(edges, func(a, b [2]int) int { return slices.Compare(a[:], b[:]) })
-		set[i] = points.Graph{Labels: g.Labels, Edges: slices.Compact(edges)}
+		set[i] = points.Graph{Labels: g.Labels, Edges: parse.DistinctEdges(g.Edges)}
 	}
 	return set
 }

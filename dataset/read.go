@@ -2,13 +2,10 @@ package dataset
 
 import (
 	"context"
-	"fmt"
 	"iter"
-	"os"
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset/internal/parse"
-	"github.com/mercer-go/mercer/dataset/internal/scan"
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -67,48 +64,9 @@ func (o ReadOptions) Stream(ctx context.Context, path string) iter.Seq2[*Data, e
 	}
 }
 
-// eachFrame calls use with each frame that has rows, having set o.Format.
-func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*parse.Frame) error) error {
-	input := o.Input
-	if input == nil {
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		input = file
-	}
-	source, err := scan.New(input, path)
-	if err != nil {
-		return err
-	}
-	frames, err := o.parser(ctx, source)
-	if err != nil {
-		return err
-	}
-	rows := 0
-	for f, err := range frames {
-		if err == nil && f.Rows > 0 {
-			rows += f.Rows
-			err = use(f)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if rows == 0 {
-		return fmt.Errorf("%s: there are no rows of data", path)
-	}
-	return nil
-}
-
-func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (iter.Seq2[*parse.Frame, error], error) {
-	o.Format = LIBSVM
-	return parse.LIBSVM(ctx, source), nil
-}
-
 func (o *ReadOptions) newData(f *parse.Frame) *Data {
 	d := &Data{Format: o.Format, Header: f.Header, Notes: slices.Clone(f.Notes), frame: f}
+	d.ImageWidth, d.ImageHeight = f.ImageSize.X, f.ImageSize.Y
 	if x, ok := f.Points.(*points.Sparse); ok {
 		d.ZeroBased = o.ZeroBased
 		if d.ZeroBased == Detect && hasIndexZero(f) {

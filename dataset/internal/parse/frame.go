@@ -3,6 +3,7 @@ package parse
 
 import (
 	"cmp"
+	"image"
 	"maps"
 	"slices"
 	"sort"
@@ -22,15 +23,17 @@ type Frame struct {
 	// Strays holds, by column, the first cell of a numeric column that is not a number.
 	Strays map[int]error
 	lines  []lineMark
+	files  []string // of each row, where it has its own
 }
 
 // Schema is what the frames of one file share.
 type Schema struct {
-	File    string
-	Columns []Column
-	Numeric int // how many columns are stored as numbers
-	Header  bool
-	Notes   []string
+	File      string
+	Columns   []Column
+	Numeric   int // how many columns are stored as numbers
+	Header    bool
+	Notes     []string
+	ImageSize image.Point
 	Syntax
 }
 
@@ -106,6 +109,9 @@ func (f *Frame) endRow(line int) {
 
 // Position returns where a row begins in the file.
 func (f *Frame) Position(row int) scan.Position {
+	if f.files != nil {
+		return scan.Position{File: f.files[row]}
+	}
 	p := scan.Position{File: f.File}
 	if k := sort.Search(len(f.lines), func(k int) bool { return f.lines[k].row > row }); k > 0 {
 		p.Line = f.lines[k-1].line + row - f.lines[k-1].row

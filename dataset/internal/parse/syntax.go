@@ -12,12 +12,13 @@ import (
 // Syntax says how the cells of a file spell numbers and missing values.
 type Syntax struct {
 	Point          byte
+	grouping       bool      // the mark is certain, so the other may set thousands apart
 	missingText    []string  // the caller's own markers
 	missingNumbers []float64 // those of them that are numbers
 }
 
-func newSyntax(point byte, missing []string) Syntax {
-	s := Syntax{Point: point, missingText: missing}
+func newSyntax(missing []string) Syntax {
+	s := Syntax{Point: '.', missingText: missing}
 	for _, m := range missing {
 		if v, ok := (&Syntax{Point: '.'}).Number([]byte(strings.Replace(m, ",", ".", 1))); ok {
 			s.missingNumbers = append(s.missingNumbers, v)
@@ -66,7 +67,7 @@ func (s *Syntax) Number(cell []byte) (float64, bool) {
 		cell = append([]byte{'-'}, rest...)
 	}
 	v, n := scan.Number(cell, s.Point)
-	if n > 0 && n < len(cell) && grouped[s.Point].Match(cell) {
+	if n > 0 && n < len(cell) && (s.grouping || cell[n] != ',' && cell[n] != '.') && grouped[s.Point].Match(cell) {
 		cell = bytes.Map(func(r rune) rune {
 			if r == '-' || r == rune(s.Point) || '0' <= r && r <= '9' {
 				return r

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"compress/bzip2"
 	"compress/gzip"
+	"context"
 	"errors"
 	"io"
 	"slices"
@@ -94,6 +95,25 @@ func (s *Source) Skip(n int) {
 	s.line += CountLines(s.pending[:n])
 	s.pending = s.pending[n:]
 }
+
+// SkipLines consumes n lines, or all that there are.
+func (s *Source) SkipLines(ctx context.Context, n int) error {
+	for n > 0 && ctx.Err() == nil {
+		head, err := s.Head()
+		if err != nil || len(head) == 0 {
+			return err
+		}
+		length := 0
+		for ; n > 0 && length < len(head); n-- {
+			length += bytes.IndexByte(head[length:], '\n') + 1
+		}
+		s.Skip(length)
+	}
+	return ctx.Err()
+}
+
+// Position returns the line that comes next.
+func (s *Source) Position() Position { return s.at(0) }
 
 // Chunk is some whole records.
 type Chunk struct {

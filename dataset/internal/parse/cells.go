@@ -1,0 +1,134 @@
+package parse
+
+import (
+	"bytes"
+	"errors"
+)
+
+// A separator splits lines into cells. A space stands for any run of blanks.
+//
+// Cells may be quoted as in RFC 4180, and blanks around them do not count.
+// Every text given to its methods ends in "\n".
+type separator byte
+
+var (
+	errOpenQuote  = errors.New("a quoted cell is never closed")
+	errAfterQuote = errors.New(`text follows the closing quote of a cell: write a quote within quotes as ""`)
+)
+
+func (sep separator) pads(b byte) bool { return b == ' ' || b == '\t' && sep != '\t' }
+
+func (sep separator) skipPadding(text []byte) []byte {
+	for sep.pads(text[0]) {
+		text = text[1:]
+	}
+	return text
+}
+
+// afterCell returns what follows the separator or line end at the start of
+// text, and whether that was a line end. ok is false if neither is there.
+func (sep separator) afterCell(text []byte) (rest []byte, last, ok bool) {
+	rest = sep.skipPadding(text)
+	if b := rest[0]; b == byte(sep) || b == '\n' {
+		return rest[1:], b == '\n', true
+	}
+	return rest, false, sep == ' ' && len(rest) < len(text)
+}
+
+// cell cuts the first cell from text.
+func (sep separator) cell(text []byte) (cell, rest []byte, last bool, err error) {
+	text = sep.skipPadding(text)
+	end := 0
+	if text[0] == '"' {
+		if end = closingQuote(text) + 1; end == 0 {
+			return nil, nil, false, errOpenQuote
+		}
+		if cell = text[1 : end-1]; bytes.IndexByte(cell, '"') >= 0 {
+			cell = bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`))
+		}
+	} else {
+		for b := text[0]; b != byte(sep) && b != '\n' && (b != '\t' || sep != ' '); b = text[end] {
+			end++
+		}
+		cell = text[:end]
+	}
+	rest, last, ok := sep.afterCell(text[end:])
+	if !ok {
+		return nil, nil, false, errAfterQuote
+	}
+	return bytes.TrimSpace(cell), rest, last, nil
+}
+
+// closingQuote returns the index of the quote that closes the one at text[0], or -1.
+func closingQuote(text []byte) int {
+	for i := 1; ; i += 2 {
+		k := bytes.IndexByte(text[i:], '"')
+		if k < 0 {
+			return -1
+		}
+		if i += k; i+1 == len(text) || text[i+1] != '"' {
+			return i
+		}
+	}
+}
+
+// split cuts the first record from text, or as much of it as shows that it is past MaxColumns.
+func (sep separator) split(text []byte) (cells [][]byte, rest []byte, err error) {
+	for last := false; !last && len(cells) <= MaxColumns; {
+		var cell []byte
+		if cell, text, last, err = sep.cell(text); err != nil {
+			return cells, nil, err
+		}
+		cells = append(cells, cell)
+	}
+	return cells, text, nil
+}
+
+// blank reports whether the first line of text has only empty cells.
+func (sep separator) blank(text []byte) bool {
+	for i := 0; text[i] != '\n'; i++ {
+		switch b := text[i]; {
+		case b == '"' && text[i+1] == '"' && text[i+2] != '"':
+			i++
+		case b != byte(sep) && !isBlank(b):
+			return false
+		}
+	}
+	return true
+}
+
+// wholeRecords is the scan.Cut that keeps a quoted line break with its record.
+// Its text may end anywhere.
+func (sep separator) wholeRecords(text []byte) int {
+	whole := 0
+	for i := 0; ; {
+		quote := i + bytes.IndexByte(text[i:], '"')
+		if quote < i {
+			quote = len(text)
+		}
+		if k := bytes.LastIndexByte(text[i:quote], '\n'); k >= 0 {
+			whole = i + k + 1
+		}
+		if quote == len(text) {
+			return whole
+		}
+		if i = quote + 1; sep.atCellStart(text[:quote]) {
+			length := closingQuote(text[quote:])
+			if length < 0 {
+				return whole
+			}
+			i += length
+		}
+	}
+}
+
+// atCellStart reports whether a cell would begin just after text.
+func (sep separator) atCellStart(text []byte) bool {
+	i := len(text)
+	for i > 0 && sep.pads(text[i-1]) {
+		i--
+	}
+	return i == 0 || text[i-1] == byte(sep) || text[i-1] == '\n' || sep == ' ' && i < len(text)
+}
+
+func afterLine(text []byte) []byte { return text[bytes.IndexByte(text, '\n')+1:] }

@@ -1,0 +1,113 @@
+package parse
+
+import (
+	"bytes"
+	"context"
+	"iter"
+	"unicode/utf8"
+
+	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// IsFASTA reports whether the first line of head, comments aside, begins with ">".
+func IsFASTA(head []byte) bool {
+	for line := range bytes.Lines(head) {
+		if line = bytes.TrimSpace(line); !isFASTAComment(line) {
+			return line[0] == '>'
+		}
+	}
+	return false
+}
+
+func isFASTAComment(line []byte) bool { return len(line) == 0 || line[0] == ';' || line[0] == '#' }
+
+// FASTA parses sequences, in upper case, with their headers as labels.
+func FASTA(ctx context.Context, s *scan.Source) iter.Seq2[*Frame, error] {
+	schema := labelSchema(s.File)
+	beforeLastHeader := func(text []byte) int { return bytes.LastIndex(text, []byte("\n>")) + 1 }
+	return scan.Parse(ctx, s, beforeLastHeader, func(c scan.Chunk) (*Frame, error) {
+		f := &Frame{Schema: schema, Texts: make([]Cells, 1)}
+		sequences := Cells{text: make([]byte, 0, len(c.Text))}
+		at := c.Start
+		for line := range bytes.Lines(c.Text) {
+			switch trimmed := bytes.TrimSpace(line); {
+			case isFASTAComment(trimmed):
+			case trimmed[0] == '>':
+				if !utf8.Valid(trimmed) {
+					return nil, notUTF8(at, trimmed)
+				}
+				f.Texts[0].add(bytes.TrimSpace(trimmed[1:]))
+				f.endRow(at.Line)
+				sequences.add(nil)
+			case f.Rows == 0:
+				return nil, at.Errorf(`a sequence comes before the first header, which begins with ">"`)
+			default:
+				if err := sequences.extendSequence(bytes.TrimRightFunc(line, isSpace), at); err != nil {
+					return nil, err
+				}
+			}
+			at.Line++
+		}
+		f.Points = points.Strings(sequences.Strings())
+		return f, nil
+	})
+}
+
+func isSpace(r rune) bool { return r == ' ' || r == '\t' || r == '\n' || r == '\u00a0' }
+
+// extendSequence adds the symbols of one line to the last cell.
+func (c *Cells) extendSequence(line []byte, at scan.Position) error {
+	for i, b := range line {
+		switch upper := b &^ 0x20; {
+		case upper-'A' <= 'Z'-'A':
+			c.text = append(c.text, upper)
+		case b == '*' || b == '-' || b == '.':
+			c.text = append(c.text, b)
+		case !isBlank(b):
+			r, _ := utf8.DecodeRune(line[i:])
+			at.Column = i + 1
+			return at.Errorf("%q is not a letter, a gap (- or .) or a stop (*): put other text in a column of a table (--sequence)", r)
+		}
+	}
+	c.ends[len(c.ends)-1] = len(c.text)
+	return nil
+}
+
+// Relabel returns the frames with labels from the lines of a second file that are not blank.
+func Relabel(ctx context.Context, frames iter.Seq2[*Frame, error], labels *scan.Source) iter.Seq2[*Frame, error] {
+	return func(yield func(*Frame, error) bool) {
+		next, stop := iter.Pull2(lines(ctx, labels))
+		defer stop()
+		rows := 0
+		for f, err := range frames {
+			if err == nil {
+				f.Texts[0], err = takeLabels(next, f.Rows, labels.File)
+				rows += f.Rows
+			}
+			if !yield(f, err) || err != nil {
+				return
+			}
+		}
+		if extra, err, ok := next(); err != nil {
+			yield(nil, err)
+		} else if ok {
+			yield(nil, extra.at.Errorf("there are more labels than the %d sequences: give one to a line, with no header", rows))
+		}
+	}
+}
+
+func takeLabels(next func() (line, error, bool), n int, file string) (Cells, error) {
+	var labels Cells
+	for range n {
+		l, err, ok := next()
+		if err != nil {
+			return labels, err
+		}
+		if !ok {
+			return labels, scan.Position{File: file}.Errorf("there are fewer labels than sequences: give one to a line")
+		}
+		labels.add([]byte(l.text))
+	}
+	return labels, nil
+}

@@ -1,0 +1,163 @@
+package parse
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/mercer-go/mercer/dataset/internal/scan"
+)
+
+// record is one of the first rows of a table.
+type record struct {
+	cells   [][]byte
+	offset  int    // in the head of the file
+	comment []byte // the comment line just above it, if any
+	err     error  // why it could not be split in full
+}
+
+// sample splits the start of head, passing over blank rows and comments. It
+// stops after the given number of records, or sooner if they are very long.
+func sample(head []byte, sep separator, limit int) []record {
+	const (
+		fewest     = 4
+		bytesEach  = 256 // on average, past which fewer records are taken
+		mostFaults = 8
+	)
+	var records []record
+	var comment []byte
+	hashes, faults := hashBeginsRows(head), 0
+	for text := head; len(text) > 0 && len(records) < limit && faults < mostFaults; {
+		offset := len(head) - len(text)
+		if len(records) >= fewest && offset-records[0].offset > limit*bytesEach {
+			break
+		}
+		if sep.blank(text) || offset == 0 && bytes.HasPrefix(text, []byte("sep=")) {
+			text = afterLine(text)
+			continue
+		}
+		if text[0] == '#' && !hashes && !isSpreadsheetError(text) {
+			comment, text = text[:len(text)-len(afterLine(text))], afterLine(text)
+			continue
+		}
+		cells, rest, err := sep.split(text)
+		records = append(records, record{cells, offset, comment, err})
+		if len(cells) > MaxColumns {
+			break
+		}
+		if err != nil {
+			rest = afterLine(text)
+			faults++
+		}
+		text, comment = rest, nil
+	}
+	return records
+}
+
+// hashBeginsRows reports whether every line after the first begins with "#", which then marks no comment.
+func hashBeginsRows(head []byte) bool {
+	return bytes.Count(head, []byte("\n#")) == scan.CountLines(head)-1 && !bytes.Contains(head, []byte("# "))
+}
+
+func isSpreadsheetError(text []byte) bool {
+	return slices.ContainsFunc([]string{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"},
+		func(e string) bool { return bytes.HasPrefix(text, []byte(e)) })
+}
+
+// usualWidth returns the commonest number of cells, the later on a tie, and how many records have it.
+func usualWidth(records []record) (width, count int) {
+	counts := map[int]int{}
+	for _, r := range records {
+		if r.err != nil {
+			continue
+		}
+		if counts[len(r.cells)]++; counts[len(r.cells)] >= count {
+			width, count = len(r.cells), counts[len(r.cells)]
+		}
+	}
+	return width, count
+}
+
+// guessSeparator returns the separator that gives rows of one width and cells
+// that are numbers. If none splits most rows, the table has one column.
+func guessSeparator(head []byte, decimal byte) separator {
+	const judged = 100 // records
+	best, bestScore := separator(','), 0.0
+	if decimal == ',' {
+		best = ';'
+	}
+	for _, sep := range []separator{'\t', ';', '|', ',', ' '} {
+		records := sample(head, sep, judged)
+		width, count := usualWidth(records)
+		share := float64(count) / float64(max(len(records), 1))
+		if width < 2 || byte(sep) == decimal && !bytes.Contains(head, []byte(`",`)) {
+			continue
+		}
+		numbers := numericShare(records, width)
+		// Blanks split any sentence, so they need more evidence than the others.
+		if sep == ' ' && numbers == 0 && share < 1 {
+			continue
+		}
+		if score := share + numbers/2; score > bestScore {
+			best, bestScore = sep, score
+		}
+	}
+	return best
+}
+
+func numericShare(records []record, width int) float64 {
+	numbers, cells := 0, 0
+	for _, r := range records {
+		if len(r.cells) != width {
+			continue
+		}
+		for _, cell := range r.cells {
+			if cells++; isNumber(cell) {
+				numbers++
+			}
+		}
+	}
+	return float64(numbers) / float64(cells)
+}
+
+var (
+	withPoint = &Syntax{Point: '.', grouping: true}
+	withComma = &Syntax{Point: ',', grouping: true}
+)
+
+// isNumber reports whether cell is a number by either decimal mark.
+func isNumber(cell []byte) bool {
+	_, ok := withPoint.Number(cell)
+	if !ok {
+		_, ok = withComma.Number(cell)
+	}
+	return ok
+}
+
+// fits reports whether cells are a row of the given width, but for empty ones at the end.
+func fits(cells [][]byte, width int) bool { return len(cells) >= width && extent(cells) <= width }
+
+// extent returns the number of cells up to the last that is not empty.
+func extent(cells [][]byte) int {
+	n := len(cells)
+	for n > 0 && len(cells[n-1]) == 0 {
+		n--
+	}
+	return n
+}
+
+func countCells(cells [][]byte, is func([]byte) bool) int {
+	n := 0
+	for _, cell := range cells {
+		n += count(is(cell))
+	}
+	return n
+}
+
+func filled(cells [][]byte) int { return countCells(cells, func(c []byte) bool { return len(c) > 0 }) }
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,144 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"image"
+	"iter"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/mercer-go/mercer/dataset/internal/parse"
+	"github.com/mercer-go/mercer/dataset/internal/scan"
+)
+
+// eachFrame calls use with each frame that has rows, having set o.Format.
+func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*parse.Frame) error) error {
+	if err := o.check(); err != nil {
+		return err
+	}
+	input := o.Input
+	if input == nil {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		if info, err := file.Stat(); err == nil && info.IsDir() {
+			f, err := o.readFolder(ctx, path)
+			if err != nil {
+				return err
+			}
+			return use(f)
+		}
+		input = file
+	}
+	source, err := scan.New(input, path)
+	if err != nil {
+		return err
+	}
+	frames, err := o.parser(ctx, source)
+	if err != nil {
+		return err
+	}
+	if o.Labels != "" {
+		if o.Format != FASTA {
+			return fmt.Errorf("%s: only FASTA takes its labels from a second file (--labels), and this is in the %s format", path, o.Format)
+		}
+		file, err := os.Open(o.Labels)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		labels, err := scan.New(file, o.Labels)
+		if err != nil {
+			return err
+		}
+		frames = parse.Relabel(ctx, frames, labels)
+	}
+	return drain(frames, path, use)
+}
+
+func drain(frames iter.Seq2[*parse.Frame, error], path string, use func(*parse.Frame) error) error {
+	empty := true
+	for f, err := range frames {
+		if err == nil && f.Rows > 0 {
+			empty, err = false, use(f)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if empty {
+		return parse.NoRows(path)
+	}
+	return nil
+}
+
+func (o *ReadOptions) check() error {
+	switch sep := o.Separator; {
+	case sep < 0 || sep > unicode.MaxASCII || unicode.IsLetter(sep) || unicode.IsDigit(sep) || strings.ContainsRune("\"\r\n.+-#", sep):
+		return fmt.Errorf("%q cannot separate cells: use an ASCII character such as a comma, a semicolon, a tab or a space", sep)
+	case o.Decimal != 0 && o.Decimal != '.' && o.Decimal != ',':
+		return fmt.Errorf("the decimal mark is %q: it must be a point or a comma", o.Decimal)
+	case o.Skip < 0:
+		return fmt.Errorf("the number of lines to skip is %d: it must not be negative", o.Skip)
+	}
+	return nil
+}
+
+func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (iter.Seq2[*parse.Frame, error], error) {
+	if err := source.SkipLines(ctx, o.Skip); err != nil {
+		return nil, err
+	}
+	head, err := source.Head()
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case o.Format != "":
+	case o.Separator == 0 && parse.IsFASTA(head):
+		o.Format = FASTA
+	case o.Separator == 0 && parse.IsLIBSVM(head):
+		o.Format = LIBSVM
+	default:
+		o.Format = Table
+	}
+	switch o.Format {
+	case FASTA:
+		return parse.FASTA(ctx, source), nil
+	case LIBSVM:
+		return parse.LIBSVM(ctx, source), nil
+	case Table:
+		return parse.Table(ctx, source, parse.TableOptions{
+			Separator: byte(o.Separator), Decimal: byte(o.Decimal),
+			Header: o.Header == Yes, NoHeader: o.Header == No, RowNames: o.RowNames,
+			Missing: o.Missing, Text: o.Text,
+		})
+	}
+	return nil, fmt.Errorf("%s: a file is in the format %s, %s or %s, not %q", source.File, Table, LIBSVM, FASTA, o.Format)
+}
+
+func (o *ReadOptions) readFolder(ctx context.Context, path string) (f *parse.Frame, err error) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	if o.Format == "" && len(parse.GraphSets(entries)) > 0 {
+		o.Format = GraphFolder
+	}
+	switch o.Format = cmp.Or(o.Format, ImageFolder); o.Format {
+	case GraphFolder:
+		f, err = parse.Graphs(ctx, path, entries)
+	case ImageFolder:
+		f, err = parse.Images(ctx, path, entries, image.Pt(o.ImageWidth, o.ImageHeight))
+	default:
+		err = fmt.Errorf("%s: a folder is in the format %s or %s, not %q", path, GraphFolder, ImageFolder, o.Format)
+	}
+	if err == nil && f.Rows == 0 {
+		err = parse.NoRows(path)
+	}
+	return f, err
+}
