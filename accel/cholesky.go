@@ -1,0 +1,71 @@
+package accel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// PivotError reports a matrix that is not positive definite in the precision used.
+type PivotError struct {
+	Pivot int // the first pivot, from 0, that was not positive
+}
+
+func (e *PivotError) Error() string {
+	return fmt.Sprintf("matrix is not positive definite: pivot %d is not positive; add to the diagonal if it is only semi-definite", e.Pivot)
+}
+
+// Cholesky returns the lower triangular L with A = L·Lᵀ, or a [*PivotError].
+// a is not changed. gonum's [mat.Cholesky.SetFromU] takes L.TTri().
+func Cholesky(ctx context.Context, a mat.Symmetric, o Options) (*mat.TriDense, error) {
+	if dense, ok := a.(*mat.SymDense); a == nil || ok && dense == nil || a.SymmetricDim() == 0 {
+		return nil, errors.New("the matrix is empty")
+	}
+	n := a.SymmetricDim()
+	backend, l, err := o.open(n, n, float64(n)*float64(n)*float64(n)/3)
+	if err != nil {
+		return nil, err
+	}
+	copyLower(l, a)
+	for i := range n {
+		if j := points.FirstNonFinite(l.Row(i)[:i+1]); j >= 0 {
+			return nil, fmt.Errorf("entry (%d,%d) is %v: the matrix must be finite", j, i, l.Row(i)[j])
+		}
+	}
+	err = o.update(backend, l, func(m compute.Matrix) error { return m.Cholesky(ctx) })
+	if pivot, ok := errors.AsType[*compute.PivotError](err); ok {
+		return nil, &PivotError{pivot.Pivot}
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i := range n {
+		clear(l.Row(i)[i+1:])
+	}
+	return mat.NewTriDense(n, mat.Lower, l.Data), nil
+}
+
+// copyLower sets the lower triangle of dst to that of a. gonum stores the upper
+// one, so the copy goes by strips narrow enough to stay in cache.
+func copyLower(dst *points.Dense, a mat.Symmetric) {
+	const strip = 16
+	dense, ok := a.(*mat.SymDense)
+	if !ok {
+		dense = mat.NewSymDense(dst.Rows, nil)
+		dense.CopySym(a)
+	}
+	upper := dense.RawSymmetric()
+	for j0 := 0; j0 < dst.Rows; j0 += strip {
+		for i := j0; i < dst.Rows; i++ {
+			row := dst.Row(i)[j0:min(j0+strip, i+1)]
+			for j := range row {
+				row[j] = upper.Data[(j0+j)*upper.Stride+i]
+			}
+		}
+	}
+}
