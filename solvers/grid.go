@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mercer-go/mercer/kernels"
@@ -15,14 +16,14 @@ import (
 // the kernel's [kernels.Params] ("rbf.gamma", or "gamma" if there is only one).
 type Grid map[string][]float64
 
-// LogSpace returns n values from first to last, each the same multiple of the one before.
+// LogSpace returns n values from first to last, which are positive, each the
+// same multiple of the one before.
 func LogSpace(first, last float64, n int) []float64 {
+	const digits = 14 // few enough to hide rounding, so that 0.01 is not 0.010000000000000002
 	values := make([]float64, max(n, 0))
 	for i := range values {
-		values[i] = first * math.Exp2(math.Log2(last/first)*float64(i)/float64(max(n-1, 1)))
-	}
-	if n > 1 {
-		values[n-1] = last
+		v := first * math.Exp2(math.Log2(last/first)*float64(i)/float64(max(n-1, 1)))
+		values[i], _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
 	}
 	return values
 }
