@@ -41,9 +41,7 @@ func StandardScaling(x Points) (Scaling, error) {
 	}
 	for j := range mean {
 		s.Center[j] += mean[j] * s.Scale[j]
-		if deviation := s.Scale[j] * math.Sqrt(squares[j]/total); deviation > 0 {
-			s.Scale[j] = deviation
-		}
+		s.Scale[j] = unit(s.Scale[j]*math.Sqrt(squares[j]/total), s.Center[j])
 	}
 	return s, nil
 }
@@ -79,16 +77,22 @@ func midranges(x Points) (m *points.Dense, weights []float64, s Scaling, err err
 			low[j], high[j] = min(low[j], v), max(high[j], v)
 		}
 	}
-	s = Scaling{Center: make([]float64, m.Cols), Scale: filled(m.Cols, 1)}
+	s = Scaling{Center: make([]float64, m.Cols), Scale: make([]float64, m.Cols)}
 	for j := range low {
 		half := high[j]/2 - low[j]/2
 		s.Center[j] = low[j] + half
-		// A spread of a few roundings, as between 0.1+0.2 and 0.3, is not worth magnifying.
-		if half > 0x1p-51*math.Abs(s.Center[j]) {
-			s.Scale[j] = half
-		}
+		s.Scale[j] = unit(half, s.Center[j])
 	}
 	return m, weights, s, nil
+}
+
+// unit returns a feature's spread, or 1 if that is a few roundings of its
+// centre, as between 0.1+0.2 and 0.3, which are not worth magnifying.
+func unit(spread, center float64) float64 {
+	if spread > 0x1p-51*math.Abs(center) {
+		return spread
+	}
+	return 1
 }
 
 func filled(n int, v float64) []float64 {

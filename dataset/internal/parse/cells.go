@@ -84,17 +84,18 @@ func (sep separator) split(text []byte) (cells [][]byte, rest []byte, err error)
 	return cells, text, nil
 }
 
-// blank reports whether the first line of text has only empty cells.
+// blank reports whether the first line of text has only empty cells, or dashes that rule it off.
 func (sep separator) blank(text []byte) bool {
+	quoted := false
 	for i := 0; text[i] != '\n'; i++ {
 		switch b := text[i]; {
-		case b == '"' && text[i+1] == '"' && text[i+2] != '"':
-			i++
-		case b != byte(sep) && !isBlank(b):
+		case b == '"':
+			quoted = !quoted
+		case b != byte(sep) && b != '-' && !isBlank(b):
 			return false
 		}
 	}
-	return true
+	return !quoted
 }
 
 // wholeRecords is the scan.Cut that keeps a quoted line break with its record.

@@ -196,9 +196,9 @@ func (l *layout) looksLikeNamesOfText(r record, below []record) (header, doubt b
 		if values[string(name)] || isNumber(name) || j > 0 && l.Absent(name) {
 			return false, false
 		}
-		oneLength := len(lengths) == 1 && rows > 1
-		alike = alike || oneLength && lengths[len(name)]
-		header = header || 2*len(values) <= rows || oneLength && !lengths[len(name)]
+		repeats, oneLength := 2*len(values) <= rows, len(lengths) == 1 && rows > 1
+		alike = alike || !repeats && oneLength && lengths[len(name)]
+		header = header || repeats || oneLength && !lengths[len(name)]
 	}
 	// A row that is the only one of its class still has a sequence of the usual length.
 	return header && !alike, header == alike

@@ -70,6 +70,9 @@ func (l *layout) findWidth() error {
 	for _, r := range l.records {
 		l.width = max(l.width, 1, min(extent(r.cells), usual))
 	}
+	if l.width < usual {
+		l.notef("the empty cells after column %d are left out", l.width)
+	}
 	return nil
 }
 

@@ -75,19 +75,18 @@ func decompress(r *bufio.Reader) (io.Reader, error) {
 
 // Head returns the first lines without consuming them: at least a chunk's worth.
 func (s *Source) Head() ([]byte, error) {
-	for !s.ended && (len(s.pending) < chunkSize || len(s.pending) <= MaxLine && CountLines(s.pending) < headLines) {
-		if err := s.fill(); err != nil {
-			return nil, err
-		}
+	for {
+		head := s.pending[:WholeLines(s.pending)]
 		if i := bytes.IndexByte(s.pending, 0); i >= 0 {
 			return nil, s.at(i).Errorf("a NUL byte: the file is not text, or must be saved as UTF-8")
 		}
+		if s.ended || len(head) > MaxLine || len(s.pending) >= chunkSize && CountLines(head) >= headLines {
+			return head, nil
+		}
+		if err := s.fill(len(head)); err != nil {
+			return nil, err
+		}
 	}
-	head := s.pending[:WholeLines(s.pending)]
-	if len(head) == 0 && !s.ended {
-		return nil, s.tooLong()
-	}
-	return head, nil
 }
 
 // Skip consumes the first n bytes of Head.
@@ -143,19 +142,20 @@ func (s *Source) next(cut Cut, spare []byte) (Chunk, error) {
 			s.pending = append(spare[:0], s.pending...)
 			return c, nil
 		}
-		if len(s.pending) > MaxLine {
-			return Chunk{}, s.tooLong()
-		}
-		if err := s.fill(); err != nil {
+		if err := s.fill(0); err != nil {
 			return Chunk{}, err
 		}
 	}
 }
 
-// fill reads more text: enough to double what is pending, so that long lines cost linear time.
-func (s *Source) fill() error {
+// fill reads more of the record that begins at s.pending[start]. It doubles
+// what is pending, so that long lines cost linear time.
+func (s *Source) fill(start int) error {
 	old := len(s.pending)
-	want := max(chunkSize, min(old, MaxLine+1-old))
+	if old-start > MaxLine {
+		return s.at(start).Errorf("a line or record is longer than the limit of %d MiB: is a line end or a closing quote missing?", MaxLine>>20)
+	}
+	want := max(chunkSize, min(old, MaxLine+1-(old-start)))
 	text := slices.Grow(s.pending, want)[:old+want]
 	n := old
 	for n < len(text) && !s.ended {
@@ -192,8 +192,4 @@ func (s *Source) unifyLineEnds(text []byte) int {
 
 func (s *Source) at(offset int) Position {
 	return Position{File: s.File, Line: s.line + CountLines(s.pending[:offset])}
-}
-
-func (s *Source) tooLong() error {
-	return s.at(0).Errorf("a line or record is longer than the limit of %d MiB: is a line end or a closing quote missing?", MaxLine>>20)
 }

@@ -1,0 +1,41 @@
+package scan
+
+import (
+	"math"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"testing"
+)
+
+var decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
+
+// checkNumber requires the bits that strconv gives for the longest decimal at the start of text.
+func checkNumber(t *testing.T, text string) {
+	prefix := decimal.FindString(text)
+	want, err := strconv.ParseFloat(prefix, 64)
+	if err != nil {
+		prefix, want = "", 0
+	}
+	if got, n := Number([]byte(text), '.'); n != len(prefix) || math.Float64bits(got) != math.Float64bits(want) {
+		t.Fatalf("%q gives %v from %d bytes, want %v from %d", text, got, n, want, len(prefix))
+	}
+}
+
+func TestNumberRoundsCorrectly(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for range 20_000 {
+		v := rng.NormFloat64() * math.Pow(10, float64(rng.IntN(60)-30))
+		checkNumber(t, strconv.FormatFloat(v, "efg"[rng.IntN(3)], rng.IntN(22), 64))
+	}
+}
+
+func FuzzNumber(f *testing.F) {
+	for _, seed := range []string{
+		"", "-", ".", "-0", "+.5e", "5.e-3,", "1e+", "0x10", "nan", "1e999", "1e-999", "4.9e-324",
+		"9007199254740993", "18446744073709551617", "1e22", "1e23", "1e00000000000000000001",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(checkNumber)
+}
