@@ -26,7 +26,7 @@ type layout struct {
 // learnLayout returns the parser for the table that begins with head, and how many bytes precede its rows.
 func learnLayout(head []byte, start scan.Position, o TableOptions) (*table, int, error) {
 	const judged = 1000 // records
-	l := &layout{TableOptions: o, Syntax: newSyntax(o.Missing), head: head, start: start, sep: separator(o.Separator)}
+	l := &layout{TableOptions: o, Syntax: NewSyntax(o.Missing), head: head, start: start, sep: separator(o.Separator)}
 	if l.sep == 0 {
 		l.sep = guessSeparator(head, o.Decimal)
 	}

@@ -17,7 +17,8 @@ type Syntax struct {
 	missingNumbers []float64 // those of them that are numbers
 }
 
-func newSyntax(missing []string) Syntax {
+// NewSyntax returns the syntax with a decimal point and these further spellings of a missing value.
+func NewSyntax(missing []string) Syntax {
 	s := Syntax{Point: '.', missingText: missing}
 	for _, m := range missing {
 		if v, ok := (&Syntax{Point: '.'}).Number([]byte(strings.Replace(m, ",", ".", 1))); ok {
@@ -27,8 +28,8 @@ func newSyntax(missing []string) Syntax {
 	return s
 }
 
-// absentText reports whether cell stands for a missing value in any column.
-func (s *Syntax) absentText(cell []byte) bool {
+// AbsentText reports whether cell stands for a missing value in any column.
+func (s *Syntax) AbsentText(cell []byte) bool {
 	switch string(cell) {
 	case "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", `\N`, "?":
 		return true
@@ -52,7 +53,7 @@ func (s *Syntax) Absent(cell []byte) bool {
 	case "None", "none", "na", "NAN", "-nan", "-", "--", "–", "—", ".":
 		return true
 	}
-	return s.absentText(cell)
+	return s.AbsentText(cell)
 }
 
 // grouped matches a number whose thousands are set apart, by decimal mark.

@@ -116,7 +116,7 @@ func (t *table) parseRow(f *Frame, text []byte, at scan.Position) (rest []byte, 
 			if !utf8.Valid(cell) {
 				return nil, notUTF8(cellAt, cell)
 			}
-			if t.absentText(cell) {
+			if t.AbsentText(cell) {
 				cell = nil
 			}
 			f.Texts[t.Columns[field.column].Slot].add(cell)
