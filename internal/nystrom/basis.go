@@ -1,0 +1,191 @@
+// Package nystrom fits functions in the span of the kernel at m centres, to
+// data that it streams in blocks.
+//
+// With K_mm = L·Lᵀ, a point has the features φ(x) = L⁻¹·k(centres, x). A function
+// with weights w on them has the coefficients β = L⁻ᵀ·w on the centres, and norm ‖w‖.
+// Everything is in float64, since K_mm is close to singular.
+package nystrom
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/ridge"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+const (
+	// featureRows is the number of points whose features are stored at once.
+	featureRows = 1024
+	// streamValues bounds the numbers in the points of one block of a fused product.
+	streamValues = 1 << 19
+	// queryCopies allows for the copies that a backend makes of points.
+	queryCopies = 4
+)
+
+// Draw returns m of the n rows, ascending and drawn uniformly from those whose
+// weight is not zero, or all of those if they are fewer. weights may be nil.
+func Draw(n, m int, weights []float64, random *rand.Rand) []int {
+	rows := make([]int, 0, min(m, n))
+	seen := 0
+	for i := range n {
+		if weights != nil && weights[i] == 0 {
+			continue
+		}
+		if seen++; seen <= m {
+			rows = append(rows, i)
+		} else if k := random.IntN(seen); k < m {
+			rows[k] = i
+		}
+	}
+	slices.Sort(rows)
+	return rows
+}
+
+// Bytes returns the memory for work on m centres, each of this many values,
+// that holds this many m×m matrices. A Basis holds one, and a Preconditioner another.
+func Bytes(m int, values float64, matrices int) float64 {
+	size := float64(m)
+	return 8 * (size*(float64(matrices)*size+2*featureRows) + queryCopies*(size+featureRows)*values + min(size*featureRows, queryCopies*streamValues))
+}
+
+// Basis is a set of centres on a backend, with the factor of their Gram matrix.
+type Basis struct {
+	Space   *lower.Space
+	Centers compute.Points
+	Factor  *ridge.Factor
+	x       points.Set
+}
+
+// NewBasis loads the centres, which must not change. Their Gram matrix takes the
+// first of the jitters that works. By default it always takes some, which keeps
+// the features a smooth function of the kernel's parameters.
+func NewBasis(ctx context.Context, backend compute.Backend, k kernels.Kernel, centers points.Set, jitters ...float64) (_ *Basis, err error) {
+	space, err := lower.New(k, centers)
+	if err != nil {
+		return nil, err
+	}
+	system := &ridge.System{Backend: backend, Source: space.Source(), Shift: make([]float64, points.Len(centers))}
+	defer func() {
+		if err != nil {
+			system.Free()
+		}
+	}()
+	if len(jitters) == 0 {
+		if jitters, err = system.Jitters(ctx, compute.Float64); err != nil {
+			return nil, err
+		}
+		jitters = jitters[1:]
+	}
+	b := &Basis{Space: space, x: centers}
+	if b.Centers, err = system.Points(ctx, compute.Float64); err != nil {
+		return nil, err
+	}
+	if b.Factor, err = system.Factor(ctx, compute.Float64, jitters...); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Free releases the basis.
+func (b *Basis) Free() {
+	b.Centers.Free()
+	b.Factor.Free()
+}
+
+// Stream calls visit with k(X, centres) for rows i0 to i1 of x, in blocks that suit
+// the operator's fused products.
+func (b *Basis) Stream(ctx context.Context, x points.Set, visit func(k compute.Operator, i0, i1 int) error) error {
+	rows := featureRows
+	if dense, ok := x.(*points.Dense); ok {
+		rows = max(rows, min(streamValues/(dense.Cols+1), 16*b.Factor.Len()))
+	}
+	return b.stream(ctx, x, rows, visit)
+}
+
+func (b *Basis) stream(ctx context.Context, x points.Set, rows int, visit func(k compute.Operator, i0, i1 int) error) error {
+	for i0, n := 0, points.Len(x); i0 < n; i0 += rows {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		i1 := min(i0+rows, n)
+		source, err := b.Space.Query(points.Slice(x, i0, i1))
+		if err != nil {
+			return err
+		}
+		k, err := b.Centers.Query(ctx, source)
+		if err != nil {
+			return err
+		}
+		err = visit(k, i0, i1)
+		k.Free()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// features calls visit with the features of rows i0 to i1 of x, which it may overwrite.
+func (b *Basis) features(ctx context.Context, x points.Set, rows int, visit func(k compute.Operator, phi compute.Matrix, i0, i1 int) error) error {
+	m := b.Factor.Len()
+	buffer, err := b.newMatrix(min(rows, points.Len(x)), m)
+	if err != nil {
+		return err
+	}
+	defer buffer.Free()
+	return b.stream(ctx, x, rows, func(k compute.Operator, i0, i1 int) error {
+		phi := buffer.Slice(0, i1-i0, 0, m)
+		if err := k.Fill(ctx, phi, nil); err != nil {
+			return err
+		}
+		if err := phi.Solve(ctx, b.Factor.L, compute.NoTrans); err != nil {
+			return err
+		}
+		return visit(k, phi, i0, i1)
+	})
+}
+
+// moments adds Σ wᵢ·φᵢ·φᵢᵀ to the symmetric second and Σ wᵢ·yᵢ·φᵢ to first, for a
+// block of features, which it overwrites.
+func (b *Basis) moments(ctx context.Context, second, first, phi compute.Matrix, weights, y []float64) error {
+	roots, scaled := make([]float64, len(y)), make([]float64, len(y))
+	for i, w := range weights {
+		roots[i] = math.Sqrt(w)
+		scaled[i] = roots[i] * y[i]
+	}
+	if err := phi.Scale(roots, nil); err != nil {
+		return err
+	}
+	row, err := b.Factor.Backend.Upload(points.RowVector(scaled), compute.Float64)
+	if err != nil {
+		return err
+	}
+	defer row.Free()
+	if err := first.Mul(ctx, 1, row, compute.NoTrans, phi, compute.NoTrans, 1); err != nil {
+		return err
+	}
+	return second.RankK(ctx, 1, phi, compute.Trans, 1)
+}
+
+func (b *Basis) newMatrix(rows, cols int) (compute.Matrix, error) {
+	return b.Factor.Backend.NewMatrix(rows, cols, compute.Float64)
+}
+
+// zero clears a symmetric matrix.
+func (b *Basis) zero(ctx context.Context, m compute.Matrix) error {
+	n, _ := m.Dims()
+	return b.addOuter(ctx, m, 1, make([]float64, n), 0)
+}
+
+// addOuter sets the symmetric m to alpha·v·vᵀ + beta·m.
+func (b *Basis) addOuter(ctx context.Context, m compute.Matrix, alpha float64, v []float64, beta float64) error {
+	return ridge.AddOuter(ctx, b.Factor.Backend, compute.Float64, m, alpha, v, beta)
+}
+
+func repeat(v float64, n int) []float64 { return slices.Repeat([]float64{v}, n) }

@@ -1,0 +1,198 @@
+package ridge
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/mercer-go/mercer/internal/cg"
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+const (
+	// An iteration count is about (base + slope·√gain) for each factor of e
+	// that the residual must fall by.
+	iterationsBase  = 0.3
+	iterationsSlope = 0.9
+	// buildShare is the part of the iterations' time at which to stop raising the
+	// preconditioner's rank. Its cost grows as rank², and iterations fall about as
+	// rank^−⅔, which puts the least total here.
+	buildShare = 1.0 / 3
+	// gambleShare is the part of a factorisation's time that may go to a
+	// preconditioner before it is known to pay.
+	gambleShare = 0.2
+	// minRank is the least preconditioner worth having.
+	minRank = 32
+	// maxIterations ends a solve that has no other method to turn to.
+	maxIterations = 5000
+	// exactChecks is the number of exact products in a solve on rough ones.
+	exactChecks = 3
+)
+
+// errSlow abandons an iteration that another method should beat.
+var errSlow = errors.New("conjugate gradients would be slower than a factorisation")
+
+// iteration is one way to run conjugate gradients.
+type iteration struct {
+	costs
+	precision compute.Precision // of the preconditioner
+	product   compute.Precision // of K between checks
+	stored    bool              // whether K is stored in that precision
+	maxRank   int
+	deadline  float64 // the seconds that another method would take, or +Inf
+}
+
+// planIteration returns the fastest iteration in precision p within the budget.
+// Its maxRank is 0 if there is none.
+func (s *System) planIteration(c costs, p compute.Precision, deadline float64) iteration {
+	const typicalCount = 50
+	best, least := iteration{}, math.Inf(1)
+	for _, it := range []iteration{{product: p}, {product: p, stored: true}, {product: compute.Float64, stored: true}} {
+		it.costs, it.precision, it.deadline = c, p, deadline
+		// A quarter of the rank costs a third of a factorisation, and with K stays
+		// within 15% more than one float64 matrix.
+		limit := max(c.n/float64(p.Size()), min(c.n, minRank))
+		for it.maxRank = int(limit); it.maxRank > 0; it.maxRank = it.maxRank * 15 / 16 {
+			if it.bytes(it.maxRank) <= float64(s.Budget) && it.build(it.maxRank) <= max(gambleShare*deadline, it.build(minRank)) {
+				break
+			}
+		}
+		// A stored K must leave room for a preconditioner that works.
+		cramped := it.bytes(min(int(limit), max(minRank, int(c.n/32)))) > float64(s.Budget)
+		if it.maxRank < min(minRank, int(c.n)) || it.stored && cramped {
+			continue
+		}
+		if seconds := it.setup() + typicalCount*it.step(0); seconds < least {
+			best, least = it, seconds
+		}
+	}
+	return best
+}
+
+// bytes is the memory for a solve with a preconditioner of this rank.
+func (it iteration) bytes(rank int) float64 {
+	r := float64(rank)
+	block := float64(min(blockRows(int(it.n)), rank))
+	bytes := it.baseBytes() + float64(it.precision.Size())*((r+2*block)*it.n+r*r)
+	if it.stored {
+		bytes += float64(it.product.Size()) * it.n * it.n
+	}
+	return bytes
+}
+
+// build is the time to make a preconditioner of this rank.
+func (it iteration) build(rank int) float64 {
+	r := float64(rank)
+	block := float64(blockRows(int(it.n)))
+	return it.kernel(it.precision, r*it.n) + it.products(it.precision, 2*it.n*r*(r+block)+r*r*r/3)
+}
+
+// setup is the time for what does not depend on the count of iterations.
+func (it iteration) setup() float64 {
+	seconds := 0.0
+	if it.stored {
+		seconds = it.gram(it.product)
+	}
+	if it.product == compute.Float32 {
+		seconds += exactChecks * it.fused(compute.Float64)
+	}
+	return seconds
+}
+
+// step is the time for one iteration with a preconditioner of this rank.
+func (it iteration) step(rank int) float64 {
+	r := float64(rank)
+	seconds := it.call + 2*it.pass(it.precision, r*it.n+r*r/2)
+	if it.stored {
+		return seconds + it.pass(it.product, it.triangle())
+	}
+	return seconds + it.fused(it.product)
+}
+
+// expectedIterations estimates how many iterations reach the tolerance.
+func expectedIterations(gain, tolerance float64) float64 {
+	return math.Max(1, (iterationsBase+iterationsSlope*math.Sqrt(gain))*-math.Log(tolerance))
+}
+
+// iterate solves by conjugate gradients, or returns errSlow.
+func (s *System) iterate(ctx context.Context, it iteration, b *points.Dense) (Solution, error) {
+	approximation, err := s.newLowRank(ctx, it.precision, it.maxRank)
+	if err != nil {
+		return Solution{}, err
+	}
+	defer approximation.free()
+	remaining := math.Inf(1) // seconds of iterations
+	for grew := true; grew && it.build(approximation.rank) < buildShare*remaining; {
+		if grew, err = approximation.grow(ctx); err != nil {
+			return Solution{}, err
+		}
+		remaining = expectedIterations(approximation.gain, s.tolerance()) * it.step(approximation.rank)
+	}
+	if it.setup()+it.build(approximation.rank)/2+remaining > it.deadline {
+		return Solution{}, errSlow
+	}
+	preconditioner, err := approximation.invert(ctx)
+	if err != nil {
+		return Solution{}, err
+	}
+	defer preconditioner.core.Free()
+
+	problem := cg.Problem{
+		Precondition: preconditioner.apply, Tolerance: s.tolerance(), Progress: s.Progress,
+		MaxIterations: int(min(it.deadline/it.step(approximation.rank), maxIterations)),
+		Impatient:     !math.IsInf(it.deadline, 1) || it.precision == compute.Float32,
+	}
+	solution := Solution{X: points.NewDense(b.Rows, b.Cols), Method: "matrix-free cg"}
+	if problem.Apply, err = s.fused(ctx, it.product, 0); err != nil {
+		return Solution{}, err
+	}
+	if it.stored {
+		k, err := s.store(ctx, it.product)
+		if err != nil {
+			return Solution{}, err
+		}
+		defer k.Free()
+		problem.Apply, solution.Method = s.storedProduct(k, it.product), "cg"
+	}
+	if it.product == compute.Float32 {
+		problem.Rough = problem.Apply
+		if problem.Apply, err = s.fused(ctx, compute.Float64, 0); err != nil {
+			return Solution{}, err
+		}
+	}
+	solution.Result, err = cg.Solve(ctx, problem, solution.X, b)
+	if err == nil && points.FirstNonFinite(solution.X.Data) >= 0 {
+		err = ErrOverflow
+	}
+	return solution, err
+}
+
+// store returns the lower triangle of K, which the caller frees.
+func (s *System) store(ctx context.Context, p compute.Precision) (compute.Matrix, error) {
+	loaded, err := s.Points(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	k, err := s.Backend.NewMatrix(len(s.Shift), len(s.Shift), p)
+	if err != nil {
+		return nil, err
+	}
+	if err := loaded.Gram(ctx, k); err != nil {
+		k.Free()
+		return nil, err
+	}
+	return k, nil
+}
+
+// storedProduct returns the product with A that reads K from k.
+func (s *System) storedProduct(k compute.Matrix, p compute.Precision) cg.Map {
+	return s.shifted(func(ctx context.Context, dst, src *points.Dense) error {
+		v, err := s.Backend.Upload(src, p)
+		if err != nil {
+			return err
+		}
+		defer v.Free()
+		return update(s.Backend, p, dst, func(m compute.Matrix) error { return m.MulSymmetric(ctx, v, k) })
+	}, 0)
+}

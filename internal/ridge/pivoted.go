@@ -1,0 +1,196 @@
+package ridge
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// keepShare is the part of its residual that a pivot must still have after the
+// earlier pivots of its block. Below it, the pivot repeats them.
+const keepShare = 0.05
+
+// lowRank is the approximation K ≈ Fᵀ·F of randomly pivoted Cholesky (Chen,
+// Epperly, Tropp and Webber 2022), which draws each pivot in proportion to the
+// diagonal of K − Fᵀ·F. Pivots come in blocks, so that the work is in matrix products.
+type lowRank struct {
+	backend   compute.Backend
+	precision compute.Precision
+	k         compute.Operator
+	shift     []float64
+	random    *rand.Rand
+
+	f, block compute.Matrix // room for F, and for the rows of one block
+	rank     int
+	diagonal []float64 // of K
+	residual []float64 // of K − Fᵀ·F
+	// gain is what a pivot of the last block took from the residual's trace, in
+	// units of the shift. Its expectation is tr(E²)/tr(E) for the residual E,
+	// which follows E's largest eigenvalues.
+	gain float64
+}
+
+// blockRows is how many pivots to draw at once for n points.
+func blockRows(n int) int { return min(max(n/1024*16, 32), panelRows) }
+
+func (s *System) newLowRank(ctx context.Context, p compute.Precision, maxRank int) (*lowRank, error) {
+	n := len(s.Shift)
+	a := &lowRank{backend: s.Backend, precision: p, shift: s.Shift, random: s.Random}
+	var err error
+	if a.diagonal, err = s.diagonal(ctx, p); err != nil {
+		return nil, err
+	}
+	a.k, a.residual = s.loaded[p], slices.Clone(a.diagonal)
+	if a.f, err = s.Backend.NewMatrix(maxRank, n, p); err != nil {
+		return nil, err
+	}
+	if a.block, err = s.Backend.NewMatrix(min(blockRows(n), maxRank), n, p); err != nil {
+		a.f.Free()
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *lowRank) free() {
+	a.f.Free()
+	a.block.Free()
+}
+
+// grow adds a block of pivots, and reports whether there was room and need for any.
+func (a *lowRank) grow(ctx context.Context) (bool, error) {
+	maxRank, n := a.f.Dims()
+	pivots := a.draw(min(blockRows(n), maxRank-a.rank))
+	if len(pivots) == 0 {
+		a.gain = min(a.gain, a.trace())
+		return false, nil
+	}
+	rows := a.block.Slice(0, len(pivots), 0, n)
+	if err := a.residualRows(ctx, rows, pivots); err != nil {
+		return false, err
+	}
+	core, err := gatherColumns(rows, pivots)
+	if err != nil {
+		return false, err
+	}
+	elimination := a.eliminate(core, pivots)
+	if elimination.Rows == 0 {
+		return false, nil
+	}
+	added := a.f.Slice(a.rank, a.rank+elimination.Rows, 0, n)
+	if err := a.mulHost(ctx, added, 1, elimination, rows, 0); err != nil {
+		return false, err
+	}
+	taken := make([]float64, n)
+	if err := added.SquaredNorms(taken, compute.Trans); err != nil {
+		return false, err
+	}
+	if points.FirstNonFinite(taken) >= 0 {
+		return false, ErrOverflow
+	}
+	a.rank += elimination.Rows
+	a.gain = 0
+	for i, v := range taken {
+		a.gain += v / a.shift[i] / float64(elimination.Rows)
+		if a.residual[i] -= v; a.residual[i] <= a.noise(i) {
+			a.residual[i] = 0
+		}
+	}
+	return true, nil
+}
+
+// noise is the residual of point i that rounding alone can leave.
+func (a *lowRank) noise(i int) float64 {
+	return 8 * roundingUlps * epsilon(a.precision) * math.Abs(a.diagonal[i])
+}
+
+// trace returns that of the residual, in units of the shift.
+func (a *lowRank) trace() float64 {
+	return floats.Sum(floats.DivTo(make([]float64, len(a.shift)), a.residual, a.shift))
+}
+
+// draw returns up to count distinct pivots, ascending.
+func (a *lowRank) draw(count int) []int {
+	cumulative, total := make([]float64, len(a.residual)), 0.0
+	for i, r := range a.residual {
+		total += max(r, 0) / a.shift[i]
+		cumulative[i] = total
+	}
+	if total == 0 {
+		return nil
+	}
+	pivots := make([]int, count)
+	for k := range pivots {
+		i, _ := slices.BinarySearch(cumulative, total*(1-a.random.Float64()))
+		pivots[k] = min(i, len(cumulative)-1)
+	}
+	slices.Sort(pivots)
+	return slices.Compact(pivots)
+}
+
+// residualRows sets dst to the given rows of K − Fᵀ·F.
+func (a *lowRank) residualRows(ctx context.Context, dst compute.Matrix, rows []int) error {
+	if err := a.k.Fill(ctx, dst, rows); err != nil || a.rank == 0 {
+		return err
+	}
+	f := a.f.Slice(0, a.rank, 0, len(a.shift))
+	columns, err := gatherColumns(f, rows)
+	if err != nil {
+		return err
+	}
+	return a.mulHost(ctx, dst, -1, columns, f, 1)
+}
+
+// eliminate factors the residual among the pivots, core = C·Cᵀ, passing over
+// those that repeat earlier ones. It returns C⁻¹, with a row for each pivot kept
+// and a column for each one drawn.
+func (a *lowRank) eliminate(core *points.Dense, pivots []int) *points.Dense {
+	b := len(pivots)
+	inverse, kept := points.NewDense(b, b), 0
+	c := make([]float64, b) // the next row of C
+	for j, pivot := range pivots {
+		for k := range kept {
+			c[k] = floats.Dot(inverse.Row(k)[:j], core.Row(j)[:j])
+		}
+		left := core.Row(j)[j] - floats.Dot(c[:kept], c[:kept])
+		if !(left > max(keepShare*core.Row(j)[j], a.noise(pivot))) {
+			continue
+		}
+		row := inverse.Row(kept)[:j+1]
+		row[j] = 1
+		for k := range kept {
+			floats.AddScaled(row, -c[k], inverse.Row(k)[:j+1])
+		}
+		floats.Scale(1/math.Sqrt(left), row)
+		kept++
+	}
+	return inverse.Slice(0, kept, 0, b)
+}
+
+// mulHost sets dst = alpha·left·right + beta·dst.
+func (a *lowRank) mulHost(ctx context.Context, dst compute.Matrix, alpha float64, left *points.Dense, right compute.Matrix, beta float64) error {
+	m, err := a.backend.Upload(left, a.precision)
+	if err != nil {
+		return err
+	}
+	defer m.Free()
+	return dst.Mul(ctx, alpha, m, compute.NoTrans, right, compute.NoTrans, beta)
+}
+
+// gatherColumns returns the given columns of m as rows.
+func gatherColumns(m compute.Matrix, columns []int) (*points.Dense, error) {
+	rows, _ := m.Dims()
+	out := points.NewDense(len(columns), rows)
+	for k, j := range columns {
+		column := &points.Dense{Rows: rows, Cols: 1, Stride: 1, Data: out.Row(k)}
+		if err := m.Slice(0, rows, j, j+1).Read(column); err != nil {
+			return nil, err
+		}
+	}
+	return out, nil
+}

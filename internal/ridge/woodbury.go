@@ -1,0 +1,70 @@
+package ridge
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// woodbury inverts the preconditioner Fᵀ·F + D, where D is the shift plus the
+// diagonal that F leaves unexplained. With G = F·D^−½, the inverse is
+//
+//	D^−½·(I − Gᵀ·(I + G·Gᵀ)⁻¹·G)·D^−½.
+type woodbury struct {
+	g     compute.Matrix
+	core  *Factor   // of I + G·Gᵀ
+	scale []float64 // D^−½
+}
+
+// invert overwrites F with G. The caller frees the result's core.
+func (a *lowRank) invert(ctx context.Context) (*woodbury, error) {
+	n := len(a.shift)
+	w := &woodbury{g: a.f.Slice(0, a.rank, 0, n), scale: make([]float64, n)}
+	for i, r := range a.residual {
+		w.scale[i] = 1 / math.Sqrt(a.shift[i]+max(r, 0))
+	}
+	if err := w.g.Scale(nil, w.scale); err != nil {
+		return nil, err
+	}
+	var err error
+	w.core, err = Cholesky(ctx, a.backend, a.precision, a.rank, []float64{0}, func(c compute.Matrix) error {
+		if err := c.RankK(ctx, 1, w.g, compute.NoTrans, 0); err != nil {
+			return err
+		}
+		return c.AddDiagonal(slices.Repeat([]float64{1}, a.rank))
+	})
+	return w, err
+}
+
+// apply sets each row of dst to the inverse times that row of src.
+func (w *woodbury) apply(ctx context.Context, dst, src *points.Dense) error {
+	for t := range src.Rows {
+		floats.MulTo(dst.Row(t), src.Row(t), w.scale)
+	}
+	c, err := w.core.Backend.NewMatrix(src.Rows, w.core.Len(), w.core.Precision)
+	if err != nil {
+		return err
+	}
+	defer c.Free()
+	err = update(w.core.Backend, w.core.Precision, dst, func(u compute.Matrix) error {
+		if err := c.Mul(ctx, 1, u, compute.NoTrans, w.g, compute.Trans, 0); err != nil {
+			return err
+		}
+		if err := c.Solve(ctx, w.core.L, compute.NoTrans); err != nil {
+			return err
+		}
+		if err := c.Solve(ctx, w.core.L, compute.Trans); err != nil {
+			return err
+		}
+		return u.Mul(ctx, -1, c, compute.NoTrans, w.g, compute.NoTrans, 1)
+	})
+	for t := range dst.Rows {
+		floats.Mul(dst.Row(t), w.scale)
+	}
+	return err
+}

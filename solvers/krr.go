@@ -1,0 +1,237 @@
+package solvers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/nystrom"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/ridge"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+// KRR is kernel ridge regression. It finds the f(z) = Σ αᵢ·k(z, xᵢ) + b that minimises
+//
+//	Σ wᵢ·(f(xᵢ) − yᵢ)² + λ·αᵀKα,
+//
+// where the weights w are those of [dataset.WithWeights], or ones. Without
+// weights or an intercept, (K + λI)·α = y.
+type KRR struct {
+	Kernel kernels.Kernel
+	// Lambda is λ. It is not multiplied by the number of points.
+	Lambda float64
+	// Lambdas, in place of Lambda, are values for Fit to choose from by their exact
+	// leave-one-out error. Each takes as long as two direct fits.
+	Lambdas []float64
+	// Intercept fits b, without a penalty. Otherwise b is 0.
+	Intercept bool
+
+	Method  Method
+	Centers int // for Nystrom; 1,000 by default
+	// Tolerance bounds the relative residual ‖y − (K + λI)·α‖/‖y‖. By default it
+	// is 10⁻¹⁰, or 10⁻⁵ in float32, or as near as rounding allows. For Nystrom
+	// it is about the relative error of the fitted values, and 10⁻⁴ by default.
+	Tolerance float64
+	Options   Options
+}
+
+const (
+	nystromTolerance  = 1e-4
+	nystromIterations = 500
+)
+
+// Fit fits one target for each point.
+func (s KRR) Fit(ctx context.Context, x dataset.Points, y []float64) (*KRRModel, error) {
+	return s.fitRows(ctx, x, points.RowVector(y))
+}
+
+// FitMulti fits several targets at little more than the cost of one. y has a
+// row for each point and a column for each target.
+func (s KRR) FitMulti(ctx context.Context, x dataset.Points, y mat.Matrix) (*KRRModel, error) {
+	targets, err := points.From(y)
+	if err != nil {
+		return nil, fmt.Errorf("targets: %w", err)
+	}
+	if n, t := targets.Dims(); n == 0 || t == 0 {
+		return nil, errors.New("there are no targets to fit")
+	}
+	return s.fitRows(ctx, x, points.FromMatrix(y.T()))
+}
+
+// fitRows fits a target in each row of y.
+func (s KRR) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*KRRModel, error) {
+	data, err := s.check(x, y)
+	if err != nil {
+		return nil, err
+	}
+	fit := s.fitExact
+	if s.Method == Nystrom {
+		fit = s.fitNystrom
+	}
+	m, err := fit(ctx, data, y)
+	if err != nil {
+		return nil, explain(err, "lambda")
+	}
+	return m, residualError(m.report, "lambda")
+}
+
+func (s KRR) check(x dataset.Points, y *points.Dense) (points.Annotated, error) {
+	err := cmp.Or(checkNonNegative("lambda", s.Lambda), s.Method.check(s.Centers), checkTolerance(s.Tolerance))
+	for _, lambda := range s.Lambdas {
+		err = cmp.Or(err, checkNonNegative("a value in Lambdas", lambda))
+	}
+	for t := range y.Rows {
+		err = cmp.Or(err, checkTargets(y.Row(t)))
+	}
+	switch {
+	case err != nil:
+		return points.Annotated{}, err
+	case len(s.Lambdas) > 0 && s.Lambda != 0:
+		return points.Annotated{}, errors.New("give Lambda or Lambdas, not both")
+	case len(s.Lambdas) > 0 && (s.Method == CG || s.Method == Nystrom):
+		return points.Annotated{}, errLeaveOneOutMethod
+	}
+	return trainingSet(x, y.Cols)
+}
+
+func (s KRR) fitExact(ctx context.Context, data points.Annotated, y *points.Dense) (*KRRModel, error) {
+	p, err := s.problem(data, y, weightedRows(data), 1+2*len(s.Lambdas))
+	if err != nil {
+		return nil, err
+	}
+	defer p.system.Free()
+	m := &KRRModel{lambda: s.Lambda, support: p.rows}
+	if len(s.Lambdas) > 0 {
+		if m.errors, err = p.leaveOneOutErrors(ctx, s.Lambdas); err != nil {
+			return nil, err
+		}
+		m.lambda = s.Lambdas[floats.MinIdx(m.errors)]
+	}
+	p.setLambda(m.lambda)
+	solution, err := p.system.Solve(ctx, s.Method.family(), p.sides)
+	if err != nil {
+		return nil, explainSolve(err, p.system, s.Method, "lambda")
+	}
+	alpha, intercepts, _ := p.coefficients(solution.X)
+	m.expansion = newExpansion(p.space.Kernel(), p.x, alpha, intercepts, s.Options)
+	m.report = p.job.solveReport(solution.Method, solution.Result, solution.Jitter)
+	return m, nil
+}
+
+func (s KRR) fitNystrom(ctx context.Context, data points.Annotated, y *points.Dense) (*KRRModel, error) {
+	const passes, matrices = 15, 2
+	random := s.Options.random()
+	rows := nystrom.Draw(y.Cols, cmp.Or(s.Centers, defaultCenters), data.Weights, random)
+	j, err := s.Options.openNystrom(data.Set, len(rows), passes, 4*float64(y.Rows), matrices)
+	if err != nil {
+		return nil, err
+	}
+	centers := points.Subset(data.Set, rows)
+	basis, err := nystrom.NewBasis(ctx, j.backend, s.Kernel, centers)
+	if err != nil {
+		return nil, err
+	}
+	defer basis.Free()
+	fit, err := basis.Solve(ctx, nystrom.Regression{
+		X: data.Set, Weights: data.Weights, Lambda: s.Lambda, Intercept: s.Intercept, Random: random,
+		Tolerance: cmp.Or(s.Tolerance, nystromTolerance), MaxIterations: nystromIterations, Progress: j.cgProgress,
+	}, y)
+	if err != nil {
+		return nil, err
+	}
+	return &KRRModel{
+		fitted:    fitted{j.solveReport(string(Nystrom), fit.Result, basis.Factor.Jitter)},
+		expansion: newExpansion(basis.Space.Kernel(), centers, fit.Coefficients, fit.Intercepts, s.Options),
+		lambda:    s.Lambda, support: rows,
+	}, nil
+}
+
+// ridgeProblem is the equations of an exact fit to some of the caller's rows:
+//
+//	(K + λW⁻¹)·α + b = y, and Σα = 0 if there is an intercept.
+type ridgeProblem struct {
+	job     *job
+	rows    []int
+	x       points.Set
+	weights []float64 // nil for ones
+	space   *lower.Space
+	system  *ridge.System
+	// sides are the targets. With an intercept they are less their means, and a row of ones follows.
+	sides *points.Dense
+	means []float64 // nil without an intercept
+}
+
+// weightedRows returns the rows whose weight is not zero.
+func weightedRows(data points.Annotated) []int {
+	return slices.DeleteFunc(points.Range(0, points.Len(data)), func(i int) bool { return data.Weights != nil && data.Weights[i] == 0 })
+}
+
+// problem states the equations, for this many solves. The caller frees their system.
+func (s KRR) problem(data points.Annotated, y *points.Dense, rows []int, solves int) (*ridgeProblem, error) {
+	p := &ridgeProblem{rows: rows, x: points.Subset(data.Set, rows), weights: points.Take(data.Weights, rows)}
+	var err error
+	if p.space, err = lower.New(s.Kernel, p.x); err != nil {
+		return nil, err
+	}
+	if p.job, err = s.Options.openExact(p.x, solves); err != nil {
+		return nil, err
+	}
+	p.system = p.job.system(p.space, make([]float64, len(rows)), s.Tolerance)
+	p.sides = points.NewDense(y.Rows+1, len(rows))
+	for t := range y.Rows {
+		side := p.sides.Row(t)
+		copy(side, points.Take(y.Row(t), rows))
+		if s.Intercept {
+			p.means = append(p.means, stat.Mean(side, p.weights))
+			floats.AddConst(-p.means[t], side)
+		}
+	}
+	floats.AddConst(1, p.sides.Row(y.Rows))
+	if !s.Intercept {
+		p.sides = p.sides.Slice(0, y.Rows, 0, len(rows))
+	}
+	return p, nil
+}
+
+func (p *ridgeProblem) setLambda(lambda float64) {
+	for i := range p.system.Shift {
+		p.system.Shift[i] = lambda
+		if p.weights != nil {
+			p.system.Shift[i] = min(lambda/p.weights[i], math.MaxFloat64)
+		}
+	}
+}
+
+// coefficients turns the solutions for sides into α and b, in place. With an
+// intercept, ones is the solution for the row of ones.
+func (p *ridgeProblem) coefficients(solved *points.Dense) (alpha *points.Dense, intercepts, ones []float64) {
+	if p.means == nil {
+		return solved, nil, nil
+	}
+	alpha, ones = solved.Slice(0, len(p.means), 0, solved.Cols), solved.Row(len(p.means))
+	for t, mean := range p.means {
+		b := floats.Sum(alpha.Row(t)) / floats.Sum(ones)
+		floats.AddScaled(alpha.Row(t), -b, ones)
+		intercepts = append(intercepts, mean+b)
+	}
+	return alpha, intercepts, ones
+}
+
+func (s KRR) fit(ctx context.Context, x dataset.Points, y []float64) (Regressor, error) {
+	return s.Fit(ctx, x, y)
+}
+
+func (s KRR) edit(change func(settings)) Solver[float64] {
+	change(settings{kernel: &s.Kernel, options: &s.Options, numbers: map[string]*float64{"lambda": &s.Lambda}, path: "lambda"})
+	return s
+}

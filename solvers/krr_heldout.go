@@ -1,0 +1,156 @@
+package solvers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/ridge"
+)
+
+var errLeaveOneOutMethod = fmt.Errorf("leave-one-out needs the Gram matrix's factor: use the method %s, or cross-validate", Direct)
+
+// LeaveOneOut returns, for each point, what a fit to all the other points
+// predicts for it. It is exact, and takes as long as two direct fits.
+func (s KRR) LeaveOneOut(ctx context.Context, x dataset.Points, y []float64) ([]float64, error) {
+	data, err := s.check(x, points.RowVector(y))
+	switch {
+	case err != nil:
+		return nil, err
+	case s.Method == CG || s.Method == Nystrom:
+		return nil, errLeaveOneOutMethod
+	case len(s.Lambdas) > 0:
+		return nil, errors.New("leave-one-out predictions are for one Lambda: Fit chooses among Lambdas")
+	}
+	p, err := s.problem(data, points.RowVector(y), weightedRows(data), 2)
+	if err != nil {
+		return nil, err
+	}
+	defer p.system.Free()
+	residuals, err := p.leaveOneOut(ctx, s.Lambda)
+	if err != nil {
+		return nil, explain(err, "lambda")
+	}
+	predictions := make([]float64, len(y))
+	if len(p.rows) < len(y) { // points of weight zero are left out of the plain fit
+		m, err := s.Fit(ctx, x, y)
+		if err != nil {
+			return nil, err
+		}
+		if predictions, err = m.Predict(ctx, x); err != nil {
+			return nil, err
+		}
+	}
+	for k, i := range p.rows {
+		predictions[i] = y[i] - residuals.Data[k]
+	}
+	return predictions, nil
+}
+
+// leaveOneOutErrors returns the weighted mean squared error for each λ.
+func (p *ridgeProblem) leaveOneOutErrors(ctx context.Context, lambdas []float64) ([]float64, error) {
+	errs := make([]float64, len(lambdas))
+	for k, lambda := range lambdas {
+		residuals, err := p.leaveOneOut(ctx, lambda)
+		if err != nil {
+			return nil, err
+		}
+		floats.Mul(residuals.Data, residuals.Data)
+		for t := range residuals.Rows {
+			errs[k] += stat.Mean(residuals.Row(t), p.weights) / float64(residuals.Rows)
+		}
+		p.job.progress(Progress{Stage: "leave-one-out", Done: k + 1, Total: len(lambdas)})
+	}
+	return errs, nil
+}
+
+func (p *ridgeProblem) leaveOneOut(ctx context.Context, lambda float64) (*points.Dense, error) {
+	if len(p.rows) < 2 {
+		return nil, errors.New("leave-one-out needs at least two points whose weight is not zero")
+	}
+	if err := requireFactors(p.system, compute.Float64, 1, "leave-one-out", "cross-validate instead"); err != nil {
+		return nil, err
+	}
+	return p.heldOut(ctx, lambda, nil)
+}
+
+// heldOut returns the residuals of [ridge.Factor.HeldOut].
+func (p *ridgeProblem) heldOut(ctx context.Context, lambda float64, ends []int) (*points.Dense, error) {
+	p.setLambda(lambda)
+	solution, factor, err := p.system.Direct(ctx, compute.Float64, p.sides)
+	if err != nil {
+		return nil, err
+	}
+	defer factor.Free()
+	alpha, _, ones := p.coefficients(solution.X)
+	return factor.HeldOut(ctx, alpha, ones, ends)
+}
+
+// sweep predicts every fold from one factor of the whole Gram matrix for each λ.
+func (s KRR) sweep(ctx context.Context, data points.Annotated, y []float64, folds []Fold, lambdas []float64) ([][]heldOut[float64], error) {
+	s.Lambda = lambdas[0]
+	if _, err := s.check(data, points.RowVector(y)); err != nil {
+		return nil, err
+	}
+	rows, ends := partition(folds, len(y))
+	if rows == nil || s.Method == CG || s.Method == Nystrom || s.Lambda == 0 || len(weightedRows(data)) < len(y) ||
+		checkNonNegative("lambda", slices.Max(lambdas)) != nil || len(y) > sweepRowsPerFold*len(folds) {
+		return nil, errNoSweep
+	}
+	p, err := s.problem(data, points.RowVector(y), rows, 3*len(lambdas))
+	if err != nil {
+		return nil, err
+	}
+	defer p.system.Free()
+	// Beside the factor there are a fold's rows of its inverse, and their products.
+	largest := slices.MaxFunc(folds, func(a, b Fold) int { return len(a.Test) - len(b.Test) })
+	if p.system.DirectBytes(compute.Float64, 2)+16*float64(len(largest.Test))*float64(len(y)) > float64(p.system.Budget) {
+		return nil, errNoSweep
+	}
+	if len(ends) == len(y) {
+		ends = nil
+	}
+	results := make([][]heldOut[float64], len(lambdas))
+	for v, lambda := range lambdas {
+		residuals, err := p.heldOut(ctx, lambda, ends)
+		if ridge.Indefinite(err) {
+			return nil, errNoSweep
+		} else if err != nil {
+			return nil, explain(err, "lambda")
+		}
+		values := floats.SubTo(residuals.Data, points.Take(y, rows), residuals.Data)
+		for _, fold := range folds {
+			n := len(fold.Test)
+			results[v] = append(results[v], heldOut[float64]{Predictions[float64]{Values: values[:n:n]}, true})
+			values = values[n:]
+		}
+	}
+	return results, nil
+}
+
+// sweepRowsPerFold is the size past which iterating on each fold should beat
+// one factor of the whole, whose cost does not depend on the number of folds.
+const sweepRowsPerFold = 600
+
+// partition returns the test rows of the folds end to end, and where each fold
+// ends, if each row is tested once and trained on in every other fold.
+func partition(folds []Fold, n int) (rows, ends []int) {
+	for _, fold := range folds {
+		if len(fold.Train)+len(fold.Test) != n {
+			return nil, nil
+		}
+		rows = append(rows, fold.Test...)
+		ends = append(ends, len(rows))
+	}
+	if len(rows) != n || len(distinct(rows)) != n {
+		return nil, nil
+	}
+	return rows, ends
+}
