@@ -99,7 +99,7 @@ func (s KRR) sweep(ctx context.Context, data points.Annotated, y []float64, fold
 	if _, err := s.check(data, points.RowVector(y)); err != nil {
 		return nil, err
 	}
-	rows, ends := partition(folds, len(y))
+	rows, ends := testedOnce(folds, len(y))
 	if rows == nil || s.Method == CG || s.Method == Nystrom || s.Lambda == 0 || len(weightedRows(data)) < len(y) ||
 		checkNonNegative("lambda", slices.Max(lambdas)) != nil || len(y) > sweepRowsPerFold*len(folds) {
 		return nil, errNoSweep
@@ -139,9 +139,9 @@ func (s KRR) sweep(ctx context.Context, data points.Annotated, y []float64, fold
 // one factor of the whole, whose cost does not depend on the number of folds.
 const sweepRowsPerFold = 600
 
-// partition returns the test rows of the folds end to end, and where each fold
+// testedOnce returns the test rows of the folds end to end, and where each fold
 // ends, if each row is tested once and trained on in every other fold.
-func partition(folds []Fold, n int) (rows, ends []int) {
+func testedOnce(folds []Fold, n int) (rows, ends []int) {
 	for _, fold := range folds {
 		if len(fold.Train)+len(fold.Test) != n {
 			return nil, nil

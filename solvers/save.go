@@ -21,6 +21,7 @@ import (
 // One must Require whatever the model's methods rely on, and may return nil
 // once the file has an error.
 var decoders = map[string]func(*decoder) Model{
+	"krr":       decodeKRR,
 	"svc":       decodeSVC,
 	"svr":       decodeSVR,
 	"spline":    decodeSpline,
