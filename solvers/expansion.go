@@ -125,7 +125,7 @@ func (e *expansion) blocks(ctx context.Context, r *resident, z points.Set, rowBy
 	if e.options.Memory > 0 {
 		limit = min(limit, e.options.Memory/4)
 	}
-	step := max(int(float64(limit)/(rowBytes+8*queryCopies*(rowValues(z)+1))), 1)
+	step := max(int(float64(limit)/(rowBytes+8*queryCopies*(rowValues(z)+r.space.Features()+1))), 1)
 	for j0, m := 0, points.Len(z); j0 < m; j0 += step {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -82,6 +82,18 @@ type Host interface {
 	Self(i int) float64
 }
 
+// Sweeper is a Host that is faster with a SIMD routine, which a backend that has one gives it.
+type Sweeper interface {
+	WithSweep(Sweep) Host
+}
+
+// Sweep is the inner loop of the gap-weighted string kernel, as package sequence
+// defines it. The zero Sweep stands for the portable one.
+type Sweep struct {
+	Lanes int
+	Run   func(n int, symbol, decay float64, t, shorter, row []float64)
+}
+
 // Operator is the m×n kernel matrix K = k(Z,X), never stored.
 //
 // Kernel values too large for the precision become ±Inf or NaN: callers check

@@ -3,14 +3,15 @@
 package features
 
 import (
+	"math"
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/points"
 )
 
 // Map gives new points the features that the training points got. It is safe for
-// concurrent use. A feature that training never saw gets a column past theirs, so
-// that it still counts in a point's norm.
+// concurrent use. The last column stands for all the features that training never
+// saw: it is 0 for the training points, and gives a new point its true norm.
 type Map[S points.Set] func(z S) points.Vectors
 
 // counter counts the keys of one point after another into sparse rows.
@@ -18,6 +19,7 @@ type counter[K comparable] struct {
 	known, added map[K]int32 // columns from training, which are only read, and new ones
 	rows         *points.Sparse
 	counts       map[int32]float64
+	training     bool
 }
 
 // add counts key in the current point, and returns its column.
@@ -25,9 +27,8 @@ func (c *counter[K]) add(key K) int32 {
 	column, ok := c.known[key]
 	if !ok {
 		if column, ok = c.added[key]; !ok {
-			column = int32(c.rows.Cols)
+			column = int32(len(c.known) + len(c.added))
 			c.added[key] = column
-			c.rows.Cols++
 		}
 	}
 	c.counts[column]++
@@ -40,10 +41,18 @@ func (c *counter[K]) endPoint() {
 		r.Index = append(r.Index, column)
 	}
 	slices.Sort(r.Index[start:])
+	unseen := 0.0
 	for _, column := range r.Index[start:] {
-		r.Value = append(r.Value, c.counts[column])
-		delete(c.counts, column)
+		if count := c.counts[column]; c.training || int(column) < len(c.known) {
+			r.Value = append(r.Value, count)
+		} else {
+			unseen += count * count
+		}
 	}
+	if r.Index = r.Index[:len(r.Value)]; unseen > 0 {
+		r.Index, r.Value = append(r.Index, int32(len(c.known))), append(r.Value, math.Sqrt(unseen))
+	}
+	clear(c.counts)
 	r.Start = append(r.Start, len(r.Index))
 }
 
@@ -53,7 +62,7 @@ func counts[S interface {
 	points.Set
 }, P any, K comparable](x S, list func(c *counter[K], point P)) (points.Vectors, Map[S]) {
 	run := func(z S, known map[K]int32) *counter[K] {
-		c := &counter[K]{known, map[K]int32{}, points.NewSparse(len(known), len(z), 0), map[int32]float64{}}
+		c := &counter[K]{known, map[K]int32{}, points.NewSparse(len(known)+1, len(z), 0), map[int32]float64{}, known == nil}
 		for _, point := range z {
 			list(c, point)
 			c.endPoint()
@@ -62,5 +71,6 @@ func counts[S interface {
 	}
 	trained := run(x, nil)
 	known := trained.added
+	trained.rows.Cols = len(known) + 1
 	return trained.rows, func(z S) points.Vectors { return run(z, known).rows }
 }

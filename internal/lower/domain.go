@@ -11,12 +11,14 @@ import (
 // domain is the vectors that some factors accept, once trained on x.
 type domain struct {
 	x           points.Vectors
+	width       int
 	nonNegative bool
 	perFeature  bool
 }
 
 func newDomain(x points.Set, factors ...factor) (domain, error) {
 	var d domain
+	_, d.width = x.Dims()
 	for _, f := range factors {
 		if !f.representable() {
 			return d, fmt.Errorf("a kernel setting is too large or too small to compute with: keep length scales between 1e-150 and 1e150")
@@ -31,17 +33,20 @@ func newDomain(x points.Set, factors ...factor) (domain, error) {
 	return d, err
 }
 
+// embedding returns the embedding that leaves vectors in the domain as they are.
+func (d domain) embedding() *embedding { return &embedding{x: d.x, apply: d.admit} }
+
 // admit returns z as vectors, or says why it is outside the domain.
 func (d domain) admit(z points.Set) (points.Vectors, error) {
 	v, err := as[points.Vectors](z, "vectors")
 	if err != nil {
 		return nil, err
 	}
-	_, want := d.x.Dims()
+	want := d.width
 	n, got := v.Dims()
 	_, denseX := d.x.(*points.Dense)
 	_, denseZ := v.(*points.Dense)
-	if got != want && denseX && denseZ || got > want && d.perFeature {
+	if got != want && denseX && denseZ && n > 0 || got > want && d.perFeature {
 		return nil, fmt.Errorf("points have %d features, but the training points had %d", got, want)
 	}
 	for i := 0; i < n && d.nonNegative; i++ {
@@ -57,25 +62,9 @@ func (d domain) admit(z points.Set) (points.Vectors, error) {
 func as[T points.Set](s points.Set, want string) (T, error) {
 	t, ok := s.(T)
 	if !ok {
-		return t, fmt.Errorf("the kernel takes %s, but the points are %s", want, describe(s))
+		return t, fmt.Errorf("the kernel takes %s, but the points are %s", want, points.Describe(s))
 	}
 	return t, nil
-}
-
-func describe(s points.Set) string {
-	switch s.(type) {
-	case *points.Dense:
-		return "dense vectors"
-	case *points.Sparse:
-		return "sparse vectors"
-	case points.Strings:
-		return "strings"
-	case points.Graphs:
-		return "graphs"
-	case *points.Precomputed:
-		return "precomputed kernel values"
-	}
-	return "values of the caller's own type"
 }
 
 // vector is one row of a set of vectors.
@@ -99,4 +88,16 @@ func (v vector) feature(i int) int {
 		return i
 	}
 	return int(v.index[i])
+}
+
+// scatter returns v in dense form, as long as room, which it may use.
+func (v vector) scatter(room []float64) []float64 {
+	if v.dense && len(v.value) == len(room) {
+		return v.value
+	}
+	clear(room)
+	for i, value := range v.value {
+		room[v.feature(i)] = value
+	}
+	return room
 }

@@ -1,8 +1,10 @@
 package lower
 
 import (
+	"fmt"
 	"reflect"
 
+	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
 
@@ -14,28 +16,57 @@ type function interface {
 
 // ItemType returns the type of point that the Go functions in k take, or nil if it has none.
 func ItemType(k kernels.Kernel) reflect.Type {
-	if f, ok := k.(function); ok {
+	if f, ok := find[function](k); ok {
 		return f.PointType()
-	}
-	for _, part := range partsOf(k) {
-		if t := ItemType(part); t != nil {
-			return t
-		}
 	}
 	return nil
 }
 
-// partsOf returns the kernels that k is directly made of.
-func partsOf(k kernels.Kernel) []kernels.Kernel {
-	switch k := k.(type) {
-	case kernels.Sum:
-		return k
-	case kernels.Product:
-		return k
-	case kernels.Scaled:
-		return []kernels.Kernel{k.Kernel}
-	case kernels.Normalized:
-		return []kernels.Kernel{k.Kernel}
+func bindFunction(k function, x points.Set) (binding, error) {
+	f, err := kernels.Formula[any](k, 0)
+	if err != nil {
+		return binding{}, err
 	}
-	return nil
+	training, err := itemsOf(k, x)
+	if err != nil {
+		return binding{}, err
+	}
+	against := func(z points.Items) entries {
+		return pairwise(func(i, j int) float64 { return f(z[i], training[j]) }, func(i int) float64 { return f(z[i], z[i]) })
+	}
+	return binding{gram: against(training), query: func(z points.Set) (entries, error) {
+		if rows, ok := x.(*points.Dense); ok {
+			if _, err := (domain{x: rows, width: rows.Cols}).admit(z); err != nil {
+				return entries{}, err
+			}
+		}
+		items, err := itemsOf(k, z)
+		return against(items), err
+	}}, nil
+}
+
+// itemsOf returns the points of s as values of the type that k takes.
+func itemsOf(k function, s points.Set) (points.Items, error) {
+	want := k.PointType()
+	items := make(points.Items, points.Len(s))
+	for i := range items {
+		switch s := s.(type) {
+		case points.Items:
+			if items[i] = s[i]; !points.Holds(want, s[i]) {
+				return nil, fmt.Errorf("kernel %v takes points of type %v, but point %d (counting from 0) has type %T", k, want, i, s[i])
+			}
+		case points.Strings:
+			items[i] = s[i]
+		case *points.Dense:
+			items[i] = s.Row(i)
+		case points.Graphs:
+			if g := reflect.ValueOf(s[i]); g.CanConvert(want) {
+				items[i] = g.Convert(want).Interface()
+			}
+		}
+		if !points.Holds(want, items[i]) {
+			return nil, fmt.Errorf("kernel %v takes points of type %v, but the points are %s: make them with dataset.Items", k, want, points.Describe(s))
+		}
+	}
+	return items, nil
 }

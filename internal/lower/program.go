@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
 
@@ -14,6 +15,8 @@ type program struct {
 	factors []factor
 	first   []int // the index of each factor's first hyperparameter
 	params  []float64
+	// embedded is the part whose explicit features the only factor is on, or nil.
+	embedded kernels.Kernel
 }
 
 // term is a product of hyperparameters and factors, both given by index.
@@ -24,16 +27,40 @@ type term struct {
 // compile returns k as a program, or nil if backends cannot evaluate it.
 func compile(k kernels.Kernel) *program {
 	p := new(program)
-	if p.terms = p.expand(k); p.terms == nil || len(p.factors) > compute.MaxFactors {
+	if p.terms = p.expand(k); p.terms == nil || len(p.factors) > compute.MaxFactors || p.embedded != nil && len(p.factors) > 1 {
 		return nil
 	}
 	return p
 }
 
+// embed returns the vectors that the program runs on, or nil if the host is cheaper.
+func (p *program) embed(x points.Set) (*embedding, error) {
+	if p.embedded != nil {
+		return embed(p.embedded, x)
+	}
+	if _, ok := x.(points.Vectors); !ok && len(p.factors) == 0 {
+		return nil, nil // a constant takes points of any type
+	}
+	d, err := newDomain(x, p.factors...)
+	if err != nil {
+		return nil, err
+	}
+	return d.embedding(), nil
+}
+
 // expand returns the terms of k, or nil if it has no such form or too many.
 func (p *program) expand(k kernels.Kernel) []term {
+	// A scale stays out of the features, where backends can differentiate by it.
+	if _, scaled := k.(kernels.Scaled); !scaled && afterEmbedding(k) != nil {
+		p.embedded, k = k, afterEmbedding(k)
+	}
 	var terms []term
 	switch k := k.(type) {
+	case kernels.Normalized:
+		if !hasUnitDiagonal(k.Kernel) {
+			return nil
+		}
+		return p.expand(k.Kernel)
 	case kernels.Sum:
 		for _, part := range k {
 			more := p.expand(part)
@@ -65,6 +92,13 @@ func (p *program) expand(k kernels.Kernel) []term {
 		return []term{{factors: []int{len(p.factors) - 1}}}
 	}
 	return terms
+}
+
+// hasUnitDiagonal reports whether normalising k is known to change nothing.
+func hasUnitDiagonal(k kernels.Kernel) bool {
+	f, elementary := factorOf(k)
+	_, pyramid := k.(kernels.Pyramid)
+	return pyramid || elementary && f.Reduction.IsDistance()
 }
 
 func multiply(left, right []term) []term {

@@ -1,9 +1,12 @@
 // Package lower turns a kernel and its points into what backends compute on.
+//
+// There are three routes, of which it takes the first that applies: a program
+// over the points themselves; a program over explicit features of them, such as
+// the word counts of strings; and evaluation in Go, on the host.
 package lower
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
@@ -12,28 +15,48 @@ import (
 
 // Space is a kernel bound to its training points X. It is safe for concurrent use.
 type Space struct {
-	kernel  kernels.Kernel
-	source  compute.Source
-	program *program
-	domain  domain
+	kernel kernels.Kernel
+	x      points.Set
+	source compute.Source
+
+	program   *program // with its embedding, or else
+	embedding *embedding
+	binding   binding
 }
 
 // New binds k to x, which points.From has validated and which must not change.
 func New(k kernels.Kernel, x points.Set) (*Space, error) {
-	_, d := x.Dims()
-	k, err := kernels.Resolve(k, d)
+	k, err := kernels.Resolve(k, width(k, x))
 	if err != nil {
 		return nil, err
 	}
-	s := &Space{kernel: k, program: compile(k)}
-	if s.program == nil {
-		return nil, fmt.Errorf("kernel %v cannot be lowered", k)
+	s := &Space{kernel: k, x: x}
+	if p := compile(k); p != nil {
+		if s.embedding, err = p.embed(x); err != nil {
+			return nil, err
+		}
+		if s.embedding != nil {
+			s.program, s.source = p, compute.Source{Program: p.lowered(), Vectors: s.embedding.x}
+			return s, nil
+		}
 	}
-	if s.domain, err = newDomain(x, s.program.factors...); err != nil {
+	if s.binding, err = bind(k, x); err != nil {
 		return nil, err
 	}
-	s.source = compute.Source{Program: s.program.lowered(), Vectors: s.domain.x}
+	s.source.Host = host{entries: s.binding.gram, m: points.Len(x), n: points.Len(x)}
 	return s, nil
+}
+
+// width returns the number of features of x. Sparse points do not show the
+// blank pixels that end every image, so there a pyramid's stated size counts.
+func width(k kernels.Kernel, x points.Set) int {
+	_, d := x.Dims()
+	if _, sparse := x.(*points.Sparse); sparse && kernels.Validate(k) == nil {
+		if p, ok := find[kernels.Pyramid](k); ok {
+			return max(d, p.Width*p.Height)
+		}
+	}
+	return d
 }
 
 // Kernel returns the kernel with its defaults filled in. It shares nothing with
@@ -45,13 +68,28 @@ func (s *Space) Source() compute.Source { return s.source }
 
 // Query returns k(Z,X), for [compute.Points.Query].
 func (s *Space) Query(z points.Set) (compute.Source, error) {
-	v, err := s.domain.admit(z)
-	return compute.Source{Program: s.source.Program, Vectors: v}, err
+	if s.program != nil {
+		v, err := s.embedding.apply(z)
+		return compute.Source{Program: s.source.Program, Vectors: v}, err
+	}
+	e, err := s.binding.query(z)
+	return compute.Source{Host: host{entries: e, m: points.Len(z), n: points.Len(s.x)}}, err
+}
+
+// Features estimates the numbers that Query makes of each point, beyond the point itself.
+func (s *Space) Features() float64 {
+	if s.program != nil {
+		return s.embedding.features
+	}
+	return s.binding.features
 }
 
 // Gradient differentiates Σᵢⱼ wᵢⱼ k(xᵢ,xⱼ) by each of the kernel's Params. p is
 // the loaded Source, and w is symmetric and given by its lower triangle.
 func (s *Space) Gradient(ctx context.Context, p compute.Points, w compute.Matrix) ([]float64, error) {
+	if s.program == nil || len(kernels.Params(s.program.embedded)) > 0 {
+		return s.differences(ctx, w)
+	}
 	g, err := p.Gradient(ctx, w)
 	if err != nil {
 		return nil, err

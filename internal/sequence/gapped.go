@@ -51,9 +51,11 @@ func (g Gapped) Query(z []string) *Gapped {
 	return &g
 }
 
-// With returns the same matrix, whose dense route runs on sweep.
+// With returns the same matrix, whose dense route runs on sweep, unless that is zero.
 func (g Gapped) With(sweep Sweep) *Gapped {
-	g.sweep = sweep
+	if sweep.Lanes > 0 {
+		g.sweep = sweep
+	}
 	return &g
 }
 

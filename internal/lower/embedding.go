@@ -1,0 +1,230 @@
+package lower
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/features"
+	"github.com/mercer-go/mercer/internal/memory"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/sequence"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+// embedding maps points to the vectors that a kernel is computed on.
+type embedding struct {
+	x        points.Vectors // the training points' vectors
+	apply    func(z points.Set) (points.Vectors, error)
+	features float64 // the numbers that apply makes of a point, roughly
+}
+
+// afterEmbedding returns the vector kernel that k is on its explicit features,
+// or nil if it has none.
+func afterEmbedding(k kernels.Kernel) kernels.Kernel {
+	if isCount(k) || isCosine(k) {
+		return kernels.Linear{}
+	}
+	if _, ok := k.(kernels.Pyramid); ok {
+		return kernels.Intersection{}
+	}
+	return nil
+}
+
+// isCount reports whether k is an inner product of counts of parts of strings or graphs.
+func isCount(k kernels.Kernel) bool {
+	switch k.(type) {
+	case kernels.Spectrum, kernels.GapWeighted, kernels.WeisfeilerLehman, kernels.ShortestPath:
+		return true
+	case kernels.Sum, kernels.Scaled, kernels.Normalized:
+		return !slices.ContainsFunc(partsOf(k), func(part kernels.Kernel) bool { return !isCount(part) })
+	}
+	return false
+}
+
+func isCosine(k kernels.Kernel) bool {
+	n, _ := k.(kernels.Normalized)
+	return n.Kernel == kernels.Linear{}
+}
+
+// maxPathNodes bounds a graph whose every pair of nodes is visited.
+const maxPathNodes = 10_000
+
+// embed returns the embedding of a kernel that afterEmbedding accepts, or nil if
+// the kernel is cheaper without one. Its vectors are new, and may be changed.
+func embed(k kernels.Kernel, x points.Set) (*embedding, error) {
+	switch k := k.(type) {
+	case kernels.Sum:
+		return embedSum(k, x)
+	case kernels.Scaled:
+		return embedScaled(k.Kernel, x, func(row []float64) { floats.Scale(math.Sqrt(k.Scale), row) })
+	case kernels.Normalized:
+		return embedScaled(k.Kernel, x, normalize)
+	case kernels.Linear:
+		d, err := newDomain(x)
+		if err != nil {
+			return nil, err
+		}
+		return d.embedding().then(func(v points.Vectors) points.Vectors { return points.Clone(v).(points.Vectors) }), nil
+	case kernels.Pyramid:
+		return embedImages(features.Pyramid(k), x)
+	case kernels.Spectrum:
+		return embedWith(x, asStrings, func(s points.Strings) (points.Vectors, features.Map[points.Strings]) {
+			return features.Spectrum(s, k.Length)
+		})
+	case kernels.GapWeighted:
+		return embedWith(x, asStrings, func(s points.Strings) (points.Vectors, features.Map[points.Strings]) {
+			g := sequence.NewGapped(sequence.Encode(s), k.Length, k.Lambda)
+			if !g.PrefersFeatures() {
+				return nil, nil
+			}
+			return g.Features(), func(z points.Strings) points.Vectors { return g.Query(z).Features() }
+		})
+	case kernels.WeisfeilerLehman:
+		return embedWith(x, asGraphs, func(g points.Graphs) (points.Vectors, features.Map[points.Graphs]) {
+			return features.Subtrees(g, k.Iterations)
+		})
+	}
+	return embedWith(x, asSmallGraphs, features.Paths)
+}
+
+func asStrings(s points.Set) (points.Strings, error) { return as[points.Strings](s, "strings") }
+
+func asGraphs(s points.Set) (points.Graphs, error) { return as[points.Graphs](s, "graphs") }
+
+func asSmallGraphs(s points.Set) (points.Graphs, error) {
+	graphs, err := asGraphs(s)
+	for i, g := range graphs {
+		if len(g.Labels) > maxPathNodes {
+			return nil, fmt.Errorf("graph %d has %d nodes, and the shortest-path kernel takes at most %d: use the Weisfeiler-Lehman kernel", i, len(g.Labels), maxPathNodes)
+		}
+	}
+	return graphs, err
+}
+
+// embedWith returns the embedding that train learns from x, or nil if it declines.
+func embedWith[S points.Set](x points.Set, admit func(points.Set) (S, error), train func(S) (points.Vectors, features.Map[S])) (*embedding, error) {
+	set, err := admit(x)
+	if err != nil {
+		return nil, err
+	}
+	vectors, extract := train(set)
+	if vectors == nil {
+		return nil, nil
+	}
+	e := &embedding{x: vectors, apply: func(z points.Set) (points.Vectors, error) {
+		set, err := admit(z)
+		if err != nil {
+			return nil, err
+		}
+		return extract(set), nil
+	}}
+	for i := range points.Len(vectors) {
+		e.features = max(e.features, float64(len(rowOf(vectors, i).value)))
+	}
+	return e, nil
+}
+
+func embedImages(p features.Pyramid, x points.Set) (*embedding, error) {
+	d, err := newDomain(x)
+	if err != nil {
+		return nil, err
+	}
+	d.width, d.perFeature = p.Width*p.Height, true
+	if need, free := 8*(float64(points.Len(x))*float64(p.Len())+float64(d.width)), float64(memory.Available()); need > free {
+		return nil, fmt.Errorf("%w: the images' histograms need %s and %s is available: use fewer levels or bins", compute.ErrMemory, memory.Format(need), memory.Format(free))
+	}
+	e := d.embedding().then(func(images points.Vectors) points.Vectors {
+		histograms, pixels := points.NewDense(points.Len(images), p.Len()), make([]float64, d.width)
+		for i := range histograms.Rows {
+			p.Histograms(histograms.Row(i), rowOf(images, i).scatter(pixels))
+		}
+		return histograms
+	})
+	e.features = float64(p.Len())
+	return e, nil
+}
+
+// then returns e followed by f.
+func (e *embedding) then(f func(points.Vectors) points.Vectors) *embedding {
+	apply := e.apply
+	return &embedding{f(e.x), func(z points.Set) (points.Vectors, error) {
+		v, err := apply(z)
+		if err != nil {
+			return nil, err
+		}
+		return f(v), nil
+	}, e.features}
+}
+
+// embedScaled returns k's embedding, after scale has changed each vector.
+func embedScaled(k kernels.Kernel, x points.Set, scale func(row []float64)) (*embedding, error) {
+	e, err := embed(k, x)
+	if e == nil {
+		return nil, err
+	}
+	return e.then(func(v points.Vectors) points.Vectors {
+		for i := range points.Len(v) {
+			scale(rowOf(v, i).value)
+		}
+		return v
+	}), nil
+}
+
+func normalize(row []float64) {
+	if norm := floats.Norm(row, 2); norm > 0 {
+		for j := range row {
+			row[j] /= norm
+		}
+	}
+}
+
+// embedSum puts the features of the terms side by side.
+func embedSum(terms kernels.Sum, x points.Set) (*embedding, error) {
+	var (
+		sum     embedding
+		vectors []points.Vectors
+		maps    []func(points.Set) (points.Vectors, error)
+	)
+	for _, k := range terms {
+		e, err := embed(k, x)
+		if e == nil {
+			return nil, err
+		}
+		vectors, maps, sum.features = append(vectors, e.x), append(maps, e.apply), sum.features+e.features
+	}
+	sum.x = sideBySide(vectors)
+	sum.apply = func(z points.Set) (_ points.Vectors, err error) {
+		vectors := make([]points.Vectors, len(maps))
+		for i, apply := range maps {
+			if vectors[i], err = apply(z); err != nil {
+				return nil, err
+			}
+		}
+		return sideBySide(vectors), nil
+	}
+	return &sum, nil
+}
+
+func sideBySide(parts []points.Vectors) points.Vectors {
+	n := points.Len(parts[0])
+	out := points.NewSparse(0, n, 0)
+	for i := range n {
+		out.Cols = 0
+		for _, part := range parts {
+			row := rowOf(part, i)
+			for j, v := range row.value {
+				if v != 0 {
+					out.Index, out.Value = append(out.Index, int32(out.Cols+row.feature(j))), append(out.Value, v)
+				}
+			}
+			_, d := part.Dims()
+			out.Cols += d
+		}
+		out.Start = append(out.Start, len(out.Index))
+	}
+	return out
+}
