@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/mercer-go/mercer/dataset/internal/parse"
 	"github.com/mercer-go/mercer/internal/memory"
@@ -18,10 +19,11 @@ func Read(ctx context.Context, path string) (*Data, error) { return ReadOptions{
 func (o ReadOptions) Read(ctx context.Context, path string) (*Data, error) {
 	var frames []*parse.Frame
 	var size int64
-	// Joining the frames doubles them for a moment.
-	room := memory.Available() / 2
+	// Joining the frames doubles them for a moment. The system is slow to answer, so small files do not ask.
+	const small = 4 << 20
+	room := sync.OnceValue(func() int64 { return memory.Available() / 2 })
 	err := o.eachFrame(ctx, path, func(f *parse.Frame) error {
-		if size += f.Bytes(); size > room {
+		if size += f.Bytes(); size > small && size > room() {
 			return f.Position(0).Errorf("the data up to here take %s, half of the free memory: read a part of the file", memory.Format(float64(size)))
 		}
 		frames = append(frames, f)

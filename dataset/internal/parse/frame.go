@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+	"sync"
 
 	"github.com/mercer-go/mercer/dataset/internal/scan"
 	"github.com/mercer-go/mercer/internal/points"
@@ -185,12 +186,27 @@ func joinSparse(frames []*Frame) *points.Sparse {
 	}
 }
 
+// gather joins a part of each frame. Touching new memory costs as much as
+// parsing short numbers does, so the copies run side by side.
 func gather[E any](frames []*Frame, part func(*Frame) []E) []E {
-	parts := make([][]E, len(frames))
-	for i, f := range frames {
-		parts[i] = part(f)
+	const worthSharing = 1 << 12 // elements
+	n := 0
+	for _, f := range frames {
+		n += len(part(f))
 	}
-	return slices.Concat(parts...)
+	out := make([]E, n)
+	var copies sync.WaitGroup
+	n = 0
+	for _, f := range frames {
+		to, from := out[n:], part(f)
+		if n += len(from); len(from) < worthSharing {
+			copy(to, from)
+		} else {
+			copies.Go(func() { copy(to, from) })
+		}
+	}
+	copies.Wait()
+	return out
 }
 
 // gatherEnds joins offsets that each frame counts from 0, after some leading zeros.

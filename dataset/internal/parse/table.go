@@ -98,9 +98,12 @@ func (t *table) parseRow(f *Frame, text []byte, at scan.Position) (rest []byte, 
 		if field.store == asNumber && plain {
 			text = t.sep.skipPadding(text)
 			if v, n := scan.Number(text, t.Point); n > 0 {
+				if text[n] == byte(t.sep) && t.sep != ' ' {
+					f.Numbers, text = append(f.Numbers, v), text[n+1:]
+					continue
+				}
 				if rest, isLast, ok := t.sep.afterCell(text[n:]); ok {
-					f.Numbers = append(f.Numbers, v)
-					text, last = rest, isLast
+					f.Numbers, text, last = append(f.Numbers, v), rest, isLast
 					continue
 				}
 			}

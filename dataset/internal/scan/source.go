@@ -32,6 +32,7 @@ type Source struct {
 	pending []byte // read, and not yet handed out
 	line    int    // of pending[0]
 	afterCR bool   // the last byte read was "\r"
+	step    int    // the least to read at a time, which starts small for small files
 	ended   bool
 }
 
@@ -155,7 +156,8 @@ func (s *Source) fill(start int) error {
 	if old-start > MaxLine {
 		return s.at(start).Errorf("a line or record is longer than the limit of %d MiB: is a line end or a closing quote missing?", MaxLine>>20)
 	}
-	want := max(chunkSize, min(old, MaxLine+1-(old-start)))
+	s.step = min(8*s.step+512, chunkSize)
+	want := max(s.step, min(old, MaxLine+1-(old-start)))
 	text := slices.Grow(s.pending, want)[:old+want]
 	n := old
 	for n < len(text) && !s.ended {
