@@ -55,7 +55,7 @@ type Report struct {
 	Method     string // such as "cholesky", "cg" or "smo"
 	Iterations int
 	Converged  bool
-	Gap        float64 // the final violation of an SVM's optimality conditions
+	Gap        float64 // the final violation of an SVM's or logistic regression's optimality conditions
 	Residual   float64 // the final relative residual of the equations solved
 	Jitter     float64 // what was added to the diagonal to make it positive definite
 	Time       time.Duration

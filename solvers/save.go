@@ -26,6 +26,7 @@ var decoders = map[string]func(*decoder) Model{
 	"svr":       decodeSVR,
 	"spline":    decodeSpline,
 	"one-class": decodeOneClass,
+	"logistic":  decodeLogistic,
 }
 
 // Save writes m to the file at path. The file is replaced in one step, so a

@@ -4,11 +4,8 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"maps"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/internal/smo"
@@ -90,13 +87,8 @@ func (s svcSpec) classify(y []int) (*classing, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, label := range slices.Sorted(maps.Keys(s.classWeights)) {
-		if _, found := slices.BinarySearch(labels, label); !found {
-			return nil, fmt.Errorf("class %d has a weight, but no point has that label", label)
-		}
-		if err := checkPositive(fmt.Sprint("the weight of class ", label), s.classWeights[label]); err != nil {
-			return nil, err
-		}
+	if err := checkClassWeights(s.classWeights, labels); err != nil {
+		return nil, err
 	}
 	c := &classing{labels: labels, of: of, scheme: s.multiclass}
 	if len(labels) == 2 { // the larger label comes first, to be the positive side
@@ -182,21 +174,12 @@ func (s svcSpec) weigh(c *classing, rows []int, weights []float64) (*classSample
 		sample.weight[row] = weights[i]
 		totals[class] += weights[i]
 	}
-	even := floats.Sum(totals) / float64(len(totals))
-	for class, label := range c.labels {
-		if totals[class] == 0 {
-			return nil, fmt.Errorf("every point of class %d has weight zero: give one a weight, or remove the class", label)
-		}
-		factor := 1.0
-		if s.balanced {
-			factor = even / totals[class]
-		}
-		if weight, ok := s.classWeights[label]; ok {
-			factor *= weight
-		}
-		for _, row := range sample.members[class] {
-			sample.weight[row] *= factor
-		}
+	factors, err := classFactors(c.labels, totals, s.classWeights, s.balanced)
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range sample.rows {
+		sample.weight[row] *= factors[c.of[row]]
 	}
 	return sample, nil
 }

@@ -10,32 +10,48 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/mercer-go/mercer/internal/cg"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/ridge"
 )
+
+// Space is the functions that a fit chooses among: an [*Exact] or a [*Nystrom].
+// It holds a function as a row of coefficients.
+type Space interface {
+	size() int // of such a row
+	// values sets each row of dst to the values of a function at the points.
+	values(ctx context.Context, dst, coef *points.Dense) error
+	// scale is the largest k(x,x) if rounding could make a squared norm negative, and otherwise 0.
+	scale() float64
+	// expand returns the functions' coefficients on the kernel at the points or centres.
+	expand(ctx context.Context, coef *points.Dense) (*points.Dense, error)
+
+	// renew makes a preconditioner from the diagonal h of the loss's Hessian, which
+	// it overwrites, at the cost of about renewalCost iterations.
+	renew(ctx context.Context, h *points.Dense, lambda float64) error
+	renewalCost() float64
+	// precondition multiplies by roughly the inverse of the Hessian that renew last saw.
+	precondition(ctx context.Context, dst, src *points.Dense) error
+
+	Free()
+}
+
+// orthonormal is a Space whose basis is. Any other has the basis k(xᵢ,·), so
+// that its values are a product with the Gram matrix.
+type orthonormal interface {
+	// adjoint is the transpose of values.
+	adjoint(ctx context.Context, dst, r *points.Dense) error
+}
 
 // Problem is a set of labelled points and a space of functions on them.
 type Problem struct {
 	Classes int
 	Class   []int     // of each point, from 0
 	Weight  []float64 // of each point; every class has some
-
-	// Size is the number of coefficients of a function.
-	Size int
-	// Values sets each row of dst to the values at the points of the function
-	// whose coefficients are that row of src.
-	Values cg.Map
-	// Adjoint is the transpose of Values, whose basis is then orthonormal. If it is
-	// nil, the basis is k(xᵢ,·) and Values multiplies by the Gram matrix.
-	Adjoint cg.Map
-	// Scale bounds k(x,x). It tells rounding from a kernel that is indefinite.
-	Scale float64
-	// Preconditioner returns an approximate inverse of λ + Σᵢ h[t,i]·φ(xᵢ)φ(xᵢ)ᵀ for
-	// each function t, or nil for none. It is asked whenever steps become costly.
-	Preconditioner func(ctx context.Context, h *points.Dense, lambda float64) (cg.Map, error)
+	Space   Space
 
 	Tolerance     float64 // on Result.Gap
 	MaxIterations int     // of conjugate gradients, in all
@@ -54,14 +70,14 @@ type Result struct {
 	Iterations int
 }
 
-// Errors from Solve.
-var (
-	ErrIndefinite = errors.New("the kernel is not positive semi-definite on these points, so the loss has no minimum")
-	ErrOverflow   = errors.New("the objective overflowed")
-)
+// ErrIndefinite is for a kernel under which a function has a negative squared norm.
+var ErrIndefinite = errors.New("the kernel is not positive semi-definite on these points, so the loss has no minimum")
 
-// Workspace returns the numbers that a Solver holds for each function.
-func Workspace(points, size int) float64 { return 8*float64(points) + 5*float64(size) }
+// Bytes returns the memory of a Solver and its Problem for n points and this many
+// functions, each of size coefficients.
+func Bytes(n, size, functions int) float64 {
+	return 8 * (float64(functions)*8*(float64(n)+float64(size)) + 2*float64(n))
+}
 
 const (
 	// costlyStep is the number of iterations in a step after which a new
@@ -91,10 +107,14 @@ func (f function) add(a, b float64, g function) {
 // Solver solves a Problem for one λ after another, each from the last one's answer.
 type Solver struct {
 	Problem
-	loss         loss
-	lambda       float64
-	precondition cg.Map
-	iterations   int
+	loss        loss
+	lambda      float64
+	orthonormal orthonormal // nil if the space is not
+	iterations  int
+
+	preconditioned bool
+	// The iterations since the preconditioner was made, and in the last step.
+	sinceRenewal, lastStep int
 
 	at, step, direction, trial function
 	gradient                   function // without values; during a step, that of the quadratic model
@@ -110,9 +130,10 @@ func NewSolver(p Problem) *Solver {
 	s := &Solver{Problem: p, scratch: [2]*points.Dense{points.NewDense(t, n), points.NewDense(t, n)}}
 	s.loss = loss{class: p.Class, weight: p.Weight, p: make([]float64, p.Classes), probability: points.NewDense(t, n), slope: points.NewDense(t, n)}
 	for _, f := range []*function{&s.at, &s.step, &s.direction, &s.trial} {
-		*f = function{points.NewDense(t, p.Size), points.NewDense(t, n), make([]float64, t)}
+		*f = function{points.NewDense(t, p.Space.size()), points.NewDense(t, n), make([]float64, t)}
 	}
-	s.gradient = function{coef: points.NewDense(t, p.Size), intercepts: make([]float64, t)}
+	s.gradient = function{coef: points.NewDense(t, p.Space.size()), intercepts: make([]float64, t)}
+	s.orthonormal, _ = p.Space.(orthonormal)
 
 	shares := make([]float64, p.Classes)
 	for i, class := range p.Class {
@@ -121,7 +142,7 @@ func NewSolver(p Problem) *Solver {
 	for c := range s.at.intercepts {
 		s.at.intercepts[c] = math.Log(shares[p.Classes-t+c]) - math.Log(shares[0])
 	}
-	centre(&points.Dense{Rows: t, Cols: 1, Stride: 1, Data: s.at.intercepts})
+	s.at.centre()
 	return s
 }
 
@@ -130,7 +151,7 @@ func NewSolver(p Problem) *Solver {
 func (s *Solver) Solve(ctx context.Context, lambda float64) (Result, error) {
 	s.lambda, s.iterations = lambda, 0
 	best := Result{Objective: math.Inf(1), Gap: math.Inf(1)}
-	idle, cost := 0, 0
+	idle := 0
 	exact := true // whether the values come from the coefficients, not from a sum of steps
 	for {
 		now, err := s.assess(ctx)
@@ -146,14 +167,13 @@ func (s *Solver) Solve(ctx context.Context, lambda float64) (Result, error) {
 		}
 		switch done := now.Gap <= s.Tolerance || s.iterations >= s.MaxIterations || idle >= maxIdle; {
 		case done && exact:
-			now.Coefficients, now.Intercepts = points.Clone(s.at.coef).(*points.Dense), append([]float64(nil), s.at.intercepts...)
-			return now, nil
+			now.Intercepts = slices.Clone(s.at.intercepts)
+			now.Coefficients, err = s.Space.expand(ctx, s.at.coef)
+			return now, err
 		case done:
-			exact, err = true, s.Values(ctx, s.at.values, s.at.coef)
+			exact, err = true, s.Space.values(ctx, s.at.values, s.at.coef)
 		default:
-			before := s.iterations
-			exact, err = false, s.advance(ctx, now.Gap, cost >= costlyStep || before == 0 && s.Adjoint != nil)
-			cost = s.iterations - before
+			exact, err = false, s.advance(ctx, now.Gap)
 		}
 		if err != nil {
 			return Result{}, err
@@ -170,9 +190,9 @@ func (s *Solver) assess(ctx context.Context) (Result, error) {
 	if err := s.accumulate(ctx, 1, s.loss.slope, s.at); err != nil {
 		return Result{}, err
 	}
-	if s.Adjoint == nil {
+	if s.orthonormal == nil {
 		g.values = s.trial.values
-		if err := s.Values(ctx, g.values, g.coef); err != nil {
+		if err := s.Space.values(ctx, g.values, g.coef); err != nil {
 			return Result{}, err
 		}
 	}
@@ -181,24 +201,23 @@ func (s *Solver) assess(ctx context.Context) (Result, error) {
 	gap := (math.Abs(squared)/s.lambda + floats.Dot(g.intercepts, g.intercepts)/s.interceptCurvature()) / 2 / objective
 	switch {
 	case math.IsNaN(gap) || math.IsInf(objective, 0):
-		return Result{}, ErrOverflow
+		return Result{}, ridge.ErrOverflow
 	case s.indefinite(g, squared):
 		return Result{}, ErrIndefinite
 	}
 	return Result{Objective: objective, Gap: gap, Iterations: s.iterations}, nil
 }
 
-// indefinite reports whether f's squared norm is further below 0 than rounding
-// in float32 could put it.
+// indefinite reports whether f's squared norm is further below 0 than rounding could put it.
 func (s *Solver) indefinite(f function, squared float64) bool {
-	const rounding = 1e-4
-	return squared < -rounding*s.Scale*floats.Dot(f.coef.Data, f.coef.Data)
+	const rounding = 1e-6
+	return squared < -rounding*s.Space.scale()*floats.Dot(f.coef.Data, f.coef.Data)
 }
 
 // inner returns the inner product of two functions without their intercepts.
 // It does not use f's values.
 func (s *Solver) inner(f, g function) float64 {
-	if s.Adjoint == nil {
+	if s.orthonormal == nil {
 		return floats.Dot(f.coef.Data, g.values.Data)
 	}
 	return floats.Dot(f.coef.Data, g.coef.Data)
@@ -219,8 +238,8 @@ func (s *Solver) accumulate(ctx context.Context, c float64, r *points.Dense, f f
 	for t := range r.Rows {
 		s.gradient.intercepts[t] += c * floats.Sum(r.Row(t))
 	}
-	if s.Adjoint != nil {
-		if err := s.Adjoint(ctx, s.trial.coef, r); err != nil {
+	if s.orthonormal != nil {
+		if err := s.orthonormal.adjoint(ctx, s.trial.coef, r); err != nil {
 			return err
 		}
 		r = s.trial.coef
@@ -238,12 +257,14 @@ func (s *Solver) interceptCurvature() float64 {
 	return max(floats.Sum(h.Data)/float64(h.Rows), 0x1p-52*s.loss.value, math.SmallestNonzeroFloat64)
 }
 
-// centre subtracts the mean row from several rows. Adding one function to those
-// of all the classes changes no probability, so their sum is 0 at the minimum.
-func centre(m *points.Dense) {
+// centre makes the coefficients and intercepts of several functions sum to 0, as
+// they do at the minimum: adding one function to all changes no probability.
+func (f function) centre() {
+	m := f.coef
 	if m.Rows == 1 {
 		return
 	}
+	floats.AddConst(-floats.Sum(f.intercepts)/float64(m.Rows), f.intercepts)
 	mean := make([]float64, m.Cols)
 	for t := range m.Rows {
 		floats.AddScaled(mean, 1/float64(m.Rows), m.Row(t))

@@ -5,37 +5,42 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/mercer-go/mercer/internal/points"
 )
 
-// advance takes one Newton step from a point with this gap, after making a new
-// preconditioner if renew is set.
-func (s *Solver) advance(ctx context.Context, gap float64, renew bool) error {
-	interceptCurvature := s.interceptCurvature()
-	if renew && s.Preconditioner != nil {
-		var err error
-		if s.precondition, err = s.Preconditioner(ctx, s.scratch[1], s.lambda); err != nil {
+// advance takes one Newton step from a point with this gap. It renews the
+// preconditioner once the iterations on the old one have cost as much as that does.
+func (s *Solver) advance(ctx context.Context, gap float64) error {
+	interceptCurvature, cost := s.interceptCurvature(), s.Space.renewalCost()
+	if s.lastStep >= costlyStep && float64(s.sinceRenewal) >= cost {
+		if err := s.Space.renew(ctx, s.scratch[1], s.lambda); err != nil {
 			return err
 		}
+		s.preconditioned, s.sinceRenewal = true, 0
+	}
+	limit := maxStepIterations
+	if !s.preconditioned {
+		limit = int(min(max(cost, costlyStep), maxStepIterations))
 	}
 	// A step is solved roughly while the model is poor, and no further than the tolerance needs.
 	reduction := min(0.05, max(math.Sqrt(gap), 0.1*s.Tolerance/gap))
-	if err := s.findStep(ctx, reduction, interceptCurvature); err != nil {
+	before := s.iterations
+	if err := s.findStep(ctx, reduction, min(limit, s.MaxIterations-before), interceptCurvature); err != nil {
 		return err
 	}
+	s.lastStep = s.iterations - before
+	s.sinceRenewal += s.lastStep
 	length, err := s.stepLength(ctx)
 	s.at.add(1, length, s.step)
 	return err
 }
 
 // findStep minimises the quadratic model by conjugate gradients, until its
-// squared gradient has shrunk by the factor reduction.
-func (s *Solver) findStep(ctx context.Context, reduction, interceptCurvature float64) error {
+// squared gradient has shrunk by the factor reduction, or for limit iterations.
+func (s *Solver) findStep(ctx context.Context, reduction float64, limit int, interceptCurvature float64) error {
 	g, z, d := s.gradient, s.trial, s.direction
 	s.step.add(0, 0, s.at)
 	var first, last float64
-	for k := 0; ; k++ {
+	for k := range limit {
 		if err := s.descend(ctx, interceptCurvature); err != nil {
 			return err
 		}
@@ -43,7 +48,7 @@ func (s *Solver) findStep(ctx context.Context, reduction, interceptCurvature flo
 		if k == 0 {
 			first, last = squared, math.Inf(1)
 		}
-		if squared <= reduction*first || k == maxStepIterations || s.iterations >= s.MaxIterations {
+		if squared <= reduction*first {
 			return nil
 		}
 		s.iterations++
@@ -65,20 +70,20 @@ func (s *Solver) findStep(ctx context.Context, reduction, interceptCurvature flo
 			return err
 		}
 	}
+	return nil
 }
 
 // descend sets the trial function to the preconditioned gradient.
 func (s *Solver) descend(ctx context.Context, interceptCurvature float64) error {
 	g, z := s.gradient, s.trial
-	if s.precondition == nil {
+	if !s.preconditioned {
 		floats.ScaleTo(z.coef.Data, 1/s.lambda, g.coef.Data)
-	} else if err := s.precondition(ctx, z.coef, g.coef); err != nil {
+	} else if err := s.Space.precondition(ctx, z.coef, g.coef); err != nil {
 		return err
 	}
 	floats.ScaleTo(z.intercepts, 1/interceptCurvature, g.intercepts)
-	centre(z.coef)
-	centre(&points.Dense{Rows: len(z.intercepts), Cols: 1, Stride: 1, Data: z.intercepts})
-	return s.Values(ctx, z.values, z.coef)
+	z.centre()
+	return s.Space.values(ctx, z.values, z.coef)
 }
 
 // stepLength returns a multiple of the step at which the objective's slope has

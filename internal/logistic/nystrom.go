@@ -1,0 +1,75 @@
+package logistic
+
+import (
+	"context"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/nystrom"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// Nystrom is the span of the kernel at some centres. Its coefficients are the
+// weights on their features, and it streams the points for every product.
+type Nystrom struct {
+	Setting
+	sketch
+}
+
+// NewNystrom returns the span of basis, which its Free releases.
+func NewNystrom(s Setting, basis *nystrom.Basis) *Nystrom {
+	shared := nystrom.Bytes(basis.Factor.Len(), s.Values, 1+s.Functions) > s.Budget
+	return &Nystrom{s, sketch{basis: basis, shared: shared}}
+}
+
+// Free releases the space.
+func (n *Nystrom) Free() {
+	n.free()
+	n.basis.Free()
+}
+
+func (n *Nystrom) size() int      { return n.basis.Factor.Len() }
+func (n *Nystrom) scale() float64 { return 0 }
+
+func (n *Nystrom) values(ctx context.Context, dst, coef *points.Dense) error {
+	beta, err := n.expand(ctx, coef)
+	if err != nil {
+		return err
+	}
+	return n.basis.Stream(ctx, n.X, func(k compute.Operator, i0, i1 int) error {
+		return k.Apply(ctx, dst.Slice(0, dst.Rows, i0, i1), beta)
+	})
+}
+
+func (n *Nystrom) adjoint(ctx context.Context, dst, r *points.Dense) error {
+	clear(dst.Data)
+	part := points.NewDense(dst.Dims())
+	err := n.basis.Stream(ctx, n.X, func(k compute.Operator, i0, i1 int) error {
+		err := k.Backproject(ctx, part, nil, nil, r.Slice(0, r.Rows, i0, i1))
+		floats.Add(dst.Data, part.Data)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return n.basis.Factor.Substitute(ctx, dst, compute.NoTrans)
+}
+
+func (n *Nystrom) renewalCost() float64 {
+	factors := n.Functions
+	if n.shared {
+		factors = 1
+	}
+	iteration := 2 * float64(n.size()) * (float64(points.Len(n.X))*n.entryFlops() + readFlops*float64(n.size()))
+	return sketchFlops(n.size(), factors, n.entryFlops()) / iteration
+}
+
+func (n *Nystrom) renew(ctx context.Context, h *points.Dense, lambda float64) error {
+	return n.sketch.renew(ctx, n.Setting, h, lambda)
+}
+
+func (n *Nystrom) expand(ctx context.Context, coef *points.Dense) (*points.Dense, error) {
+	beta := points.Clone(coef).(*points.Dense)
+	return beta, n.basis.Factor.Substitute(ctx, beta, compute.Trans)
+}

@@ -1,0 +1,88 @@
+package logistic
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/nystrom"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/ridge"
+)
+
+// samplesPerCenter sizes the sample that a sketch sums over.
+const samplesPerCenter = 4
+
+// sketch estimates each function's block of the Hessian, λ + Σᵢ hᵢ·φᵢ·φᵢᵀ, on the
+// features of some centres. It is Falkon's preconditioner on points drawn in
+// proportion to their curvature h, which few points have once a fit is good.
+type sketch struct {
+	basis   *nystrom.Basis
+	shared  bool // whether one block stands for all, to save memory
+	lambda  float64
+	factors []*ridge.Factor
+}
+
+// sketchFlops estimates the operations in making this many blocks on m centres.
+func sketchFlops(m, blocks int, entryFlops float64) float64 {
+	return float64(blocks) * samplesPerCenter * math.Pow(float64(m), 2) * (2*float64(m) + entryFlops)
+}
+
+// renew remakes the blocks for the curvatures h, which it overwrites.
+func (s *sketch) renew(ctx context.Context, in Setting, h *points.Dense, lambda float64) error {
+	s.free()
+	s.lambda = lambda
+	if s.shared {
+		for t := 1; t < h.Rows; t++ {
+			floats.Add(h.Row(0), h.Row(t))
+		}
+		floats.Scale(1/float64(h.Rows), h.Row(0))
+		h = h.Slice(0, 1, 0, h.Cols)
+	}
+	for t := range h.Rows {
+		thin(h.Row(t), samplesPerCenter*s.basis.Factor.Len(), in.Random.Float64())
+		factor, err := s.basis.Preconditioner(ctx, nystrom.Regression{X: in.X, Weights: h.Row(t), Lambda: lambda, Random: in.Random})
+		if err != nil {
+			return err
+		}
+		s.factors = append(s.factors, factor)
+	}
+	return nil
+}
+
+// thin zeroes all but about count of the weights, and raises the rest so that each
+// keeps its expected value over offsets in [0, 1). At least one is left above zero.
+func thin(weights []float64, count int, offset float64) {
+	const least = 0x1p-900
+	floats.AddConst(least, weights)
+	unit := floats.Sum(weights) / float64(count)
+	pending := offset * unit
+	for i, w := range weights {
+		if w >= unit {
+			continue
+		}
+		weights[i] = 0
+		if pending += w; pending >= unit {
+			weights[i], pending = unit, pending-unit
+		}
+	}
+}
+
+func (s *sketch) precondition(ctx context.Context, dst, src *points.Dense) error {
+	rows := src.Rows / len(s.factors)
+	for b, f := range s.factors {
+		if err := f.Solve(ctx, dst.Slice(b*rows, (b+1)*rows, 0, dst.Cols), src.Slice(b*rows, (b+1)*rows, 0, src.Cols)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// free releases the blocks, but not the basis.
+func (s *sketch) free() {
+	for _, f := range s.factors {
+		f.Free()
+	}
+	s.factors = nil
+}

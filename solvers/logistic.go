@@ -1,0 +1,259 @@
+package solvers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/logistic"
+	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/nystrom"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/ridge"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+// Logistic is kernel logistic regression. For two classes, with yᵢ = +1 for the
+// larger label and −1 for the smaller, it minimises
+//
+//	Σᵢ sᵢ·log(1 + exp(−yᵢ·f(xᵢ))) + ½λ·αᵀKα, where f(z) = Σᵢ αᵢ·k(z, xᵢ) + b.
+//
+// sᵢ is the point's weight, from [dataset.WithWeights], times its class's weight.
+// More classes have a function each, and their probabilities are its softmax.
+// A search may vary "lambda", along which fits share their work.
+type Logistic struct {
+	Kernel kernels.Kernel
+	// Lambda is λ, 1 by default. It is 1/C in the terms of an SVM.
+	Lambda float64
+	// ClassWeights and Balanced are those of [SVC].
+	ClassWeights map[int]float64
+	Balanced     bool
+
+	// Method is [Auto] or [CG], which are the same, or [Nystrom]. Beside its
+	// centres, a Nystrom fit holds about ten numbers for each point and function.
+	Method  Method
+	Centers int // for Nystrom; 1,000 by default
+	// Tolerance bounds how far the objective is above its minimum, as a share of it.
+	// By default it is 10⁻⁹, or 10⁻⁵ in float32 and for Nystrom.
+	Tolerance float64
+	// MaxIterations bounds the conjugate-gradient iterations of all the Newton
+	// steps together, 10,000 by default.
+	MaxIterations int
+	Options       Options
+}
+
+const (
+	logisticTolerance      = 1e-9
+	logisticRoughTolerance = 1e-5
+	logisticIterations     = 10_000
+	logisticProducts       = 100 // in a typical fit, for choosing its backend
+)
+
+// Fit trains on the points x with labels y, which may be any integers.
+func (s Logistic) Fit(ctx context.Context, x dataset.Points, y []int) (*LogisticModel, error) {
+	data, err := trainingSet(x, len(y))
+	if err != nil {
+		return nil, err
+	}
+	var model *LogisticModel
+	err = s.fitPath(ctx, data, y, []float64{s.Lambda}, func(_ int, m *LogisticModel) error {
+		model = m
+		return nil
+	})
+	if err == nil && !model.report.Converged {
+		r := model.report
+		err = fmt.Errorf("%w: the gap is %.2g after %d iterations: raise lambda or the tolerance, or scale the features", ErrNotConverged, r.Gap, r.Iterations)
+	}
+	return model, err
+}
+
+func (s Logistic) check(lambdas []float64) error {
+	err := cmp.Or(s.Method.check(s.Centers), checkTolerance(s.Tolerance))
+	for _, lambda := range lambdas {
+		err = cmp.Or(err, checkNonNegative("lambda", lambda))
+	}
+	switch {
+	case s.Method == Direct:
+		return fmt.Errorf("logistic regression has no method %s: use %s, which is exact", Direct, Auto)
+	case s.MaxIterations < 0:
+		return fmt.Errorf("MaxIterations is %d: it must be positive, or 0 for the default", s.MaxIterations)
+	}
+	return err
+}
+
+// fitPath passes use the model for each of lambdas, from the last to the first.
+// Each fit starts where the one before ended.
+func (s Logistic) fitPath(ctx context.Context, data points.Annotated, y []int, lambdas []float64, use func(v int, m *LogisticModel) error) error {
+	if err := s.check(lambdas); err != nil {
+		return err
+	}
+	classes, p, err := s.problem(y, data.Weights)
+	if err != nil {
+		return err
+	}
+	open := s.openExact
+	if s.Method == Nystrom {
+		open = s.openNystrom
+	}
+	f, err := open(ctx, data, &p)
+	if err != nil {
+		return explainLogistic(err)
+	}
+	defer p.Space.Free()
+	p.Progress = func(iteration int, gap float64) {
+		f.progress(Progress{Stage: "newton", Done: iteration, Residual: gap})
+	}
+	solver := logistic.NewSolver(p)
+	for v, lambda := range slices.Backward(lambdas) {
+		result, err := solver.Solve(ctx, cmp.Or(lambda, 1))
+		if err != nil {
+			return explainLogistic(err)
+		}
+		report := f.report(f.method)
+		report.Iterations, report.Gap, report.Jitter, report.Converged = result.Iterations, result.Gap, f.jitter, result.Gap <= p.Tolerance
+		e := newExpansion(f.kernel, f.x, result.Coefficients, result.Intercepts, s.Options)
+		if err := use(v, &LogisticModel{fitted{report}, e, classes, f.support, result.Objective}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// problem returns the labels in ascending order, and all of the problem but its space.
+func (s Logistic) problem(y []int, weights []float64) ([]int, logistic.Problem, error) {
+	p := logistic.Problem{Tolerance: cmp.Or(s.Tolerance, logisticTolerance), MaxIterations: cmp.Or(s.MaxIterations, logisticIterations)}
+	if s.Method == Nystrom || s.Options.Precision == accel.Float32 {
+		p.Tolerance = cmp.Or(s.Tolerance, logisticRoughTolerance)
+	}
+	labels, class, err := classesOf(y)
+	if err = cmp.Or(err, checkClassWeights(s.ClassWeights, labels)); err != nil {
+		return nil, p, err
+	}
+	p.Classes, p.Class, p.Weight = len(labels), class, slices.Repeat([]float64{1}, len(y))
+	copy(p.Weight, weights)
+	totals := make([]float64, len(labels))
+	for i, c := range class {
+		totals[c] += p.Weight[i]
+	}
+	factors, err := classFactors(labels, totals, s.ClassWeights, s.Balanced)
+	if err != nil {
+		return nil, p, err
+	}
+	for i, c := range class {
+		p.Weight[i] *= factors[c]
+	}
+	return labels, p, nil
+}
+
+// logisticFit is a job with the points that its functions rest on.
+type logisticFit struct {
+	*job
+	method  string
+	kernel  kernels.Kernel
+	support []int
+	x       points.Set
+	jitter  float64
+}
+
+// openExact gives p the span of all its points that have weight, and drops the rest.
+func (s Logistic) openExact(ctx context.Context, data points.Annotated, p *logistic.Problem) (*logisticFit, error) {
+	rows := weightedRows(data)
+	p.Class, p.Weight = points.Take(p.Class, rows), points.Take(p.Weight, rows)
+	x, n := points.Subset(data.Set, rows), float64(len(rows))
+	space, err := lower.New(s.Kernel, x)
+	if err != nil {
+		return nil, err
+	}
+	loaded := 8 * n * queryCopies * rowValues(x)
+	j, err := s.Options.open(n*n*(entryFlops(x)+logisticProducts*2*float64(p.Classes)), loaded)
+	if err != nil {
+		return nil, err
+	}
+	setting, err := j.logisticSetting(x, p, len(rows), loaded)
+	if err != nil {
+		return nil, err
+	}
+	setting.Budget -= loaded
+	exact, err := logistic.NewExact(ctx, setting, space)
+	if err != nil {
+		return nil, err
+	}
+	f := &logisticFit{job: j, method: "newton-cg", kernel: space.Kernel(), support: rows, x: x}
+	if p.Space = exact; !exact.Stored() {
+		f.method = "matrix-free newton-cg"
+	}
+	return f, nil
+}
+
+// openNystrom gives p the span of some centres.
+func (s Logistic) openNystrom(ctx context.Context, data points.Annotated, p *logistic.Problem) (*logisticFit, error) {
+	const matrices = 2
+	rows := nystrom.Draw(len(p.Class), cmp.Or(s.Centers, defaultCenters), data.Weights, s.Options.random())
+	j, err := s.Options.openNystrom(data.Set, len(rows), logisticProducts, 2*float64(p.Classes), matrices)
+	if err != nil {
+		return nil, err
+	}
+	setting, err := j.logisticSetting(data.Set, p, len(rows), nystrom.Bytes(len(rows), rowValues(data.Set), matrices))
+	if err != nil {
+		return nil, err
+	}
+	centers := points.Subset(data.Set, rows)
+	basis, err := nystrom.NewBasis(ctx, j.backend, s.Kernel, centers)
+	if err != nil {
+		return nil, err
+	}
+	p.Space = logistic.NewNystrom(setting, basis)
+	return &logisticFit{j, string(Nystrom), basis.Space.Kernel(), rows, centers, basis.Factor.Jitter}, nil
+}
+
+// logisticSetting takes the solver's vectors out of the budget, for functions of
+// this many coefficients, and requires that least bytes are left for their space.
+func (j *job) logisticSetting(x points.Set, p *logistic.Problem, size int, least float64) (logistic.Setting, error) {
+	functions, budget := decisionColumns(p.Classes), j.budget()
+	vectors := logistic.Bytes(len(p.Class), size, functions)
+	if _, onDevice := j.backend.DeviceMemory(); onDevice && vectors <= float64(j.options.hostBudget()) {
+		vectors = 0
+	}
+	if need := least + vectors; need > float64(min(budget, math.MaxInt)) {
+		what := fmt.Sprintf("a logistic regression of %d classes on %d points", p.Classes, len(p.Class))
+		return logistic.Setting{}, overBudget(what, need, budget, "use fewer points or classes")
+	}
+	return logistic.Setting{Backend: j.backend, X: x, Functions: functions, Values: rowValues(x), Budget: float64(budget) - vectors, Random: j.options.random()}, nil
+}
+
+func explainLogistic(err error) error {
+	if ridge.Indefinite(err) || errors.Is(err, logistic.ErrIndefinite) {
+		return fmt.Errorf("%w: use another kernel, or an SVC", logistic.ErrIndefinite)
+	}
+	return explain(err, "lambda")
+}
+
+func (s Logistic) fit(ctx context.Context, x dataset.Points, y []int) (Predictor[int], error) {
+	return s.Fit(ctx, x, y)
+}
+
+func (s Logistic) edit(change func(settings)) Solver[int] {
+	change(settings{kernel: &s.Kernel, options: &s.Options, numbers: map[string]*float64{"lambda": &s.Lambda}, path: "lambda"})
+	return s
+}
+
+func (s Logistic) sweep(ctx context.Context, data points.Annotated, y []int, folds []Fold, values []float64) ([][]heldOut[int], error) {
+	results := make([][]heldOut[int], len(values))
+	for _, fold := range folds {
+		test := data.Subset(fold.Test)
+		err := s.fitPath(ctx, data.Subset(fold.Train), points.Take(y, fold.Train), values, func(v int, m *LogisticModel) error {
+			p, err := m.detail(ctx, test)
+			results[v] = append(results[v], heldOut[int]{p, m.report.Converged})
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}

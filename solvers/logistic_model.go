@@ -1,0 +1,99 @@
+package solvers
+
+import (
+	"context"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/logistic"
+	"github.com/mercer-go/mercer/internal/modelfile"
+)
+
+// LogisticModel is a fitted [Logistic]. It is a [Classifier].
+type LogisticModel struct {
+	fitted
+	*expansion
+	classes   []int
+	support   []int
+	objective float64
+}
+
+// Classes returns the labels in ascending order.
+func (m *LogisticModel) Classes() []int { return slices.Clone(m.classes) }
+
+// Predict returns the most probable label of each point. A tie goes to the smallest.
+func (m *LogisticModel) Predict(ctx context.Context, x dataset.Points) ([]int, error) {
+	p, err := m.detail(ctx, x)
+	return p.Values, err
+}
+
+// Decision returns a row for each point. With two classes it has one column, the
+// log odds of the larger label. With more it has f for each of Classes.
+func (m *LogisticModel) Decision(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	f, err := m.evaluate(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	return columns(f), nil
+}
+
+// Probabilities returns a row for each point, which sums to 1, with a column for each of Classes.
+func (m *LogisticModel) Probabilities(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	p, err := m.detail(ctx, x)
+	return p.Probabilities, err
+}
+
+func (m *LogisticModel) detail(ctx context.Context, x dataset.Points) (Predictions[int], error) {
+	decision, err := m.Decision(ctx, x)
+	if err != nil {
+		return Predictions[int]{}, err
+	}
+	n, _ := decision.Dims()
+	p := Predictions[int]{Values: make([]int, n), Classes: m.Classes(), Decision: decision, Probabilities: &mat.Dense{}}
+	if n > 0 {
+		p.Probabilities = mat.NewDense(n, len(m.classes), nil)
+	}
+	for i := range n {
+		probabilities := p.Probabilities.RawRowView(i)
+		logistic.Softmax(probabilities, decision.RawRowView(i), 0)
+		p.Values[i] = m.classes[floats.MaxIdx(probabilities)]
+	}
+	return p, nil
+}
+
+// Support returns the training rows that the functions rest on, ascending: those
+// whose weight is not zero, or the centres of a Nystrom fit.
+func (m *LogisticModel) Support() []int { return slices.Clone(m.support) }
+
+// Coefficients returns α, with a row for each of Support and the columns of Decision.
+func (m *LogisticModel) Coefficients() *mat.Dense { return columns(m.coef) }
+
+// Intercepts returns b for each column of Decision.
+func (m *LogisticModel) Intercepts() []float64 { return slices.Clone(m.offset) }
+
+// Objective returns the value that the fit minimised: the losses plus the penalty.
+func (m *LogisticModel) Objective() float64 { return m.objective }
+
+func (m *LogisticModel) moved(o Options) Model {
+	moved := *m
+	moved.expansion = m.with(o)
+	return &moved
+}
+
+func (m *LogisticModel) encode(f *modelfile.File) string {
+	m.put(f)
+	f.PutInts("classes", m.classes)
+	f.PutInts("support", m.support)
+	f.PutFloat("objective", m.objective)
+	return "logistic"
+}
+
+func decodeLogistic(d *decoder) Model {
+	m := &LogisticModel{d.fitted, d.expansion(), d.Ints("classes"), d.Ints("support"), d.Float("objective")}
+	d.Require(len(m.classes) >= 2 && slices.Equal(m.classes, distinct(m.classes)), "it needs two or more ascending labels")
+	d.Require(m.coef.Rows == decisionColumns(len(m.classes)) && m.coef.Cols == len(m.support), "its labels, support and coefficients differ in number")
+	return m
+}
