@@ -129,10 +129,10 @@ func (s KRR) fitExact(ctx context.Context, data points.Annotated, y *points.Dens
 }
 
 func (s KRR) fitNystrom(ctx context.Context, data points.Annotated, y *points.Dense) (*KRRModel, error) {
-	const passes, matrices = 15, 2
+	const passes = 15
 	random := s.Options.random()
 	rows := nystrom.Draw(y.Cols, cmp.Or(s.Centers, defaultCenters), data.Weights, random)
-	j, err := s.Options.openNystrom(data.Set, len(rows), passes, 4*float64(y.Rows), matrices)
+	j, err := s.Options.openNystrom(data.Set, len(rows), passes, 4*float64(y.Rows), nystrom.SolveMatrices)
 	if err != nil {
 		return nil, err
 	}

@@ -75,7 +75,7 @@ func (p *ridgeProblem) leaveOneOut(ctx context.Context, lambda float64) (*points
 	if len(p.rows) < 2 {
 		return nil, errors.New("leave-one-out needs at least two points whose weight is not zero")
 	}
-	if err := requireFactors(p.system, compute.Float64, 1, "leave-one-out", "cross-validate instead"); err != nil {
+	if err := requireFactor(p.system, compute.Float64, "leave-one-out", "cross-validate instead"); err != nil {
 		return nil, err
 	}
 	return p.heldOut(ctx, lambda, nil)

@@ -90,7 +90,7 @@ func (j *job) system(space *lower.Space, shift []float64, tolerance float64) *ri
 	return &ridge.System{
 		Backend: j.backend, Source: space.Source(), Shift: shift,
 		Precision: j.precision, Tolerance: tolerance, Budget: j.budget(),
-		Threads: j.options.Threads, Random: j.options.random(), Progress: j.cgProgress,
+		Threads: j.options.Threads, Seed: j.options.Seed, Progress: j.cgProgress,
 	}
 }
 
@@ -145,9 +145,9 @@ func explainSolve(err error, system *ridge.System, method Method, shift string) 
 	return overBudget(fmt.Sprintf("an exact solve on %d points", len(system.Shift)), tooLarge.Bytes, system.Budget, remedy)
 }
 
-// requireFactors returns an error unless the budget holds this many factors of system.
-func requireFactors(system *ridge.System, p compute.Precision, count int, what, remedy string) error {
-	if need := float64(count) * system.DirectBytes(p, 1); need > float64(system.Budget) {
+// requireFactor returns an error unless the budget holds a factor of system.
+func requireFactor(system *ridge.System, p compute.Precision, what, remedy string) error {
+	if need := system.DirectBytes(p, 1); need > float64(system.Budget) {
 		return overBudget(fmt.Sprintf("%s on %d points", what, len(system.Shift)), need, system.Budget, remedy)
 	}
 	return nil

@@ -131,3 +131,8 @@ func (s *System) DirectBytes(p compute.Precision, sides int) float64 {
 	c := s.costs(sides)
 	return c.baseBytes() + c.matrixBytes(p)
 }
+
+// FactorFits reports whether the budget holds a factor of precision p.
+func (s *System) FactorFits(p compute.Precision) bool {
+	return s.DirectBytes(p, 1) <= float64(s.Budget)
+}

@@ -41,7 +41,7 @@ func blockRows(n int) int { return min(max(n/1024*16, 32), panelRows) }
 
 func (s *System) newLowRank(ctx context.Context, p compute.Precision, maxRank int) (*lowRank, error) {
 	n := len(s.Shift)
-	a := &lowRank{backend: s.Backend, precision: p, shift: s.Shift, random: s.Random}
+	a := &lowRank{backend: s.Backend, precision: p, shift: s.Shift, random: rand.New(rand.NewPCG(s.Seed, 0))}
 	var err error
 	if a.diagonal, err = s.diagonal(ctx, p); err != nil {
 		return nil, err

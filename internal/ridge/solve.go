@@ -178,7 +178,7 @@ func (s *System) condition(ctx context.Context) (float64, error) {
 	}
 	rows := make([]int, min(samples, n))
 	for i := range rows {
-		rows[i] = s.Random.IntN(n)
+		rows[i] = n / len(rows) * i
 	}
 	m, err := s.Backend.NewMatrix(len(rows), n, compute.Float64)
 	if err != nil {

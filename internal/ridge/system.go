@@ -7,7 +7,6 @@ package ridge
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -34,7 +33,7 @@ type System struct {
 	Tolerance float64
 	Budget    int64 // bytes in the backend's memory
 	Threads   int   // 0 for GOMAXPROCS
-	Random    *rand.Rand
+	Seed      uint64
 	Progress  func(iteration int, residual float64) // may be nil
 
 	loaded [2]compute.Points // by precision
@@ -80,6 +79,14 @@ func (s *System) Points(ctx context.Context, p compute.Precision) (compute.Point
 		s.loaded[p] = loaded
 	}
 	return s.loaded[p], nil
+}
+
+// Unloaded returns a copy of the settings that reports no progress, for use
+// beside the original.
+func (s *System) Unloaded() System {
+	settings := *s
+	settings.Progress, settings.loaded = nil, [2]compute.Points{}
+	return settings
 }
 
 // Free releases the loaded points.

@@ -1,0 +1,179 @@
+// Package hyper turns a Gaussian process's hyperparameters into the bounded
+// variables of an optimiser.
+package hyper
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+// Noise is the name of the last hyperparameter, which is not the kernel's.
+const Noise = "noise"
+
+const (
+	// defaultRange is the factor by which a value without bounds may move.
+	defaultRange = 1e6
+	// drawRange is the factor by which a restart may differ from the start.
+	drawRange = 30
+)
+
+// Settings are the starting values, with 0 for those to take from the data, and
+// the limits on them by name.
+type Settings struct {
+	Kernel kernels.Kernel
+	Noise  float64
+	Fixed  []string
+	Bounds map[string][2]float64
+}
+
+// Space has a variable for each hyperparameter that is not fixed: its logarithm,
+// or for one that may be zero or negative its inverse hyperbolic sine.
+type Space struct {
+	Start, Lower, Upper []float64
+
+	kernel kernels.Kernel
+	params []lower.Param // at the start
+	free   []int         // the param behind each variable
+	bounds [][2]float64  // on its value
+}
+
+// New returns the space for a fit to the validated points x and the targets y.
+func New(s Settings, x points.Set, y []float64) (*Space, error) {
+	noise := lower.Param{Param: kernels.Param{Name: Noise, Value: s.Noise}, Kind: lower.Variance}
+	given := append(lower.Params(s.Kernel), noise)
+	if len(given) == 1 { // perhaps because the kernel is nil
+		if err := kernels.Validate(s.Kernel); err != nil {
+			return nil, err
+		}
+	}
+	bounded := slices.Sorted(maps.Keys(s.Bounds))
+	if err := checkNames(given, slices.Concat(s.Fixed, bounded)); err != nil {
+		return nil, err
+	}
+	fixed := func(p lower.Param) bool { return slices.ContainsFunc(s.Fixed, p.Is) }
+	scales := measure(x, y)
+	var start []kernels.Param
+	for _, p := range given {
+		if p.Value == 0 && !fixed(p) {
+			p.Value = scales.guess(p)
+		}
+		start = append(start, p.Param)
+	}
+	k, err := kernels.WithParams(s.Kernel, start[:len(start)-1]...)
+	if err != nil {
+		return nil, err
+	}
+	_, d := x.Dims()
+	if k, err = kernels.Resolve(k, d); err != nil {
+		return nil, err
+	}
+	noise.Param = start[len(start)-1]
+	space := &Space{kernel: k, params: append(lower.Params(k), noise)}
+	for i, p := range space.params {
+		if fixed(p) {
+			continue
+		}
+		bounds := defaultBounds(p)
+		for _, name := range bounded { // sorted, so "a[1]" overrides "a"
+			if p.Is(name) {
+				bounds = s.Bounds[name]
+			}
+		}
+		if err := space.add(i, bounds); err != nil {
+			return nil, err
+		}
+	}
+	return space, nil
+}
+
+func checkNames(params []lower.Param, names []string) error {
+	for _, name := range names {
+		if !slices.ContainsFunc(params, func(p lower.Param) bool { return p.Is(name) }) {
+			var known []string
+			for _, p := range params {
+				known = append(known, p.Name)
+			}
+			return fmt.Errorf("there is no hyperparameter %q to fix or bound: there are %q", name, known)
+		}
+	}
+	return nil
+}
+
+func defaultBounds(p lower.Param) [2]float64 {
+	switch p.Kind {
+	case lower.Offset: // a negative one can make a kernel indefinite
+		return [2]float64{min(p.Value, 0), max(p.Value, 1) * defaultRange}
+	case lower.Decay:
+		return [2]float64{p.Value / defaultRange, 1}
+	}
+	return [2]float64{p.Value / defaultRange, p.Value * defaultRange}
+}
+
+// add makes param i a variable. A start outside its bounds moves to the nearer.
+func (s *Space) add(i int, bounds [2]float64) error {
+	p, least, most := s.params[i], bounds[0], bounds[1]
+	if p.Kind == lower.Decay {
+		most = min(most, 1)
+	}
+	start := toVariable(p, min(max(p.Value, least), most))
+	if !(least <= most) || p.Kind != lower.Offset && least < 0 || math.IsInf(start, 0) {
+		return fmt.Errorf("the bounds of %s are %v and %v: give the least value first, and values that it can take", p.Name, bounds[0], bounds[1])
+	}
+	s.free, s.bounds = append(s.free, i), append(s.bounds, [2]float64{least, most})
+	s.Start, s.Lower, s.Upper = append(s.Start, start), append(s.Lower, toVariable(p, least)), append(s.Upper, toVariable(p, most))
+	return nil
+}
+
+func toVariable(p lower.Param, value float64) float64 {
+	if p.Kind == lower.Offset {
+		return math.Asinh(value)
+	}
+	return math.Log(value)
+}
+
+// fromVariable returns p's value, and its derivative by the variable.
+func fromVariable(p lower.Param, v float64) (value, slope float64) {
+	if p.Kind == lower.Offset {
+		return math.Sinh(v), math.Cosh(v)
+	}
+	return math.Exp(v), math.Exp(v)
+}
+
+// At returns the hyperparameters at a point. The kernel is nil if one overflowed.
+func (s *Space) At(variables []float64) (k kernels.Kernel, noise float64) {
+	values := make([]float64, len(s.params))
+	for i, p := range s.params {
+		values[i] = p.Value
+	}
+	for j, i := range s.free {
+		value, _ := fromVariable(s.params[i], variables[j])
+		values[i] = min(max(value, s.bounds[j][0]), s.bounds[j][1]) // against rounding
+	}
+	last := len(values) - 1
+	return lower.WithParams(s.kernel, values[:last]), values[last]
+}
+
+// Chain sets dst to the gradient by the variables, given the one by all the hyperparameters.
+func (s *Space) Chain(dst, variables []float64, gradient []kernels.Param) {
+	for j, i := range s.free {
+		_, slope := fromVariable(s.params[i], variables[j])
+		dst[j] = slope * gradient[i].Value
+	}
+}
+
+// Draw returns a random point near the start, within the bounds.
+func (s *Space) Draw(random *rand.Rand) []float64 {
+	point := make([]float64, len(s.Start))
+	for j, start := range s.Start {
+		least, most := max(start-math.Log(drawRange), s.Lower[j]), min(start+math.Log(drawRange), s.Upper[j])
+		point[j] = least + random.Float64()*(most-least)
+	}
+	return point
+}

@@ -1,0 +1,98 @@
+package hyper
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// noiseShare is the part of the targets' variance first put down to noise.
+const noiseShare = 0.1
+
+// scales are the sizes of the data, from which hyperparameters start.
+type scales struct {
+	features map[int]float64 // the variance of each feature that is ever stored
+	spread   float64         // their sum, or 1 where there is none
+	target   float64         // the mean square of the targets, or 1
+}
+
+func measure(x points.Set, y []float64) scales {
+	s := scales{features: featureVariances(x), target: cmp.Or(floats.Dot(y, y)/float64(len(y)), 1)}
+	for _, j := range slices.Sorted(maps.Keys(s.features)) {
+		s.spread += s.features[j]
+	}
+	s.spread = cmp.Or(s.spread, 1)
+	return s
+}
+
+func featureVariances(x points.Set) map[int]float64 {
+	columns := map[int][]float64{} // the stored values
+	variances := map[int]float64{}
+	switch x := x.(type) {
+	case *points.Dense:
+		column := make([]float64, x.Rows)
+		for j := range x.Cols {
+			for i := range column {
+				column[i] = x.Row(i)[j]
+			}
+			variances[j] = variance(column, x.Rows)
+		}
+	case *points.Sparse:
+		for i := range points.Len(x) {
+			index, value := x.Row(i)
+			for k, j := range index {
+				columns[int(j)] = append(columns[int(j)], value[k])
+			}
+		}
+		for j, column := range columns {
+			variances[j] = variance(column, points.Len(x))
+		}
+	}
+	return variances
+}
+
+// variance returns that of n values, which are the stored ones and zeros.
+func variance(stored []float64, n int) float64 {
+	if len(stored) == n && slices.Min(stored) == slices.Max(stored) {
+		return 0 // rounding in the mean would leave a spurious scale
+	}
+	mean := floats.Sum(stored) / float64(n)
+	sum := float64(n-len(stored)) * mean * mean
+	for _, v := range stored {
+		sum += (v - mean) * (v - mean)
+	}
+	return sum / float64(n)
+}
+
+// guess returns a start for p at which typical points are neither alike nor
+// unrelated, or 0 to leave p its default.
+func (s scales) guess(p lower.Param) float64 {
+	d := float64(max(len(s.features), 1))
+	switch {
+	case p.Name == Noise:
+		return noiseShare * s.target
+	case p.Kind == lower.Variance:
+		return s.target
+	case p.Kind == lower.Gamma && strings.HasPrefix(p.Name, "laplacian"):
+		return 1 / math.Sqrt(s.spread*d)
+	case p.Kind == lower.Gamma && !strings.HasPrefix(p.Name, "chi"):
+		return 1 / s.spread
+	case p.Kind == lower.Period:
+		return math.Sqrt(s.spread / d)
+	case p.Kind != lower.LengthScale:
+		return 0
+	}
+	_, index, _ := strings.Cut(strings.TrimSuffix(p.Name, "]"), "[")
+	if j, err := strconv.Atoi(index); err == nil && s.features[j] > 0 {
+		return math.Sqrt(s.features[j] * d / 2)
+	}
+	return math.Sqrt(s.spread / 2)
+}

@@ -1,0 +1,277 @@
+package nystrom
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/ridge"
+)
+
+// The number of m×m matrices that each call holds, with the basis.
+const (
+	SolveMatrices     = 2
+	ConditionMatrices = 3 // one is for the caller's copy of the factor
+	GradientMatrices  = 6
+)
+
+// Observations are the values Y of a Gaussian process of mean zero at X, with
+// noise whose variances, the diagonal of D, are positive.
+type Observations struct {
+	X        points.Set
+	Y, Noise []float64
+}
+
+// Posterior is the variational posterior of Titsias (2009), with the centres as
+// inducing points. The weights on the features have the precision B = I + ΦᵀD⁻¹Φ.
+type Posterior struct {
+	Coefficients []float64     // of the mean, on the centres
+	Factor       *ridge.Factor // of B
+	// Bound is log N(y | 0, ΦΦᵀ + D) − ½·tr D⁻¹(K − ΦΦᵀ), which is at most the
+	// log marginal likelihood.
+	Bound float64
+}
+
+// Condition returns the posterior, from one pass over the data. The caller frees its factor.
+func (b *Basis) Condition(ctx context.Context, o Observations) (*Posterior, error) {
+	m := b.Factor.Len()
+	c := points.NewDense(1, m) // ΦᵀD⁻¹y
+	var deviance float64       // −2 times the bound
+	factor, err := ridge.Cholesky(ctx, b.Factor.Backend, compute.Float64, m, []float64{0}, func(precision compute.Matrix) error {
+		sum, err := b.newMatrix(1, m)
+		if err != nil {
+			return err
+		}
+		defer sum.Free()
+		err = b.features(ctx, o.X, featureRows, func(k compute.Operator, phi compute.Matrix, i0, i1 int) error {
+			unexplained, err := unexplained(k, phi)
+			if err != nil {
+				return err
+			}
+			y, weights := o.Y[i0:i1], make([]float64, i1-i0)
+			for i, noise := range o.Noise[i0:i1] {
+				weights[i] = 1 / noise
+				deviance += math.Log(2*math.Pi*noise) + (y[i]*y[i]+unexplained[i])/noise
+			}
+			return b.moments(ctx, precision, sum, phi, weights, y)
+		})
+		if err != nil {
+			return err
+		}
+		if err := sum.Read(c); err != nil {
+			return err
+		}
+		return precision.AddDiagonal(repeat(1, m))
+	})
+	if err != nil {
+		return nil, err
+	}
+	w := points.NewDense(1, m)
+	if err = factor.Solve(ctx, w, c); err == nil {
+		deviance += factor.LogDet - floats.Dot(w.Data, c.Data)
+		err = b.Factor.Substitute(ctx, w, compute.Trans)
+	}
+	if err == nil && points.FirstNonFinite(append(c.Data, deviance)) >= 0 {
+		err = ridge.ErrOverflow
+	}
+	if err != nil {
+		factor.Free()
+		return nil, err
+	}
+	return &Posterior{Coefficients: w.Data, Factor: factor, Bound: -deviance / 2}, nil
+}
+
+// unexplained returns k(x,x) − ‖φ(x)‖² for a block of points.
+func unexplained(k compute.Operator, phi compute.Matrix) ([]float64, error) {
+	rows, _ := k.Dims()
+	prior, explained := make([]float64, rows), make([]float64, rows)
+	if err := k.Diagonal(prior); err != nil {
+		return nil, err
+	}
+	err := phi.SquaredNorms(explained, compute.NoTrans)
+	floats.Sub(prior, explained)
+	return prior, err
+}
+
+// Gradient differentiates p's bound by each parameter of the kernel, and last by
+// a variance added to all the noise. With a = D⁻¹(y − K_nm·β), its derivatives are
+//
+//	by K_nm:      C = a·βᵀ + D⁻¹·Φ·(I − B⁻¹)·L⁻¹,
+//	by K_mm:      −½·Cᵀ·Φ·L⁻¹,
+//	by k(xᵢ,xᵢ):  −½/Dᵢᵢ.
+func (b *Basis) Gradient(ctx context.Context, o Observations, p *Posterior) ([]float64, error) {
+	m := b.Factor.Len()
+	rows := min(max(m, featureRows/8), featureRows)
+	g := &gradient{Basis: b, Observations: o, p: p, sum: make([]float64, len(lower.Params(b.Space.Kernel()))+1)}
+	for _, matrix := range []struct {
+		field *compute.Matrix
+		size  int
+	}{{&g.toCross, m}, {&g.byCenters, m}, {&g.joint, m + rows}} {
+		var err error
+		if *matrix.field, err = b.newMatrix(matrix.size, matrix.size); err != nil {
+			return nil, err
+		}
+		defer (*matrix.field).Free()
+	}
+	if err := g.prepare(ctx); err != nil {
+		return nil, err
+	}
+	err := b.features(ctx, o.X, rows, func(k compute.Operator, phi compute.Matrix, i0, i1 int) error {
+		return g.addBlock(ctx, k, phi, i0, i1)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return g.sum, g.addCenters(ctx)
+}
+
+// gradient accumulates the result of Basis.Gradient.
+type gradient struct {
+	*Basis
+	Observations
+	p   *Posterior
+	sum []float64
+
+	toCross   compute.Matrix // (I − B⁻¹)·L⁻¹
+	byCenters compute.Matrix // −½·CᵀΦ
+	// joint holds the derivatives by the Gram matrix of the centres followed by a
+	// block, since backends differentiate only such a matrix.
+	joint compute.Matrix
+}
+
+func (g *gradient) prepare(ctx context.Context) error {
+	m := g.Factor.Len()
+	if err := g.toCross.AddDiagonal(repeat(-1, m)); err != nil {
+		return err
+	}
+	for _, op := range []compute.Transpose{compute.NoTrans, compute.Trans} {
+		if err := g.toCross.Solve(ctx, g.p.Factor.L, op); err != nil {
+			return err
+		}
+	}
+	if err := g.toCross.AddDiagonal(repeat(1, m)); err != nil {
+		return err
+	}
+	return g.toCross.Solve(ctx, g.Factor.L, compute.Trans)
+}
+
+// addBlock adds the terms of rows i0 to i1.
+func (g *gradient) addBlock(ctx context.Context, k compute.Operator, phi compute.Matrix, i0, i1 int) error {
+	m, rows := g.Factor.Len(), i1-i0
+	a, inverseNoise := make([]float64, rows), make([]float64, rows)
+	if err := k.Apply(ctx, points.RowVector(a), points.RowVector(g.p.Coefficients)); err != nil {
+		return err
+	}
+	for i, noise := range g.Noise[i0:i1] {
+		a[i], inverseNoise[i] = (g.Y[i0+i]-a[i])/noise, 1/noise
+	}
+	// Each entry of C occurs twice in a symmetric matrix, so joint holds half of it.
+	halfCross, corner := g.joint.Slice(m, m+rows, 0, m), g.joint.Slice(m, m+rows, m, m+rows)
+	if err := g.setHalfCross(ctx, halfCross, phi, a, inverseNoise); err != nil {
+		return err
+	}
+	if err := g.byCenters.Mul(ctx, -1, halfCross, compute.Trans, phi, compute.NoTrans, 1); err != nil {
+		return err
+	}
+	if err := g.zero(ctx, corner); err != nil {
+		return err
+	}
+	if err := corner.AddDiagonal(floats.ScaleTo(make([]float64, rows), -0.5, inverseNoise)); err != nil {
+		return err
+	}
+	if err := g.addJoint(ctx, points.Slice(g.X, i0, i1)); err != nil {
+		return err
+	}
+	return g.addNoise(ctx, k, phi, a, inverseNoise)
+}
+
+func (g *gradient) setHalfCross(ctx context.Context, dst, phi compute.Matrix, a, inverseNoise []float64) error {
+	if err := dst.Mul(ctx, 0.5, phi, compute.NoTrans, g.toCross, compute.NoTrans, 0); err != nil {
+		return err
+	}
+	if err := dst.Scale(inverseNoise, nil); err != nil {
+		return err
+	}
+	var vectors [2]compute.Matrix
+	for i, v := range [][]float64{a, g.p.Coefficients} {
+		var err error
+		if vectors[i], err = g.Factor.Backend.Upload(points.RowVector(v), compute.Float64); err != nil {
+			return err
+		}
+		defer vectors[i].Free()
+	}
+	return dst.Mul(ctx, 0.5, vectors[0], compute.Trans, vectors[1], compute.NoTrans, 1)
+}
+
+// addJoint carries the derivatives in joint on to the kernel's parameters.
+func (g *gradient) addJoint(ctx context.Context, block points.Set) error {
+	if len(g.sum) == 1 {
+		return nil
+	}
+	x, err := points.Concat(g.x, block)
+	if err != nil {
+		return err
+	}
+	space, err := lower.New(g.Space.Kernel(), x)
+	if err != nil {
+		return err
+	}
+	loaded, err := g.Factor.Backend.Load(ctx, space.Source(), compute.Float64)
+	if err != nil {
+		return err
+	}
+	defer loaded.Free()
+	n := points.Len(x)
+	part, err := space.Gradient(ctx, loaded, g.joint.Slice(0, n, 0, n))
+	floats.Add(g.sum[:len(part)], part)
+	return err
+}
+
+// addNoise adds ½·Σ aᵢ² − 1/Dᵢᵢ + vᵢ/Dᵢᵢ² for the posterior variances v. It overwrites phi.
+func (g *gradient) addNoise(ctx context.Context, k compute.Operator, phi compute.Matrix, a, inverseNoise []float64) error {
+	unexplained, err := unexplained(k, phi)
+	if err != nil {
+		return err
+	}
+	if err := phi.Solve(ctx, g.p.Factor.L, compute.NoTrans); err != nil {
+		return err
+	}
+	uncertain := make([]float64, len(a))
+	if err := phi.SquaredNorms(uncertain, compute.NoTrans); err != nil {
+		return err
+	}
+	for i, w := range inverseNoise {
+		g.sum[len(g.sum)-1] += (a[i]*a[i] - w + (unexplained[i]+uncertain[i])*w*w) / 2
+	}
+	return nil
+}
+
+// addCenters adds the terms of K_mm, whose jitter is in proportion to its trace.
+func (g *gradient) addCenters(ctx context.Context) error {
+	if len(g.sum) == 1 {
+		return nil
+	}
+	if err := g.byCenters.Solve(ctx, g.Factor.L, compute.Trans); err != nil {
+		return err
+	}
+	m := g.Factor.Len()
+	slopes, diagonal := make([]float64, m), make([]float64, m)
+	if err := g.byCenters.Diagonal(slopes); err != nil {
+		return err
+	}
+	if err := g.Centers.Diagonal(diagonal); err != nil {
+		return err
+	}
+	if trace := floats.Sum(diagonal); trace > 0 {
+		if err := g.byCenters.AddDiagonal(repeat(floats.Sum(slopes)*g.Factor.Jitter/trace, m)); err != nil {
+			return err
+		}
+	}
+	part, err := g.Space.Gradient(ctx, g.Centers, g.byCenters)
+	floats.Add(g.sum[:len(part)], part)
+	return err
+}

@@ -1,0 +1,287 @@
+package solvers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/modelfile"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/ridge"
+)
+
+// GPModel is a fitted [GP]: the posterior of f. An exact one keeps the factor of
+// its Gram matrix for variances. A loaded or moved one rebuilds it when first asked for one.
+type GPModel struct {
+	fitted
+	*expansion
+	noise      float64
+	mean       func([]float64) float64
+	hasMean    bool // true without a mean in a model read from a file
+	method     Method
+	tolerance  float64
+	likelihood float64 // NaN if unknown
+
+	// An exact model keeps its observations: the targets less the prior mean, and their own noise.
+	residuals, ownNoise []float64
+	// An inducing-point model keeps the factor of its weights' precision.
+	weightFactor *points.Dense
+	cache        *posteriorCache
+}
+
+// Marginals is the posterior at each of some points.
+type Marginals struct {
+	Mean []float64
+	Std  []float64 // of f
+	// NoisyStd is that of an observation: it counts the model's noise, and the point's own.
+	NoisyStd []float64
+}
+
+// Noise returns the noise variance that all points share.
+func (m *GPModel) Noise() float64 { return m.noise }
+
+// LogLikelihood returns the log marginal likelihood of the targets, or for Nystrom
+// its variational bound. ok is false after a fit that iterated, which gives none.
+func (m *GPModel) LogLikelihood() (value float64, ok bool) {
+	if math.IsNaN(m.likelihood) {
+		return 0, false
+	}
+	return m.likelihood, true
+}
+
+// WithMean returns the model with the [GP.Mean] that it was fitted with. A file
+// cannot hold a function, so a loaded model that had one needs this before it predicts.
+func (m *GPModel) WithMean(mean func(x []float64) float64) *GPModel {
+	restored := *m
+	restored.mean, restored.hasMean = mean, m.hasMean || mean != nil
+	return &restored
+}
+
+func (m *GPModel) requireMean() error {
+	if m.hasMean && m.mean == nil {
+		return errors.New("the model was fitted with a mean function, which a file cannot hold: pass it to WithMean")
+	}
+	return nil
+}
+
+// Predict returns the posterior mean at each point.
+func (m *GPModel) Predict(ctx context.Context, x dataset.Points) ([]float64, error) {
+	if err := m.requireMean(); err != nil {
+		return nil, err
+	}
+	f, err := m.evaluate(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	if !m.hasMean {
+		return f.Data, nil
+	}
+	z, err := points.From(x)
+	if err != nil {
+		return nil, err
+	}
+	prior, err := priorMean(m.mean, z.Set)
+	if err != nil {
+		return nil, err
+	}
+	return floats.AddTo(prior, prior, f.Data), nil
+}
+
+// PredictStd returns the posterior mean and standard deviations at each point.
+// Each takes O(n²) operations, or a solve by conjugate gradients if the model has no factor.
+func (m *GPModel) PredictStd(ctx context.Context, x dataset.Points) (Marginals, error) {
+	mean, err := m.Predict(ctx, x)
+	if err != nil {
+		return Marginals{}, err
+	}
+	z, err := points.From(x)
+	if err != nil {
+		return Marginals{}, err
+	}
+	variances, err := m.variances(ctx, z.Set)
+	if err != nil {
+		return Marginals{}, explain(err, "noise")
+	}
+	return m.marginals(mean, variances, z.Noise), nil
+}
+
+// marginals takes the variances of f, and the points' own noise or nil.
+func (m *GPModel) marginals(mean, variances, own []float64) Marginals {
+	result := Marginals{Mean: mean, Std: variances, NoisyStd: observations{y: mean, own: own}.noise(m.noise)}
+	for i, v := range variances {
+		v = max(v, 0)
+		result.Std[i], result.NoisyStd[i] = math.Sqrt(v), math.Sqrt(v+result.NoisyStd[i])
+	}
+	return result
+}
+
+// LeaveOneOut returns, at each training point, the posterior given all the other
+// points, with the same hyperparameters and prior mean. It takes as long as a direct fit.
+func (m *GPModel) LeaveOneOut(ctx context.Context) (Marginals, error) {
+	if err := m.requireMean(); err != nil {
+		return Marginals{}, err
+	}
+	if m.method == CG || m.method == Nystrom {
+		return Marginals{}, errLeaveOneOutMethod
+	}
+	p, err := m.posterior(ctx)
+	if err != nil {
+		return Marginals{}, explain(err, "noise")
+	}
+	if p.factor == nil {
+		return Marginals{}, requireFactor(&p.system, p.precision, "leave-one-out", "cross-validate instead")
+	}
+	variances, err := p.factor.InverseDiagonal(ctx)
+	if err != nil {
+		return Marginals{}, err
+	}
+	mean, err := priorMean(m.mean, m.x)
+	if err != nil {
+		return Marginals{}, err
+	}
+	for i, noise := range m.observations().noise(m.noise + p.factor.Jitter) {
+		mean[i] += m.offset[0] + m.residuals[i] - m.coef.Data[i]/variances[i]
+		variances[i] = 1/variances[i] - noise
+	}
+	return m.marginals(mean, variances, m.ownNoise), nil
+}
+
+func (m *GPModel) observations() observations {
+	return observations{x: m.x, y: m.residuals, own: m.ownNoise, offset: m.offset[0]}
+}
+
+// settings returns the solver that gives m from its observations.
+func (m *GPModel) settings() GP {
+	return GP{Kernel: m.kernel, Noise: m.noise, Mean: m.mean, Method: m.method, Tolerance: m.tolerance, Options: m.options}
+}
+
+// Add returns the model given further points as well, with the same
+// hyperparameters and prior mean. It extends the factor, in O(n²) operations for
+// each point. A model without a factor, or without room for a second, is fitted again.
+func (m *GPModel) Add(ctx context.Context, x dataset.Points, y []float64) (*GPModel, error) {
+	if m.method == Nystrom {
+		return nil, fmt.Errorf("points cannot be added to a model of the method %s: fit again", Nystrom)
+	}
+	if err := m.requireMean(); err != nil {
+		return nil, err
+	}
+	data, err := m.joined(x, y)
+	if err != nil {
+		return nil, err
+	}
+	added, err := m.extend(ctx, data)
+	if added == nil && (err == nil || ridge.Indefinite(err)) {
+		return m.settings().condition(ctx, data)
+	} else if err != nil {
+		return nil, explain(err, "noise")
+	}
+	return added, residualError(added.report, "noise")
+}
+
+// joined returns m's observations followed by new ones.
+func (m *GPModel) joined(x dataset.Points, y []float64) (observations, error) {
+	more, err := m.settings().observe(x, y)
+	if err != nil {
+		return more, err
+	}
+	if _, ok := m.x.(*points.Precomputed); ok {
+		return more, errors.New("points cannot be added to a model of a precomputed kernel: fit again on the larger matrix")
+	}
+	joined, err := points.Concat(points.Annotated{Set: m.x, Noise: m.ownNoise}, points.Annotated{Set: more.x, Noise: more.own})
+	if err != nil {
+		return more, err
+	}
+	all := joined.(points.Annotated)
+	floats.AddConst(-m.offset[0], more.y)
+	return observations{x: all.Set, y: slices.Concat(m.residuals, more.y), own: all.Noise, offset: m.offset[0]}, nil
+}
+
+// extend returns the model of data, which begins with m's, or nil if m's factor is no help.
+func (m *GPModel) extend(ctx context.Context, data observations) (*GPModel, error) {
+	old, err := m.posterior(ctx)
+	if err != nil || old.factor == nil {
+		return nil, err
+	}
+	space, err := lower.New(m.kernel, data.x)
+	if err != nil {
+		return nil, err
+	}
+	j := &job{options: m.options, backend: old.backend, precision: old.precision, start: time.Now()}
+	system := j.system(space, data.noise(m.noise), m.tolerance)
+	if 2*system.DirectBytes(j.precision, 1) > float64(system.Budget) {
+		return nil, nil
+	}
+	factor, err := system.Extend(ctx, old.factor)
+	if err != nil {
+		system.Free()
+		return nil, err
+	}
+	added := *m
+	added.cache = newPosteriorCache()
+	solution, err := system.SolveWith(ctx, factor, points.RowVector(data.y))
+	if err == nil {
+		err = added.setExact(ctx, j, space, system, data, solution, factor)
+	}
+	if err != nil {
+		factor.Free()
+		system.Free()
+		return nil, err
+	}
+	return &added, nil
+}
+
+func (m *GPModel) detail(ctx context.Context, x dataset.Points) (Predictions[float64], error) {
+	marginals, err := m.PredictStd(ctx, x)
+	return Predictions[float64]{Values: marginals.Mean, Std: marginals.NoisyStd}, err
+}
+
+func (m *GPModel) moved(o Options) Model {
+	moved := *m
+	moved.expansion, moved.cache = m.with(o), newPosteriorCache()
+	return &moved
+}
+
+func (m *GPModel) encode(f *modelfile.File) string {
+	m.put(f)
+	f.PutFloat("noise", m.noise)
+	f.PutBool("mean-function", m.hasMean)
+	f.PutText("method", string(m.method))
+	f.PutFloat("tolerance", m.tolerance)
+	f.PutFloat("log-likelihood", m.likelihood)
+	if m.method == Nystrom {
+		f.PutDense("weight-factor", m.weightFactor)
+	} else {
+		f.PutFloats("residuals", m.residuals)
+		f.PutFloats("point-noise", m.ownNoise)
+	}
+	return "gp"
+}
+
+func decodeGP(d *decoder) Model {
+	m := &GPModel{
+		fitted: d.fitted, expansion: d.expansion(), noise: d.Float("noise"), hasMean: d.Bool("mean-function"),
+		method: Method(d.Text("method")), tolerance: d.Float("tolerance"), likelihood: d.Float("log-likelihood"),
+		cache: newPosteriorCache(),
+	}
+	n := m.coef.Cols
+	err := cmp.Or(checkNonNegative("the noise", m.noise), checkNonNegative("the jitter", m.report.Jitter), m.method.check(0), checkTolerance(m.tolerance))
+	d.Require(err == nil, "%v", err)
+	d.Require(m.coef.Rows == 1 && n > 0, "a Gaussian process has one target and at least one point")
+	if m.method == Nystrom {
+		m.weightFactor = d.Dense("weight-factor")
+		d.Require(m.weightFactor.Rows == n && m.weightFactor.Cols == n && points.FirstNonFinite(m.weightFactor.Data) < 0, "its factor does not match its centers")
+		return m
+	}
+	m.residuals, m.ownNoise = d.Floats("residuals"), d.Floats("point-noise")
+	_, err = points.From(points.Annotated{Set: m.x, Noise: m.ownNoise})
+	d.Require(cmp.Or(err, checkTargets(m.residuals)) == nil && len(m.residuals) == n, "its targets or their noise do not match its points")
+	return m
+}
