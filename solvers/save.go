@@ -22,6 +22,7 @@ import (
 // once the file has an error.
 var decoders = map[string]func(*decoder) Model{
 	"krr":       decodeKRR,
+	"gp":        decodeGP,
 	"svc":       decodeSVC,
 	"svr":       decodeSVR,
 	"spline":    decodeSpline,
