@@ -91,8 +91,15 @@ func importKernel(file *libsvm.Model) (kernels.Kernel, error) {
 }
 
 // importRows returns the support vectors of a model with a precomputed kernel.
-func importRows(*points.Sparse) (points.Set, []int, error) {
-	return nil, nil, errors.New("its kernel is precomputed")
+func importRows(serials *points.Sparse) (x points.Set, rows []int, err error) {
+	for i := range points.Len(serials) {
+		index, value := serials.Row(i)
+		if len(index) != 1 || index[0] != 0 || value[0] != math.Trunc(value[0]) || value[0] < 1 || value[0] > unknownWidth {
+			return nil, nil, fmt.Errorf("support vector %d is not of the form 0:row, as a precomputed kernel's must be", i+1)
+		}
+		rows = append(rows, int(value[0])-1)
+	}
+	return indicators(rows, unknownWidth), rows, nil
 }
 
 // Write writes a support vector model to w. It refuses, with the reason and before
@@ -149,7 +156,8 @@ func (m *svm) export(file *libsvm.Model, withC, withNu string) error {
 		file.Kernel, file.Gamma, file.Coef0 = libsvm.Sigmoid, k.Gamma, k.Offset
 	case kernels.Precomputed:
 		file.Kernel, file.Vectors = libsvm.Precomputed, points.NewSparse(1, len(m.support), len(m.support))
-		for _, column := range m.vectors.x.(*points.Precomputed).Column {
+		columns, _ := indicated(m.vectors.x)
+		for _, column := range columns {
 			file.Vectors.Append([]int32{0}, []float64{float64(column + 1)})
 		}
 		return nil

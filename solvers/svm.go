@@ -79,10 +79,12 @@ func (m *svm) Kernel() kernels.Kernel { return m.vectors.Kernel() }
 
 // Support returns the rows of the training set, counted from 0, that are support
 // vectors of any machine. In a classifier they are grouped by class. A LIBSVM
-// file does not say which rows they were, so its vectors are numbered in order.
+// file does not say which rows they were, so its vectors are numbered in order,
+// unless its kernel is precomputed.
 func (m *svm) Support() []int { return slices.Clone(m.support) }
 
-// SupportVectors returns a copy of the points that Support lists.
+// SupportVectors returns a copy of the points that Support lists. With a
+// precomputed kernel, each is a sparse vector with a 1 in that point's column.
 func (m *svm) SupportVectors() dataset.Points {
 	x, _ := dataset.Subset(m.vectors.x, points.Range(0, len(m.support))) // valid points and rows cannot fail
 	return x
@@ -138,6 +140,9 @@ func (m *svm) Distances(ctx context.Context, x dataset.Points) (*mat.Dense, erro
 // A fit knows its margins. A model from a LIBSVM file computes them when first asked.
 func (m *svm) Margins(ctx context.Context) ([]float64, error) {
 	if m.knownNorms() == nil {
+		if isPrecomputed(m.Kernel()) {
+			return nil, errors.New("the margin needs the training matrix, which a LIBSVM model with a precomputed kernel does not hold")
+		}
 		norms, err := m.exact.norms(ctx)
 		if err != nil {
 			return nil, err

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/realdata"
@@ -65,29 +64,17 @@ func TestSVROnAbalone(t *testing.T) {
 	})
 }
 
-// svmGuide returns svmguide1's training and test sets, scaled if asked as svm-scale does.
-func svmGuide(tb testing.TB, scaled bool) (x, z *mat.Dense, y, truth []int) {
-	train, y := realdata.Classes(tb, "libsvm/svmguide1")
-	test, truth := realdata.Classes(tb, "libsvm/svmguide1.t")
-	x, z = svmMust(dataset.Dense(train))(tb), svmMust(dataset.Dense(test))(tb)
-	for j := 0; scaled && j < x.RawMatrix().Cols; j++ {
-		column := mat.Col(nil, j, x)
-		low, high := floats.Min(column), floats.Max(column)
-		for _, m := range []*mat.Dense{x, z} {
-			for i := range m.RawMatrix().Rows {
-				m.Set(i, j, 2*(m.At(i, j)-low)/(high-low)-1)
-			}
-		}
-	}
-	return x, z, y, truth
-}
-
 func TestSVCOnSVMGuide1(t *testing.T) {
 	for _, want := range []struct {
 		scaled             bool
 		c, gamma, accuracy float64
 	}{{false, 1, 0.25, 0.66925}, {true, 1, 0.25, 0.9615}, {true, 2, 2, 0.96875}} {
-		x, z, y, truth := svmGuide(t, want.scaled)
+		x, y := realdata.Classes(t, "libsvm/svmguide1")
+		z, truth := realdata.Classes(t, "libsvm/svmguide1.t")
+		if want.scaled {
+			scaling := svmMust(dataset.RangeScaling(x))(t)
+			x, z = svmMust(scaling.Apply(x))(t), svmMust(scaling.Apply(z))(t)
+		}
 		svmBackends(t, func(t *testing.T, o solvers.Options) {
 			model := svmMust(solvers.SVC{Kernel: kernels.RBF{Gamma: want.gamma}, C: want.c, Options: o}.Fit(t.Context(), x, y))(t)
 			svmNear(t, "accuracy", svmAgreement(svmMust(model.Predict(t.Context(), z))(t), truth), want.accuracy, svmAccuracyTolerance)
@@ -141,19 +128,4 @@ func BenchmarkSVC(b *testing.B) {
 			})
 		})
 	}
-}
-
-// BenchmarkSVCSearch is the practical guide's grid: five folds of C = 2⁻⁵, 2⁻³, …, 2¹⁵
-// and γ = 2⁻¹⁵, 2⁻¹³, …, 2³, then a fit of the best.
-func BenchmarkSVCSearch(b *testing.B) {
-	x, z, y, truth := svmGuide(b, true)
-	search := solvers.Search[int]{Solver: solvers.SVC{Kernel: kernels.RBF{Gamma: 1}}, Grid: solvers.Grid{
-		"c":     floats.LogSpan(make([]float64, 11), 0x1p-5, 0x1p15),
-		"gamma": floats.LogSpan(make([]float64, 10), 0x1p-15, 0x1p3),
-	}}
-	var result *solvers.SearchResult[int]
-	for b.Loop() {
-		result = svmMust(search.Fit(b.Context(), x, y))(b)
-	}
-	b.ReportMetric(svmAgreement(svmMust(result.Model.Predict(b.Context(), z))(b), truth), "accuracy")
 }

@@ -89,7 +89,11 @@ func (s machineSet) each(ctx context.Context, z points.Set, visit func(f *points
 			}
 		}
 		for _, b := range s.blocks {
-			part, err := b.evaluate(ctx, run)
+			evaluate := b.evaluate
+			if isPrecomputed(b.kernel) {
+				evaluate = b.lookUp
+			}
+			part, err := evaluate(ctx, run)
 			if err != nil {
 				return err
 			}

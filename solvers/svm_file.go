@@ -41,6 +41,10 @@ func (d *decoder) svm() *svm {
 		d.Require(left == 0 && machines == k-1, "its classes and coefficients differ in number")
 		machines = k * (k - 1) / 2
 	}
+	if isPrecomputed(vectors.kernel) {
+		_, ok := indicated(vectors.x)
+		d.Require(ok, "its support vectors are not columns of a precomputed kernel")
+	}
 	d.Require(len(m.support) == n, "its support vectors and their rows differ in number")
 	d.Require(int64(len(m.bias)) == machines && len(m.dual) == len(m.bias) && len(m.dualityGap) == len(m.bias) &&
 		(norms == nil || len(norms) == len(m.bias)), "its machines' numbers differ in length")

@@ -202,6 +202,10 @@ func TestSVMTakesEveryFormOfPoints(t *testing.T) {
 		for _, m := range []svmModel{model, svmReloaded(t, model)} {
 			svmAllNear(t, name+", precomputed", svmValues(t, m, dataset.Precomputed(oracle.gram(z), nil)), want, 1e-5)
 		}
+		for cause, m := range map[string]svmModel{"there were 90 training points": model, "is a support vector": svmThroughLIBSVM(t, model)} {
+			_, err := m.Values(t.Context(), dataset.Precomputed(z, nil))
+			svmRefused(t, err, cause)
+		}
 	}
 }
 

@@ -222,7 +222,7 @@ func (t *trainer) model(machines []solvedMachine, support, sizes []int, coef *po
 	if points.FirstNonFinite(slices.Concat(m.bias, norms, m.dual)) >= 0 {
 		return nil, smo.ErrOverflow
 	}
-	m.bind(newExpansion(t.kernel, points.Subset(t.x, support), coef, nil, t.options), norms)
+	m.bind(newExpansion(t.kernel, supportOf(t.kernel, t.x, support), coef, nil, t.options), norms)
 	var err error
 	m.fitted, err = t.finish()
 	return m, err
