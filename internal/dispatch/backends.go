@@ -3,6 +3,8 @@ package dispatch
 import (
 	"errors"
 
+	"github.com/mercer-go/mercer/accel/generic"
+	"github.com/mercer-go/mercer/accel/simd"
 	"github.com/mercer-go/mercer/internal/compute"
 )
 
@@ -11,7 +13,11 @@ func compiled() machine {
 	absent := func(int) (compute.Backend, error) { return nil, errors.New("not compiled in") }
 	return machine{
 		gpu:     entry{"cuda", absent},
-		simd:    []entry{{"avx512", absent}, {"avx2", absent}, {"neon", absent}},
-		generic: entry{"generic", absent},
+		simd:    []entry{assembly("avx512"), assembly("avx2"), assembly("neon")},
+		generic: entry{"generic", generic.Open},
 	}
+}
+
+func assembly(name string) entry {
+	return entry{name, func(threads int) (compute.Backend, error) { return simd.Open(name, threads) }}
 }

@@ -1,0 +1,115 @@
+// Package cpu is the blocked, threaded engine behind every CPU backend. As in
+// BLIS, it holds the loops, the packing and the threads, and takes the
+// instructions from a [Table].
+//
+// Work is cut into tasks by the problem's size alone, and partial sums are added
+// in a fixed order, so results do not depend on the number of threads.
+package cpu
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// Backend runs a pair of tables.
+type Backend struct {
+	name   string
+	double *engine[float64]
+	single *engine[float32]
+}
+
+// engine is a table with the threads to run it on.
+type engine[T Float] struct {
+	*Table[T]
+	threads int
+	double  *engine[float64] // for work that float32 would spoil
+}
+
+// New returns a backend on the given number of threads, or on GOMAXPROCS for 0.
+func New(name string, f64 *Table[float64], f32 *Table[float32], threads int) *Backend {
+	if threads == 0 {
+		threads = runtime.GOMAXPROCS(0)
+	}
+	double := &engine[float64]{Table: f64, threads: threads}
+	double.double = double
+	return &Backend{name, double, &engine[float32]{f32, threads, double}}
+}
+
+// serial returns e on one thread, for work inside a task.
+func (e *engine[T]) serial() *engine[T] { return &engine[T]{e.Table, 1, e.double} }
+
+// Name implements [compute.Backend].
+func (b *Backend) Name() string { return b.name }
+
+// DeviceMemory implements [compute.Backend].
+func (*Backend) DeviceMemory() (free int64, ok bool) { return 0, false }
+
+// Load implements [compute.Backend].
+func (b *Backend) Load(ctx context.Context, src compute.Source, p compute.Precision) (compute.Points, error) {
+	if p == compute.Float32 {
+		return b.single.load(ctx, src)
+	}
+	return b.double.load(ctx, src)
+}
+
+// NewMatrix implements [compute.Backend].
+func (b *Backend) NewMatrix(rows, cols int, p compute.Precision) (compute.Matrix, error) {
+	if p == compute.Float32 {
+		return b.single.newMatrix(rows, cols)
+	}
+	return b.double.newMatrix(rows, cols)
+}
+
+// Upload implements [compute.Backend].
+func (b *Backend) Upload(src *points.Dense, p compute.Precision) (compute.Matrix, error) {
+	if p == compute.Float64 {
+		preferHugePages(src.Data)
+		return &matrix[float64]{engine: b.double, view: viewOf(src)}, nil
+	}
+	m, err := b.single.newMatrix(src.Rows, src.Cols)
+	if err != nil {
+		return nil, err
+	}
+	return m, m.Write(src)
+}
+
+// Peak measures the operations per second of multiply-adds on all threads.
+func (b *Backend) Peak(p compute.Precision) float64 {
+	if p == compute.Float32 {
+		return b.single.peak()
+	}
+	return b.double.peak()
+}
+
+func (e *engine[T]) peak() (best float64) {
+	const trials, turns = 20, 1 << 20 // a trial takes a few milliseconds
+	for range trials {
+		var spinners sync.WaitGroup
+		start := time.Now()
+		for range e.threads {
+			spinners.Go(func() { e.Spin(turns) })
+		}
+		spinners.Wait()
+		best = max(best, float64(e.threads)*turns*float64(e.SpinFlops)/time.Since(start).Seconds())
+	}
+	return best
+}
+
+// PrecisionOf returns the precision whose element type is T.
+func PrecisionOf[T Float]() compute.Precision {
+	if sizeOf[T]() == 4 {
+		return compute.Float32
+	}
+	return compute.Float64
+}
+
+func sizeOf[T any]() int {
+	var v T
+	return int(unsafe.Sizeof(v))
+}

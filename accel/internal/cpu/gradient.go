@@ -1,0 +1,201 @@
+package cpu
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/compute"
+)
+
+// differentiation sums the derivatives of Σ wᵢⱼ·kᵢⱼ, tile by tile.
+type differentiation struct {
+	*program[float64]
+	w         view[float64]
+	byFeature view[float64] // Xᵀ, for factors with scales or a period
+}
+
+func (x *pointSet[T]) Gradient(ctx context.Context, w compute.Matrix) (compute.Program, error) {
+	defer keep(w)
+	p, ok := any(x.kernel).(*program[float64])
+	if !ok {
+		return compute.Program{}, errors.New("gradients need float64 and a kernel over vectors")
+	}
+	d := differentiation{program: p, w: valuesOf[float64](w)}
+	size := p.size
+	if slices.ContainsFunc(p.factors, func(f factor[float64]) bool { return f.Scales != nil || f.Reduction == compute.Periodic }) {
+		padded := roundUp(size.n, p.engine.wide())
+		data, memory, err := allocate[float64](p.features.count, padded)
+		if err != nil {
+			return compute.Program{}, err
+		}
+		defer memory.free()
+		d.byFeature = view[float64]{p.features.count, padded, padded, data}
+		d.transposePoints()
+	}
+	const height = 2 * stripRows
+	bands := make([]compute.Program, ceilDiv(size.m, height))
+	err := p.engine.each(ctx, len(bands), 4*size.work(), func(s *scratch, task int) {
+		i0 := (len(bands) - 1 - task) * height
+		bands[task] = d.zeros()
+		walk(ctx, size, area{i0, min(i0+height, size.m), 0, size.n}, lower, func(tile area) {
+			d.addTile(s, &bands[task], tile)
+			s.reset()
+		})
+	})
+	if err != nil {
+		return compute.Program{}, err
+	}
+	total := d.zeros()
+	for _, band := range bands {
+		addPrograms(&total, band)
+	}
+	return total, nil
+}
+
+func (d *differentiation) transposePoints() {
+	known := d.features.renumber(d.z).known
+	for i := range d.size.n {
+		index, values := rowOf(known, i)
+		for j, v := range values {
+			if index != nil {
+				j = int(index[j])
+			}
+			*d.byFeature.at(j, i) = v
+		}
+	}
+}
+
+// zeros returns the program with 0 for each number.
+func (d *differentiation) zeros() (p compute.Program) {
+	for _, term := range d.terms {
+		p.Terms = append(p.Terms, compute.Term{Factors: term.Factors})
+	}
+	for _, f := range d.factors {
+		scales := slices.Clone(f.Scales)
+		clear(scales)
+		p.Factors = append(p.Factors, compute.Factor{Reduction: f.Reduction, Profile: f.Profile, Scales: scales})
+	}
+	return p
+}
+
+func addPrograms(sum *compute.Program, p compute.Program) {
+	for t, term := range p.Terms {
+		sum.Terms[t].Scale += term.Scale
+	}
+	for i, f := range p.Factors {
+		s := &sum.Factors[i]
+		s.Gamma, s.Offset, s.Power, s.Period = s.Gamma+f.Gamma, s.Offset+f.Offset, s.Power+f.Power, s.Period+f.Period
+		for j, v := range f.Scales {
+			s.Scales[j] += v
+		}
+	}
+}
+
+func (d *differentiation) dot(a, b []float64) float64 {
+	var sum [1]float64
+	d.engine.Dots(1, len(a), a, 0, b, sum[:])
+	return sum[0]
+}
+
+func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
+	e := d.engine
+	newTile := func() view[float64] {
+		return takeView[float64](s, tile.i1-tile.i0, roundUp(tile.j1-tile.j0, e.wide()))
+	}
+	// An entry below the diagonal stands for two, and the rest of the tile for none.
+	w := newTile()
+	w.clear()
+	for i := tile.i0; i < tile.i1; i++ {
+		row := w.row(i - tile.i0)
+		for j := tile.j0; j < min(tile.j1, i+1); j++ {
+			row[j-tile.j0] = 2 * *d.w.at(i, j)
+		}
+		if tile.j0 <= i && i < tile.j1 {
+			row[i-tile.j0] /= 2
+		}
+	}
+	values := make([][]float64, len(d.factors))
+	for f := range d.factors {
+		v := newTile()
+		d.factors[f].tile(s, v, tile.i0, tile.j0)
+		values[f] = v.data
+	}
+	spare, weights, u := newTile(), newTile(), newTile()
+	for t, term := range d.terms {
+		sum.Terms[t].Scale += d.dot(w.data, e.productOf(spare.data, values, term.Factors, -1))
+	}
+	for f := range d.factors {
+		weights.clear()
+		for _, term := range d.terms {
+			if slices.Contains(term.Factors, f) {
+				e.Axpy(len(w.data), term.Scale, e.productOf(spare.data, values, term.Factors, f), weights.data)
+			}
+		}
+		e.Hadamard(len(w.data), w.data, weights.data, weights.data)
+		factor := &d.factors[f]
+		factor.reduce(u, tile.i0, tile.j0)
+		factor.profile(compute.Identity, u, tile.i0, tile.j0)
+		throughProfile(&sum.Factors[f], factor.Factor, weights.data, u.data, values[f])
+		d.throughReduction(&sum.Factors[f], factor.Factor, weights, spare, tile)
+	}
+}
+
+// throughProfile takes the weights of f's values, adds the derivatives by the
+// profile's numbers to sum, and leaves the weights of the arguments u.
+func throughProfile(sum *compute.Factor, f compute.Factor, weights, arguments, values []float64) {
+	perUnit := 1 / unit(f)
+	var byGamma, byOffset float64
+	for i, w := range weights {
+		if w == 0 {
+			continue
+		}
+		u, v := arguments[i]*perUnit, values[i]
+		switch f.Profile {
+		case compute.Polynomial:
+			w *= f.Power * math.Pow(u, f.Power-1)
+		case compute.Tanh:
+			w *= 1 - v*v
+		case compute.Exponential:
+			w *= -v
+		case compute.Matern12:
+			if w *= -v / (2 * math.Sqrt(u)); u <= 0 {
+				w = 0 // u stays 0 whatever the parameters
+			}
+		case compute.Matern32:
+			w *= -v / (2 + 2*math.Sqrt(math.Abs(u)))
+		case compute.Matern52:
+			linear := 1 + math.Sqrt(math.Abs(u))
+			w *= -v * linear / (6*linear + 2*u)
+		case compute.RationalQuadratic:
+			sum.Power -= w * v * math.Log1p(u)
+			w *= -f.Power * v / (1 + u)
+		}
+		weights[i], byGamma, byOffset = w, byGamma+w*(u-f.Offset), byOffset+w
+	}
+	sum.Gamma += byGamma / f.Gamma
+	if f.Reduction == compute.Dot {
+		sum.Offset += byOffset
+	}
+}
+
+// throughReduction takes the weights of the arguments, and adds the derivatives by f's scales or period to sum.
+func (d *differentiation) throughReduction(sum *compute.Factor, f compute.Factor, weights, spare view[float64], tile area) {
+	for feature := range d.byFeature.rows {
+		x := d.byFeature.row(feature)
+		if j := d.features.original(feature); j < len(f.Scales) {
+			d.engine.Reduce[compute.SquaredDistance](spare.rows, spare.cols, 1, x[tile.i0:], 1, x[tile.j0:], one, spare.data, spare.stride)
+			sum.Scales[j] += 2 * f.Gamma * f.Scales[j] * d.dot(weights.data, spare.data)
+		}
+		for i := 0; i < weights.rows && f.Reduction == compute.Periodic; i++ {
+			for j, w := range weights.row(i) {
+				if angle := math.Pi * (x[tile.i0+i] - x[tile.j0+j]) / f.Period; w != 0 {
+					sum.Period -= w * f.Gamma * math.Sin(2*angle) * angle / f.Period
+				}
+			}
+		}
+	}
+}
+
+var one = []float64{1}

@@ -1,0 +1,199 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// method is a way to compute a reduction.
+type method int
+
+const (
+	denseProduct  method = iota // a matrix product; a distance is ‖x‖² + ‖y‖² − 2x·y
+	sparseProduct               // the same on compressed rows
+	direct                      // term by term, on dense rows
+	merged                      // term by term, on compressed rows, in scalar float64
+)
+
+const (
+	// commonShare is the share of points that must have a feature for a vector pass
+	// over all of them to beat a scalar pass over those that do.
+	commonShare = 1.0 / 32
+	// Distances by products lose this many roundings at most: they are used while
+	// no scaled point's squared norm passes it.
+	productRange64, productRange32 = 256, 64
+	// directRange32 is the squared norm past which rounding a point to float32 moves it too far.
+	directRange32 = 4096
+	// directDepth is the most features for which differences cost no more than products.
+	directDepth = 4
+)
+
+// plan is how one factor is computed on one point set. A feature x is stored
+// as (x − centre)·stretch, and the reduction's term is weighted by weight.
+type plan struct {
+	compute.Factor
+	reduction       compute.Reduction // after lifting
+	gamma           float64           // multiplies the reduction to give the profile routine's argument
+	method          method
+	centre, stretch []float64
+	weight          []float64
+	slot            []int32 // for sparseProduct: a common feature's row in the panels, or −1
+	depth           int     // the rows of the panels
+	flops           float64 // per kernel value, roughly
+	needsFloat64    bool
+}
+
+// unit returns what the profile routine's argument is multiplied by: Exponential works in base 2.
+func unit(f compute.Factor) float64 {
+	if f.Profile == compute.Exponential {
+		return math.Log2E
+	}
+	return 1
+}
+
+func scaleOf(f compute.Factor, feature int) float64 {
+	if feature < len(f.Scales) {
+		return f.Scales[feature]
+	}
+	return 1
+}
+
+// newPlan plans f for the lifted points x.
+func newPlan(f compute.Factor, names *features, x points.Vectors, precision compute.Precision) *plan {
+	n, d := x.Dims()
+	reduction, weight := lowered(f)
+	p := &plan{Factor: f, reduction: reduction, gamma: f.Gamma * weight * unit(f), depth: d,
+		centre: make([]float64, d), stretch: ones(d), weight: ones(d)}
+	mean, share := columnStatistics(x)
+	density := float64(nonZeros(x)) / max(volume(n, d, 1), 1)
+	product, termwise := sparseProduct, merged
+	if density >= denseShare {
+		product = denseProduct
+	}
+	if density >= commonShare {
+		termwise = direct
+	}
+	single := precision == compute.Float32
+	switch reduction {
+	case compute.Dot:
+		p.method = product
+	case compute.SquaredDistance:
+		for j := range p.stretch {
+			p.stretch[j] = math.Sqrt(p.gamma)
+			if f.Scales != nil {
+				p.stretch[j] *= scaleOf(f, names.original(j))
+			}
+		}
+		if product == denseProduct {
+			p.centre = mean
+		}
+		limit := map[bool]float64{false: productRange64, true: productRange32}[single] * unit(f)
+		// Matérn ½ takes a square root, which would turn an error of ε into one of √ε.
+		if p.method = termwise; f.Profile != compute.Matern12 && d > directDepth && p.largestNorm(x) <= limit {
+			p.method = product
+		}
+	case compute.Manhattan:
+		fill(p.stretch, p.gamma)
+		p.method = termwise
+	default:
+		p.method = termwise
+	}
+	if stretched := reduction == compute.SquaredDistance || reduction == compute.Manhattan; stretched && p.method == termwise {
+		if p.centre = mean; single && termwise == direct {
+			p.needsFloat64 = p.largestNorm(x) > directRange32
+		} else { // differences of the raw values are exact
+			p.centre, p.stretch, p.weight = make([]float64, d), p.weight, p.stretch
+		}
+	}
+	p.needsFloat64 = single && (p.needsFloat64 || p.method == merged)
+	p.estimate(share)
+	return p
+}
+
+// estimate sets the cost, and for sparse products picks the common features.
+func (p *plan) estimate(share []float64) {
+	const profileFlops, sparseLoad, scalarStep = 32, 6, 128 // as many flops of a matrix product
+	p.flops = profileFlops
+	if p.method == sparseProduct {
+		p.slot, p.depth = make([]int32, len(share)), 0
+	}
+	for j, q := range share {
+		switch {
+		case p.method == denseProduct:
+			p.flops += 2
+		case p.method == direct:
+			p.flops += 6
+		case p.method == merged:
+			p.flops += 4 * scalarStep * q
+		case q >= commonShare:
+			p.slot[j] = int32(p.depth)
+			p.depth++
+			p.flops += sparseLoad * q
+		default:
+			p.slot[j] = -1
+			p.flops += scalarStep * q * q
+		}
+	}
+}
+
+// columnStatistics returns each feature's mean, and the share of points that store it.
+func columnStatistics(x points.Vectors) (mean, share []float64) {
+	n, d := x.Dims()
+	mean, share = make([]float64, d), make([]float64, d)
+	each := 1 / float64(n)
+	for i := range n {
+		index, values := rowOf(x, i)
+		for j, v := range values {
+			if index != nil {
+				j = int(index[j])
+			}
+			mean[j] += v * each
+			share[j] += each
+		}
+	}
+	return mean, share
+}
+
+// largestNorm returns the largest squared norm among the stored points.
+func (p *plan) largestNorm(x points.Vectors) (largest float64) {
+	n, _ := x.Dims()
+	var origin float64
+	for j, c := range p.centre {
+		origin += (c * p.stretch[j]) * (c * p.stretch[j])
+	}
+	for i := range n {
+		index, values := rowOf(x, i)
+		var stored, missing float64 = 0, origin
+		for j, v := range values {
+			if index != nil {
+				j = int(index[j])
+			}
+			at, zero := (v-p.centre[j])*p.stretch[j], p.centre[j]*p.stretch[j]
+			stored, missing = stored+at*at, missing-zero*zero
+		}
+		if len(values) < len(p.centre) {
+			stored += max(missing, 0)
+		}
+		largest = max(largest, stored)
+	}
+	return largest
+}
+
+// beyond returns what a query's unseen features add to the profile routine's argument.
+func (p *plan) beyond(index []int32, values []float64) (sum float64) {
+	for k, v := range values {
+		if p.Reduction == compute.Periodic {
+			v = 2 * math.Sin(math.Pi*math.Remainder(v, p.Period)/p.Period)
+		}
+		sum += Term(p.reduction)(v*scaleOf(p.Factor, int(index[k])), 0)
+	}
+	return p.gamma * sum
+}
+
+func ones(n int) []float64 {
+	v := make([]float64, n)
+	fill(v, 1)
+	return v
+}

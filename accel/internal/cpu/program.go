@@ -1,0 +1,132 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// A tile of this size stays in the first cache from the product to the profile.
+const tileRows, tileBytes = stripRows / 2, 24 << 10
+
+// program is the tiler of a [compute.Program].
+type program[T Float] struct {
+	engine   *engine[T]
+	size     shape
+	features *features
+	terms    []compute.Term
+	factors  []factor[T]
+	z        points.Vectors
+}
+
+// newProgram returns false if src's range is too wide for T.
+func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
+	n, _ := src.Vectors.Dims()
+	p := &program[T]{engine: e, features: featuresOf(src.Vectors), terms: src.Program.Terms, z: src.Vectors}
+	x := p.features.renumber(src.Vectors)
+	p.size = shape{m: n, n: n, height: tileRows, flops: 1}
+	depth, indexed := 0, false
+	for _, f := range src.Program.Factors {
+		plan := newPlan(f, p.features, lift(f, x.known), PrecisionOf[T]())
+		if plan.needsFloat64 {
+			return nil, false
+		}
+		rows, weights := e.newSide(plan, x), make([]T, len(plan.weight))
+		convert(weights, plan.weight)
+		cols := e.newColumns(plan, rows)
+		p.factors = append(p.factors, factor[T]{plan, e.Table, weights, rows, rows, cols})
+		p.size.flops += plan.flops
+		depth, indexed = depth+plan.depth, indexed || cols.postings != nil
+	}
+	p.size.width = max(e.wide(), tileBytes/tileRows/sizeOf[T]())
+	for p.size.width > blockCols[T](depth, e.wide()) {
+		p.size.width /= 2
+	}
+	if indexed {
+		p.size.width = postingCols
+	}
+	return p, true
+}
+
+func (p *program[T]) shape() shape { return p.size }
+
+func (p *program[T]) query(z compute.Source) tiler[T] {
+	out := *p
+	out.z, out.factors = z.Vectors, slices.Clone(p.factors)
+	out.size.m, _ = z.Vectors.Dims()
+	queries := p.features.renumber(z.Vectors)
+	for i := range out.factors {
+		out.factors[i].rows = p.engine.newSide(out.factors[i].plan, queries)
+	}
+	return &out
+}
+
+func (p *program[T]) subset(rows, cols []int) tiler[T] {
+	out := *p
+	out.size, out.factors = p.size.subset(rows, cols), slices.Clone(p.factors)
+	for i := range out.factors {
+		f := &out.factors[i]
+		if rows != nil {
+			f.rows = f.rows.subset(rows)
+		}
+		if cols != nil {
+			f.x = f.x.subset(cols)
+			f.cols = p.engine.newColumns(f.plan, f.x)
+		}
+	}
+	return &out
+}
+
+func (p *program[T]) self(i int) (sum float64) {
+	_, values := rowOf(p.z, i)
+	for _, term := range p.terms {
+		product := term.Scale
+		for _, f := range term.Factors {
+			product *= selfValue(p.factors[f].Factor, values)
+		}
+		sum += product
+	}
+	return sum
+}
+
+func (p *program[T]) tile(s *scratch, dst view[T], i0, j0 int) {
+	if len(p.terms) == 1 && p.terms[0].Scale == 1 && len(p.terms[0].Factors) == 1 {
+		p.factors[p.terms[0].Factors[0]].tile(s, dst, i0, j0)
+		return
+	}
+	defer s.rewind(s.used)
+	var values [compute.MaxFactors][]T
+	for f := range p.factors {
+		v := takeView[T](s, dst.rows, dst.cols)
+		p.factors[f].tile(s, v, i0, j0)
+		values[f] = v.data
+	}
+	dst.clear()
+	spare := take[T](s, dst.rows*dst.cols)
+	for _, term := range p.terms {
+		product := p.engine.productOf(spare, values[:], term.Factors, -1)
+		for i := range dst.rows {
+			p.engine.Axpy(dst.cols, T(term.Scale), product[i*dst.cols:], dst.row(i))
+		}
+	}
+}
+
+// productOf returns the elementwise product of the chosen values but one, using spare if it must.
+func (t *Table[T]) productOf(spare []T, values [][]T, chosen []int, except int) (product []T) {
+	for _, f := range chosen {
+		switch {
+		case f == except:
+		case product == nil:
+			product = values[f]
+		default:
+			t.Hadamard(len(spare), product, values[f], spare)
+			product = spare
+		}
+	}
+	if product == nil {
+		fill(spare, 1)
+		return spare
+	}
+	return product
+}

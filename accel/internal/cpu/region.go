@@ -1,0 +1,58 @@
+package cpu
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/memory"
+)
+
+const (
+	hugePage = 2 << 20
+	// leastMapped is the size from which memory gets its own mapping, which can
+	// have huge pages and goes back to the system the moment it is freed.
+	leastMapped = 2 * hugePage
+)
+
+// region owns the memory of a large array. Whoever uses the array keeps the region alive.
+type region struct {
+	unmap   func()
+	cleanup runtime.Cleanup
+}
+
+// allocate returns rows·cols zeros. The region is nil if they are on Go's heap.
+func allocate[T Float](rows, cols int) ([]T, *region, error) {
+	bytes := volume(rows, cols, sizeOf[T]())
+	if bytes < leastMapped {
+		return aligned[T](rows * cols), nil, nil
+	}
+	// The system would grant more than it has, and kill the process later.
+	if free := float64(memory.Available()); bytes > free {
+		return nil, nil, fmt.Errorf("%w: a %d×%d matrix needs %s and %s is available",
+			compute.ErrMemory, rows, cols, memory.Format(bytes), memory.Format(free))
+	}
+	data, unmap, err := mapZeros(int(bytes))
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w: mapping %s: %w", compute.ErrMemory, memory.Format(bytes), err)
+	}
+	r := &region{unmap: unmap}
+	r.cleanup = runtime.AddCleanup(r, func(unmap func()) { unmap() }, unmap)
+	return reinterpret[T](data), r, nil
+}
+
+func (r *region) free() {
+	if r != nil && r.unmap != nil {
+		r.cleanup.Stop()
+		r.unmap()
+		r.unmap = nil
+	}
+}
+
+// workspace returns n values that hold anything: from s if they are few, or else in a region of their own.
+func workspace[T Float](s *scratch, n int) ([]T, *region, error) {
+	if volume(n, 1, sizeOf[T]()) < 2*leastMapped {
+		return take[T](s, n), nil, nil
+	}
+	return allocate[T](n, 1)
+}

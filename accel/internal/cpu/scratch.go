@@ -1,0 +1,64 @@
+package cpu
+
+import (
+	"sync"
+	"unsafe"
+)
+
+// cacheLine is the alignment of every buffer.
+const cacheLine = 64
+
+// scratch is one thread's stack of temporary buffers.
+type scratch struct {
+	bytes []byte
+	used  int
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+func newScratch() *scratch { return scratches.Get().(*scratch) }
+
+func (s *scratch) release() {
+	s.reset()
+	scratches.Put(s)
+}
+
+func (s *scratch) reset() { s.used = 0 }
+
+// rewind gives back what was taken since s.used was mark.
+func (s *scratch) rewind(mark int) { s.used = mark }
+
+// take returns n values that hold anything.
+func take[T Float](s *scratch, n int) []T {
+	size := roundUp(n*sizeOf[T](), cacheLine)
+	if s.used+size > len(s.bytes) {
+		s.bytes = aligned[byte](max(s.used+size, len(s.bytes)*3/2)) // earlier buffers keep the old array alive
+	}
+	s.used += size
+	return reinterpret[T](s.bytes[s.used-size : s.used])[:n]
+}
+
+func takeZeros[T Float](s *scratch, n int) []T {
+	v := take[T](s, n)
+	clear(v)
+	return v
+}
+
+func takeView[T Float](s *scratch, rows, cols int) view[T] {
+	return view[T]{rows, cols, cols, take[T](s, rows*cols)}
+}
+
+// aligned returns n zeros that start on a cache line.
+func aligned[T any](n int) []T {
+	v := make([]T, n+cacheLine/sizeOf[T]())
+	skip := int(-uintptr(unsafe.Pointer(&v[0]))%cacheLine) / sizeOf[T]()
+	return v[skip : skip+n : skip+n]
+}
+
+// reinterpret returns the same memory as values of another type.
+func reinterpret[To, From any](v []From) []To {
+	if len(v) == 0 {
+		return nil
+	}
+	return unsafe.Slice((*To)(unsafe.Pointer(&v[0])), len(v)*sizeOf[From]()/sizeOf[To]())
+}

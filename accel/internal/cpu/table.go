@@ -1,0 +1,69 @@
+package cpu
+
+import "github.com/mercer-go/mercer/internal/compute"
+
+// Float is an element type.
+type Float interface{ float32 | float64 }
+
+// MaxWorkingSet bounds n in [Table.Step] and [Table.Partner].
+const MaxWorkingSet = 2048
+
+// Excluded, as a variable's rise or fall, keeps it from being chosen.
+const Excluded = -1e30
+
+// Table is the micro-kernels of one instruction set and precision.
+//
+// A matrix is row-major, with its stride after it in the arguments. A packed
+// k×n matrix is n/NR panels, one after another, each of k rows of NR values.
+// Routines check no bounds, need no alignment, and accept sizes of 0. Where
+// nothing else is said, n is a multiple of NR and m and k are free.
+type Table[T Float] struct {
+	NR        int // the width of a panel
+	Square    int // what Transpose's sizes are multiples of; it divides NR
+	SpinFlops int // the operations in one turn of Spin
+
+	// Mul sets c = alpha·a·b + beta·c for a packed b. Where beta is 0, c is not read.
+	// Each sum runs in order of k, so that a·aᵀ is exactly symmetric.
+	Mul func(m, n, k int, alpha T, a []T, lda int, b []T, beta T, c []T, ldc int)
+	// SquaredNorm returns x·x, rounded as Mul would round it.
+	SquaredNorm func(x []T) T
+	// MulSparse sets c = a·b for compressed rows a and a packed b. n is a multiple of 4·NR.
+	MulSparse func(m, n, k int, start []int, index []int32, value, b, c []T, ldc int)
+	// Reduce is Mul with another term for the product: ((x − y)·w)² for
+	// SquaredDistance, and otherwise w times the reduction's own. It overwrites c.
+	// Dot, Periodic and Hellinger have no entry.
+	Reduce [compute.Hellinger]func(m, n, k int, a []T, lda int, b, w, c []T, ldc int)
+	// Profile replaces cᵢⱼ by the profile of u = scale·cᵢⱼ + (rowᵢ + colⱼ), taking
+	// a negative distance as 0. Exponential gives 2^−u, and Polynomial has no
+	// entry. n is a multiple of 2·NR.
+	Profile [compute.RationalQuadratic + 1]func(m, n int, c []T, ldc int, scale T, row, col []T, power T)
+
+	// Solve replaces one panel b by l⁻¹·b. It reads only what lies below l's
+	// diagonal, and takes the diagonal's reciprocals from inverse.
+	Solve func(k int, l []T, ldl int, inverse, b []T)
+	// Transpose sets the n×m matrix b to aᵀ.
+	Transpose func(m, n int, a []T, lda int, b []T, ldb int)
+	// Hadamard sets cᵢ = aᵢ·bᵢ.
+	Hadamard func(n int, a, b, c []T)
+	// Axpy adds alpha·x to y.
+	Axpy func(n int, alpha T, x, y []T)
+	// Dots adds a·x to y.
+	Dots func(m, n int, a []T, lda int, x, y []float64)
+	// Accumulate adds aᵀ·x to y.
+	Accumulate func(m, n int, a []T, lda int, x, y []float64)
+
+	// Step adds step·(kj − ki) to f, and returns an i at which f + rise is largest,
+	// but for its last 11 bits. A rise or fall is 0 or [Excluded].
+	Step func(n int, step T, ki, kj, f, rise []T) (i int)
+	// Partner returns the largest slope, max(fi − f + fall, 0), and a j at which
+	// slope²/max(kii + diagonal − 2·ki, tau) is largest, but for its last 11 bits.
+	Partner func(n int, fi, kii, tau T, ki, diagonal, f, fall []T) (j int, gap T)
+
+	// Subsequences is [compute.Sweep] on NR lanes. It may be nil.
+	Subsequences func(n int, symbol, decay T, t, shorter, row []T)
+	// Spin does n turns of independent multiply-adds, to measure the peak rate.
+	Spin func(n int)
+}
+
+// wide is the width that suits every routine.
+func (t *Table[T]) wide() int { return 4 * t.NR }

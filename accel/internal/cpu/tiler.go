@@ -1,0 +1,135 @@
+package cpu
+
+import (
+	"math"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// tiler evaluates a kernel matrix k(Z,X) a tile at a time.
+type tiler[T Float] interface {
+	shape() shape
+	// tile sets dst to the values from row i0 and column j0. j0 is a multiple of the
+	// shape's width. dst's columns are a multiple of the table's wide width, so the
+	// last tile has some past the matrix, which get any values.
+	tile(s *scratch, dst view[T], i0, j0 int)
+	// self returns k(zᵢ,zᵢ).
+	self(i int) float64
+	// query returns the matrix with other rows.
+	query(z compute.Source) tiler[T]
+	// subset returns some rows and columns, where nil means all. It has no self.
+	subset(rows, cols []int) tiler[T]
+}
+
+// shape is a kernel matrix's size, its best tile, and its cost.
+type shape struct {
+	m, n          int
+	height, width int
+	flops         float64 // per value, roughly
+}
+
+func (s shape) work() float64 { return volume(s.m, s.n, 1) * s.flops }
+
+func (s shape) subset(rows, cols []int) shape {
+	if rows != nil {
+		s.m = len(rows)
+	}
+	if cols != nil {
+		s.n = len(cols)
+	}
+	return s
+}
+
+// newTiler returns k(X,X) for the points of src.
+func (e *engine[T]) newTiler(src compute.Source) tiler[T] {
+	var wider tiler[float64]
+	if src.Host != nil {
+		wider = newHosted(e.double, src.Host)
+	} else if p, ok := e.newProgram(src); ok {
+		return p
+	} else {
+		wider, _ = e.double.newProgram(src)
+	}
+	if same, ok := wider.(tiler[T]); ok {
+		return same
+	}
+	return narrowed[T]{wider, e.wide()}
+}
+
+// narrowed computes in float64 and rounds.
+type narrowed[T Float] struct {
+	tiler[float64]
+	wide int
+}
+
+func (n narrowed[T]) shape() shape {
+	s := n.tiler.shape()
+	s.width, s.flops = roundUp(s.width, n.wide), 3*s.flops
+	return s
+}
+
+func (n narrowed[T]) tile(s *scratch, dst view[T], i0, j0 int) {
+	defer s.rewind(s.used)
+	inner, least := n.tiler.shape(), compute.FlushBelow(PrecisionOf[T]())
+	exact := takeView[float64](s, dst.rows, inner.width)
+	for j := 0; j < dst.cols && j0+j < inner.n; j += inner.width {
+		part := exact.colRange(0, min(inner.width, roundUp(inner.n-j0-j, n.wide/2)))
+		n.tiler.tile(s, part, i0, j0+j)
+		for i := range dst.rows {
+			row := dst.row(i)[j:]
+			for c, v := range part.row(i) {
+				if math.Abs(v) < least {
+					v = 0
+				}
+				row[c] = T(v)
+			}
+		}
+	}
+}
+
+func (n narrowed[T]) query(z compute.Source) tiler[T] { return narrowed[T]{n.tiler.query(z), n.wide} }
+
+func (n narrowed[T]) subset(rows, cols []int) tiler[T] {
+	return narrowed[T]{n.tiler.subset(rows, cols), n.wide}
+}
+
+// hosted is a kernel that only its own Go code can evaluate.
+type hosted struct {
+	engine     *engine[float64]
+	host       compute.Host
+	rows, cols []int
+}
+
+func newHosted(e *engine[float64], host compute.Host) *hosted {
+	if sweeper, ok := host.(compute.Sweeper); ok && e.Subsequences != nil {
+		host = sweeper.WithSweep(compute.Sweep{Lanes: e.NR, Run: e.Subsequences})
+	}
+	m, n := host.Dims()
+	return &hosted{e, host, points.Range(0, m), points.Range(0, n)}
+}
+
+func (h *hosted) shape() shape {
+	const flops = 2000 // unknown, and taken to be worth threads and a cache
+	return shape{len(h.rows), len(h.cols), stripRows, 128, flops}
+}
+
+func (h *hosted) tile(_ *scratch, dst view[float64], i0, j0 int) {
+	cols := h.cols[j0:min(j0+dst.cols, len(h.cols))]
+	part := dst.colRange(0, len(cols))
+	h.host.Block(&points.Dense{Rows: part.rows, Cols: part.cols, Stride: part.stride, Data: part.data}, h.rows[i0:i0+dst.rows], cols)
+}
+
+func (h *hosted) self(i int) float64                    { return h.host.Self(i) }
+func (h *hosted) query(z compute.Source) tiler[float64] { return newHosted(h.engine, z.Host) }
+
+func (h *hosted) subset(rows, cols []int) tiler[float64] {
+	out := *h
+	if rows != nil {
+		out.rows = gather(h.rows, rows)
+	}
+	if cols != nil {
+		out.cols = gather(h.cols, cols)
+	}
+	return &out
+}

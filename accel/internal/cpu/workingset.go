@@ -1,0 +1,124 @@
+package cpu
+
+import (
+	"math"
+	"slices"
+)
+
+// workingSetSize keeps the block in the second cache.
+var workingSetSize = 384
+
+// workingSet is the variables of a round.
+type workingSet struct {
+	members []int
+	chosen  []bool // by variable
+	best    [2][2]leaders
+}
+
+// choose keeps the last round's free variables, up to half a set, which stops
+// the rounds from zigzagging, and adds the worst violators of each class and direction.
+func (d *dual[T]) choose() {
+	w, active := &d.set, d.active.members
+	if w.chosen == nil {
+		w.chosen = make([]bool, len(d.vars))
+	}
+	var members []int
+	add := func(i int) {
+		if !w.chosen[i] {
+			w.chosen[i], members = true, append(members, i)
+		}
+	}
+	for _, i := range slices.Backward(w.members) {
+		w.chosen[i] = false
+		if v := &d.vars[i]; v.canRise() && v.canFall() && len(members) < workingSetSize/2 {
+			if _, isActive := slices.BinarySearch(active, i); isActive {
+				add(i)
+			}
+		}
+	}
+	slices.Reverse(members) // oldest first, so that they are the first to go
+	if len(active) <= workingSetSize {
+		for _, i := range active {
+			add(i)
+		}
+		w.members = members
+		return
+	}
+	share := (workingSetSize - len(members)) / (2 + 2*count(d.PerSign))
+	for c := range w.best {
+		w.best[c][0].reset(share)
+		w.best[c][1].reset(share)
+	}
+	for _, i := range active {
+		v, best := &d.vars[i], &w.best[d.class(i)]
+		if up := v.slope + barred(v.canRise()); up > best[0].floor && !w.chosen[i] {
+			best[0].add(up, i)
+		}
+		if down := barred(v.canFall()) - v.slope; down > best[1].floor && !w.chosen[i] {
+			best[1].add(down, i)
+		}
+	}
+	for c := range w.best {
+		for direction := range w.best[c] {
+			for _, leader := range w.best[c][direction].top() {
+				add(leader.variable)
+			}
+		}
+	}
+	w.members = members
+}
+
+// leaders finds the k highest scores in a stream, the earliest among equals.
+type leaders struct {
+	k       int
+	floor   float64 // only a score above it can lead
+	entries []leader
+}
+
+type leader struct {
+	score    float64
+	variable int
+}
+
+func (a leader) beats(b leader) bool {
+	return a.score > b.score || a.score == b.score && a.variable < b.variable
+}
+
+func (l *leaders) reset(k int) { l.k, l.floor, l.entries = k, math.Inf(-1), l.entries[:0] }
+
+func (l *leaders) add(score float64, variable int) {
+	if l.entries = append(l.entries, leader{score, variable}); len(l.entries) == 3*l.k {
+		l.floor = l.top()[l.k-1].score
+	}
+}
+
+// top drops all but the k best, by Hoare's selection.
+func (l *leaders) top() []leader {
+	e, last := l.entries, l.k-1
+	if len(e) <= l.k {
+		return e
+	}
+	for lo, hi := 0, len(e)-1; lo < hi; {
+		pivot, i, j := e[last], lo, hi
+		for i <= j {
+			for e[i].beats(pivot) {
+				i++
+			}
+			for pivot.beats(e[j]) {
+				j--
+			}
+			if i <= j {
+				e[i], e[j] = e[j], e[i]
+				i, j = i+1, j-1
+			}
+		}
+		if j < last {
+			lo = i
+		}
+		if last < i {
+			hi = j
+		}
+	}
+	l.entries = e[:l.k]
+	return l.entries
+}

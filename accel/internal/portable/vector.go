@@ -1,0 +1,63 @@
+package portable
+
+import "github.com/mercer-go/mercer/accel/internal/cpu"
+
+func hadamard[T cpu.Float](n int, a, b, c []T) {
+	for i := range c[:n] {
+		c[i] = a[i] * b[i]
+	}
+}
+
+func axpy[T cpu.Float](n int, alpha T, x, y []T) {
+	for i, v := range x[:n] {
+		y[i] += alpha * v
+	}
+}
+
+func dots[T cpu.Float](m, n int, a []T, lda int, x, y []float64) {
+	for i := range m {
+		var s0, s1, s2, s3 float64
+		for j := 0; j < n; j += nr {
+			v, w := (*[nr]T)(a[i*lda+j:]), (*[nr]float64)(x[j:])
+			s0 += float64(v[0]) * w[0]
+			s1 += float64(v[1]) * w[1]
+			s2 += float64(v[2]) * w[2]
+			s3 += float64(v[3]) * w[3]
+		}
+		y[i] += (s0 + s1) + (s2 + s3)
+	}
+}
+
+func accumulate[T cpu.Float](m, n int, a []T, lda int, x, y []float64) {
+	for i, weight := range x[:m] {
+		for j, v := range a[i*lda:][:n] {
+			y[j] += weight * float64(v)
+		}
+	}
+}
+
+func step[T cpu.Float](n int, step T, ki, kj, f, rise []T) (i int) {
+	best := T(2 * cpu.Excluded)
+	for p := range f[:n] {
+		f[p] += step * (kj[p] - ki[p])
+		if v := f[p] + rise[p]; v > best {
+			best, i = v, p
+		}
+	}
+	return i
+}
+
+func partner[T cpu.Float](n int, fi, kii, tau T, ki, diagonal, f, fall []T) (j int, gap T) {
+	var best T
+	for p, fp := range f[:n] {
+		slope := fi - fp + fall[p]
+		if slope <= 0 {
+			continue
+		}
+		gap = max(gap, slope)
+		if gain := slope * slope / max(diagonal[p]+kii-2*ki[p], tau); gain > best {
+			best, j = gain, p
+		}
+	}
+	return j, gap
+}

@@ -1,0 +1,125 @@
+package simd
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/mercer-go/mercer/accel/internal/cpu"
+	"github.com/mercer-go/mercer/accel/internal/portable"
+	"github.com/mercer-go/mercer/internal/compute"
+)
+
+// selfCheck runs each routine once, on sizes that reach all its tile heights.
+func selfCheck[T cpu.Float](table *cpu.Table[T]) error {
+	for _, r := range routines[T]() {
+		if err := r.compare(table, size{m: 19, panels: 1, k: 5}, func(bytes int) []byte { return make([]byte, bytes) }); err != nil {
+			return fmt.Errorf("it failed its self-check: %w", err)
+		}
+	}
+	return nil
+}
+
+// size is that of a call. Its columns are panels times the least width that the routine takes.
+type size struct{ m, panels, k int }
+
+// routine calls one entry of a table on seeded inputs, and returns its outputs.
+type routine[T cpu.Float] struct {
+	name  string
+	width int // in multiples of NR
+	call  func(t *cpu.Table[T], in *inputs[T], m, n, k int) []float64
+}
+
+// compare checks table's routine against its twin in Go, with memory from alloc.
+func (r routine[T]) compare(table *cpu.Table[T], s size, alloc func(bytes int) []byte) error {
+	tolerance := map[compute.Precision]float64{compute.Float64: 1e-13, compute.Float32: 1e-5}[cpu.PrecisionOf[T]()]
+	run := func(t *cpu.Table[T]) []float64 {
+		return r.call(t, &inputs[T]{t.NR, rand.New(rand.NewPCG(1, 1)), alloc}, s.m, s.panels*r.width*table.NR, s.k)
+	}
+	got, want := run(table), run(portable.Table[T]())
+	for i, w := range want {
+		if !(math.Abs(got[i]-w) <= tolerance*max(1, math.Abs(w))) {
+			return fmt.Errorf("%s in %v at size %v: result %d is %v, want %v", r.name, cpu.PrecisionOf[T](), s, i, got[i], w)
+		}
+	}
+	return nil
+}
+
+func routines[T cpu.Float]() []routine[T] {
+	type table = *cpu.Table[T]
+	all := []routine[T]{
+		{"Mul", 1, func(t table, in *inputs[T], m, n, k int) []float64 {
+			c := in.values(m * n)
+			t.Mul(m, n, k, 0.5, in.values(m*k), k, in.packed(k, n), T(k%2)/4, c, n)
+			return widen(c)
+		}},
+		{"MulSparse", 4, func(t table, in *inputs[T], m, n, k int) []float64 {
+			start, index := in.pattern(m, k)
+			c := in.values(m * n)
+			t.MulSparse(m, n, k, start, index, in.values(len(index)), in.packed(k, n), c, n)
+			return widen(c)
+		}},
+		{"Solve", 1, func(t table, in *inputs[T], m, n, _ int) []float64 {
+			l, inverse, b := in.values(m*m), in.values(m), in.packed(m, n)
+			for i := range l {
+				l[i] /= T(m)
+			}
+			for j := 0; j < n; j += t.NR {
+				t.Solve(m, l, m, inverse, b[j*m:])
+			}
+			return in.unpacked(b, m, n)
+		}},
+		{"Transpose", 1, func(t table, in *inputs[T], m, n, _ int) []float64 {
+			m -= m % 8
+			b := in.values(n * m)
+			t.Transpose(m, n, in.values(m*n), n, b, m)
+			return widen(b)
+		}},
+		{"Hadamard and Axpy", 1, func(t table, in *inputs[T], _, n, _ int) []float64 {
+			c := in.values(n)
+			t.Hadamard(n, in.values(n), in.values(n), c)
+			t.Axpy(n, 0.5, in.values(n), c)
+			return widen(c)
+		}},
+		{"Dots and Accumulate", 1, func(t table, in *inputs[T], m, n, _ int) []float64 {
+			a, x, y := in.values(m*n), draw[float64](in, n), draw[float64](in, m)
+			t.Dots(m, n, a, n, x, y)
+			t.Accumulate(m, n, a, n, y, x)
+			return append(widen(x), y...)
+		}},
+		{"Step and Partner", 1, choosePair[T]},
+	}
+	for _, r := range []compute.Reduction{compute.SquaredDistance, compute.Manhattan, compute.ChiSquared, compute.Harmonic, compute.Intersection} {
+		all = append(all, routine[T]{fmt.Sprint("Reduce ", r), 1, func(t table, in *inputs[T], m, n, k int) []float64 {
+			c := in.values(m * n)
+			t.Reduce[r](m, n, k, in.values(m*k), k, in.packed(k, n), in.values(k), c, n)
+			return widen(c)
+		}})
+	}
+	for _, p := range []compute.Profile{compute.Identity, compute.Tanh, compute.Exponential, compute.Matern12, compute.Matern32, compute.Matern52, compute.RationalQuadratic} {
+		all = append(all, routine[T]{fmt.Sprint("Profile ", p), 2, func(t table, in *inputs[T], m, n, k int) []float64 {
+			m = (m + 7) / 8
+			c := in.values(m * n)
+			t.Profile[p](m, n, c, n, T(k), in.values(m), in.values(n), 1.5)
+			return widen(c)
+		}})
+	}
+	return all
+}
+
+// choosePair plants a clear best choice for each, since near ties may go either way.
+func choosePair[T cpu.Float](t *cpu.Table[T], in *inputs[T], m, n, _ int) []float64 {
+	if n == 0 {
+		return nil
+	}
+	f, rise, fall, diagonal := in.values(n), in.values(n), in.values(n), in.values(n)
+	for p := range n {
+		rise[p], fall[p], diagonal[p] = cpu.Excluded*T(p%3/2), cpu.Excluded*T(p%5/4), diagonal[p]+2
+	}
+	f[m%n], rise[m%n] = 3, 0
+	f[(7*m+1)%n], fall[(7*m+1)%n] = -9, 0
+	ki := in.values(n)
+	i := t.Step(n, 0.25, ki, in.values(n), f, rise)
+	j, gap := t.Partner(n, f[i], 2, 1e-12, ki, diagonal, f, fall)
+	return append(widen(f), float64(i), float64(j), float64(gap))
+}

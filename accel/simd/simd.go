@@ -1,0 +1,59 @@
+// Package simd is the backends whose micro-kernels are in assembly: avx2, avx512
+// and neon. Programs reach them through package accel.
+package simd
+
+//go:generate go run -C _asm .
+
+import (
+	"fmt"
+	"math"
+	"sync"
+
+	"github.com/mercer-go/mercer/accel/internal/cpu"
+	"github.com/mercer-go/mercer/internal/compute"
+)
+
+// Open returns the named backend on the given number of threads, or on GOMAXPROCS
+// for 0. The first call checks its routines against their twins in Go.
+func Open(name string, threads int) (compute.Backend, error) {
+	set, ok := instructionSets[name]
+	if !ok {
+		return nil, errNotBuilt
+	}
+	t, err := set()
+	if err != nil {
+		return nil, err
+	}
+	return cpu.New(name, t.double, t.single, threads), nil
+}
+
+type tables struct {
+	double *cpu.Table[float64]
+	single *cpu.Table[float32]
+}
+
+// instructionSet returns its tables, or why they cannot be used here.
+type instructionSet func() (tables, error)
+
+// checked returns an instruction set that needs the named features, and is tested on first use.
+func checked(needs string, present bool, double func() *cpu.Table[float64], single func() *cpu.Table[float32]) instructionSet {
+	return sync.OnceValues(func() (tables, error) {
+		if !present {
+			return tables{}, fmt.Errorf("this processor or system lacks %s", needs)
+		}
+		t := tables{double(), single()}
+		if err := selfCheck(t.double); err != nil {
+			return tables{}, err
+		}
+		return t, selfCheck(t.single)
+	})
+}
+
+// fusedSquaredNorm rounds as a chain of fused multiply-adds does. In float32
+// it rounds twice, which differs about once in 2²⁹ terms, by one rounding.
+func fusedSquaredNorm[T cpu.Float](x []T) (sum T) {
+	for _, v := range x {
+		sum = T(math.FMA(float64(v), float64(v), float64(sum)))
+	}
+	return sum
+}

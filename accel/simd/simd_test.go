@@ -1,0 +1,50 @@
+package simd
+
+import (
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mercer-go/mercer/accel/internal/cpu"
+	"github.com/mercer-go/mercer/accel/internal/portable"
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/compute/conformance"
+)
+
+// eachSet skips what the processor lacks, unless MERCER_REQUIRE lists it.
+func eachSet(t *testing.T, test func(t *testing.T, name string, set tables)) {
+	for _, name := range slices.Sorted(maps.Keys(instructionSets)) {
+		t.Run(name, func(t *testing.T) {
+			set, err := instructionSets[name]()
+			if err != nil && strings.Contains(err.Error(), "lacks") && !strings.Contains(os.Getenv("MERCER_REQUIRE"), name) {
+				t.Skip(err)
+			} else if err != nil {
+				t.Fatal(err)
+			}
+			test(t, name, set)
+		})
+	}
+}
+
+func TestConformance(t *testing.T) {
+	eachSet(t, func(t *testing.T, name string, _ tables) {
+		conformance.Run(t, func(threads int) (compute.Backend, error) { return Open(name, threads) })
+	})
+}
+
+func TestSelfCheckRefusesAWrongRoutine(t *testing.T) {
+	broken := portable.Table[float64]()
+	broken.Profile[compute.Matern32] = broken.Profile[compute.Matern52]
+	_, err := checked("nothing", true, func() *cpu.Table[float64] { return broken }, portable.Table[float32])()
+	if err == nil || !strings.Contains(err.Error(), "self-check: Profile 5") {
+		t.Fatalf("got %v, want a failed self-check", err)
+	}
+}
+
+func TestUnknownSet(t *testing.T) {
+	if _, err := Open("sse", 1); err == nil {
+		t.Fatal("opened an instruction set that does not exist")
+	}
+}
