@@ -154,7 +154,7 @@ func (t *Table[T]) factorCorner(s *scratch, a view[T], inverse []T) int {
 	t.pack(columns, a, compute.Trans)
 	for j := range a.rows {
 		column := columns.data[j*t.NR:][:a.rows]
-		t.Mul(1, t.NR, j, -1, a.row(j), a.stride, columns.data, 1, column, t.NR)
+		t.Mul(1, t.NR, j, -1, a.row(j), a.stride, columns.data, 1, columns.data[j*t.NR:], t.NR)
 		pivot := float64(column[j])
 		if !(pivot > 0) || math.IsInf(pivot, 1) {
 			return j

@@ -85,7 +85,7 @@ func (p *postings[T]) addProducts(dst []T, index []int32, value []T) {
 	for k, f := range index {
 		x := value[k]
 		for _, entry := range p.entries[p.start[f&mask]:p.start[f&mask+1]] {
-			if entry.feature == f {
+			if entry.feature == f && int(entry.column) < len(dst) {
 				dst[entry.column] += x * entry.value
 			}
 		}

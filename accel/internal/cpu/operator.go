@@ -94,7 +94,7 @@ func (e *engine[T]) fill(ctx context.Context, dst view[T], k tiler[T], wanted pa
 	return e.each(ctx, bands*across, size.work(), func(s *scratch, task int) {
 		i0, j0 := (bands-1-task/across)*height, task%across*width // a triangle's long bands go first
 		walk(ctx, size, area{i0, min(i0+height, size.m), j0, min(j0+width, size.n)}, wanted, func(tile area) {
-			if wanted == lower && size.flops < mirrorFlops {
+			if wanted == lower { // a whole tile goes straight to dst
 				tile.j1 = min(roundUp(tile.j1, e.wide()), size.n)
 			}
 			e.evaluateInto(s, dst.slice(tile.i0, tile.i1, tile.j0, tile.j1), k, tile)

@@ -54,18 +54,18 @@ func (e *engine[T]) newTiler(src compute.Source) tiler[T] {
 	if same, ok := wider.(tiler[T]); ok {
 		return same
 	}
-	return narrowed[T]{wider, e.wide()}
+	return narrowed[T]{wider, e}
 }
 
 // narrowed computes in float64 and rounds.
 type narrowed[T Float] struct {
 	tiler[float64]
-	wide int
+	engine *engine[T]
 }
 
 func (n narrowed[T]) shape() shape {
 	s := n.tiler.shape()
-	s.width, s.flops = roundUp(s.width, n.wide), 3*s.flops
+	s.width, s.flops = roundUp(s.width, n.engine.wide()), 3*s.flops
 	return s
 }
 
@@ -74,7 +74,7 @@ func (n narrowed[T]) tile(s *scratch, dst view[T], i0, j0 int) {
 	inner, least := n.tiler.shape(), compute.FlushBelow(PrecisionOf[T]())
 	exact := takeView[float64](s, dst.rows, inner.width)
 	for j := 0; j < dst.cols && j0+j < inner.n; j += inner.width {
-		part := exact.colRange(0, min(inner.width, roundUp(inner.n-j0-j, n.wide/2)))
+		part := exact.colRange(0, min(inner.width, dst.cols-j, roundUp(inner.n-j0-j, n.engine.double.wide())))
 		n.tiler.tile(s, part, i0, j0+j)
 		for i := range dst.rows {
 			row := dst.row(i)[j:]
@@ -88,10 +88,10 @@ func (n narrowed[T]) tile(s *scratch, dst view[T], i0, j0 int) {
 	}
 }
 
-func (n narrowed[T]) query(z compute.Source) tiler[T] { return narrowed[T]{n.tiler.query(z), n.wide} }
+func (n narrowed[T]) query(z compute.Source) tiler[T] { return narrowed[T]{n.tiler.query(z), n.engine} }
 
 func (n narrowed[T]) subset(rows, cols []int) tiler[T] {
-	return narrowed[T]{n.tiler.subset(rows, cols), n.wide}
+	return narrowed[T]{n.tiler.subset(rows, cols), n.engine}
 }
 
 // hosted is a kernel that only its own Go code can evaluate.
