@@ -1,0 +1,202 @@
+package ridge
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/dispatch"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+func onBackends(t *testing.T, test func(t *testing.T, b compute.Backend)) {
+	for _, name := range dispatch.Names() {
+		if b, err := dispatch.Open(name, dispatch.Job{}); err == nil {
+			t.Run(name, func(t *testing.T) { test(t, b) })
+		}
+	}
+}
+
+func normal(rows, cols int) *points.Dense {
+	m, random := points.NewDense(rows, cols), rand.New(rand.NewPCG(uint64(rows), uint64(cols)))
+	for i := range m.Data {
+		m.Data[i] = random.NormFloat64()
+	}
+	return m
+}
+
+// rbfSystem returns exp(−γ‖xᵢ − xⱼ‖²) + shift·I on n standard normal points of d features.
+func rbfSystem(t *testing.T, b compute.Backend, n, d int, gamma, shift float64) *System {
+	program := compute.Program{
+		Terms:   []compute.Term{{Scale: 1, Factors: []int{0}}},
+		Factors: []compute.Factor{{Reduction: compute.SquaredDistance, Profile: compute.Exponential, Gamma: gamma}},
+	}
+	s := &System{Backend: b, Source: compute.Source{Program: program, Vectors: normal(n, d)}, Shift: slices.Repeat([]float64{shift}, n), Budget: 1 << 30}
+	t.Cleanup(s.Free)
+	return s
+}
+
+// matrixOf returns the A of an rbfSystem.
+func matrixOf(s *System) *mat.SymDense {
+	x, a := s.Source.Vectors.(*points.Dense), mat.NewSymDense(len(s.Shift), nil)
+	for i, shift := range s.Shift {
+		for j := range i {
+			r := floats.Distance(x.Row(i), x.Row(j), 2)
+			a.SetSym(i, j, math.Exp(-s.Source.Program.Factors[0].Gamma*r*r))
+		}
+		a.SetSym(i, i, 1+shift)
+	}
+	return a
+}
+
+// solves requires an answer whose true residual is within the tolerance, and is the one reported.
+func solves(t *testing.T, a *mat.SymDense, b *points.Dense, tolerance float64, solution Solution, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+	worst := 0.0
+	for i := range b.Rows {
+		var product mat.VecDense
+		product.MulVec(a, mat.NewVecDense(b.Cols, solution.X.Row(i)))
+		floats.AddScaled(product.RawVector().Data, solution.Jitter, solution.X.Row(i))
+		worst = max(worst, floats.Distance(product.RawVector().Data, b.Row(i), 2)/floats.Norm(b.Row(i), 2))
+	}
+	if !solution.Converged || !(worst <= 1.01*tolerance) || math.Abs(worst-solution.Residual) > tolerance/10 {
+		t.Errorf("%s: the residual is %g, and reported as %+v", solution.Method, worst, solution.Result)
+	}
+}
+
+func TestEveryMethodSolves(t *testing.T) {
+	const n, wide, narrow = 400, compute.Float64, compute.Float32
+	b := normal(3, n)
+	onBackends(t, func(t *testing.T, backend compute.Backend) {
+		s := rbfSystem(t, backend, n, 4, 0.25, 0.05)
+		for i := range n / 3 {
+			s.Shift[3*i] = 50
+		}
+		a := matrixOf(s)
+		attempts := map[string]attempt{"direct": s.directAttempt(t.Context(), b), "mixed": s.mixedAttempt(t.Context(), b)}
+		for _, it := range []iteration{
+			{precision: wide, product: wide}, {precision: wide, product: wide, stored: true},
+			{precision: narrow, product: narrow}, {precision: narrow, product: narrow, stored: true}, {precision: narrow, product: wide, stored: true},
+		} {
+			it.costs, it.maxRank, it.deadline = s.costs(b.Rows), n/4, math.Inf(1)
+			attempts[fmt.Sprint(it.precision, it.product, it.stored)] = func() (Solution, error) { return s.iterate(t.Context(), it, b) }
+		}
+		for name, try := range attempts {
+			t.Run(name, func(t *testing.T) {
+				solution, err := try()
+				solves(t, a, b, 1e-10, solution, err)
+			})
+		}
+	})
+}
+
+func TestEitherSideOfTheSizeThatIsJustFactored(t *testing.T) {
+	onBackends(t, func(t *testing.T, backend compute.Backend) {
+		n := 1
+		for ; ; n += n/50 + 1 {
+			if rbfSystem(t, backend, n, 2, 0.5, 0.1).costs(1).direct(compute.Float64) >= smallSeconds {
+				break
+			}
+		}
+		if n > 2000 {
+			t.Skipf("the size is %d, too large for the reference", n)
+		}
+		for n, factored := range map[int]bool{n - n/50 - 1: true, n: false} {
+			s, b := rbfSystem(t, backend, n, 2, 0.5, 0.1), normal(1, n)
+			solution, err := s.Solve(t.Context(), Any, b)
+			solves(t, matrixOf(s), b, 1e-10, solution, err)
+			if factored != (solution.Method == "cholesky") {
+				t.Errorf("the method for %d points is %s", n, solution.Method)
+			}
+		}
+	})
+}
+
+// The spectra run from nearly rank one to flat, and the condition numbers pass float32's limit.
+func TestSolveCopesWithAnySpectrum(t *testing.T) {
+	const n = 1100
+	b := normal(1, n)
+	backend, err := dispatch.Open("auto", dispatch.Job{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, gamma := range []float64{1e-6, 0.02, 0.3, 100} {
+		for _, shift := range []float64{1e-6, 1e-3, 1e3} {
+			s := rbfSystem(t, backend, n, 6, gamma, shift)
+			s.Tolerance = 1e-6
+			a := matrixOf(s)
+			for _, s.Budget = range []int64{1 << 30, 7 * n * n} {
+				solution, err := s.Solve(t.Context(), Any, b)
+				t.Log(gamma, shift, s.Budget, solution.Method, solution.Iterations)
+				solves(t, a, b, s.Tolerance, solution, err)
+			}
+		}
+	}
+}
+
+func TestPreconditionerCutsTheIterations(t *testing.T) {
+	const n = 1000
+	onBackends(t, func(t *testing.T, backend compute.Backend) {
+		s := rbfSystem(t, backend, n, 3, 0.3, 0.01)
+		var iterations []int
+		for _, rank := range []int{1, n / 4} {
+			it := iteration{costs: s.costs(1), stored: true, maxRank: rank, deadline: math.Inf(1)}
+			solution, err := s.iterate(t.Context(), it, normal(1, n))
+			if err != nil || !solution.Converged {
+				t.Fatal(solution.Result, err)
+			}
+			iterations = append(iterations, solution.Iterations)
+		}
+		if iterations[1] > iterations[0]/8 {
+			t.Errorf("%v iterations at ranks 1 and %d", iterations, n/4)
+		}
+	})
+}
+
+func TestPlannedIterationsKeepToTheBudget(t *testing.T) {
+	onBackends(t, func(t *testing.T, backend compute.Backend) {
+		for _, n := range []int{1, 40, 3000, 100_000} {
+			s := rbfSystem(t, backend, n, 2, 1, 1)
+			for s.Budget = 1; s.Budget < 1<<40; s.Budget *= 3 {
+				for _, p := range []compute.Precision{compute.Float64, compute.Float32} {
+					it := s.planIteration(s.costs(1), p, math.Inf(1))
+					held := int64(p.Size()) * int64(it.maxRank) * int64(n+it.maxRank)
+					if it.stored {
+						held += int64(it.product.Size()) * int64(n) * int64(n)
+					}
+					if held > s.Budget || it.maxRank > n {
+						t.Errorf("%d points in %d bytes: %+v", n, s.Budget, it)
+					}
+				}
+			}
+		}
+	})
+}
+
+func TestBudgetErrorNamesABudgetThatWorks(t *testing.T) {
+	const n = 300
+	b := normal(2, n)
+	onBackends(t, func(t *testing.T, backend compute.Backend) {
+		for _, family := range []Family{Any, Factored, Iterative} {
+			s := rbfSystem(t, backend, n, 2, 0.5, 0.1)
+			s.Budget = 1
+			var tooLarge *BudgetError
+			if _, err := s.Solve(t.Context(), family, b); !errors.As(err, &tooLarge) {
+				t.Fatalf("error %v, want a BudgetError", err)
+			}
+			s.Budget = int64(math.Ceil(tooLarge.Bytes))
+			solution, err := s.Solve(t.Context(), family, b)
+			solves(t, matrixOf(s), b, 1e-10, solution, err)
+		}
+	})
+}
