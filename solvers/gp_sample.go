@@ -36,6 +36,9 @@ func (m *GPModel) Covariance(ctx context.Context, x dataset.Points) (*mat.SymDen
 // Sample draws functions from the posterior, without noise. The result has a row
 // for each point of x and a column for each draw. Equal seeds give equal draws.
 func (m *GPModel) Sample(ctx context.Context, x dataset.Points, draws int, seed uint64) (*mat.Dense, error) {
+	if err := checkDraws(draws); err != nil {
+		return nil, err
+	}
 	mean, err := m.Predict(ctx, x)
 	if err != nil {
 		return nil, err
@@ -50,7 +53,7 @@ func (m *GPModel) Sample(ctx context.Context, x dataset.Points, draws int, seed 
 // SamplePrior draws functions from the prior, as [GPModel.Sample] does from a posterior.
 func (s GP) SamplePrior(ctx context.Context, x dataset.Points, draws int, seed uint64) (*mat.Dense, error) {
 	z, err := points.From(x)
-	if err != nil {
+	if err = cmp.Or(err, checkDraws(draws)); err != nil {
 		return nil, err
 	}
 	mean, err := priorMean(s.Mean, z.Set)
@@ -62,13 +65,20 @@ func (s GP) SamplePrior(ctx context.Context, x dataset.Points, draws int, seed u
 		return nil, err
 	}
 	g := &gaussian{backend: j.backend, precision: j.precision}
-	if err := g.checkSize(s.Options, len(mean), draws); err != nil {
+	if err := g.checkSize(s.Options, len(mean), float64(draws)); err != nil {
 		return nil, err
 	}
 	if err := g.setCovariance(ctx, s.Kernel, z.Set, func(compute.Matrix) error { return nil }); err != nil {
 		return nil, err
 	}
 	return g.sample(ctx, mean, draws, seed)
+}
+
+func checkDraws(draws int) error {
+	if draws < 1 {
+		return fmt.Errorf("the number of draws is %d: it must be positive", draws)
+	}
+	return nil
 }
 
 // gaussian is the joint distribution of f at some points, but for its mean.
@@ -93,7 +103,7 @@ func (m *GPModel) joint(ctx context.Context, x dataset.Points, draws int) (*gaus
 		return nil, explain(err, "noise")
 	}
 	g := &gaussian{backend: p.backend, precision: p.precision}
-	if err := g.checkSize(m.options, points.Len(z), m.coef.Cols+max(draws, 0)); err != nil {
+	if err := g.checkSize(m.options, points.Len(z), float64(m.coef.Cols)+float64(draws)); err != nil {
 		return nil, err
 	}
 	k, err := p.query(ctx, z.Set)
@@ -145,12 +155,12 @@ func (p *posterior) subtractIterated(ctx context.Context, c compute.Matrix, all 
 }
 
 // checkSize requires room for two n×n matrices, and two of n rows and this many columns.
-func (g *gaussian) checkSize(o Options, n, columns int) error {
+func (g *gaussian) checkSize(o Options, n int, columns float64) error {
 	if n == 0 {
 		return errors.New("there are no points")
 	}
 	budget := min(o.hostBudget(), (&job{options: o, backend: g.backend}).budget())
-	if need := 16 * float64(n) * (float64(n) + float64(columns)); need > float64(budget) {
+	if need := 16 * float64(n) * (float64(n) + columns); need > float64(budget) {
 		return overBudget(fmt.Sprintf("the joint distribution of %d points", n), need, budget, "take fewer points or draws at a time")
 	}
 	return nil
@@ -197,9 +207,6 @@ func (g *gaussian) setCovariance(ctx context.Context, k kernels.Kernel, z points
 
 // sample returns mean + L·ε for each draw, where L·Lᵀ is the covariance, which it overwrites.
 func (g *gaussian) sample(ctx context.Context, mean []float64, draws int, seed uint64) (*mat.Dense, error) {
-	if draws < 1 {
-		return nil, fmt.Errorf("the number of draws is %d: it must be positive", draws)
-	}
 	n := len(mean)
 	factor, err := ridge.Cholesky(ctx, g.backend, compute.Float64, n, ridge.Jitters(g.precision, g.prior), func(c compute.Matrix) error {
 		return c.Write(g.covariance)
