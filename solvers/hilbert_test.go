@@ -30,7 +30,7 @@ func TestInnerProductsOfLinearFunctions(t *testing.T) {
 		w.Mul(differences, values)
 		return &w
 	}
-	w := map[Model]*mat.Dense{svc: slopes(svc.Values(ctx, probes)), krr: slopes(krr.PredictMulti(ctx, probes)), logit: slopes(logit.Decision(ctx, probes))}
+	w := map[Model]*mat.Dense{svc: slopes(svc.MachineValues(ctx, probes)), krr: slopes(krr.PredictMulti(ctx, probes)), logit: slopes(logit.Decision(ctx, probes))}
 	for f := range w {
 		for g := range w {
 			var want mat.Dense

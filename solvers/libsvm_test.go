@@ -174,7 +174,7 @@ func TestAgainstLIBSVMsPrograms(t *testing.T) {
 // libsvmSameFit compares two fits of one problem, whose classes may be in any order.
 func libsvmSameFit(t *testing.T, ours, theirs svmModel, z dataset.Points) {
 	t.Helper()
-	got, want := svmMust(ours.Values(t.Context(), z))(t), svmMust(theirs.Values(t.Context(), z))(t)
+	got, want := svmMust(ours.MachineValues(t.Context(), z))(t), svmMust(theirs.MachineValues(t.Context(), z))(t)
 	for i, a := range ours.Machines() {
 		j := slices.IndexFunc(theirs.Machines(), func(b solvers.Machine) bool {
 			return min(a.Positive, a.Negative) == min(b.Positive, b.Negative) && max(a.Positive, a.Negative) == max(b.Positive, b.Negative)
@@ -317,7 +317,7 @@ func FuzzLIBSVM(f *testing.F) {
 			t.Fatal("the second export differs from the first")
 		}
 		for _, points := range []dataset.Points{z, dataset.Precomputed(z, nil)} {
-			if want, err := model.Values(t.Context(), points); err == nil {
+			if want, err := model.MachineValues(t.Context(), points); err == nil {
 				svmAllNear(t, "values", svmValues(t, again, points), svmCells(want), 0)
 			}
 		}

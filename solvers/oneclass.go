@@ -74,7 +74,7 @@ func (m *OneClassModel) Predict(ctx context.Context, x dataset.Points) ([]int, e
 
 // Decision returns one column of f(x), which is the lower the more unusual the point.
 func (m *OneClassModel) Decision(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
-	return m.Values(ctx, x)
+	return m.MachineValues(ctx, x)
 }
 
 // HasProbabilities reports whether the model was fitted with Probability set.

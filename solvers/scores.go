@@ -27,7 +27,7 @@ type Scores struct {
 	F1               float64
 	AUC              float64       // the area under the ROC curve of a class against the rest
 	AveragePrecision float64       // the precision averaged over the ranked members of a class
-	Classes          []ClassScores // by ascending label, for every label that is true or predicted
+	PerClass         []ClassScores // by ascending label, for every label that is true or predicted
 
 	RMSE     float64
 	MAE      float64

@@ -30,7 +30,7 @@ func (s *Scores) classification(y []int, p Predictions[int], w []float64) {
 		if right[c] > 0 {
 			class.Precision, class.Recall, class.F1 = right[c]/predicted[c], right[c]/actual[c], 2*right[c]/(predicted[c]+actual[c])
 		}
-		s.Classes = append(s.Classes, class)
+		s.PerClass = append(s.PerClass, class)
 		if class.Count > 0 {
 			occurring = append(occurring, class)
 		}
@@ -41,7 +41,7 @@ func (s *Scores) classification(y []int, p Predictions[int], w []float64) {
 	if all := distinct(slices.Concat(labels, p.Classes)); len(all) == 2 {
 		scored = []ClassScores{{Label: all[1]}}
 		if c, ok := slices.BinarySearch(labels, all[1]); ok {
-			scored[0] = s.Classes[c]
+			scored[0] = s.PerClass[c]
 		}
 	}
 	s.Precision = meanOver(scored, func(c ClassScores) float64 { return c.Precision })

@@ -41,8 +41,8 @@ func TestScoresOfTwoClassesWithTiesAndWeights(t *testing.T) {
 		ByAccuracy: 0.7619047619047619, ByBalancedAccuracy: 0.7596153846153846, ByPrecision: 2. / 3, ByRecall: 0.75,
 		ByF1: 0.7058823529411765, ByAUC: 0.8846153846153846, ByAveragePrecision: 0.8205128205128205,
 	})
-	if want := (ClassScores{3, 6.5, 5. / 6, 5 / 6.5, 0.8}); s.Baseline != 6.5/10.5 || s.Classes[0] != want {
-		t.Errorf("the baseline is %v and the classes %+v", s.Baseline, s.Classes)
+	if want := (ClassScores{3, 6.5, 5. / 6, 5 / 6.5, 0.8}); s.Baseline != 6.5/10.5 || s.PerClass[0] != want {
+		t.Errorf("the baseline is %v and the classes %+v", s.Baseline, s.PerClass)
 	}
 }
 

@@ -43,9 +43,9 @@ type Prepared[Y Target] struct {
 
 // Trial is one combination of settings and how it did.
 type Trial[Y Target] struct {
-	Solver Solver[Y]          // the search's, with these settings
-	Values map[string]float64 // by their names in the grid
-	Scores Scores
+	Solver   Solver[Y]          // the search's, with these settings
+	Settings map[string]float64 // by their names in the grid
+	Scores   Scores
 	// Err is why there are no scores, or is [ErrNotConverged] if they come from
 	// a fit that stopped short.
 	Err error
@@ -119,7 +119,7 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 			if err != nil {
 				return nil, candidate{}, err
 			}
-			result.Trials = append(result.Trials, Trial[Y]{Solver: solver, Values: c.values, Scores: noScores()})
+			result.Trials = append(result.Trials, Trial[Y]{Solver: solver, Settings: c.values, Scores: noScores()})
 		}
 	}
 

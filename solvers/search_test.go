@@ -61,8 +61,8 @@ func TestSearchAgreesWithFitsByHand(t *testing.T) {
 			floats.Sub(miss, y)
 			floats.Mul(miss, miss)
 			rmse := math.Sqrt(stat.Mean(miss, weights))
-			if got := trials[0]; got.Values["c"] != c || got.Values["gamma"] != gamma || !(math.Abs(got.Scores.RMSE-rmse) < 1e-7) {
-				t.Errorf("trial %v has RMSE %v, want %v at γ = %v and C = %v", got.Values, got.Scores.RMSE, rmse, gamma, c)
+			if got := trials[0]; got.Settings["c"] != c || got.Settings["gamma"] != gamma || !(math.Abs(got.Scores.RMSE-rmse) < 1e-7) {
+				t.Errorf("trial %v has RMSE %v, want %v at γ = %v and C = %v", got.Settings, got.Scores.RMSE, rmse, gamma, c)
 			}
 			trials, least = trials[1:], min(least, rmse)
 		}
@@ -143,7 +143,7 @@ func TestSearchPassesOverTrialsThatFail(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if bad := result.Trials[1]; result.Best.Values["nu"] != 0.2 || bad.Err == nil || !strings.Contains(bad.Err.Error(), "infeasible") || !math.IsNaN(bad.Scores.Accuracy) {
+	if bad := result.Trials[1]; result.Best.Settings["nu"] != 0.2 || bad.Err == nil || !strings.Contains(bad.Err.Error(), "infeasible") || !math.IsNaN(bad.Scores.Accuracy) {
 		t.Errorf("the trials are %+v", result.Trials)
 	}
 	v, err := CrossValidate(t.Context(), SVC{Kernel: kernels.RBF{Gamma: 1}, C: 1e4, Tolerance: 1e-300, MaxIterations: 1}, x, y, nil)
@@ -159,7 +159,7 @@ func TestCrossValidationWithAClassOfOne(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s := v.Scores; s.Classes[0] != (ClassScores{Label: -3, Count: 1}) || !math.IsInf(v.Predictions.Decision.At(7, 0), -1) || math.IsNaN(s.AUC) {
+	if s := v.Scores; s.PerClass[0] != (ClassScores{Label: -3, Count: 1}) || !math.IsInf(v.Predictions.Decision.At(7, 0), -1) || math.IsNaN(s.AUC) {
 		t.Errorf("the scores are %+v", s)
 	}
 }

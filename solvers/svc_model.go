@@ -55,7 +55,7 @@ func (m *SVCModel) Predict(ctx context.Context, x dataset.Points) ([]int, error)
 //   - for OneVsAll, the signed distance f(x)/‖w‖;
 //   - for OneVsAllValue, f(x).
 //
-// Values gives the value of every machine.
+// MachineValues gives the value of every machine.
 func (m *SVCModel) Decision(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
 	e := m.election()
 	return m.exact.table(ctx, x, e.decisionWidth(), e.decide)

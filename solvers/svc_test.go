@@ -24,7 +24,7 @@ func TestMulticlassIsMadeOfBinaryFits(t *testing.T) {
 		for scheme, machines := range map[solvers.Multiclass]int{solvers.OneVsOne: 10, solvers.OneVsAll: 5, solvers.OneVsAllValue: 5} {
 			s := solvers.SVC{Kernel: kernels.RBF{Gamma: 2}, C: 3, Multiclass: scheme, Tolerance: 1e-9, Options: o}
 			model := svmMust(s.Fit(t.Context(), x, y))(t)
-			values, classes := svmMust(model.Values(t.Context(), z))(t), model.Classes()
+			values, classes := svmMust(model.MachineValues(t.Context(), z))(t), model.Classes()
 			if len(model.Machines()) != machines || !slices.Equal(classes, []int{18, 21, 24, 27, 30}) {
 				t.Fatalf("scheme %d has %d machines for the classes %v", scheme, len(model.Machines()), classes)
 			}
@@ -93,7 +93,7 @@ func TestHardMargin(t *testing.T) {
 			model := svmMust(s.Fit(t.Context(), x, []int{0, 0, 0, 1, 1}))(t)
 			w, m := svmMust(model.W())(t), model.Machines()[0]
 			svmAllNear(t, "w", svmCells(w), []float64{0.5 / unit, 0.5 / unit}, 1e-8/unit)
-			svmNear(t, "bias", m.Bias, -2, 1e-8)
+			svmNear(t, "bias", m.Intercept, -2, 1e-8)
 			svmNear(t, "margin", svmMust(model.Margins(t.Context()))(t)[0]/unit, math.Sqrt2, 1e-8)
 			svmNear(t, "objective", m.Objective*unit*unit, -0.25, 1e-8)
 			svmNear(t, "primal", m.Primal*unit*unit, 0.25, 1e-8)

@@ -18,7 +18,7 @@ import (
 
 // Machine is one decision function of a support vector model:
 //
-//	f(x) = w·φ(x) + Bias = Σᵢ Coefficients[i]·k(xᵢ, x) + Bias, for xᵢ at row Support[i].
+//	f(x) = w·φ(x) + Intercept = Σᵢ Coefficients[i]·k(xᵢ, x) + Intercept, for xᵢ at row Support[i].
 type Machine struct {
 	// Positive is the label on the side f > 0, and Negative the label on the
 	// other. They are equal where one class stands against all the rest, and 0
@@ -28,8 +28,8 @@ type Machine struct {
 	Support []int
 	// Coefficients are the signed dual variables: yᵢαᵢ, or αᵢ − αᵢ* in regression.
 	Coefficients []float64
-	// Bias is LIBSVM's −ρ.
-	Bias float64
+	// Intercept is LIBSVM's −ρ.
+	Intercept float64
 
 	// Objective is the dual's value as LIBSVM prints it: a minimum, and negative
 	// for C-SVC. Primal is the primal's value, which for C-SVC is ½‖w‖² plus C times
@@ -95,7 +95,7 @@ func (m *svm) SupportVectors() dataset.Points {
 func (m *svm) Machines() []Machine {
 	machines := make([]Machine, len(m.bias))
 	for t := range machines {
-		machines[t] = Machine{Bias: m.bias[t], Objective: m.dual[t], Primal: m.dualityGap[t] - m.dual[t], DualityGap: m.dualityGap[t]}
+		machines[t] = Machine{Intercept: m.bias[t], Objective: m.dual[t], Primal: m.dualityGap[t] - m.dual[t], DualityGap: m.dualityGap[t]}
 	}
 	m.exact.terms(func(t, vector int, c float64) {
 		machines[t].Support = append(machines[t].Support, m.support[vector])
@@ -104,8 +104,8 @@ func (m *svm) Machines() []Machine {
 	return machines
 }
 
-// Values returns f(x), with a row for each point and a column for each machine.
-func (m *svm) Values(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+// MachineValues returns f(x), with a row for each point and a column for each machine.
+func (m *svm) MachineValues(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
 	return m.exact.table(ctx, x, len(m.bias), func(dst, f *points.Dense) {
 		for t := range f.Rows {
 			setColumn(dst, t, f.Row(t))
@@ -114,7 +114,7 @@ func (m *svm) Values(ctx context.Context, x dataset.Points) (*mat.Dense, error) 
 }
 
 // Distances returns the signed distance f(x)/‖w‖ from each machine's boundary, in
-// the kernel's feature space. It has the shape of Values.
+// the kernel's feature space. It has the shape of MachineValues.
 func (m *svm) Distances(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
 	margins, err := m.Margins(ctx)
 	if err != nil {
@@ -123,7 +123,7 @@ func (m *svm) Distances(ctx context.Context, x dataset.Points) (*mat.Dense, erro
 	if t := points.FirstNonFinite(margins); t >= 0 {
 		return nil, fmt.Errorf("machine %d is constant, so it has no boundary to measure from", t)
 	}
-	f, err := m.Values(ctx, x)
+	f, err := m.MachineValues(ctx, x)
 	if err != nil {
 		return nil, err
 	}
@@ -164,7 +164,7 @@ func (m *svm) knownNorms() []float64 {
 }
 
 // W returns the weights of a model whose kernel is [kernels.Linear], with a row
-// for each machine and a column for each feature, so that f(x) = w·x + Bias.
+// for each machine and a column for each feature, so that f(x) = w·x + Intercept.
 func (m *svm) W() (*mat.Dense, error) {
 	if _, linear := m.Kernel().(kernels.Linear); !linear {
 		return nil, fmt.Errorf("only a linear kernel has a weight for each feature, and this one is %v", m.Kernel())

@@ -40,7 +40,7 @@ func TestSVMOnHeart(t *testing.T) {
 			{svmMust(solvers.OneClass{Kernel: rbf, Nu: 0.1, Tolerance: tol, Options: o}.Fit(ctx, x))(t), 114.741818, 8.713238},
 		} {
 			svmObjectiveIs(t, want.model, want.objective, 1e-6)
-			svmNear(t, "ρ", -want.model.Machines()[0].Bias, want.rho, 1e-4)
+			svmNear(t, "ρ", -want.model.Machines()[0].Intercept, want.rho, 1e-4)
 		}
 	})
 }

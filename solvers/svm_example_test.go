@@ -55,7 +55,7 @@ func ExampleSVC_hardMargin() {
 		log.Fatal(err)
 	}
 	f := model.Machines()[0]
-	fmt.Printf("w = %.2f, b = %.2f, margin %.2f, support rows %v\n", w.RawRowView(0), f.Bias, margins[0], f.Support)
+	fmt.Printf("w = %.2f, b = %.2f, margin %.2f, support rows %v\n", w.RawRowView(0), f.Intercept, margins[0], f.Support)
 	// Output: w = [0.50 0.50], b = -2.00, margin 1.41, support rows [2 0 1]
 }
 

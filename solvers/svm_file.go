@@ -13,7 +13,7 @@ func (m *svm) put(f *modelfile.File) {
 	f.PutInts("svm.support", m.support)
 	f.PutInts("svm.sizes", m.sizes)
 	f.PutBool("svm.nu", m.nu)
-	f.PutFloats("svm.bias", m.bias)
+	f.PutFloats("svm.intercepts", m.bias)
 	f.PutFloats("svm.norms", m.knownNorms())
 	f.PutFloats("svm.objectives", m.dual)
 	f.PutFloats("svm.dualitygaps", m.dualityGap)
@@ -27,7 +27,7 @@ func (d *decoder) svm() *svm {
 		support:    d.Ints("svm.support"),
 		sizes:      d.Ints("svm.sizes"),
 		nu:         d.Bool("svm.nu"),
-		bias:       d.Floats("svm.bias"),
+		bias:       d.Floats("svm.intercepts"),
 		dual:       d.Floats("svm.objectives"),
 		dualityGap: d.Floats("svm.dualitygaps"),
 	}

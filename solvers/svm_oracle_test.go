@@ -36,7 +36,7 @@ func (o svmOracle) gram(z *mat.Dense) *mat.Dense {
 func (o svmOracle) values(m solvers.Machine, z *mat.Dense) []float64 {
 	f := make([]float64, z.RawMatrix().Rows)
 	for j := range f {
-		f[j] = m.Bias
+		f[j] = m.Intercept
 		for i, row := range m.Support {
 			f[j] += m.Coefficients[i] * o.kernel(o.x.RawRowView(row), z.RawRowView(j))
 		}
@@ -50,7 +50,7 @@ func (o svmOracle) solution(m solvers.Machine) (coef, f []float64, squaredNorm f
 	coef = make([]float64, len(f))
 	for i, row := range m.Support {
 		coef[row] = m.Coefficients[i]
-		squaredNorm += coef[row] * (f[row] - m.Bias)
+		squaredNorm += coef[row] * (f[row] - m.Intercept)
 	}
 	return coef, f, squaredNorm
 }

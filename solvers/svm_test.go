@@ -82,7 +82,7 @@ func TestOneClassIsOptimal(t *testing.T) {
 			model := svmMust(solvers.OneClass{Kernel: kernels.RBF{Gamma: gamma}, Nu: nu, Options: o}.Fit(t.Context(), x))(t)
 			m := model.Machines()[0]
 			coef, f, norm := svmOracle{x, gamma}.solution(m)
-			primal := norm/2 + nu*float64(n)*m.Bias
+			primal := norm/2 + nu*float64(n)*m.Intercept
 			for i, label := range svmMust(model.Predict(t.Context(), x))(t) {
 				svmNear(t, "α", coef[i], 0.5, 0.5)
 				primal += max(0, -f[i])
@@ -108,7 +108,7 @@ func TestNuMachinesMatchTheirTwins(t *testing.T) {
 		c := floats.Max(coef)
 		svmNear(t, "Σα/Cn", floats.Norm(coef, 1)/c/n, nu, 1e-12)
 		byC := svmMust(solvers.SVC{Kernel: k, C: c, Tolerance: tolerance, Options: o}.Fit(t.Context(), x, labels))(t)
-		svmAllNear(t, "ν-SVC", svmCells(svmMust(byNu.Values(t.Context(), x))(t)), svmCells(svmMust(byC.Values(t.Context(), x))(t)), 1e-6)
+		svmAllNear(t, "ν-SVC", svmCells(svmMust(byNu.MachineValues(t.Context(), x))(t)), svmCells(svmMust(byC.MachineValues(t.Context(), x))(t)), 1e-6)
 
 		x, y := dataset.Regression(n, 3, 0.3, 4)
 		tube := svmMust(solvers.NuSVR{Kernel: k, C: 2, Nu: nu, Tolerance: tolerance, Options: o}.Fit(t.Context(), x, y))(t)
@@ -123,7 +123,7 @@ func TestNuMachinesMatchTheirTwins(t *testing.T) {
 // svmModel is what every support vector model can do.
 type svmModel interface {
 	solvers.Model
-	Values(context.Context, dataset.Points) (*mat.Dense, error)
+	MachineValues(context.Context, dataset.Points) (*mat.Dense, error)
 	Margins(context.Context) ([]float64, error)
 	Machines() []solvers.Machine
 	Support() []int
@@ -160,7 +160,7 @@ func svmKinds(t *testing.T, k kernels.Kernel, probability bool) map[string]func(
 
 func svmValues(t *testing.T, m svmModel, x dataset.Points) []float64 {
 	t.Helper()
-	return svmCells(svmMust(m.Values(t.Context(), x))(t))
+	return svmCells(svmMust(m.MachineValues(t.Context(), x))(t))
 }
 
 func TestSVMWeightsCountAsCopies(t *testing.T) {
@@ -176,7 +176,7 @@ func TestSVMWeightsCountAsCopies(t *testing.T) {
 		svmAllNear(t, name, svmValues(t, weighted, x), svmValues(t, fit(svmMust(dataset.Subset(x, rows))(t), labels), x), 1e-5)
 		// Row 0 has weight zero, so rows that were renumbered would give other values.
 		for i, m := range weighted.Machines() {
-			svmAllNear(t, name+" from its support", svmOracle{x, 1}.values(m, x), mat.Col(nil, i, svmMust(weighted.Values(t.Context(), x))(t)), 1e-10)
+			svmAllNear(t, name+" from its support", svmOracle{x, 1}.values(m, x), mat.Col(nil, i, svmMust(weighted.MachineValues(t.Context(), x))(t)), 1e-10)
 		}
 		if slices.ContainsFunc(weighted.Support(), func(row int) bool { return weights[row] == 0 }) {
 			t.Errorf("%s: a point of weight zero is a support vector", name)
@@ -203,7 +203,7 @@ func TestSVMTakesEveryFormOfPoints(t *testing.T) {
 			svmAllNear(t, name+", precomputed", svmValues(t, m, dataset.Precomputed(oracle.gram(z), nil)), want, 1e-5)
 		}
 		for cause, m := range map[string]svmModel{"there were 90 training points": model, "is a support vector": svmThroughLIBSVM(t, model)} {
-			_, err := m.Values(t.Context(), dataset.Precomputed(z, nil))
+			_, err := m.MachineValues(t.Context(), dataset.Precomputed(z, nil))
 			svmRefused(t, err, cause)
 		}
 	}
@@ -266,7 +266,7 @@ func TestSVMKeepsNothingOfTheCallers(t *testing.T) {
 	var all sync.WaitGroup
 	results := make([]*mat.Dense, 4)
 	for i := range results {
-		all.Go(func() { results[i], _ = model.Values(t.Context(), z) })
+		all.Go(func() { results[i], _ = model.MachineValues(t.Context(), z) })
 	}
 	all.Wait()
 	for _, f := range results {

@@ -178,7 +178,7 @@ type SVRModel struct {
 
 // Predict returns f(x) for each point.
 func (m *SVRModel) Predict(ctx context.Context, x dataset.Points) ([]float64, error) {
-	f, err := m.Values(ctx, x)
+	f, err := m.MachineValues(ctx, x)
 	if err != nil {
 		return nil, err
 	}
