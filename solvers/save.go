@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"time"
 
 	"github.com/mercer-go/mercer/accel"
@@ -38,8 +39,8 @@ func Save(path string, m Model) error {
 
 // Write writes m to w as a model file.
 func Write(w io.Writer, m Model) error {
-	if m == nil {
-		return errors.New("there is no model to write")
+	if v := reflect.Indirect(reflect.ValueOf(m)); !v.IsValid() || v.IsZero() {
+		return errors.New("there is no model to write: pass one that Fit or Load returned")
 	}
 	f := modelfile.New()
 	f.PutText("kind", m.encode(f))
