@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/points"
@@ -55,6 +56,14 @@ func classesOf(y []int) (classes, index []int, err error) {
 // distinct returns the values in v, once each and ascending.
 func distinct(v []int) []int {
 	return slices.Clone(slices.Compact(slices.Sorted(slices.Values(v))))
+}
+
+// checkModel refuses the nil pointer that a failed Fit returns, and a model that no fit made.
+func checkModel(m Model) error {
+	if v := reflect.Indirect(reflect.ValueOf(m)); !v.IsValid() || v.IsZero() {
+		return errors.New("there is no model: pass one that Fit or Load returned without an error")
+	}
+	return nil
 }
 
 // checkPositive requires a setting to be finite and above zero.

@@ -85,6 +85,9 @@ func Norms(ctx context.Context, m Model) ([]float64, error) {
 }
 
 func asFunctions(m Model) (inHilbertSpace, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	f, ok := m.(inHilbertSpace)
 	if !ok {
 		return nil, fmt.Errorf("a %T is not a sum of kernel functions", m)

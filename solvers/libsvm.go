@@ -107,6 +107,9 @@ func importRows(serials *points.Sparse) (x points.Set, rows []int, err error) {
 // polynomial, RBF, sigmoid and precomputed, one class against the rest, or labels
 // beyond 32 bits.
 func (l LIBSVM) Write(w io.Writer, m Model) error {
+	if err := checkModel(m); err != nil {
+		return err
+	}
 	file, err := l.export(m)
 	if err != nil {
 		return fmt.Errorf("LIBSVM's format cannot hold this model: %w", err)

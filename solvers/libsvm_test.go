@@ -286,7 +286,8 @@ func TestLIBSVMRefusesWhatItCannotHold(t *testing.T) {
 		"against the rest":             fit(solvers.SVC{Kernel: kernels.RBF{}, Multiclass: solvers.OneVsAll}),
 		"its kernel is laplacian":      fit(solvers.SVC{Kernel: kernels.Laplacian{}}),
 		"one length scale":             fit(solvers.SVC{Kernel: kernels.RBF{LengthScales: []float64{1, 2}}}),
-		"not a support vector machine": nil,
+		"not a support vector machine": svmMust(solvers.Logistic{Kernel: kernels.RBF{}}.Fit(t.Context(), x, y))(t),
+		"there is no model":            (*solvers.SVCModel)(nil),
 	} {
 		var file bytes.Buffer
 		if svmRefused(t, solvers.LIBSVM{}.Write(&file, model), cause); file.Len() > 0 {

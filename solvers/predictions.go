@@ -2,7 +2,6 @@ package solvers
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -34,8 +33,8 @@ type detailer[Y Target] interface {
 
 // PredictAll returns everything that m can say about the points x, for [Score].
 func PredictAll[Y Target](ctx context.Context, m Predictor[Y], x dataset.Points) (Predictions[Y], error) {
-	if m == nil {
-		return Predictions[Y]{}, errors.New("the model is nil")
+	if err := checkModel(m); err != nil {
+		return Predictions[Y]{}, err
 	}
 	if d, ok := m.(detailer[Y]); ok {
 		return d.detail(ctx, x)

@@ -2,11 +2,9 @@ package solvers
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"reflect"
 	"time"
 
 	"github.com/mercer-go/mercer/accel"
@@ -39,8 +37,8 @@ func Save(path string, m Model) error {
 
 // Write writes m to w as a model file.
 func Write(w io.Writer, m Model) error {
-	if v := reflect.Indirect(reflect.ValueOf(m)); !v.IsValid() || v.IsZero() {
-		return errors.New("there is no model to write: pass one that Fit or Load returned")
+	if err := checkModel(m); err != nil {
+		return err
 	}
 	f := modelfile.New()
 	f.PutText("kind", m.encode(f))
