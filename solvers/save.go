@@ -27,6 +27,7 @@ var decoders = map[string]func(*decoder) Model{
 	"spline":    decodeSpline,
 	"one-class": decodeOneClass,
 	"logistic":  decodeLogistic,
+	"pca":       decodePCA,
 }
 
 // Save writes m to the file at path. The file is replaced in one step, so a

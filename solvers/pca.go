@@ -1,0 +1,115 @@
+package solvers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/eigen"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+// PCA is kernel principal component analysis (Schölkopf, Smola and Müller 1998).
+// It finds the directions in the kernel's feature space along which the points
+// vary most, from the largest eigenvalues λ of the centred Gram matrix K̃. A weight
+// from [dataset.WithWeights] counts a point that many times.
+//
+// The Gram matrix is stored if the memory budget allows. Otherwise each
+// iteration evaluates it again, which gives the same answer.
+type PCA struct {
+	Kernel kernels.Kernel
+	// Components is how many to find, 2 by default. The model has fewer if fewer
+	// eigenvalues are positive: see [PCAModel.Dropped].
+	Components int
+	// Tolerance bounds ‖K̃v − λv‖/λ for each unit eigenvector v, as far as rounding
+	// allows. By default it is 10⁻⁸, or 10⁻⁴ in float32.
+	Tolerance float64
+	Options   Options
+}
+
+// pcaAccuracy holds, by precision, the default tolerance, and the part of ‖K‖
+// below which a residual or an eigenvalue may be rounding error.
+var pcaAccuracy = [...]struct{ tolerance, noise float64 }{
+	compute.Float64: {1e-8, 0x1p-45},
+	compute.Float32: {1e-4, 0x1p-19},
+}
+
+// Fit finds the components of x.
+func (s PCA) Fit(ctx context.Context, x dataset.Points) (*PCAModel, error) {
+	if s.Components < 0 {
+		return nil, fmt.Errorf("the number of components is %d: it must be positive, or 0 for 2", s.Components)
+	}
+	data, err := trainingSet(x, unsupervised)
+	if err = cmp.Or(checkTolerance(s.Tolerance), err); err != nil {
+		return nil, err
+	}
+	data = data.Subset(weightedRows(data))
+	n, wanted := points.Len(data), cmp.Or(s.Components, 2)
+	problem := eigen.Problem{N: n, Count: min(wanted, n), Random: s.Options.random()}
+
+	const productFlops = 600 // for each entry of K: some twenty products with sixteen vectors
+	need := problem.Bytes() + 8*queryCopies*float64(n)*rowValues(data.Set)
+	j, err := s.Options.open(float64(n)*float64(n)*(entryFlops(data.Set)+productFlops), need)
+	if err != nil {
+		return nil, err
+	}
+	budget := j.budget()
+	if need > float64(budget) {
+		return nil, overBudget(fmt.Sprintf("finding %d components of %d points", problem.Count, n), need, budget, "ask for fewer components, or use fewer points")
+	}
+	r, err := j.load(ctx, s.Kernel, data.Set)
+	if err != nil {
+		return nil, err
+	}
+	defer r.points.Free()
+	k, err := newCentredGram(ctx, r, data.Weights, float64(budget)-need)
+	if err != nil {
+		return nil, err
+	}
+	defer k.free()
+
+	accuracy := pcaAccuracy[j.precision]
+	noise := func(norm float64) float64 { return accuracy.noise * max(norm, k.norm) }
+	problem.Backend, problem.Apply = j.backend, k.apply
+	problem.Allowed = func(value, norm float64) float64 {
+		return max(cmp.Or(s.Tolerance, accuracy.tolerance)*math.Abs(value), noise(norm))
+	}
+	problem.Progress = func(iteration int, residual float64) {
+		j.progress(Progress{Stage: "lanczos", Done: iteration, Residual: residual})
+	}
+	found, err := eigen.Largest(ctx, problem)
+	if err != nil {
+		return nil, explainEigen(err)
+	}
+	values := slices.DeleteFunc(found.Values, func(v float64) bool { return v <= noise(found.Norm) })
+	if len(values) == 0 {
+		return nil, errors.New("there are no components, since the kernel shows no variance among the points: check that they differ, and scale them or change the kernel")
+	}
+
+	coef, offset := k.projections(values, found.Vectors)
+	m := &PCAModel{
+		fitted:      fitted{j.report(k.method())},
+		expansion:   newExpansion(r.space.Kernel(), data.Set, coef, offset, s.Options),
+		eigenvalues: values, trace: max(k.trace, floats.Sum(values)), dropped: wanted - len(values),
+	}
+	m.report.Iterations, m.report.Residual, m.report.Converged = found.Iterations, found.Residual, found.Converged
+	if !found.Converged {
+		return m, fmt.Errorf("%w: the residual is %.2g after %d iterations: raise the tolerance, or ask for fewer components", ErrNotConverged, found.Residual, found.Iterations)
+	}
+	return m, nil
+}
+
+func explainEigen(err error) error {
+	if errors.Is(err, eigen.ErrOverflow) {
+		return errOverflow
+	}
+	return err
+}
