@@ -109,6 +109,7 @@ func TestPyramidTakesItsShapeFromThePoints(t *testing.T) {
 		}
 	}
 	refused(t, errorOf(kernels.Resolve(kernels.Pyramid{}, 35)), "give its width and height")
+	refused(t, errorOf(kernels.Resolve(kernels.Pyramid{Width: 1}, 40000)), "at most 32768")
 	requireValues(t, []float64{0, 1, 0, 1}, []float64{1, 2, 0, 1}, 1e-14, map[string]float64{"pyramid(levels=1,bins=4)": 0.5})
 }
 

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// format writes k so that Parse returns the same structure and the same bits.
+// format writes k so that Parse returns the same bits and the same structure,
+// but that a sum or product of one kernel becomes that kernel.
 func format(k Kernel) string {
 	k, err := edit(k, func(form) error { return nil })
 	if err != nil {

@@ -3,7 +3,6 @@ package kernels
 import (
 	"fmt"
 	"strconv"
-	"strings"
 )
 
 // Param is a hyperparameter: a setting that varies continuously.
@@ -14,12 +13,6 @@ type Param struct {
 	Name string
 	// Value is 0 for a setting left to its default: see [Resolve].
 	Value float64
-}
-
-// Is reports whether name refers to p. A name without an index, such as
-// "rbf.lengthscale", refers to the length scales of all features.
-func (p Param) Is(name string) bool {
-	return p.Name == name || strings.HasPrefix(p.Name, name+"[")
 }
 
 // Params returns the hyperparameters of k in the order that they print, or nil

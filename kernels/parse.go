@@ -72,8 +72,8 @@ func ParseFixed(text string, funcs ...Kernel) (k Kernel, fixed []string, err err
 //	value   = number | "fixed(" number ")"
 type parser struct {
 	scanner
-	funcs          []Kernel
-	depth, factors int
+	funcs        []Kernel
+	depth, parts int
 }
 
 // expression is a parsed kernel, with a mark for each of its Params.
@@ -99,16 +99,17 @@ func (p *parser) product() expression {
 	var scales []float64
 	var fixed []bool
 	for more := true; more; more = p.accept("*") {
-		if p.factors++; p.factors > maxParts {
-			p.fail("%v", errTooLarge)
-		}
-		switch name := p.peekName(); {
-		case p.accept("("):
+		if p.accept("(") {
 			factors = append(factors, p.sum())
 			p.expect(")")
-		case name != "" && name != "fixed":
+			continue
+		}
+		if p.parts++; p.parts > maxParts {
+			p.fail("%v", errTooLarge)
+		}
+		if name := p.peekName(); name != "" && name != "fixed" {
 			factors = append(factors, p.call())
-		default:
+		} else {
 			v, f := p.value(setting{key: "a scale or constant"}, "a kernel or a number")
 			scales, fixed = append(scales, v), append(fixed, f)
 		}

@@ -34,18 +34,19 @@ func (k Pyramid) form() form {
 
 // fit fills in the size of an image of d pixels.
 func (k *Pyramid) fit(d int) error {
-	if k.Width == 0 && k.Height == 0 {
+	switch {
+	case k.Width == 0 && k.Height == 0:
 		k.Width = int(math.Sqrt(float64(d)))
-	}
-	if k.Width == 0 {
-		k.Width = d / max(k.Height, 1)
-	} else if k.Height == 0 {
+		k.Height = k.Width
+	case k.Width == 0:
+		k.Width = d / k.Height
+	case k.Height == 0:
 		k.Height = d / k.Width
 	}
 	if d == 0 || k.Width*k.Height != d {
 		return fmt.Errorf("points have %d features, which is not an image of %d × %d pixels: give its width and height", d, k.Width, k.Height)
 	}
-	return nil
+	return Validate(k) // a side that was worked out has the same limit
 }
 
 func (k Pyramid) at(x, y []float64) float64 {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/kernels"
 )
 
@@ -122,7 +123,7 @@ func (s settings) set(name string, value float64) error {
 	for _, p := range params {
 		known = append(known, p.Name)
 		owner, setting, _ := strings.Cut(p.Name, ".")
-		if p.Is(name) || (kernels.Param{Name: setting}).Is(name) {
+		if lower.Refers(name, p.Name) || lower.Refers(name, setting) {
 			named, owners[owner] = append(named, kernels.Param{Name: p.Name, Value: value}), true
 		}
 	}

@@ -28,7 +28,7 @@ func equalPairs(a, b []string) (count float64) {
 func requireCounts[S interface {
 	~[]P
 	points.Set
-}, P any](t *rapid.T, x, z S, train func(S) (points.Vectors, Map[S]), list func(P) []string) {
+}, P any](t *rapid.T, x, z []P, train func(S) (points.Vectors, Map[S]), list func(P) []string) {
 	trained, extract := train(x)
 	for _, v := range []points.Vectors{trained, extract(z)} {
 		if _, err := points.From(v); err != nil {

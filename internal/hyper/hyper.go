@@ -57,7 +57,7 @@ func New(s Settings, x points.Set, y []float64) (*Space, error) {
 	if err := checkNames(given, slices.Concat(s.Fixed, bounded)); err != nil {
 		return nil, err
 	}
-	fixed := func(p lower.Param) bool { return slices.ContainsFunc(s.Fixed, p.Is) }
+	fixed := func(p lower.Param) bool { return slices.ContainsFunc(s.Fixed, func(name string) bool { return lower.Refers(name, p.Name) }) }
 	scales := measure(x, y)
 	var start []kernels.Param
 	for _, p := range given {
@@ -82,7 +82,7 @@ func New(s Settings, x points.Set, y []float64) (*Space, error) {
 		}
 		bounds := defaultBounds(p)
 		for _, name := range bounded { // sorted, so "a[1]" overrides "a"
-			if p.Is(name) {
+			if lower.Refers(name, p.Name) {
 				bounds = s.Bounds[name]
 			}
 		}
@@ -95,7 +95,7 @@ func New(s Settings, x points.Set, y []float64) (*Space, error) {
 
 func checkNames(params []lower.Param, names []string) error {
 	for _, name := range names {
-		if !slices.ContainsFunc(params, func(p lower.Param) bool { return p.Is(name) }) {
+		if !slices.ContainsFunc(params, func(p lower.Param) bool { return lower.Refers(name, p.Name) }) {
 			var known []string
 			for _, p := range params {
 				known = append(known, p.Name)

@@ -38,6 +38,10 @@ func Params(k kernels.Kernel) []Param {
 	return params
 }
 
+// Refers reports whether name stands for the hyperparameter called param. A name
+// without an index, such as "rbf.lengthscale", stands for those of all features.
+func Refers(name, param string) bool { return param == name || strings.HasPrefix(param, name+"[") }
+
 func kindOf(name string) Kind {
 	owner, key, _ := strings.Cut(name, ".")
 	key, _, _ = strings.Cut(key, "[")
