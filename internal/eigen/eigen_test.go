@@ -1,0 +1,81 @@
+package eigen
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/internal/dispatch"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// diagonal returns the problem of the matrix whose diagonal is entry(0), entry(1), ….
+func diagonal(t *testing.T, n, count int, entry func(i float64) float64) Problem {
+	backend, err := dispatch.Open("", dispatch.Job{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Problem{
+		N: n, Count: count, Backend: backend, Random: rand.New(rand.NewPCG(1, 2)),
+		Allowed: func(_, norm float64) float64 { return 1e-10 * norm },
+		Apply: func(_ context.Context, dst, src *points.Dense) error {
+			for r := range src.Rows {
+				for i, v := range src.Row(r) {
+					dst.Row(r)[i] = entry(float64(i)) * v
+				}
+			}
+			return nil
+		},
+	}
+}
+
+func TestLargest(t *testing.T) {
+	for name, entry := range map[string]func(i float64) float64{
+		"evenly spaced":   func(i float64) float64 { return 300 - i },
+		"in triples":      func(i float64) float64 { return 1 / (1 + math.Floor(i/3)) },
+		"mostly negative": func(i float64) float64 { return 3 - i },
+		"of rank two":     func(i float64) float64 { return max(2-i, 0) },
+		"tiny":            func(i float64) float64 { return 1e-200 / (1 + i) },
+		"zero":            func(float64) float64 { return 0 },
+	} {
+		for _, n := range []int{1, 5, 12, minBasis, minBasis + 1, 250} {
+			p := diagonal(t, n, min(5, n), entry)
+			r, err := Largest(t.Context(), p)
+			if err != nil || !r.Converged {
+				t.Fatalf("%s, n = %d: error %v, residual %v after %d iterations", name, n, err, r.Residual, r.Iterations)
+			}
+			for i, got := range r.Values {
+				if want := entry(float64(i)); math.Abs(got-want) > 1e-10*r.Norm {
+					t.Errorf("%s, n = %d: eigenvalue %d is %v, want %v", name, n, i, got, want)
+				}
+				if v := r.Vectors.Row(i); math.Abs(floats.Norm(v, 2)-1) > 1e-12 || i > 0 && math.Abs(floats.Dot(v, r.Vectors.Row(0))) > 1e-12 {
+					t.Errorf("%s, n = %d: eigenvector %d is not orthonormal", name, n, i)
+				}
+			}
+		}
+	}
+}
+
+func TestLargestAdmitsFailure(t *testing.T) {
+	p := diagonal(t, 40, 2, math.Sin)
+	p.Allowed = func(_, _ float64) float64 { return 0 }
+	if r, err := Largest(t.Context(), p); err != nil || r.Converged || len(r.Values) != 2 {
+		t.Errorf("at a tolerance of 0: %+v, %v", r, err)
+	}
+	if _, err := Largest(t.Context(), diagonal(t, 40, 2, math.Log)); !errors.Is(err, ErrOverflow) {
+		t.Errorf("with an infinite entry, the error is %v", err)
+	}
+}
+
+func TestAllIsCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, _, err := All(ctx, mat.NewSymDense(2, nil)); !errors.Is(err, context.Canceled) {
+		t.Errorf("the error is %v", err)
+	}
+}
