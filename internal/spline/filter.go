@@ -17,49 +17,45 @@ package spline
 //
 //	weight·(f − lag·g − mean)² + slopeWeight·g² − 2·slopeMoment·g.
 //
-// The zero belief knows nothing.
+// The zero belief knows nothing. Updates are in place, since Go would copy a
+// struct of five words through memory at every step.
 type belief struct {
 	weight, lag, mean        float64
 	slopeWeight, slopeMoment float64
 }
 
-// advance returns the belief at a distance h further from its data, where the
-// slope has wandered with variance q per unit of distance. b.weight is positive.
-func (b belief) advance(h, q float64) belief {
+// advance moves the belief a distance h further from its data, over which the
+// slope wanders with variance q per unit of distance. b.weight is positive.
+func (b *belief) advance(h, q float64) {
 	wander, reach := q*h, b.lag+h/2
 	kept := 1 / (1 + b.slopeWeight*wander)
-	return belief{
-		weight:      b.weight / (1 + b.weight*wander*(h*h/12+reach*reach*kept)),
-		lag:         h/2 + reach*kept,
-		mean:        b.mean + wander*reach*kept*b.slopeMoment,
-		slopeWeight: kept * b.slopeWeight,
-		slopeMoment: kept * b.slopeMoment,
-	}
+	b.weight /= 1 + b.weight*wander*(h*h/12+reach*reach*kept)
+	b.lag = h/2 + reach*kept
+	b.mean += wander * reach * kept * b.slopeMoment
+	b.slopeWeight *= kept
+	b.slopeMoment *= kept
 }
 
-// join returns the sum of two costs, of which at least one has weight.
-func (b belief) join(c belief) belief {
-	total := b.weight + c.weight
+// observe adds the cost weight·(f − lag·g − mean)². It or b has weight.
+func (b *belief) observe(weight, lag, mean float64) {
+	total := b.weight + weight
 	inverse := 1 / total
-	ofB, ofC := b.weight*inverse, c.weight*inverse
-	tension, apart := b.weight*ofC, b.lag-c.lag
-	return belief{
-		weight:      total,
-		lag:         ofB*b.lag + ofC*c.lag,
-		mean:        ofB*b.mean + ofC*c.mean,
-		slopeWeight: b.slopeWeight + c.slopeWeight + tension*apart*apart,
-		slopeMoment: b.slopeMoment + c.slopeMoment + tension*apart*(c.mean-b.mean),
-	}
+	old, fresh := b.weight*inverse, weight*inverse
+	tension, apart := b.weight*fresh, b.lag-lag
+	b.slopeWeight += tension * apart * apart
+	b.slopeMoment += tension * apart * (mean - b.mean)
+	b.weight, b.lag, b.mean = total, old*b.lag+fresh*lag, old*b.mean+fresh*mean
 }
 
-// mirrored returns the belief with the direction of x reversed.
-func (b belief) mirrored() belief {
-	b.lag, b.slopeMoment = -b.lag, -b.slopeMoment
-	return b
+// meet adds the cost of a belief that came the other way, for which x is reversed.
+func (b *belief) meet(c *belief) {
+	b.observe(c.weight, -c.lag, c.mean)
+	b.slopeWeight += c.slopeWeight
+	b.slopeMoment -= c.slopeMoment
 }
 
 // best returns the value and slope of least cost. A slope that nothing bears on is 0.
-func (b belief) best() (value, slope float64) {
+func (b *belief) best() (value, slope float64) {
 	if b.slopeWeight > 0 {
 		slope = b.slopeMoment / b.slopeWeight
 	}
@@ -72,29 +68,24 @@ type knot struct {
 	weight, mean float64
 }
 
-func (k knot) belief() belief { return belief{weight: k.weight, mean: k.mean} }
-
-// sweep calls visit for each knot, from the last, with what all the other knots say about it.
-func (p *Problem) sweep(q float64, visit func(i int, others belief)) {
-	if len(p.knots) == 1 {
-		visit(0, belief{})
-		return
-	}
+// sweep sets p.others to what all the other knots say about each.
+func (p *Problem) sweep(q float64) {
 	var left, right belief
 	for i, k := range p.knots {
-		p.fromLeft[i] = left
-		left = left.join(k.belief()).advance(k.gap, q)
+		p.others[i] = left
+		left.observe(k.weight, 0, k.mean)
+		left.advance(k.gap, q)
 	}
 	for i := len(p.knots) - 1; i > 0; i-- {
-		visit(i, p.fromLeft[i].join(right.mirrored()))
-		right = right.join(p.knots[i].belief()).advance(p.knots[i-1].gap, q)
+		right.observe(p.knots[i].weight, 0, p.knots[i].mean)
+		right.advance(p.knots[i-1].gap, q)
+		p.others[i-1].meet(&right)
 	}
-	visit(0, right.mirrored())
 }
 
 // residual returns the knot's mean less the fitted value, and 1 less its leverage.
 // Both come from the prediction without the knot, so neither cancels as λ tends to 0.
-func (k knot) residual(others belief) (residual, freedom float64) {
+func (k knot) residual(others *belief) (residual, freedom float64) {
 	if others.slopeWeight == 0 {
 		return 0, 0
 	}

@@ -13,11 +13,11 @@ import (
 // Problem is data sorted and merged into knots. Its x span 1 and its weights and
 // targets are at most 1, so that their own units cannot overflow or change the search for λ.
 type Problem struct {
-	x        []float64
-	knots    []knot
-	fromLeft []belief // the workspace of sweep
-	rows     int      // of positive weight
-	within   float64  // the weighted sum of squares about the means of tied rows
+	x      []float64
+	knots  []knot
+	others []belief // for each knot, from the last sweep
+	rows   int      // of positive weight
+	within float64  // the weighted sum of squares about the means of tied rows
 
 	xUnit, yUnit, weightUnit float64
 	yOrigin                  float64
@@ -61,7 +61,7 @@ func New(x, y, weights []float64) (*Problem, error) {
 		p.within += k.weight * share * step * step
 		k.weight, k.mean = k.weight+weight, k.mean+share*step
 	}
-	p.fromLeft = make([]belief, len(p.knots))
+	p.others = make([]belief, len(p.knots))
 	return p, nil
 }
 
@@ -83,25 +83,28 @@ func (p *Problem) Solve(lambda float64) (Fit, error) {
 
 func (p *Problem) solve(q, lambda float64) (Fit, error) {
 	c := Curve{X: p.x, Value: make([]float64, len(p.x)), Slope: make([]float64, len(p.x))}
-	p.sweep(q, func(i int, others belief) {
-		value, slope := others.join(p.knots[i].belief()).best()
+	gcv, spare := p.score(q)
+	for i, k := range p.knots {
+		all := &p.others[i]
+		all.observe(k.weight, 0, k.mean)
+		value, slope := all.best()
 		c.Value[i], c.Slope[i] = p.yOrigin+value*p.yUnit, slope*p.yUnit/p.xUnit
-	})
+	}
 	if points.FirstNonFinite(c.Value) >= 0 || points.FirstNonFinite(c.Slope) >= 0 {
 		return Fit{}, errRange
 	}
-	gcv, spare := p.score(q)
 	return Fit{c, lambda, float64(len(p.knots)) - spare, gcv * p.weightUnit * p.yUnit * p.yUnit}, nil
 }
 
-// score returns the GCV criterion at intensity q, and the number of knots less tr A.
+// score sweeps at intensity q, and returns the GCV criterion and the number of knots less tr A.
 func (p *Problem) score(q float64) (gcv, spare float64) {
 	squares := p.within
-	p.sweep(q, func(i int, others belief) {
-		residual, freedom := p.knots[i].residual(others)
-		squares += p.knots[i].weight * residual * residual
+	p.sweep(q)
+	for i, k := range p.knots {
+		residual, freedom := k.residual(&p.others[i])
+		squares += k.weight * residual * residual
 		spare += freedom
-	})
+	}
 	if left := float64(p.rows-len(p.knots)) + spare; left > 0 {
 		gcv = float64(p.rows) * squares / (left * left)
 	}
