@@ -33,7 +33,7 @@ func (o ReadOptions) Read(ctx context.Context, path string) (*Data, error) {
 		return nil, err
 	}
 	d := o.newData(parse.Join(frames))
-	d.Notes = append(d.Notes, d.standIns()...)
+	d.Notes = slices.Concat(d.Notes, d.standIns(), d.respellings())
 	return d, nil
 }
 

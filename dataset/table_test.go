@@ -94,6 +94,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"blank rows":          replace("\n", "\n\n,,\n  \n"),
 		"ruled":               replace("\n", "\n---,---,---\n"),
 		"comments":            replace("\n", "\n# checked, twice\n"),
+		"indented comments":   replace("\n", "\n  # checked\n"),
+		"MATLAB comments":     func(s string) string { return "% three words\n%% and then more\n%\n" + replace(",", " ")(s) },
 		"trailing separator":  replace("\n", ",\n"),
 		"quotes":              func(s string) string { return strings.TrimSuffix(`"`+replace(",", `","`, "\n", "\"\n\"")(s), `"`) },
 		"no last line end":    strings.TrimSpace,
@@ -127,6 +129,8 @@ func TestTableLayouts(t *testing.T) {
 		{"x y\nr1 1 2\nr2 3 4\n", options{RowNames: true}, "x=[1 3] y=[2 4]"},
 		{"id,x\nr1,1\nr2,3\n", options{RowNames: true}, "x=[1 3]"},
 		{"# x y\n1 2\n3 4\n", options{}, "x=[1 3] y=[2 4]"},
+		{"% x y\n1 2\n3 4\n", options{}, "x=[1 3] y=[2 4]"},
+		{"% fat,y\n1,2\n", options{}, "% fat=[1] y=[2]"},
 		{"#,x\n1,2\n3,4\n", options{}, "#=[1 3] x=[2 4]"},
 		{"My data\nx y\n1 2\n3 4\n", options{}, "x=[1 3] y=[2 4]"},
 		{"Run,7\nx,y\n1,2\n", options{Skip: 1}, "x=[1] y=[2]"},
@@ -171,7 +175,14 @@ func TestTableErrors(t *testing.T) {
 		{"x,y,z\n1,2\n3,4\n", "line 1", "3 names but the rows have 2"},
 		{"1.5,oops,3\n1,2,3\n", "line 1", "--no-header"},
 		{"0,1,2\n0.5,1.5,2.5\n", "line 1", "--header"},
-		{"1,2\n1,2,3\n4,5,6\n", "line 1", "2 cells where 3"},
+		{"1,2\n1,2,3\n4,5,6\n", "line 1", "after 2 of the 3 cells"},
+		{"x,y\n1,2\n3,4\n\nSource: a survey\n", "line 5", `"Source: a survey" ends`},
+		{"x,y\nmm,kg\n1,2\n3,4\n", "line 2", "units"},
+		{"Plots, by size\nx,y\n1,2\n3,4\n", "line 2", "--skip"},
+		{"inf,2,3\n1,2,3\n4,5,6\n", "line 1, column 1", "finite"},
+		{"1,#DIV/0!,3\n1,2,3\n4,5,6\n", "line 1, column 2", "not a number"},
+		{"svm_type c_svc\nkernel_type rbf\n", "", "a LIBSVM model"},
+		{`[{"x": 1}]`, "", "JSON"},
 		{"x,y\n1,2\n3,4,5\n", "line 3, column 3", "more than the 2"},
 		{"x,y\n1,a\n2,\"b\n3,c\n", "line 3, column 2", "never closed"},
 		{"x,y\n1,a\n2,\"b\"c\n", "line 3, column 2", "closing quote"},
@@ -198,10 +209,15 @@ func TestStrayWordSparesOtherColumns(t *testing.T) {
 	}
 }
 
-func TestStandInsDrawAWarning(t *testing.T) {
+func TestDoubtfulCellsDrawAWarning(t *testing.T) {
 	for text, want := range map[string]string{
 		"x\n315\n-99.99\n316\n-99.99\n": "line 3, column 1: -99.99 occurs 2×",
 		"x\n99\n50\n120\n9999\n":        "line 5, column 1: 9999 occurs 1×",
+		"x,y\n1,Cox\n2,Gala\n3,cox.\n":  `line 4, column 2: "cox." and "Cox"`,
+		"x,y\n1,a b\n2,a\u00a0b\n":      `line 3, column 2: "a\u00a0b" and "a b"`,
+		"x,y\n1,Cox\n2,\n3,Cox\n":       "",
+		"x;y\n1.234;1\n12.500;2\n":      `"12.500" is read with a decimal point`,
+		"x;y\n1.234;1\n12.5;2\n":        "",
 		"x\n99\n50\n98\n":               "",
 		"x\n-150\n-99\n20\n":            "",
 	} {

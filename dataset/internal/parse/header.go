@@ -35,7 +35,7 @@ func (l *layout) findHeader() error {
 	}
 	if isHeader || l.Header {
 		l.takeHeader(top)
-		return nil
+		return l.refuseSecondHeader()
 	}
 	if doubt {
 		return l.at(first, 0).Errorf("this row, which begins %s, could be a header or data: say which (--header, --no-header)", scan.Quote(first.cells[0]))
@@ -77,6 +77,28 @@ func (l *layout) takeHeader(i int) {
 	l.header, l.records = &l.records[i], l.records[i+1:]
 }
 
+// refuseSecondHeader refuses a first row with words in every numeric column,
+// since either it holds units or what was taken for the header is a title.
+func (l *layout) refuseSecondHeader() error {
+	if len(l.records) < 2 || !l.isRow(l.records[0]) {
+		return nil
+	}
+	first, words := l.records[0], 0
+	for j, counts := range l.census(l.records[1:]) {
+		if !mostlyNumbers(counts) {
+			continue
+		}
+		if l.classify(first.cells[j]) != word || isSpreadsheetError(first.cells[j]) {
+			return nil
+		}
+		words++
+	}
+	if words < 2 {
+		return nil
+	}
+	return l.at(first, 0).Errorf("a second row of names begins with %s: delete it if it holds units, or skip the lines above it if they are a title (--skip)", scan.Quote(first.cells[0]))
+}
+
 // dropTitle drops the titles from the first n records, which lie above rows without a header.
 func (l *layout) dropTitle(n int) {
 	i := 0
@@ -104,7 +126,7 @@ func (l *layout) commentedNames(r record) [][]byte {
 	if r.comment == nil {
 		return nil
 	}
-	text := skipBlanks(r.comment[1:])
+	text := skipBlanks(bytes.TrimLeft(r.comment, "#%/"))
 	if text[0] == byte(l.sep) {
 		text = r.comment // the first column is named "#"
 	}
@@ -143,13 +165,14 @@ func (l *layout) looksLikeHeader(r record, below []record) (header, doubt bool) 
 		return true, false
 	}
 	var numbers []float64
-	words := 0
+	words, misspelled := 0, 0
 	for j, counts := range l.census(below) {
 		if cell := r.cells[j]; mostlyNumbers(counts) && !l.Absent(cell) {
 			if v, ok := withComma.Number(bytes.ReplaceAll(cell, []byte("."), []byte(","))); ok || isNumber(cell) {
 				numbers = append(numbers, v)
 			} else {
 				words++
+				misspelled += count(quantity.Match(cell) || isSpreadsheetError(cell))
 			}
 		}
 	}
@@ -157,7 +180,7 @@ func (l *layout) looksLikeHeader(r record, below []record) (header, doubt bool) 
 	case words > len(numbers) || words > 0 && isSequence(numbers):
 		return true, false
 	case words > 0:
-		return false, true
+		return false, words > misspelled
 	case len(numbers) == 0:
 		return l.looksLikeNamesOfText(r, below)
 	case isSequence(numbers) && numbers[0] == 0 && len(r.cells[0]) == 0:

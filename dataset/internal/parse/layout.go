@@ -101,6 +101,7 @@ func (l *layout) findDecimalMark() error {
 	}
 	var points, commas int
 	var doubt error
+	var dotted []byte
 	for _, r := range l.records {
 		for j, cell := range r.cells {
 			if !bytes.ContainsAny(cell, ".,") || slices.Contains(l.Missing, string(cell)) {
@@ -110,7 +111,11 @@ func (l *layout) findDecimalMark() error {
 			_, byComma := withComma.Number(cell)
 			points += count(byPoint && !byComma)
 			commas += count(byComma && !byPoint)
-			if byPoint && byComma && doubt == nil && bytes.IndexByte(cell, ',') >= 0 {
+			switch {
+			case !byPoint || !byComma:
+			case bytes.IndexByte(cell, ',') < 0:
+				dotted = cell
+			case doubt == nil:
 				doubt = l.at(r, j+1).Errorf("the comma in %s could be a decimal mark or set thousands apart: name the decimal mark (--decimal)", scan.Quote(cell))
 			}
 		}
@@ -121,6 +126,8 @@ func (l *layout) findDecimalMark() error {
 	case commas > points || points == 0 && doubt != nil:
 		l.Point = ','
 		l.notef("numbers are read with a decimal comma")
+	case points == 0 && dotted != nil && l.sep == ';':
+		l.notef("%s is read with a decimal point: if it sets thousands apart, name the decimal mark (--decimal)", scan.Quote(dotted))
 	}
 	l.grouping = points+commas > 0
 	return nil

@@ -2,6 +2,7 @@ package parse
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset/internal/scan"
@@ -35,8 +36,9 @@ func sample(head []byte, sep separator, limit int) []record {
 			text = afterLine(text)
 			continue
 		}
-		if text[0] == '#' && !hashes && !isSpreadsheetError(text) {
-			comment, text = text[:len(text)-len(afterLine(text))], afterLine(text)
+		line := sep.skipPadding(text[:len(text)-len(afterLine(text))])
+		if line[0] == '#' && !hashes && !isSpreadsheetError(line) || sep == ' ' && len(records) == 0 && otherComment.Match(line) {
+			comment, text = line, afterLine(text)
 			continue
 		}
 		cells, rest, err := sep.split(text)
@@ -52,6 +54,9 @@ func sample(head []byte, sep separator, limit int) []record {
 	}
 	return records
 }
+
+// otherComment matches the comments of MATLAB and C, whose words could pass for a row between blanks.
+var otherComment = regexp.MustCompile(`^(%+|//)\s`)
 
 // hashBeginsRows reports whether every line after the first begins with "#", which then marks no comment.
 func hashBeginsRows(head []byte) bool {

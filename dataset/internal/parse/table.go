@@ -64,7 +64,7 @@ func (t *table) parse(c scan.Chunk) (*Frame, error) {
 	}
 	at := c.Start
 	for text := c.Text; len(text) > 0; {
-		if t.sep.blank(text) || text[0] == '#' && t.isComment(text) {
+		if t.sep.blank(text) || t.sep.skipPadding(text)[0] == '#' && t.isComment(text) {
 			text = afterLine(text)
 			at.Line++
 			continue
@@ -90,10 +90,12 @@ func (t *table) isComment(text []byte) bool {
 // parseRow adds the first record of text to f and returns the rest.
 func (t *table) parseRow(f *Frame, text []byte, at scan.Position) (rest []byte, err error) {
 	var cell []byte
+	row := text
 	last, plain := false, t.Point != byte(t.sep) && len(t.missingNumbers) == 0
 	for k, field := range t.fields {
 		if last {
-			return nil, at.Errorf("the row has %d cells where %d are expected: add the empty ones, or name the separator (--separator)", k, len(t.fields))
+			return nil, at.Errorf("%s ends after %d of the %d cells of a row: add the empty ones, delete it if it is not data, or name the separator (--separator)",
+				scan.Quote(row[:len(row)-len(text)-1]), k, len(t.fields))
 		}
 		if field.store == asNumber && plain {
 			text = t.sep.skipPadding(text)

@@ -44,6 +44,10 @@ var refused = []struct{ magic, advice string }{
 	{"\x28\xb5\x2f\xfd", "compressed with zstd: decompress it first, since only gzip and bzip2 are read"},
 	{"\x89PNG", "an image: name the folder that holds it"},
 	{"\xff\xd8\xff", "an image: name the folder that holds it"},
+	{"svm_type ", "a LIBSVM model, not data"},
+	{`{"`, "JSON: save it as CSV"},
+	{`[{`, "JSON: save it as CSV"},
+	{`[[`, "JSON: save it as CSV"},
 }
 
 // New returns the text of r, which may be compressed and may begin with a byte order mark.

@@ -3,6 +3,7 @@ package dataset
 import (
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/mercer-go/mercer/dataset/internal/scan"
 )
@@ -51,6 +52,34 @@ func (d *Data) standIns() []string {
 		if s.count > 0 && s.low <= s.high && (gap > (s.high-s.low)/2 || s.suspect < 0 && s.low >= 0) {
 			notes = append(notes, fmt.Sprintf("%v: %v occurs %d× in column %s, whose other values run from %v to %v: if it stands for a missing value, say so (--na=%[2]v)",
 				f.CellPosition(s.first, j), s.suspect, s.count, scan.Quote(c.Name), s.low, s.high))
+		}
+	}
+	return notes
+}
+
+// respellings warns of each column of categories in which two values differ
+// only in case, blanks or a final stop, as typed ones do.
+func (d *Data) respellings() []string {
+	const many = 1000 // values, past which a column is not one of categories
+	var notes []string
+	for j, c := range d.frame.Columns {
+		if !c.Text {
+			continue
+		}
+		seen, spelling := map[string]bool{"": true}, map[string]string{}
+		for i := 0; i < d.frame.Rows && len(seen) < many; i++ {
+			cell := d.frame.Texts[c.Slot].At(i)
+			if seen[string(cell)] {
+				continue
+			}
+			value := string(cell)
+			plain := strings.ToLower(strings.Join(strings.Fields(strings.TrimSuffix(value, ".")), " "))
+			if other, ok := spelling[plain]; ok {
+				notes = append(notes, fmt.Sprintf("%v: %s and %s in column %s count as different values: if they are one, spell them alike",
+					d.frame.CellPosition(i, j), scan.Quote(value), scan.Quote(other), scan.Quote(c.Name)))
+				break
+			}
+			seen[value], spelling[plain] = true, value
 		}
 	}
 	return notes
