@@ -192,6 +192,22 @@ func (d *Data) XY() (x Points, y []float64, err error) {
 	return x, target.RawMatrix().Data, nil
 }
 
+// XLabels is XY for a classifier, whose labels must be whole numbers.
+func (d *Data) XLabels() (x Points, labels []int, err error) {
+	x, y, err := d.XY()
+	if err != nil {
+		return nil, nil, err
+	}
+	labels = make([]int, len(y))
+	for i, v := range y {
+		if v != math.Trunc(v) || math.Abs(v) > math.MaxInt32 {
+			return nil, nil, d.frame.CellPosition(i, len(d.frame.Columns)-1).Errorf("the label %v is not a whole number between ±%d", v, math.MaxInt32)
+		}
+		labels[i] = int(v)
+	}
+	return x, labels, nil
+}
+
 // Precomputed returns the rows as kernel values, for use with kernels.Precomputed:
 // the given columns of a table, or else the Points of a file in LIBSVM's layout
 // "label 0:i 1:k(z,x₁) 2:k(z,x₂) …", where i numbers a training point from 1.

@@ -2,6 +2,7 @@ package dataset_test
 
 import (
 	"math"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -33,7 +34,7 @@ func checkRead(t *testing.T, d *dataset.Data, err error) {
 }
 
 func FuzzTable(f *testing.F) {
-	for _, seed := range []string{"x,y\n1,\"a\"\"\n\"\n", "Title\n# a b\n;x\nr;1,5\n", "a b\nr 1 NA\r\n", "#,x\n1,2\n"} {
+	for _, seed := range []string{"x,y\n1,\"a\"\"\n\"\n", "Title\n# a b\n;x\nr;1,5\n", "a b\nr 1 NA\r\n", gzipped("1,2\n"), "\xff\xfe1\x00", "#,x\n1,2\n"} {
 		f.Add(seed, uint8(0), uint8(0), false)
 	}
 	f.Fuzz(func(t *testing.T, text string, separator, header uint8, rowNames bool) {
@@ -52,6 +53,14 @@ func fuzzFormat(f *testing.F, format dataset.Format, seed string) {
 
 func FuzzLIBSVM(f *testing.F) { fuzzFormat(f, dataset.LIBSVM, "+1 qid:1 3:1e-2 0:.5 # c\n-1\n") }
 func FuzzFASTA(f *testing.F)  { fuzzFormat(f, dataset.FASTA, ";c\n>a b\nAC\ngt\n>\n") }
+
+func FuzzFASTALabels(f *testing.F) {
+	f.Add("a\r\n\nb")
+	f.Fuzz(func(t *testing.T, labels string) {
+		d, err := readText(">1\nAC\n>2\nGT\n", options{Labels: filepath.Join(folderOf(t, map[string]string{"labels": labels}), "labels")})
+		checkRead(t, d, err)
+	})
+}
 
 func FuzzGraphFolder(f *testing.F) {
 	f.Add("1\n1\n2\n", "1, 2\n", "4\n5\n6\n", "a\nb\n")

@@ -103,7 +103,8 @@ func WithNoise(x Points, variances []float64) Points {
 	return points.Annotated{Set: x, Noise: variances}
 }
 
-// Subset returns a copy of the given rows of x, in that order, with their weights and noise.
+// Subset returns a copy of the given rows of x, in that order, with their
+// weights and noise. A matrix that has neither gives a *mat.Dense.
 func Subset(x Points, rows []int) (Points, error) {
 	a, err := points.From(x)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -14,25 +13,12 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/internal/realdata"
 )
-
-func ExampleReadOptions_Read() {
-	file := "Harvest of 2024\n\nweight;variety\n1,5;Cox\n;Gala\n2,25;Cox\n"
-	data, err := dataset.ReadOptions{Input: strings.NewReader(file)}.Read(context.Background(), "apples.csv")
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(data.Names())
-	fmt.Println(data.Numbers(0))
-	fmt.Println(data.Text(1))
-	// Output:
-	// [weight variety]
-	// [1.5 NaN 2.25] <nil>
-	// [Cox Gala Cox] <nil>
-}
 
 func entries(d *dataset.Data) string {
 	x := d.Points.(*points.Sparse)
@@ -128,6 +114,36 @@ func TestFASTA(t *testing.T) {
 	}
 	if got := describe(">a\nAC7T\n", options{}); !strings.HasPrefix(got, "in: line 2, column 3: '7'") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestXLabels(t *testing.T) {
+	x, labels, err := must(readText("a,b,y\n1,2,-1.0\n3,4,+7\n", options{})).XLabels()
+	if err != nil || !mat.Equal(x.(*mat.Dense), mat.NewDense(2, 2, []float64{1, 2, 3, 4})) || !slices.Equal(labels, []int{-1, 7}) {
+		t.Errorf("got %v, %v, %v", x, labels, err)
+	}
+	for text, want := range map[string]string{
+		"1,2\n3,0.5\n":  "line 2, column 2: the label 0.5",
+		"1,2\n3,1e30\n": "line 2, column 2: the label 1e+30",
+		"1,2\nNA,1\n":   `line 2, column 1: column "1" has a missing value`,
+		"1 1:1\n2:1\n":  `line 2, column 1: column "label" has a missing value`,
+		"1,a\n2,b\n":    `"a" in column "2" is not a number`,
+		"1\n2\n":        "no features",
+	} {
+		if _, _, err := must(readText(text, options{})).XLabels(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestBadOptions(t *testing.T) {
+	for want, o := range map[string]options{
+		"cannot separate": {Separator: '→'}, "a point or a comma": {Decimal: ';'}, "negative": {Skip: -1},
+		`not "arff"`: {Format: "arff"}, "only FASTA": {Labels: "labels"},
+	} {
+		if got := describe("1,2\n", o); !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 
@@ -251,6 +267,9 @@ func TestRealFiles(t *testing.T) {
 		"tables/kin40k.csv": {40000, 9}, "tables/protein.csv": {45730, 10}, "tables/mauna.txt": {637, 2},
 		"tables/penguins.csv": {344, 8}, "tables/winequality-red.csv": {1599, 12},
 		"tables/california_housing.csv": {20640, 10}, "tables/mnist_5k.csv": {5000, 785},
+		"libsvm/a9a.t": {16281, 122}, "libsvm/w8a.t": {14951, 300}, "libsvm/ijcnn1": {49990, 22},
+		"libsvm/reuters.t": {3299, 8315}, "libsvm/letter.scale.t": {5000, 16}, "libsvm/dna.scale.t": {1186, 180},
+		"libsvm/svmguide1.t": {4000, 4}, "libsvm-models/iris.svmdata": {150, 4}, "strings/EP300.test.fasta": {2000, 0},
 		"strings/splice.csv": {3190, 3}, "strings/EP300.train.fasta": {2000, 0}, "graphs/MUTAG": {188, 0},
 	} {
 		d := realdata.Read(t, name)

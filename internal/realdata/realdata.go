@@ -52,10 +52,9 @@ func XY(tb testing.TB, name string) (dataset.Points, []float64) {
 // Classes returns the points and whole-number labels of a file such as "libsvm/heart_scale".
 func Classes(tb testing.TB, name string) (dataset.Points, []int) {
 	tb.Helper()
-	x, y := XY(tb, name)
-	labels := make([]int, len(y))
-	for i, v := range y {
-		labels[i] = int(v)
+	x, labels, err := Read(tb, name).XLabels()
+	if err != nil {
+		tb.Fatal(err)
 	}
 	return x, labels
 }
