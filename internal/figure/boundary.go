@@ -1,11 +1,14 @@
 package figure
 
 import (
+	"context"
 	"image"
 
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/mercer-go/mercer/dataset"
 )
 
 // Boundary shows points over the regions that a classifier gives to each class.
@@ -18,6 +21,24 @@ type Boundary struct {
 	Classify func(grid *mat.Dense) (class []int, decision []float64, err error)
 	// Margins also draws where the decision value is ±1.
 	Margins bool
+}
+
+// BySign returns a Classify for two classes, of which the second has the positive decision values.
+func BySign(ctx context.Context, decide func(context.Context, dataset.Points) (*mat.Dense, error)) func(*mat.Dense) ([]int, []float64, error) {
+	return func(grid *mat.Dense) ([]int, []float64, error) {
+		f, err := decide(ctx, grid)
+		if err != nil {
+			return nil, nil, err
+		}
+		decision := mat.Col(nil, 0, f)
+		class := make([]int, len(decision))
+		for i, v := range decision {
+			if v > 0 {
+				class[i] = 1
+			}
+		}
+		return class, decision, nil
+	}
 }
 
 // gridSide is the number of points along each axis at which a classifier is asked.
@@ -48,7 +69,7 @@ func (p Boundary) build() (*sheet, error) {
 
 	s.addPoints(p.Points)
 	if decision != nil {
-		s.addContours("boundary", draw.LineStyle{Color: ink, Width: 1.4}, grid, decision, 0)
+		s.addContours("boundary", boundaryLine, grid, decision, 0)
 	}
 	if decision != nil && p.Margins {
 		s.addContours("margin", draw.LineStyle{Color: grey, Width: 0.6}, grid, decision, -1, 1)

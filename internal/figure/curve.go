@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -20,18 +21,26 @@ type Band struct {
 	X, Low, High []float64
 }
 
+// Around returns the band mean ± multiple·spread.
+func Around(name string, x, mean, spread []float64, multiple float64) Band {
+	side := func(by float64) []float64 { return floats.AddScaledTo(make([]float64, len(mean)), mean, by, spread) }
+	return Band{name, x, side(-multiple), side(multiple)}
+}
+
 // Curve shows functions of one variable over data and error bands.
 type Curve struct {
-	Axes   Axes
-	Points Points
-	Lines  []Line
-	Bands  []Band // the widest first
+	Axes    Axes
+	Points  Points
+	Lines   []Line
+	Samples []Line     // drawn thin, and all alike
+	Bands   []Band     // the widest first
+	Span    [2]float64 // if not zero, values that the upright axis reaches, so that panels can share a scale
 }
 
 func (p Curve) build() (*sheet, error) {
 	s := newSheet(p.Axes)
 	err := s.cover(p.Points.X, p.Points.Y)
-	for _, line := range p.Lines {
+	for _, line := range slices.Concat(p.Lines, p.Samples) {
 		err = errors.Join(err, s.cover(line.X, line.Y))
 	}
 	for _, band := range p.Bands {
@@ -40,10 +49,16 @@ func (p Curve) build() (*sheet, error) {
 	if err != nil {
 		return nil, err
 	}
+	if p.Span != [2]float64{} {
+		s.Y.Min, s.Y.Max = min(s.Y.Min, p.Span[0]), max(s.Y.Max, p.Span[1])
+	}
 	s.pad()
 
 	for i, band := range p.Bands {
 		s.addBand(band, 0.18*float64(i+1))
+	}
+	for _, line := range p.Samples {
+		s.addLine(line, draw.LineStyle{Color: hue(1), Width: 0.7})
 	}
 	if p.Points.Classes == nil {
 		p.Points.Classes = []string{"data"}

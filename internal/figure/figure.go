@@ -18,7 +18,7 @@ import (
 	"github.com/mercer-go/mercer/internal/atomicfile"
 )
 
-// Panel is one plot: a Scatter, Boundary, Curve, Parity, Heatmap or Confusion.
+// Panel is one plot: a Scatter, Space, Boundary, Curve, Parity, Heatmap or Confusion.
 type Panel interface {
 	build() (*sheet, error)
 }

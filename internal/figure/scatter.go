@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -15,6 +16,18 @@ type Points struct {
 	Class   []int    // an index into Classes for each point; nil puts all in the first
 	Classes []string // names for the legend
 	Support []int    // the points to ring as support vectors
+}
+
+// Rows returns the points in the first two columns of x, of the given classes.
+func Rows(x mat.Matrix, class []int, classes ...string) Points {
+	return Points{X: mat.Col(nil, 0, x), Y: mat.Col(nil, 1, x), Class: class, Classes: classes}
+}
+
+func (p Points) class(i int) int {
+	if p.Class == nil {
+		return 0
+	}
+	return p.Class[i]
 }
 
 // Scatter shows points, with a colour and a shape for each class.
@@ -95,11 +108,7 @@ func (s *sheet) addDots(p Points, style func(class int) draw.GlyphStyle) {
 	ring := draw.GlyphStyle{Color: ink, Radius: 1.5*dotRadius(len(p.X)) + 0.8, Shape: draw.RingGlyph{}}
 	s.Add(layer(func(c draw.Canvas, at func(x, y float64) vg.Point) {
 		for i := range p.X {
-			class := 0
-			if p.Class != nil {
-				class = p.Class[i]
-			}
-			c.DrawGlyph(style(class), at(p.X[i], p.Y[i]))
+			c.DrawGlyph(style(p.class(i)), at(p.X[i], p.Y[i]))
 		}
 		for _, i := range p.Support {
 			c.DrawGlyph(ring, at(p.X[i], p.Y[i]))

@@ -30,6 +30,8 @@ var (
 	grey = color.NRGBA{0x70, 0x70, 0x70, 0xff}
 )
 
+var boundaryLine = draw.LineStyle{Color: ink, Width: 1.4}
+
 func hue(i int) color.NRGBA { return hues[i%len(hues)] }
 
 // tint mixes white with the given share of c.
@@ -69,8 +71,11 @@ func printable(s string, limit int) string {
 }
 
 // roundTicks marks about six multiples of 1, 2 or 5 times a power of ten.
-func roundTicks(lo, hi float64) []plot.Tick {
-	const most = 8
+func roundTicks(lo, hi float64) []plot.Tick { return ticksWithin(lo, hi, 8) }
+
+// ticksWithin is roundTicks for an axis that has room for the given number of steps.
+func ticksWithin(lo, hi float64, steps int) []plot.Tick {
+	most := float64(steps)
 	power := math.Pow(10, math.Floor(math.Log10((hi-lo)/most)))
 	step := 10 * power
 	for _, m := range []float64{5, 2, 1} {
@@ -79,7 +84,7 @@ func roundTicks(lo, hi float64) []plot.Tick {
 		}
 	}
 	var ticks []plot.Tick
-	for i := range most + 1 {
+	for i := range steps + 1 {
 		if v := (math.Ceil(lo/step) + float64(i)) * step; v <= hi {
 			ticks = append(ticks, plot.Tick{Value: v, Label: strconv.FormatFloat(v, 'g', 12, 64)})
 		}
