@@ -1,8 +1,7 @@
 package dispatch
 
 import (
-	"errors"
-
+	"github.com/mercer-go/mercer/accel/cuda"
 	"github.com/mercer-go/mercer/accel/generic"
 	"github.com/mercer-go/mercer/accel/simd"
 	"github.com/mercer-go/mercer/internal/compute"
@@ -10,9 +9,8 @@ import (
 
 // compiled is the one list of backends.
 func compiled() machine {
-	absent := func(int) (compute.Backend, error) { return nil, errors.New("not compiled in") }
 	return machine{
-		gpu:     entry{"cuda", absent},
+		gpu:     entry{"cuda", cuda.Open},
 		simd:    []entry{assembly("avx512"), assembly("avx2"), assembly("neon")},
 		generic: entry{"generic", generic.Open},
 	}

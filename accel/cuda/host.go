@@ -1,0 +1,72 @@
+package cuda
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// hostKernel is the evaluator of a kernel written in Go. The CPU's cores evaluate
+// a panel at a time, which is then sent to the device.
+type hostKernel struct{ compute.Host }
+
+// inParallel runs tasks 0 to n on the backend's threads, until the call is cancelled.
+func (c *call) inParallel(n int, task func(int)) {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(n, cmp.Or(c.threads, runtime.GOMAXPROCS(0))) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < n && c.ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+				task(i)
+			}
+		})
+	}
+	workers.Wait()
+	c.do(c.ctx.Err)
+}
+
+// evaluate returns the first n columns of the given rows.
+func (h hostKernel) evaluate(c *call, rows []int, n int) *points.Dense {
+	const height, width = 16, 256 // of a task
+	values, cols, across := points.NewDense(len(rows), n), points.Range(0, n), ceilDiv(n, width)
+	c.inParallel(ceilDiv(len(rows), height)*across, func(task int) {
+		i0, j0 := task/across*height, task%across*width
+		i1, j1 := min(i0+height, len(rows)), min(j0+width, n)
+		h.Block(values.Slice(i0, i1, j0, j1), rows[i0:i1], cols[j0:j1])
+	})
+	return values
+}
+
+func (h hostKernel) diagonal(c *call, dst []float64) {
+	c.inParallel(len(dst), func(i int) { dst[i] = h.Self(i) })
+}
+
+func (h hostKernel) fill(c *call, dst view, first int, list []int) {
+	if list == nil {
+		list = points.Range(first, first+dst.rows)
+	}
+	c.inSteps(dst.rows, c.rowsPerPanel(dst.cols), func(i0, i1 int) {
+		c.store(dst.slice(i0, i1, 0, dst.cols), h.evaluate(c, list[i0:i1], dst.cols))
+	})
+}
+
+func (h hostKernel) gram(c *call, dst view) {
+	const bands = 16 // at least, so that little above the diagonal is evaluated
+	c.inSteps(dst.rows, min(c.rowsPerPanel(dst.cols), ceilDiv(dst.rows, bands)), func(i0, i1 int) {
+		h.fill(c, dst.slice(i0, i1, 0, i1), i0, nil)
+	})
+}
+
+func (h hostKernel) cacheRows(c *call, cache view, rows, slots []int) {
+	n := cache.rows
+	c.inSteps(len(rows), c.rowsPerPanel(n), func(r0, r1 int) {
+		values := h.evaluate(c, rows[r0:r1], n)
+		for r, slot := range slots[r0:r1] {
+			c.store(cache.slice(0, n, slot, slot+1), &points.Dense{Rows: n, Cols: 1, Stride: 1, Data: values.Row(r)})
+		}
+	})
+}

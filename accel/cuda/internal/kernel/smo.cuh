@@ -1,0 +1,231 @@
+// Working-set SMO for several problems at once (Wen et al. 2018), with
+// second-order pair selection (Fan, Chen and Lin 2005).
+//
+// Signs are folded in. A variable is β = Sign·α, between 0 and bound = Sign·Upper,
+// and its pull is −Sign·Gradient. A step raises one β and lowers another by as
+// much, and the gap is the most by which the first's pull can exceed the second's.
+// The variables of all problems lie end to end in the same arrays.
+
+constexpr int OWNED = 4;  // the members of a working set that each thread looks after
+constexpr int MAX_SET = OWNED * THREADS;
+
+struct Problem {
+    i64 first;  // of its variables
+    i64 count;
+    i64 per_sign;
+    double tolerance;
+    i64 max_iterations;
+    i64 iterations;
+    double gap;
+};
+
+// The largest of some values, and where it is. Ties go to the lowest index.
+struct Best {
+    double value;
+    int index;
+};
+
+INLINE Best no_best() { return {-INFINITY, -1}; }
+
+INLINE Best better(Best a, Best b) { return b.value > a.value || (b.value == a.value && b.index < a.index) ? b : a; }
+
+// Gives every thread the best of all threads'.
+OUTLINE Best block_best(Best best) {
+    __shared__ Best of_warp[THREADS / WARP];
+    for (int mask = WARP / 2; mask > 0; mask /= 2) best = better(best, {across(best.value, mask), across(best.index, mask)});
+    __syncthreads();
+    if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP] = best;
+    __syncthreads();
+    for (unsigned w = 0; w < blockDim.x / WARP; w++) best = better(best, of_warp[w]);
+    return best;
+}
+
+INLINE double ceiling_of(double bound) { return bound > 0 ? bound : 0; }
+INLINE double floor_of(double bound) { return bound < 0 ? bound : 0; }
+
+// Pairs are made within a group: all variables, or those of one sign.
+INLINE int group_of(double bound, bool per_sign) { return per_sign && bound < 0; }
+
+// The variables of one group that most want to rise and to fall.
+struct Violators {
+    Best rise = no_best(), fall = no_best();
+
+    __device__ void consider(int index, double beta, double bound, double pull) {
+        if (beta < ceiling_of(bound)) rise = better(rise, {pull, index});
+        if (beta > floor_of(bound)) fall = better(fall, {-pull, index});
+    }
+    __device__ double gap() const { return rise.value + fall.value; }
+};
+
+// The violators, among all threads', of the group with the larger gap.
+struct Worst : Violators {
+    int group = 0;
+};
+
+INLINE Worst block_worst(const Violators& first, const Violators& second, bool per_sign) {
+    Worst worst;
+    worst.rise = block_best(first.rise);
+    worst.fall = block_best(first.fall);
+    if (per_sign) {
+        Best rise = block_best(second.rise), fall = block_best(second.fall);
+        if (rise.value + fall.value > worst.gap()) worst.rise = rise, worst.fall = fall, worst.group = 1;
+    }
+    return worst;
+}
+
+// Finds the gap of problem live[grid.x] and renews its working set: members
+// holds its variables, or −1, and member_points their points.
+//
+// A problem that fits is taken whole. Otherwise thread t is responsible for
+// variables t, t + blockDim.x, …: it keeps the two that it chose last time and
+// adds the worst two of the rest. That comes close to sorting, in one pass, and
+// the worst pair of all is always in the set.
+KERNEL(Select)(Problem* problems, const int* live, const double* beta, const double* bound, const double* pull,
+               const int* points, int* members, int* member_points) {
+    Problem& problem = problems[live[blockIdx.x]];
+    int threads = blockDim.x, count = (int)problem.count;
+    bool per_sign = problem.per_sign;
+    i64 first = problem.first, place = (i64)live[blockIdx.x] * OWNED * threads + threadIdx.x;
+    int kept_rise = members[place], kept_fall = members[place + threads];
+
+    Violators all[2], fresh[2];
+    Best overflow = no_best();
+    for (i64 v = threadIdx.x; v < count; v += threads) {
+        double b = beta[first + v], c = bound[first + v], p = pull[first + v];
+        if (!isfinite(p)) overflow = {0, 0};
+#pragma unroll
+        for (int g = 0; g < 2; g++) {
+            if (g != group_of(c, per_sign)) continue;
+            all[g].consider((int)v, b, c, p);
+            if (v != kept_rise && v != kept_fall) fresh[g].consider((int)v, b, c, p);
+        }
+    }
+    Worst worst = block_worst(all[0], all[1], per_sign);
+    overflow = block_best(overflow);
+    if (threadIdx.x == 0) problem.gap = overflow.index < 0 ? fmax(worst.gap(), 0.0) : NAN;
+
+    int rise = worst.group ? fresh[1].rise.index : fresh[0].rise.index;
+    int fall = worst.group ? fresh[1].fall.index : fresh[0].fall.index;
+    int chosen[OWNED] = {rise, fall == rise ? -1 : fall, kept_rise, kept_fall};
+#pragma unroll
+    for (int o = 0; o < OWNED; o++) {
+        int whole = threadIdx.x + o * threads;
+        int v = count > OWNED * threads ? chosen[o] : whole < count ? whole : -1;
+        members[place + o * threads] = v;
+        member_points[place + o * threads] = v < 0 ? 0 : points[first + v];
+    }
+}
+
+// The curvature that stands in where a kernel is not positive definite, as in LIBSVM.
+constexpr double TAU = 1e-12;
+// A gap or a step this small beside what it is a difference of is rounding.
+constexpr double ROUNDING = 0x1p-51;
+
+// Improves the working set of problem live[grid.x] for at most max_steps, given
+// the kernel matrix of its members in blocks. It updates beta and writes each
+// member's change, but leaves pull to Update.
+KERNEL(Solve)(Problem* problems, const int* live, double* beta, const double* bound, const double* pull,
+              const int* members, const real* blocks, i64 max_steps, double* changes) {
+    __shared__ double b[MAX_SET], c[MAX_SET], p[MAX_SET];  // beta, bound and pull
+    __shared__ real diagonal[MAX_SET];
+    i64 id = live[blockIdx.x];
+    const Problem problem = problems[id];
+    int threads = blockDim.x, size = OWNED * threads;
+    bool per_sign = problem.per_sign;
+    const real* k = blocks + id * size * size;
+    members += id * size;
+    changes += id * size;
+#define EACH_OWNED(s) _Pragma("unroll") for (int o = 0, s = threadIdx.x; o < OWNED; o++, s += threads)
+
+    EACH_OWNED(s) {
+        bool empty = members[s] < 0;  // with a bound of 0 it takes no part
+        i64 v = problem.first + members[s];
+        b[s] = empty ? 0 : beta[v];
+        c[s] = empty ? 0 : bound[v];
+        p[s] = empty ? 0 : pull[v];
+        diagonal[s] = k[s + s * size];
+    }
+    // Solving a part of a problem closely is wasted on a gradient that will change.
+    double goal = problem.count > size ? fmax(problem.tolerance, problem.gap / 10) : problem.tolerance;
+    if (problem.max_iterations - problem.iterations < max_steps) max_steps = problem.max_iterations - problem.iterations;
+    if (!(problem.gap > problem.tolerance)) max_steps = 0;
+
+    // Every thread takes the same branches: they depend on shared values alone.
+    bool overflow = false;
+    i64 steps = 0;
+    for (; steps < max_steps; steps++) {
+        Violators violators[2];
+        EACH_OWNED(s) {
+            if (group_of(c[s], per_sign)) {
+                violators[1].consider(s, b[s], c[s], p[s]);
+            } else {
+                violators[0].consider(s, b[s], c[s], p[s]);
+            }
+        }
+        Worst worst = block_worst(violators[0], violators[1], per_sign);
+        if (!(worst.gap() > fmax(goal, ROUNDING * fabs(worst.rise.value)))) break;
+        int i = worst.rise.index;
+
+        Best partner = no_best();
+        EACH_OWNED(s) {
+            double descent = worst.rise.value - p[s];
+            if (!(descent > 0 && b[s] > floor_of(c[s]) && group_of(c[s], per_sign) == worst.group)) continue;
+            real curvature = diagonal[i] + diagonal[s] - 2 * k[s + i * size];
+            real gain = (real)descent * ((real)descent / (curvature > 0 ? curvature : (real)TAU));
+            partner = better(partner, {fmax(gain, (real)0), s});
+        }
+        int j = block_best(partner).index;
+
+        double curvature = (double)diagonal[i] + diagonal[j] - 2.0 * k[j + i * size];
+        overflow = !isfinite(curvature);
+        if (overflow) break;
+        double room_i = ceiling_of(c[i]) - b[i], room_j = b[j] - floor_of(c[j]), room = fmin(room_i, room_j);
+        double step = fmin((p[i] - p[j]) / (curvature > 0 ? curvature : TAU), room);
+        if (step < room && step <= ROUNDING * fmax(fabs(b[i]), fabs(b[j]))) break;
+        double new_i = step == room_i ? ceiling_of(c[i]) : fmin(b[i] + step, ceiling_of(c[i]));
+        double new_j = step == room_j ? floor_of(c[j]) : fmax(b[j] - step, floor_of(c[j]));
+        double change_i = new_i - b[i], change_j = new_j - b[j];
+        __syncthreads();
+        EACH_OWNED(s) {
+            p[s] -= change_i * k[s + i * size] + change_j * k[s + j * size];
+            if (s == i) b[s] = new_i;
+            if (s == j) b[s] = new_j;
+        }
+    }
+
+    EACH_OWNED(s) {
+        i64 v = problem.first + members[s];
+        changes[s] = members[s] < 0 ? 0 : b[s] - beta[v];
+        if (members[s] >= 0) beta[v] = b[s];
+    }
+    __syncthreads();  // every thread has read the problem
+    if (threadIdx.x == 0) {
+        problems[id].iterations += steps;
+        if (overflow) problems[id].gap = NAN;
+    }
+#undef EACH_OWNED
+}
+
+// Subtracts changes[m]·(row slots[m] of the cache) from the pulls of problem
+// grid.y, for m from start[grid.y] to start[grid.y + 1]. grid.x covers its variables.
+// The sum runs on from the pull itself, so how moves are split between calls does not matter.
+KERNEL(Update)(const Problem* problems, const int* points, double* pull, const real* cache, i64 ld, const int* start,
+               const int* slots, const double* changes) {
+    const Problem& problem = problems[blockIdx.y];
+    if (thread_index() >= problem.count) return;
+    i64 v = problem.first + thread_index();
+    const real* column = cache + points[v];
+    double sum = pull[v];
+#pragma unroll 8
+    for (int m = start[blockIdx.y], end = start[blockIdx.y + 1]; m < end; m++) sum -= changes[m] * column[slots[m] * ld];
+    pull[v] = sum;
+}
+
+// Takes kernel matrices of working sets from the cache: for r = grid.x, the
+// member at places[r] has its row in slots[r].
+KERNEL(Gather)(const real* cache, i64 ld, const int* slots, const int* places, const int* member_points, i64 size,
+               real* blocks) {
+    i64 place = places[blockIdx.x];
+    const int* points = member_points + place / size * size;
+    for (i64 s = threadIdx.x; s < size; s += blockDim.x) blocks[place * size + s] = cache[slots[blockIdx.x] * ld + points[s]];
+}
