@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/mercer-go/mercer/accel/cuda/internal/kernel"
@@ -9,11 +10,11 @@ import (
 	"github.com/mercer-go/mercer/internal/compute/conformance"
 )
 
-// gpu returns the backend. Without one it skips, unless one is required.
+// gpu returns the backend. Without one it skips, unless MERCER_REQUIRE lists cuda.
 func gpu(t testing.TB) *backend {
 	t.Helper()
 	b, err := Open(0)
-	if err != nil && os.Getenv("MERCER_REQUIRE_CUDA") != "" {
+	if err != nil && strings.Contains(os.Getenv("MERCER_REQUIRE"), "cuda") {
 		t.Fatal(err)
 	}
 	if err != nil {

@@ -323,7 +323,7 @@ func TestDeviceVariable(t *testing.T) {
 func TestNoVisibleDevice(t *testing.T) {
 	gpu(t)
 	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^TestDeviceVariable$")
-	child.Env = append(os.Environ(), "CUDA_VISIBLE_DEVICES=", "MERCER_REQUIRE_CUDA=")
+	child.Env = append(os.Environ(), "CUDA_VISIBLE_DEVICES=", "MERCER_REQUIRE=")
 	if output, err := child.CombinedOutput(); err != nil || !strings.Contains(string(output), "no usable GPU: cuInit") {
 		t.Errorf("got error %v and\n%s", err, output)
 	}

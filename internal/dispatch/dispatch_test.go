@@ -103,3 +103,27 @@ func TestBadRequests(t *testing.T) {
 		}
 	}
 }
+
+// With the real backends: a huge job goes to the GPU if one opens, and otherwise
+// to the CPU with the reason that asking for the GPU by name gives.
+func TestFallBackOnThisMachine(t *testing.T) {
+	t.Setenv(Variable, "tpu") // which a name overrides
+	for _, device := range []string{"", "999"} {
+		t.Setenv("MERCER_DEVICE", device)
+		auto, err := Choose("auto", Job{Flops: 1e18, Precision: compute.Float32, Threads: 1})
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, byName := Open("cuda", Job{})
+		switch reason := Probe("cuda"); {
+		case reason == nil:
+			if device != "" || byName != nil || auto.Backend.Name() != "cuda" {
+				t.Errorf("GPU %q opens: auto took %s, and by name the error is %v", device, auto.Backend.Name(), byName)
+			}
+		case byName == nil || !strings.Contains(byName.Error(), reason.Error()):
+			t.Errorf("got %v, want %v", byName, reason)
+		case auto.Backend.Name() == "cuda" || !slices.Contains(auto.PassedOver, Refusal{"cuda", reason.Error()}):
+			t.Errorf("got %+v, want the CPU because %v", auto, reason)
+		}
+	}
+}
