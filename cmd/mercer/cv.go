@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/pipeline"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+type foldFlags struct {
+	Folds       count  `default:"5" help:"How many folds."`
+	Groups      string `placeholder:"COLUMN" xor:"folds" help:"Keep the rows of each group, such as a patient, in one fold."`
+	TimeOrdered bool   `xor:"folds" help:"Test each run of rows on a model of those before it."`
+}
+
+func (f foldFlags) folds() pipeline.Folds {
+	return pipeline.Folds{Count: int(f.Folds), TimeOrdered: f.TimeOrdered}
+}
+
+type cvCommand struct {
+	Solver string    `arg:"" enum:"${supervised}" help:"One of ${enum}."`
+	Output string    `short:"o" placeholder:"FILE" help:"Write the out-of-fold predictions here, as CSV."`
+	Split  foldFlags `embed:"" group:"Folds"`
+	trainingFlags
+}
+
+func (cvCommand) Help() string {
+	return examples("mercer cv svc flowers.csv --c 10", "mercer cv krr visits.csv --groups patient --folds 10 -o held-out.csv")
+}
+
+func (c *cvCommand) Run(ctx context.Context, streams command.Streams) error {
+	if err := checkOutput(c.Output, c.Data); err != nil {
+		return err
+	}
+	bar := command.NewBar(streams.Err)
+	problem, err := c.problem(ctx, streams, bar, pipeline.Solver(c.Solver), c.Split.Groups)
+	if err != nil {
+		return err
+	}
+	v, unconverged := problem.CrossValidate(ctx, c.Split.folds())
+	if bar.Clear(); v == nil {
+		return unconverged
+	}
+	if c.Output != "" {
+		if err := writeSheet(c.Output, streams, func(out *sheet) error { return writeHeldOut(out, v) }); err != nil {
+			return err
+		}
+	}
+	r := report{{"solver", c.Solver}, {"n", len(v.Rows)}, {"folds", len(v.FoldScores)}, {"converged", unconverged == nil}}
+	r = append(r, describeScores(v.Scores)...)
+	describeParts(&r, v)
+	return errors.Join(r.print(streams.Out, c.JSON), unconverged)
+}
+
+func writeHeldOut(out *sheet, v *pipeline.Validation) error {
+	out.text(slices.Concat(answerHeadings(v.Answers[0], v.Classes, false), []string{"truth", "row"})...)
+	for i, a := range v.Answers {
+		if err := out.endRow(); err != nil {
+			return err
+		}
+		out.answer(a, false)
+		out.answer(v.Truth[i], false)
+		out.numbers(float64(v.Rows[i] + 1))
+	}
+	return out.endRow()
+}
+
+func describeScores(s solvers.Scores) (r report) {
+	for _, f := range (report{
+		{"accuracy", s.Accuracy}, {"baseline_accuracy", s.Baseline}, {"balanced_accuracy", s.BalancedAccuracy},
+		{"precision", s.Precision}, {"recall", s.Recall}, {"f1", s.F1}, {"auc", s.AUC}, {"average_precision", s.AveragePrecision},
+		{"rmse", s.RMSE}, {"mae", s.MAE}, {"r2", s.R2}, {"coverage", s.Coverage}, {"log_loss", s.LogLoss},
+	}) {
+		r.add(f.name, f.value)
+	}
+	return r
+}
+
+// describeParts adds the main score of each fold, and the scores of each class.
+func describeParts(r *report, v *pipeline.Validation) {
+	metric := solvers.ByRMSE
+	if v.Classes != nil {
+		metric = solvers.ByAccuracy
+	}
+	var byFold []float64
+	for _, s := range v.FoldScores {
+		byFold = append(byFold, metric.Of(s))
+	}
+	if deviation := stat.StdDev(byFold, nil); deviation >= 0 { // a fold of no weight has no score
+		r.add("fold_"+string(metric), byFold)
+		r.add("fold_deviation", deviation)
+	}
+	if len(v.Classes) == 2 {
+		r.add("positive", v.Classes[1])
+	}
+	var rows []report
+	for _, c := range v.Scores.Classes {
+		rows = append(rows, report{{"class", v.Classes[c.Label]}, {"count", c.Count}, {"precision", c.Precision}, {"recall", c.Recall}, {"f1", c.F1}})
+	}
+	if rows != nil {
+		r.add("classes", rows)
+	}
+}

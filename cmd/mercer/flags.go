@@ -1,0 +1,188 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// readFlags settle what a file leaves open.
+type readFlags struct {
+	Format    string    `enum:"auto,table,libsvm,fasta,graphs,images" default:"auto" help:"What DATA is: ${enum}."`
+	Separator separator `placeholder:"CHAR" help:"Between a table's cells: a character, tab or space."`
+	Decimal   decimal   `placeholder:"MARK" help:"A table's decimal mark: . or ,"`
+	Header    *bool     `negatable:"" help:"Whether a table's first row names its columns."`
+	Skip      uint16    `placeholder:"LINES" help:"Pass over the first lines."`
+	RowNames  bool      `help:"A table's first column names its rows."`
+	NA        []string  `name:"na" placeholder:"TEXT" help:"More spellings of a missing value, such as -99.99."`
+	Text      []string  `placeholder:"COLUMN" help:"Columns that are categories, even if they look like numbers."`
+	ZeroBased *bool     `negatable:"" help:"Whether a LIBSVM file's indices count from 0."`
+	Labels    string    `placeholder:"FILE" help:"A label on a line for each FASTA record."`
+	ImageSize imageSize `placeholder:"WxH" help:"Resample images to this size."`
+}
+
+// options returns how to read the data at path, and what to call it.
+func (f readFlags) options(ctx context.Context, path string, streams command.Streams) (dataset.ReadOptions, string) {
+	o := dataset.ReadOptions{
+		Separator: rune(f.Separator), Decimal: rune(f.Decimal), Header: choice(f.Header), Skip: int(f.Skip), RowNames: f.RowNames,
+		Missing: f.NA, Text: f.Text, ZeroBased: choice(f.ZeroBased), Labels: f.Labels, ImageWidth: f.ImageSize.width, ImageHeight: f.ImageSize.height,
+	}
+	if f.Format != "auto" {
+		o.Format = dataset.Format(f.Format)
+	}
+	if path == "-" {
+		o.Input, path = interruptible(ctx, streams.In), "standard input"
+	}
+	return o, path
+}
+
+// interruptible returns a reader of r that stops waiting when ctx ends.
+func interruptible(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
+	return out
+}
+
+func choice(given *bool) dataset.Choice {
+	switch {
+	case given == nil:
+		return dataset.Detect
+	case *given:
+		return dataset.Yes
+	}
+	return dataset.No
+}
+
+// computeFlags say where and how to compute.
+type computeFlags struct {
+	Backend   string           `placeholder:"NAME" help:"auto, simd, generic, avx2, avx512, neon or cuda. By default $MERCER_BACKEND, or auto."`
+	Precision *accel.Precision `placeholder:"f64|f32" help:"The accuracy of the answer. By default f64, or the model's own."`
+	Memory    byteSize         `placeholder:"SIZE" help:"The most working memory, such as 2GiB."`
+	Threads   uint16           `placeholder:"N" help:"The most cores to use."`
+}
+
+func (f computeFlags) options(precision accel.Precision) solvers.Options {
+	if f.Precision != nil {
+		precision = *f.Precision
+	}
+	return solvers.Options{Backend: accel.Backend(f.Backend), Precision: precision, Memory: int64(f.Memory), Threads: int(f.Threads)}
+}
+
+// checkOutput refuses, before any long work, a file that cannot be written or
+// that would replace one of the others. An empty path is no file.
+func checkOutput(path string, others ...string) error {
+	if path == "" {
+		return nil
+	}
+	if dir, err := os.Stat(filepath.Dir(path)); err != nil || !dir.IsDir() {
+		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
+	}
+	out, missing := os.Stat(path)
+	if missing == nil && out.IsDir() {
+		return fmt.Errorf("cannot write %s: it is a folder", path)
+	}
+	for _, other := range others {
+		in, err := os.Stat(other)
+		if missing == nil && err == nil && out.Mode().IsRegular() && os.SameFile(in, out) || missing != nil && filepath.Clean(path) == filepath.Clean(other) {
+			return command.Usagef("writing %s would replace a file that this command also uses: choose another name", path)
+		}
+	}
+	return nil
+}
+
+type separator rune
+
+func (s *separator) UnmarshalText(text []byte) error {
+	named := map[string]separator{"tab": '\t', `\t`: '\t', "space": ' ', "comma": ',', "semicolon": ';'}
+	if *s = named[string(text)]; *s != 0 {
+		return nil
+	}
+	r, size := utf8.DecodeRune(text)
+	if *s = separator(r); size != len(text) || r == utf8.RuneError {
+		return fmt.Errorf("%q is not one character, tab or space", text)
+	}
+	return nil
+}
+
+type decimal rune
+
+func (d *decimal) UnmarshalText(text []byte) error {
+	if *d = map[string]decimal{".": '.', "point": '.', ",": ',', "comma": ','}[string(text)]; *d == 0 {
+		return fmt.Errorf("%q is neither . nor ,", text)
+	}
+	return nil
+}
+
+type imageSize struct{ width, height int }
+
+func (s *imageSize) UnmarshalText(text []byte) error {
+	width, height, both := strings.Cut(string(text), "x")
+	if !both {
+		height = width
+	}
+	var errs [2]error
+	s.width, errs[0] = strconv.Atoi(width)
+	s.height, errs[1] = strconv.Atoi(height)
+	if errors.Join(errs[:]...) != nil || s.width <= 0 || s.height <= 0 {
+		return fmt.Errorf("%q is not a size such as 28x28", text)
+	}
+	return nil
+}
+
+type byteSize int64
+
+var sizePattern = regexp.MustCompile(`^(?i)([\d.]+) ?(?:([KMGT])(i?))?B?$`)
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	if parts := sizePattern.FindStringSubmatch(string(text)); parts != nil {
+		size, err := strconv.ParseFloat(parts[1], 64)
+		base := 1000.0
+		if parts[3] != "" {
+			base = 1024
+		}
+		size *= math.Pow(base, float64(strings.Index(" KMGT", strings.ToUpper(parts[2]))))
+		if *b = byteSize(size); err == nil && size >= 1 && size < math.MaxInt64 {
+			return nil
+		}
+	}
+	return fmt.Errorf("%q is not a size such as 500MB or 2GiB", text)
+}
+
+// positive is a number for which the library would take 0 to mean its default.
+type positive float64
+
+func (p *positive) UnmarshalText(text []byte) error {
+	v, err := strconv.ParseFloat(string(text), 64)
+	if *p = positive(v); err != nil || !(v > 0) {
+		return fmt.Errorf("%q is not a positive number", text)
+	}
+	return nil
+}
+
+// count is positive for a whole number.
+type count int
+
+func (c *count) UnmarshalText(text []byte) error {
+	n, err := strconv.Atoi(string(text))
+	if *c = count(n); err != nil || n <= 0 {
+		return fmt.Errorf("%q is not a positive whole number", text)
+	}
+	return nil
+}

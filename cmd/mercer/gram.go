@@ -1,0 +1,79 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/internal/memory"
+	"github.com/mercer-go/mercer/pipeline"
+)
+
+type gramCommand struct {
+	Data    string       `arg:"" help:"The points. Their features are not scaled."`
+	Kernel  kernelFlag   `short:"k" required:"" placeholder:"KERNEL" help:"Such as 'rbf(gamma=0.5)' or 'spectrum(length=3)'."`
+	Output  string       `short:"o" placeholder:"FILE" help:"Write the matrix here, and not to standard output."`
+	Check   bool         `help:"Print whether the matrix is positive semi-definite, in place of the matrix."`
+	JSON    bool         `name:"json" help:"With --check or -o, print one JSON object."`
+	Columns columnFlags  `embed:"" group:"Columns"`
+	Read    readFlags    `embed:"" group:"Reading"`
+	Compute computeFlags `embed:"" group:"Computing"`
+}
+
+func (gramCommand) Help() string {
+	return examples("mercer gram genes.fasta --kernel 'spectrum(length=3)' -o gram.csv", "mercer gram points.csv --kernel 'sigmoid(gamma=1,coef0=-1)' --check")
+}
+
+func (c *gramCommand) Run(ctx context.Context, streams command.Streams) error {
+	toStdout := c.Output == "" && !c.Check
+	if c.JSON && toStdout {
+		return command.Usagef("--json needs --check or -o, since the matrix would share standard output with it")
+	}
+	if err := checkOutput(c.Output, c.Data); err != nil {
+		return err
+	}
+	recipe := c.Columns.recipe(pipeline.PCA) // which reads as this does: with no target
+	recipe.Kernel, recipe.Scale = c.Kernel.kernel, pipeline.None
+	problem, err := readProblem(ctx, streams, recipe, c.Read, c.Data)
+	if err != nil {
+		return err
+	}
+	x, err := problem.Points()
+	if err != nil {
+		return err
+	}
+	n, _ := x.Dims()
+	o := c.Compute.options(accel.Float64)
+	if need := 8 * float64(n) * float64(n); o.Memory > 0 && need > float64(o.Memory) {
+		return fmt.Errorf("the Gram matrix of %d points needs %s, which is more than --memory", n, memory.Format(need))
+	}
+	gram, err := accel.Gram(ctx, recipe.Kernel, x, accel.Options{Backend: o.Backend, Precision: o.Precision, Threads: o.Threads})
+	if err != nil {
+		return err
+	}
+	r := report{{"n", n}}
+	if toStdout || c.Output != "" {
+		if err := writeSheet(c.Output, streams, func(out *sheet) error { return writeMatrix(ctx, out, gram) }); err != nil {
+			return err
+		}
+	}
+	if !c.Check && !c.JSON {
+		return nil
+	}
+	return r.print(streams.Out, c.JSON)
+}
+
+func writeMatrix(ctx context.Context, out *sheet, m mat.Symmetric) error {
+	row := make([]float64, m.SymmetricDim())
+	for i := range row {
+		out.numbers(mat.Row(row, i, m)...)
+		if err := cmp.Or(out.endRow(), ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+// Mercer fits, tunes, applies and draws kernel models, from the files that you have.
+//
+//	mercer fit svc flowers.csv -o model
+//	mercer predict model new.csv
+//
+// Run "mercer --help" for the commands, or see docs/mercer.md. Package pipeline
+// does the same from Go.
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/mercer-go/mercer/internal/command"
+)
+
+type grammar struct {
+	Fit     fitCommand     `cmd:"" help:"Fit a model to a file."`
+	Predict predictCommand `cmd:"" help:"Write a model's answer for each row of a file."`
+	CV      cvCommand      `cmd:"" name:"cv" help:"Score a solver by cross-validation."`
+	Tune    tuneCommand    `cmd:"" help:"Search for the best settings, and fit them."`
+	Gram    gramCommand    `cmd:"" help:"Write a kernel's Gram matrix, or check it."`
+	Plot    plotCommand    `cmd:"" help:"Draw a model with some data."`
+	Show    showCommand    `cmd:"" help:"Say what a model is and how it was fitted."`
+	Export  exportCommand  `cmd:"" help:"Write a support vector model in LIBSVM's format."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+const description = `Kernel methods, from the file you have to a tuned model, predictions and a picture.
+
+DATA is a table (CSV and the like), a LIBSVM or FASTA file, a folder of graphs or images, or - for standard input.
+
+Examples:
+
+  mercer fit svc flowers.csv --target variety -o model
+  mercer predict model new.csv -o answers.csv
+  mercer tune svc flowers.csv -o model --plot search.png
+  mercer plot model flowers.csv -o model.svg`
+
+func main() { command.Main(run) }
+
+func run(ctx context.Context, args []string, streams command.Streams) int {
+	return command.Run(ctx, "mercer", &grammar{}, args, streams,
+		kong.Description(description),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
+		kong.WithHyphenPrefixedParameters(true), // as in --na -99.99
+		kong.Vars{"supervised": "svc,nu-svc,svr,nu-svr,krr,gp,logistic,spline"})
+}
+
+// examples formats a command's examples for its help.
+func examples(lines ...string) string { return "Examples:\n\n  " + strings.Join(lines, "\n  ") }
+
+// note tells the user something that is not a result.
+func note(streams command.Streams, lines ...string) {
+	for _, line := range lines {
+		fmt.Fprintln(streams.Err, line)
+	}
+}

@@ -1,0 +1,217 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/internal/figure"
+	"github.com/mercer-go/mercer/pipeline"
+)
+
+type plotCommand struct {
+	applyFlags
+	Output string `short:"o" required:"" placeholder:"FILE" help:"The picture, ending in .png or .svg."`
+	Kind   string `enum:"auto,boundary,confusion,curve,parity,scatter" default:"auto" help:"Which picture: ${enum}."`
+	X      string `name:"x" placeholder:"COLUMN" help:"The feature along a boundary or curve. The others are held at their means."`
+	Y      string `name:"y" placeholder:"COLUMN" help:"The feature up a boundary."`
+	Title  string `placeholder:"TEXT" help:"In place of the default title."`
+}
+
+func (plotCommand) Help() string {
+	return "A classifier of two features gets its boundary, and any other a confusion matrix. A regression on one feature gets " +
+		"its curve, and any other a parity plot of predicted against true values. PCA gets a scatter of its first two components.\n\n" +
+		examples("mercer plot model test.csv -o model.png", "mercer plot model flowers.csv --x petal_mm --y stem_cm -o boundary.svg")
+}
+
+// scene is a model with the data to draw it on.
+type scene struct {
+	*plotCommand
+	model *pipeline.Model
+	info  pipeline.Info
+	data  *dataset.Data
+	batch *pipeline.Batch
+}
+
+func (c *plotCommand) Run(ctx context.Context, streams command.Streams) error {
+	if _, err := figure.FormatOf(c.Output); err != nil {
+		return command.Usagef("%w", err)
+	}
+	model, err := c.load(c.Output)
+	if err != nil {
+		return err
+	}
+	s := &scene{plotCommand: c, model: model, info: model.Info()}
+	kind, err := s.kind()
+	if err != nil {
+		return err
+	}
+	options, path := c.Read.options(ctx, c.Data, streams)
+	if s.data, err = model.ReadOptions(options).Read(ctx, path); err != nil {
+		return err
+	}
+	note(streams, s.data.Notes...)
+	var details []pipeline.Detail
+	if s.info.Solver == pipeline.OneClass {
+		details = append(details, pipeline.Decision)
+	}
+	if s.batch, err = model.PredictData(ctx, s.data, details...); err != nil {
+		return err
+	}
+	var panel figure.Panel
+	switch kind {
+	case "boundary":
+		panel, err = s.boundary(ctx)
+	case "curve":
+		panel, err = s.curve(ctx)
+	case "confusion":
+		panel, err = s.confusion()
+	case "parity":
+		panel, err = s.parity()
+	default:
+		panel = s.scatter()
+	}
+	if err != nil {
+		return err
+	}
+	return figure.Save(c.Output, 1, panel)
+}
+
+// kind returns the picture that was asked for, or else the one that shows the most.
+func (s *scene) kind() (string, error) {
+	suited, dimensions := []string{"curve", "parity"}, 1
+	switch {
+	case s.info.Solver == pipeline.PCA:
+		suited = []string{"scatter", "scatter"}
+	case s.info.Solver == pipeline.OneClass:
+		suited, dimensions = []string{"boundary", "scatter", "confusion"}, 2
+	case s.info.Classes != nil:
+		suited, dimensions = []string{"boundary", "confusion"}, 2
+	}
+	switch {
+	case slices.Contains(suited, s.Kind):
+		return s.Kind, nil
+	case s.Kind != "auto":
+		return "", fmt.Errorf("%s has no %s to draw (--kind): use %s", s.info.Solver, s.Kind, cell(slices.Compact(suited)))
+	case s.X != "" || s.Y != "" || s.info.Width == dimensions && len(s.numericFeatures()) == dimensions:
+		return suited[0], nil
+	}
+	return suited[1], nil
+}
+
+func (s *scene) title(what string) string {
+	return cmp.Or(s.Title, fmt.Sprintf("%s: %s", s.info.Solver, what))
+}
+
+func (s *scene) target() string {
+	if s.data.Header {
+		return cmp.Or(s.info.Target, "target")
+	}
+	return "target"
+}
+
+// classify returns the place of each label among names, which grow to hold them all.
+func classify(labels, names []string) (places []int, all []string) {
+	index := map[string]int{}
+	for k, name := range names {
+		index[name] = k
+	}
+	for _, label := range labels {
+		label = cmp.Or(label, "(no label)")
+		if _, ok := index[label]; !ok {
+			index[label], names = len(names), append(slices.Clip(names), label)
+		}
+		places = append(places, index[label])
+	}
+	return places, names
+}
+
+func labelsOf(answers []pipeline.Answer) []string {
+	labels := make([]string, len(answers))
+	for i, a := range answers {
+		labels[i] = a.Label
+	}
+	return labels
+}
+
+var errNoTarget = errors.New("this picture compares answers with the truth, and the data has no target that the model could predict")
+
+// hasClasses reports whether the data has labels of the model's classes, and few others.
+func (s *scene) hasClasses() bool {
+	const fewOthers = 10
+	places, names := classify(s.batch.Labels, s.info.Classes)
+	return places != nil && slices.Min(places) < len(s.info.Classes) && len(names) <= len(s.info.Classes)+fewOthers
+}
+
+func (s *scene) confusion() (figure.Panel, error) {
+	if !s.hasClasses() {
+		return nil, errNoTarget
+	}
+	var truth, predicted []string
+	right := 0
+	for i, label := range s.batch.Labels {
+		if label != "" {
+			truth, predicted = append(truth, label), append(predicted, s.batch.Answers[i].Label)
+		}
+		if label == s.batch.Answers[i].Label {
+			right++
+		}
+	}
+	c := figure.Confusion{Title: s.title(fmt.Sprintf("%d of %d right", right, len(truth)))}
+	c.True, c.Classes = classify(truth, s.info.Classes)
+	c.Predicted, _ = classify(predicted, c.Classes)
+	return c, nil
+}
+
+func (s *scene) parity() (figure.Panel, error) {
+	var total tally
+	if total.add(s.batch); total.targets == 0 {
+		return nil, errNoTarget
+	}
+	title := s.title(fmt.Sprintf("RMSE %.4g on %d rows", math.Sqrt(total.squared/float64(total.targets)), total.targets))
+	p := figure.Parity{Axes: figure.Axes{Title: title, X: "true " + s.target(), Y: "predicted " + s.target()}}
+	for i, y := range s.batch.Targets {
+		if !math.IsNaN(y) {
+			p.True, p.Predicted = append(p.True, y), append(p.Predicted, s.batch.Answers[i].Value)
+		}
+	}
+	return p, nil
+}
+
+// scatter shows PCA's first two components, or else one number against the row.
+func (s *scene) scatter() figure.Panel {
+	const maxColours = 12
+	var p figure.Scatter
+	for i, a := range s.batch.Answers {
+		x, y := float64(i+1), slices.Concat(a.Decision, a.Components)[0]
+		if len(a.Components) > 1 {
+			x, y = a.Components[0], a.Components[1]
+		}
+		p.Points.X, p.Points.Y = append(p.Points.X, x), append(p.Points.Y, y)
+	}
+	switch first := s.batch.Answers[0]; {
+	case first.Decision != nil:
+		p.Axes = figure.Axes{Title: s.title("how usual each row is"), X: "row", Y: "decision value"}
+		p.Points.Class, _ = classify(labelsOf(s.batch.Answers), s.info.Classes)
+		p.Points.Classes = oneClassNames
+		return p
+	case len(first.Components) > 1:
+		p.Axes = figure.Axes{Title: s.title("the first two components"), X: "pc1", Y: "pc2"}
+	default:
+		p.Axes = figure.Axes{Title: s.title("the first component"), X: "row", Y: "pc1"}
+	}
+	if places, names := classify(s.batch.Labels, slices.Compact(slices.DeleteFunc(slices.Sorted(slices.Values(s.batch.Labels)), isEmpty))); len(names) <= maxColours {
+		p.Points.Class, p.Points.Classes = places, names
+	}
+	return p
+}
+
+// oneClassNames say what a one-class model's -1 and 1 mean.
+var oneClassNames = []string{"outlier", "inside"}
+
+func isEmpty(s string) bool { return s == "" }

@@ -1,0 +1,205 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/figure"
+	"github.com/mercer-go/mercer/pipeline"
+)
+
+// axis is a numeric feature, which a picture can run along.
+type axis struct {
+	name   string // in a record
+	column int    // among the model's encoded features
+	values []float64
+}
+
+func (a axis) label() string {
+	if _, err := strconv.Atoi(a.name); err == nil {
+		return "feature " + a.name
+	}
+	return a.name
+}
+
+// numericFeatures returns the possible axes, without their values. Only a table's
+// model can fill in other features, so any other has axes only if it has few.
+func (s *scene) numericFeatures() (axes []axis) {
+	column := 0
+	for _, f := range s.info.Features {
+		if _, ok := f.Fill.(float64); ok {
+			axes = append(axes, axis{name: f.Name, column: column})
+		}
+		column += max(len(f.Categories), 1)
+	}
+	first := 1
+	if s.model.ReadOptions(dataset.ReadOptions{}).ZeroBased == dataset.Yes {
+		first = 0
+	}
+	for j := 0; s.info.Format == dataset.LIBSVM && s.info.Width <= 2 && j < s.info.Width; j++ {
+		axes = append(axes, axis{name: strconv.Itoa(first + j), column: j})
+	}
+	return axes
+}
+
+// axes returns the named features, taking the first that is left for an empty name.
+func (s *scene) axes(names ...string) ([]axis, error) {
+	left := s.numericFeatures()
+	if len(left) < len(names) {
+		return nil, fmt.Errorf("this picture runs along %d numeric features, and the model has %d that it can vary", len(names), len(left))
+	}
+	x, err := s.model.Features(s.data)
+	if err != nil {
+		return nil, err
+	}
+	chosen := make([]axis, len(names))
+	for k, name := range names {
+		j := slices.IndexFunc(left, func(a axis) bool { return a.name == name || name == "" && !slices.Contains(names, a.name) })
+		if j < 0 {
+			return nil, fmt.Errorf("%q is not a numeric feature of the model, or is named twice (--x, --y): mercer show lists them", name)
+		}
+		chosen[k] = left[j]
+		left = slices.Delete(left, j, j+1)
+		chosen[k].values = make([]float64, s.data.Len())
+		if _, width := x.Dims(); chosen[k].column < width { // sparse rows may all end early
+			mat.Col(chosen[k].values, chosen[k].column, x)
+		}
+	}
+	return chosen, nil
+}
+
+// sliceTitle is title for a picture along some of the features.
+func (s *scene) sliceTitle(what string, shown int) string {
+	if s.info.Width > shown {
+		what += ", with the other features typical"
+	}
+	return s.title(what)
+}
+
+func (s *scene) boundary(ctx context.Context) (figure.Panel, error) {
+	axes, err := s.axes(s.X, s.Y)
+	if err != nil {
+		return nil, err
+	}
+	x, y, classes := axes[0], axes[1], s.info.Classes
+	_, isMachine := s.model.Fitted().(machineModel)
+	b := figure.Boundary{
+		Axes:    figure.Axes{Title: s.sliceTitle("decision boundary", 2), X: x.label(), Y: y.label()},
+		Points:  figure.Points{X: x.values, Y: y.values, Support: s.supportRows()},
+		Margins: isMachine && s.info.Solver != pipeline.OneClass,
+	}
+	b.Points.Class, b.Points.Classes = classify(labelsOf(s.batch.Answers), classes)
+	if s.info.Solver == pipeline.OneClass {
+		b.Points.Classes = oneClassNames
+	} else if s.hasClasses() {
+		b.Points.Class, b.Points.Classes = classify(s.batch.Labels, classes)
+	}
+	b.Classify = func(grid *mat.Dense) (class []int, decision []float64, err error) {
+		records := make([]pipeline.Record, grid.RawMatrix().Rows)
+		for i := range records {
+			records[i] = pipeline.Record{x.name: grid.At(i, 0), y.name: grid.At(i, 1)}
+		}
+		answers, err := s.model.PredictRecords(ctx, records, pipeline.Decision)
+		for i := 0; i < len(answers) && len(classes) == 2; i++ {
+			decision = append(decision, answers[i].Decision...)
+		}
+		class, _ = classify(labelsOf(answers), classes)
+		return class, decision, err
+	}
+	return b, nil
+}
+
+func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
+	const (
+		samples = 1000
+		beyond  = 0.05              // the share of the data's range that is drawn on each side
+		band95  = 1.959963984540054 // deviations
+	)
+	axes, err := s.axes(s.X)
+	if err != nil {
+		return nil, err
+	}
+	x := axes[0]
+	low, high := floats.Min(x.values), floats.Max(x.values)
+	at := floats.Span(make([]float64, samples), low-beyond*(high-low), high+beyond*(high-low))
+	records := make([]pipeline.Record, samples)
+	for i, v := range at {
+		records[i] = pipeline.Record{x.name: v}
+	}
+	var details []pipeline.Detail
+	if s.info.Solver == pipeline.GP {
+		details = append(details, pipeline.Std)
+	}
+	answers, err := s.model.PredictRecords(ctx, records, details...)
+	if err != nil {
+		return nil, err
+	}
+
+	shifted := func(by func(pipeline.Answer) float64, times float64) []float64 {
+		values := make([]float64, samples)
+		for i, a := range answers {
+			values[i] = a.Value + times*by(a)
+		}
+		return values
+	}
+	c := figure.Curve{Axes: figure.Axes{Title: s.sliceTitle("fitted curve", 1), X: x.label(), Y: s.target()}}
+	band := func(name string, half func(pipeline.Answer) float64) {
+		c.Bands = append(c.Bands, figure.Band{Name: name, X: at, Low: shifted(half, -1), High: shifted(half, 1)})
+	}
+	epsilon := func(pipeline.Answer) float64 { return s.info.Settings["epsilon"] }
+	c.Lines = []figure.Line{{Name: "prediction", X: at, Y: shifted(epsilon, 0)}}
+	if details != nil {
+		band("95% of observations", func(a pipeline.Answer) float64 { return band95 * a.StdY })
+		band("95% for the function", func(a pipeline.Answer) float64 { return band95 * a.Std })
+	} else if s.info.Settings["epsilon"] > 0 {
+		band("within ε", epsilon)
+	}
+
+	c.Points.Classes = []string{"data"}
+	support := s.supportRows()
+	for i, y := range s.batch.Targets {
+		if math.IsNaN(y) {
+			continue
+		}
+		if _, ok := slices.BinarySearch(support, i); ok {
+			c.Points.Support = append(c.Points.Support, len(c.Points.X))
+		}
+		c.Points.X, c.Points.Y = append(c.Points.X, x.values[i]), append(c.Points.Y, y)
+	}
+	return c, nil
+}
+
+// supportRows returns the rows of the data that are support vectors. They are
+// found by value, since the data need not be the training file.
+func (s *scene) supportRows() (rows []int) {
+	m, ok := s.model.Fitted().(interface{ SupportVectors() dataset.Points })
+	if !ok {
+		return nil
+	}
+	vectors := map[string]bool{}
+	for _, key := range fingerprints(m.SupportVectors()) {
+		vectors[key] = true
+	}
+	for i, key := range fingerprints(s.batch.Points) {
+		if vectors[key] {
+			rows = append(rows, i)
+		}
+	}
+	return rows
+}
+
+// fingerprints spells each vector with fewer digits than LIBSVM's files keep.
+func fingerprints(x dataset.Points) (keys []string) {
+	m, err := dataset.Dense(x)
+	for i := 0; err == nil && i < m.RawMatrix().Rows; i++ {
+		keys = append(keys, fmt.Sprintf("%.7g", m.RawRowView(i)))
+	}
+	return keys
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/mercer-go/mercer/internal/atomicfile"
+	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/pipeline"
+)
+
+// applyFlags are what predict and plot share.
+type applyFlags struct {
+	Model   string       `arg:"" help:"A model of Mercer's or LIBSVM's."`
+	Data    string       `arg:"" help:"The rows to answer for. The target may be absent."`
+	Read    readFlags    `embed:"" group:"Reading"`
+	Compute computeFlags `embed:"" group:"Computing"`
+}
+
+// load returns the model, once it is known that output can be written.
+func (f *applyFlags) load(output string) (*pipeline.Model, error) {
+	if err := checkOutput(output, f.Model, f.Data); err != nil {
+		return nil, err
+	}
+	model, err := pipeline.Load(f.Model)
+	if err != nil {
+		return nil, err
+	}
+	return model.Move(f.Compute.options(model.Fitted().Report().Precision)), nil
+}
+
+type predictCommand struct {
+	applyFlags
+	Output   string `short:"o" placeholder:"FILE" help:"Write the answers here, and not to standard output."`
+	Std      bool   `help:"Add a GP's deviations: std of f, and std_y with noise."`
+	Proba    bool   `help:"Add each class's probability."`
+	Decision bool   `help:"Add decision values."`
+	JSON     bool   `name:"json" help:"With -o, print the time and scores as one JSON object."`
+}
+
+func (predictCommand) Help() string {
+	return examples("mercer predict model new.csv", "mercer predict model test.csv --proba -o answers.csv", "gunzip -c new.gz | mercer predict svm.model -")
+}
+
+func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error {
+	if c.JSON && c.Output == "" {
+		return command.Usagef("--json needs -o, since the answers would share standard output with it")
+	}
+	model, err := c.load(c.Output)
+	if err != nil {
+		return err
+	}
+	var details []pipeline.Detail
+	for detail, wanted := range []bool{pipeline.Std: c.Std, pipeline.Probabilities: c.Proba, pipeline.Decision: c.Decision} {
+		if wanted {
+			details = append(details, pipeline.Detail(detail))
+		}
+	}
+	if err := model.Check(details...); err != nil {
+		return err
+	}
+
+	var (
+		total   = tally{classes: model.Info().Classes}
+		elapsed time.Duration
+		bar     = command.NewBar(streams.Err)
+	)
+	err = writeSheet(c.Output, streams, func(out *sheet) error {
+		defer bar.Clear()
+		options, path := c.Read.options(ctx, c.Data, streams)
+		for data, err := range model.ReadOptions(options).Stream(ctx, path) {
+			if err != nil {
+				return err
+			}
+			note(streams, data.Notes...)
+			start := time.Now()
+			batch, err := model.PredictData(ctx, data, details...)
+			if elapsed += time.Since(start); err != nil {
+				return err
+			}
+			if total.rows == 0 {
+				out.text(answerHeadings(batch.Answers[0], total.classes, c.Std)...)
+				_ = out.endRow() // an error shows again on the next row
+			}
+			for _, a := range batch.Answers {
+				if out.answer(a, c.Std); out.endRow() != nil {
+					return out.flush()
+				}
+			}
+			if total.add(batch); c.Output != "" {
+				bar.Set(fmt.Sprint(total.rows, " rows"), 1-1/(1+elapsed.Minutes()))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	note(streams, total.notes()...)
+	if !c.JSON {
+		return nil
+	}
+	return append(report{{"n", total.rows}, {"predict_seconds", elapsed.Seconds()}}, total.scores()...).print(streams.Out, true)
+}
+
+// writeSheet has fill write CSV to the file at path or, if that is empty, to standard output.
+func writeSheet(path string, streams command.Streams, fill func(*sheet) error) error {
+	write := func(w io.Writer) error {
+		out := newSheet(w)
+		return cmp.Or(fill(out), out.flush())
+	}
+	if path == "" {
+		return write(streams.Out)
+	}
+	return atomicfile.Write(path, write)
+}
+
+// answerHeadings names the cells that sheet.answer writes for answers like a.
+func answerHeadings(a pipeline.Answer, classes []string, std bool) []string {
+	headings := []string{"prediction"}
+	if a.Components != nil {
+		headings = nil
+	}
+	for j := range a.Components {
+		headings = append(headings, "pc"+strconv.Itoa(j+1))
+	}
+	if std {
+		headings = append(headings, "std", "std_y")
+	}
+	for _, class := range classes[:len(a.Probabilities)] {
+		headings = append(headings, "p_"+class)
+	}
+	if len(a.Decision) == 1 {
+		return append(headings, "decision")
+	}
+	for _, class := range classes[:len(a.Decision)] {
+		headings = append(headings, "decision_"+class)
+	}
+	return headings
+}
+
+// answer adds a's cells to the row.
+func (s *sheet) answer(a pipeline.Answer, std bool) {
+	switch {
+	case a.Label != "":
+		s.text(a.Label)
+	case a.Components != nil:
+		s.numbers(a.Components...)
+	default:
+		s.numbers(a.Value)
+	}
+	if std {
+		s.numbers(a.Std, a.StdY)
+	}
+	s.numbers(slices.Concat(a.Probabilities, a.Decision)...)
+}

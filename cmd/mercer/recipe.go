@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/pipeline"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+type columnFlags struct {
+	Target   string   `placeholder:"COLUMN" help:"What to predict, by name or number. By default the last column, or none for pca, one-class and gram."`
+	Features []string `placeholder:"COLUMN" help:"Use only these columns as features."`
+	Ignore   []string `placeholder:"COLUMN" help:"Leave out these columns."`
+	Sequence string   `placeholder:"COLUMN" help:"Use this column of strings as the only feature."`
+}
+
+func (f columnFlags) recipe(solver pipeline.Solver) pipeline.Recipe {
+	return pipeline.Recipe{Solver: solver, Target: f.Target, Features: f.Features, Ignore: f.Ignore, Sequence: f.Sequence}
+}
+
+type solverFlags struct {
+	Kernel      kernelFlag   `short:"k" placeholder:"KERNEL" help:"Such as 'rbf(gamma=0.5)', 'linear()' or '2*matern(nu=1.5)+periodic(period=fixed(1))'."`
+	Scale       string       `enum:"auto,none,standard,range" default:"auto" help:"How to scale features: ${enum}. auto standardises a table."`
+	C           positive     `name:"c" short:"c" placeholder:"C" help:"The price of an error (svc, svr, nu-svr)."`
+	Nu          positive     `placeholder:"NU" help:"The largest share of errors (nu-svc, nu-svr, one-class)."`
+	Epsilon     *float64     `placeholder:"E" help:"The error that is free, in the target's units (svr)."`
+	Lambda      *float64     `placeholder:"L" help:"The λ of K + λI (krr, logistic), or the penalty on curvature (spline)."`
+	Noise       *float64     `placeholder:"VARIANCE" help:"The variance of the noise, in the target's units (gp)."`
+	NoOptimize  bool         `help:"Keep the kernel and noise as given (gp)."`
+	Fixed       []string     `placeholder:"NAME" help:"Keep only these as given, such as noise. In a kernel, write fixed(1) (gp)."`
+	Components  count        `placeholder:"N" help:"How many components to keep (pca)."`
+	Tol         positive     `placeholder:"T" help:"The tolerance at which a fit stops."`
+	Multiclass  string       `enum:"ovo,ova" default:"ovo" help:"One against one, or one against all (svc, nu-svc)."`
+	ClassWeight classWeights `placeholder:"'a=2,b=0.5'|balanced" help:"Weigh the classes."`
+	Probability bool         `help:"Also fit probabilities (svc, nu-svc, one-class)."`
+	Positive    string       `placeholder:"LABEL" help:"Which of two classes is the positive one."`
+	Weights     string       `placeholder:"COLUMN" help:"A weight for each row; a file of them if DATA is not a table."`
+	Method      string       `enum:"auto,direct,cg,nystrom" default:"auto" help:"How to solve: ${enum}. Only nystrom approximates (krr, gp, logistic)."`
+	Centers     count        `placeholder:"N" help:"How many centres nystrom uses."`
+	Seed        uint64       `placeholder:"N" help:"Fixes every random choice."`
+}
+
+// trainingFlags are what fit, cv and tune share.
+type trainingFlags struct {
+	Data    string       `arg:"" help:"The training data."`
+	JSON    bool         `name:"json" help:"Print the result as one JSON object."`
+	Columns columnFlags  `embed:"" group:"Columns"`
+	Model   solverFlags  `embed:"" group:"Model"`
+	Read    readFlags    `embed:"" group:"Reading"`
+	Compute computeFlags `embed:"" group:"Computing"`
+}
+
+// problem reads the data, and says what it read. Its fits draw on the bar.
+func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, bar *command.Bar, solver pipeline.Solver, groups string) (*pipeline.Problem, error) {
+	r, m := f.Columns.recipe(solver), f.Model
+	r.Kernel, r.Fixed, r.Scale = m.Kernel.kernel, slices.Concat(m.Kernel.fixed, m.Fixed), pipeline.Scale(m.Scale)
+	r.C, r.Nu, r.Epsilon, r.Lambda, r.Noise, r.Tolerance = float64(m.C), float64(m.Nu), m.Epsilon, m.Lambda, m.Noise, float64(m.Tol)
+	r.NoOptimize, r.Components, r.Centers, r.Probability = m.NoOptimize, int(m.Components), int(m.Centers), m.Probability
+	r.ClassWeights, r.Balanced, r.Positive, r.Weights, r.Groups = m.ClassWeight.byLabel, m.ClassWeight.balanced, m.Positive, m.Weights, groups
+	if m.Multiclass == "ova" {
+		r.Multiclass = solvers.OneVsAll
+	}
+	if m.Method != "auto" {
+		r.Method = solvers.Method(m.Method)
+	}
+	r.Options = f.Compute.options(accel.Float64)
+	r.Options.Seed, r.Options.Progress = m.Seed, showProgress(bar)
+	return readProblem(ctx, streams, r, f.Read, f.Data)
+}
+
+func readProblem(ctx context.Context, streams command.Streams, r pipeline.Recipe, flags readFlags, path string) (*pipeline.Problem, error) {
+	if err := r.Validate(); err != nil {
+		return nil, command.Usagef("%w", err)
+	}
+	r.Reading, path = flags.options(ctx, path, streams)
+	problem, err := r.Read(ctx, path)
+	if err == nil {
+		note(streams, problem.Notes()...)
+	}
+	return problem, err
+}
+
+// showProgress returns a callback that moves the bar.
+func showProgress(bar *command.Bar) func(solvers.Progress) {
+	return func(p solvers.Progress) {
+		const halfway = 20 // steps, where their number is not known
+		stage, fraction := p.Stage, float64(p.Done)/float64(p.Done+halfway)
+		if p.Total > 0 {
+			fraction = float64(p.Done) / float64(p.Total)
+		}
+		if p.Residual > 0 {
+			stage += fmt.Sprintf(" (%.1e to go)", p.Residual)
+		}
+		bar.Set(stage, fraction)
+	}
+}
+
+type kernelFlag struct {
+	kernel kernels.Kernel
+	fixed  []string
+}
+
+func (k *kernelFlag) UnmarshalText(text []byte) (err error) {
+	k.kernel, k.fixed, err = kernels.ParseFixed(string(text))
+	return err
+}
+
+type classWeights struct {
+	byLabel  map[string]float64
+	balanced bool
+}
+
+func (w *classWeights) UnmarshalText(text []byte) error {
+	if w.balanced = string(text) == "balanced"; w.balanced {
+		return nil
+	}
+	w.byLabel = map[string]float64{}
+	for item := range strings.SplitSeq(string(text), ",") {
+		sign := strings.LastIndexByte(item, '=') // a label such as <=50K has one of its own
+		weight, err := strconv.ParseFloat(strings.TrimSpace(item[sign+1:]), 64)
+		if sign < 1 || err != nil || !(weight >= 0) || math.IsInf(weight, 1) {
+			return fmt.Errorf("%q is not a label with its weight, such as a=2, or the word balanced", item)
+		}
+		w.byLabel[strings.TrimSpace(item[:sign])] = weight
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/pipeline"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+type showCommand struct {
+	Model string `arg:"" help:"A model of Mercer's or LIBSVM's."`
+	JSON  bool   `name:"json" help:"Print one JSON object."`
+}
+
+func (showCommand) Help() string { return examples("mercer show model", "mercer show model --json") }
+
+func (c *showCommand) Run(streams command.Streams) error {
+	model, err := pipeline.Load(c.Model)
+	if err != nil {
+		return err
+	}
+	r := describe(model)
+	addNonZero(&r, "fit_seconds", model.Fitted().Report().Time.Seconds())
+	var rows []report
+	for _, f := range model.Info().Features {
+		row := report{{"name", f.Name}}
+		switch {
+		case f.Categories != nil:
+			row = append(row, field{"fill", f.Fill}, field{"categories", f.Categories})
+		case f.Fill != nil:
+			row = append(row, field{"fill", f.Fill}, field{"center", f.Center}, field{"scale", f.Scale})
+		}
+		rows = append(rows, row)
+	}
+	if rows != nil {
+		r.add("features", rows)
+	}
+	return r.print(streams.Out, c.JSON)
+}
+
+// describe says what a model is and how its fit went.
+func describe(model *pipeline.Model) report {
+	info, fit := model.Info(), model.Fitted().Report()
+	r := report{{"solver", string(info.Solver)}}
+	if info.Kernel != nil {
+		r.add("kernel", info.Kernel.String())
+	}
+	r = append(r, sorted(info.Settings)...)
+	r.add("scale", string(info.Scale))
+	addNonZero(&r, "n", info.Rows)
+	r.add("d", info.Width)
+	if info.Target != "" {
+		r.add("target", info.Target)
+	}
+	if info.Classes != nil {
+		r.add("classes", info.Classes)
+		r.add("probabilities", model.Check(pipeline.Probabilities) == nil)
+	}
+	describeSolution(&r, model.Fitted())
+	r.add("method", fit.Method)
+	if fit.Backend != "" {
+		r.add("backend", string(fit.Backend))
+		r.add("precision", fit.Precision.String())
+	}
+	addNonZero(&r, "iterations", fit.Iterations)
+	addNonZero(&r, "gap", fit.Gap)
+	addNonZero(&r, "residual", fit.Residual)
+	addNonZero(&r, "jitter", fit.Jitter)
+	r.add("converged", fit.Converged)
+	return r
+}
+
+// machineModel is a support vector model of any type.
+type machineModel interface {
+	Machines() []solvers.Machine
+	Support() []int
+}
+
+func describeSolution(r *report, fitted solvers.Model) {
+	if m, ok := fitted.(*solvers.SVCModel); ok && len(m.Classes()) > 2 {
+		scheme := "ova"
+		if m.Multiclass() == solvers.OneVsOne {
+			scheme = "ovo"
+		}
+		r.add("multiclass", scheme)
+	}
+	switch m := fitted.(type) {
+	case *solvers.LogisticModel:
+		r.add("objective", m.Objective())
+	case *solvers.GPModel:
+		if likelihood, ok := m.LogLikelihood(); ok {
+			r.add("log_marginal_likelihood", likelihood)
+		}
+	case machineModel:
+		r.add("support_vectors", len(m.Support()))
+		machines, objective := m.Machines(), 0.0
+		for _, machine := range machines {
+			objective += machine.Objective
+		}
+		if fitted.Report().Backend != "" { // a LIBSVM file does not hold it
+			r.add("objective", objective)
+		}
+		if len(machines) == 1 {
+			r.add("bias", machines[0].Bias)
+		}
+	}
+}
+
+// sorted returns named numbers in the order of their names.
+func sorted(values map[string]float64) report {
+	r := report{}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		r.add(name, values[name])
+	}
+	return r
+}

@@ -1,0 +1,196 @@
+package pipeline
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/memory"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// encoder turns inputs into the points that a solver takes. It holds all that
+// is learned from the training rows before the solver sees them.
+type encoder struct {
+	features []feature
+	scaling  dataset.Scaling // over the encoded columns; empty for none
+	offset   float64         // subtracted from a regression's targets
+}
+
+// feature is one column of a table, which becomes one number or, if it has
+// categories, an indicator for each.
+type feature struct {
+	name       string
+	categories vocabulary
+	fill       float64 // for a missing cell: a number, or the place of a category
+}
+
+func (f *feature) categorical() bool { return len(f.categories.words) > 0 }
+
+func (f *feature) width() int { return max(len(f.categories.words), 1) }
+
+// Repairs counts the cells that a model could not take as they were.
+type Repairs struct {
+	Filled int // missing, and filled from the training data
+	Unseen int // of a category that training never saw
+}
+
+func (e *encoder) width() int {
+	width := 0
+	for j := range e.features {
+		width += e.features[j].width()
+	}
+	return width
+}
+
+// learnFeatures finds the categories and fills of a table from the rows of positive weight.
+func learnFeatures(l *layout, in inputs, weights []float64) []feature {
+	if in.set != nil {
+		return nil
+	}
+	means, totals := make([]float64, in.numbers.Cols), make([]float64, in.numbers.Cols)
+	for i, w := range weights {
+		if w == 0 {
+			continue
+		}
+		for j, v := range in.numbers.Row(i) {
+			if !math.IsNaN(v) {
+				totals[j] += w
+				share := w / totals[j]
+				means[j] += v*share - means[j]*share
+			}
+		}
+	}
+	var features []feature
+	columns := in.categories
+	for _, j := range l.having(isFeature) {
+		f := feature{name: l.names[j]}
+		if l.roles[j] == categoryRole {
+			f.categories, f.fill = learnCategories(columns[0], weights)
+			columns = columns[1:]
+		} else {
+			f.fill, means = means[0], means[1:]
+		}
+		features = append(features, f)
+	}
+	return features
+}
+
+// learnCategories returns the categories of a column, and the place of the commonest.
+func learnCategories(cells []string, weights []float64) (vocabulary, float64) {
+	var trained []string
+	for i, cell := range cells {
+		if weights[i] > 0 {
+			trained = append(trained, cell)
+		}
+	}
+	v := learnVocabulary(trained)
+	if len(v.words) == 0 {
+		return newVocabulary([]string{""}), 0 // a fold can miss every value of a column
+	}
+	totals := make([]float64, len(v.words))
+	for i, cell := range cells {
+		if k := v.find(cell); k >= 0 {
+			totals[k] += weights[i]
+		}
+	}
+	return v, float64(floats.MaxIdx(totals))
+}
+
+// learnScaling fits the scaling to unscaled points. With keepUnits it only centres them.
+func (e *encoder) learnScaling(x points.Set, weights []float64, scale Scale, keepUnits bool) (err error) {
+	switch x := dataset.WithWeights(x, weights); scale {
+	case Standard:
+		e.scaling, err = dataset.StandardScaling(x)
+	case Range:
+		e.scaling, err = dataset.RangeScaling(x)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot scale the features (--scale): %w", err)
+	}
+	if keepUnits {
+		e.scaling.Scale = slices.Repeat([]float64{1}, len(e.scaling.Scale))
+	}
+	first := 0
+	for _, f := range e.features {
+		for k := first; k < first+len(f.categories.words) && e.scales(); k++ {
+			e.scaling.Center[k], e.scaling.Scale[k] = 0, 1
+		}
+		first += f.width()
+	}
+	return nil
+}
+
+func (e *encoder) scales() bool { return len(e.scaling.Scale) > 0 }
+
+// encode returns the points for some inputs.
+func (e *encoder) encode(in inputs) (points.Set, Repairs, error) {
+	x, repairs, err := e.expand(in)
+	if err == nil {
+		x, err = e.scale(x)
+	}
+	return x, repairs, err
+}
+
+func (e *encoder) scale(x points.Set) (points.Set, error) {
+	if !e.scales() {
+		return x, nil
+	}
+	scaled, err := e.scaling.Apply(x)
+	if err != nil {
+		return nil, err
+	}
+	return points.FromMatrix(scaled), nil
+}
+
+// expand fills missing cells and replaces categories by indicators.
+func (e *encoder) expand(in inputs) (points.Set, Repairs, error) {
+	var repairs Repairs
+	if in.set != nil {
+		return in.set, repairs, nil
+	}
+	if e.features == nil { // a table, for a model of another format
+		if k := points.FirstNonFinite(in.numbers.Data); k >= 0 {
+			return nil, repairs, fmt.Errorf("feature %d has a missing value, and a model that was not fitted to a table has nothing to fill it with", k%in.numbers.Cols+1)
+		}
+		return in.numbers, repairs, nil
+	}
+	n, width := in.numbers.Rows, e.width()
+	const small = 1 << 26 // bytes that are not worth asking the system about
+	if need := 8 * float64(n) * float64(width); need > small && need > float64(memory.Available()/2) {
+		return nil, repairs, fmt.Errorf("with an indicator for each category, %d rows have %d features and need %s: leave out columns with many categories (--ignore)", n, width, memory.Format(need))
+	}
+	x := points.NewDense(n, width)
+	for i := range n {
+		row, numbers, columns := x.Row(i), in.numbers.Row(i), in.categories
+		for j := range e.features {
+			f := &e.features[j]
+			if f.categorical() {
+				f.indicate(row, columns[0][i], &repairs)
+				columns = columns[1:]
+			} else {
+				if row[0], numbers = numbers[0], numbers[1:]; math.IsNaN(row[0]) {
+					row[0] = f.fill
+					repairs.Filled++
+				}
+			}
+			row = row[f.width():]
+		}
+	}
+	return x, repairs, nil
+}
+
+// indicate sets the indicator of the cell's category, if it has one.
+func (f *feature) indicate(indicators []float64, cell string, repairs *Repairs) {
+	if cell == "" {
+		indicators[int(f.fill)] = 1
+		repairs.Filled++
+	} else if k := f.categories.find(cell); k >= 0 {
+		indicators[k] = 1
+	} else {
+		repairs.Unseen++
+	}
+}

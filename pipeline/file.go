@@ -1,0 +1,183 @@
+package pipeline
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/atomicfile"
+	"github.com/mercer-go/mercer/internal/modelfile"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+const fileKind = "pipeline"
+
+// Save writes the model to the file at path. The file is replaced in one step,
+// so a failure leaves what was there.
+func (m *Model) Save(path string) error { return atomicfile.Write(path, m.Write) }
+
+// Write writes the model to w as a model file.
+func (m *Model) Write(w io.Writer) error {
+	var fitted bytes.Buffer
+	if err := solvers.Write(&fitted, m.fitted); err != nil {
+		return err
+	}
+	f := modelfile.New()
+	f.PutText("kind", fileKind)
+	f.PutText("solver", string(m.solver))
+	f.PutText("scale", string(m.scale))
+	f.PutInt("rows", m.rows)
+	names := slices.Sorted(maps.Keys(m.settings))
+	values := make([]float64, len(names))
+	for i, name := range names {
+		values[i] = m.settings[name]
+	}
+	f.PutStrings("settings.names", names)
+	f.PutFloats("settings.values", values)
+	f.PutStrings("classes", m.classes.words)
+	m.layout.put(f)
+	m.encoder.put(f)
+	f.PutBytes("model", fitted.Bytes())
+	return f.Write(w)
+}
+
+// Load reads the model in the file at path, as [Read] does.
+func Load(path string, funcs ...kernels.Kernel) (*Model, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	m, err := Read(file, funcs...)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+// Read reads a model that [Model.Write], [solvers.Write] or LIBSVM wrote. The last
+// two know no column names, and take their features in order and as they are.
+// funcs are as for [solvers.Read]. The error for a damaged file wraps [solvers.ErrFormat].
+func Read(r io.Reader, funcs ...kernels.Kernel) (*Model, error) {
+	buffered := bufio.NewReader(r)
+	if start, _ := buffered.Peek(len(libsvmStart) + 3); bytes.Contains(start, []byte(libsvmStart)) { // a byte order mark may come first
+		return readLIBSVM(buffered)
+	}
+	var whole bytes.Buffer
+	f, err := modelfile.Read(io.TeeReader(buffered, &whole))
+	if err != nil {
+		return nil, err
+	}
+	if f.Text("kind") != fileKind {
+		return readBare(f, &whole, funcs)
+	}
+	m := &Model{solver: Solver(f.Text("solver")), scale: Scale(f.Text("scale")), rows: f.Int("rows"), settings: map[string]float64{}}
+	names, values := f.Strings("settings.names"), f.Floats("settings.values")
+	if f.Require(len(names) == len(values), "its settings and their names differ in number") {
+		for i, name := range names {
+			m.settings[name] = values[i]
+		}
+	}
+	m.classes, m.layout = newVocabulary(f.Strings("classes")), getLayout(f)
+	m.encoder = getEncoder(f, m.layout)
+	fitted := f.Bytes("model")
+	if err := f.Finish(); err != nil {
+		return nil, err
+	}
+	if m.fitted, err = solvers.Read(bytes.NewReader(fitted), funcs...); err != nil {
+		return nil, err
+	}
+	m.indexed()
+	family := solverOf(m.fitted)
+	f.Require(family != "" && (m.solver == family || m.solver == "nu-"+family && takes[m.solver] != nil), "it names the solver %q and holds another's model", m.solver)
+	if c, ok := m.fitted.(solvers.Classifier); ok && m.solver != OneClass {
+		f.Require(slices.Equal(c.Classes(), m.codes), "its class names do not match its model")
+	}
+	if f.Err() != nil {
+		return nil, f.Err()
+	}
+	return m, nil
+}
+
+func (l *layout) put(f *modelfile.File) {
+	f.PutText("input.format", string(l.format))
+	f.PutBool("input.header", l.header)
+	f.PutStrings("input.names", l.names)
+	f.PutBytes("input.roles", l.roles)
+	f.PutBool("input.precomputed", l.precomputed)
+	f.PutInt("input.width", l.width)
+	f.PutStrings("input.missing", l.reading.Missing)
+	f.PutBool("input.zerobased", l.reading.ZeroBased == dataset.Yes)
+	f.PutInt("input.imagewidth", l.reading.ImageWidth)
+	f.PutInt("input.imageheight", l.reading.ImageHeight)
+}
+
+func getLayout(f *modelfile.File) *layout {
+	l := &layout{
+		format: dataset.Format(f.Text("input.format")), header: f.Bool("input.header"), names: f.Strings("input.names"),
+		roles: f.Bytes("input.roles"), precomputed: f.Bool("input.precomputed"), width: f.Int("input.width"),
+		reading: dataset.ReadOptions{Missing: f.Strings("input.missing"), ImageWidth: f.Int("input.imagewidth"), ImageHeight: f.Int("input.imageheight")},
+	}
+	if zeroBased := f.Bool("input.zerobased"); zeroBased {
+		l.reading.ZeroBased = dataset.Yes
+	} else if l.format == dataset.LIBSVM {
+		l.reading.ZeroBased = dataset.No
+	}
+	count := func(r role) int { return bytes.Count(l.roles, []byte{r}) }
+	features := count(numberRole) + count(categoryRole) + count(sequenceRole)
+	f.Require(formatNames[l.format] != "", "the format %q is unknown to this release; use a newer Mercer", l.format)
+	f.Require(len(l.names) == len(l.roles) && features+count(unusedRole)+count(targetRole) == len(l.roles) && count(targetRole) <= 1 &&
+		(features > 0) == (l.format == dataset.Table) && (count(sequenceRole) == 0 || features == 1) && l.width >= 0,
+		"its columns and their roles do not agree")
+	return l
+}
+
+func (e *encoder) put(f *modelfile.File) {
+	var (
+		fills      []float64
+		counts     []int
+		categories []string
+	)
+	for _, c := range e.features {
+		fills, counts, categories = append(fills, c.fill), append(counts, len(c.categories.words)), append(categories, c.categories.words...)
+	}
+	f.PutFloats("features.fills", fills)
+	f.PutInts("features.counts", counts)
+	f.PutStrings("features.categories", categories)
+	f.PutFloats("scaling.center", e.scaling.Center)
+	f.PutFloats("scaling.scale", e.scaling.Scale)
+	f.PutFloat("offset", e.offset)
+}
+
+func getEncoder(f *modelfile.File, l *layout) *encoder {
+	e := &encoder{scaling: dataset.Scaling{Center: f.Floats("scaling.center"), Scale: f.Floats("scaling.scale")}, offset: f.Float("offset")}
+	fills, counts, categories := f.Floats("features.fills"), f.Ints("features.counts"), f.Strings("features.categories")
+	var columns []int
+	if !l.precomputed && !l.takesStrings() {
+		columns = l.having(isFeature)
+	}
+	if !f.Require(len(fills) == len(columns) && len(counts) == len(columns), "its features and columns differ in number") {
+		return e
+	}
+	for k, j := range columns {
+		n, fill := counts[k], fills[k]
+		isPlace := 0 <= fill && fill < float64(n) && fill == math.Trunc(fill)
+		if !f.Require(l.roles[j] == numberRole && n == 0 || l.roles[j] == categoryRole && n <= len(categories) && isPlace, "the categories of column %q are damaged", l.names[j]) {
+			return e
+		}
+		e.features = append(e.features, feature{name: l.names[j], categories: newVocabulary(categories[:n]), fill: fill})
+		categories = categories[n:]
+	}
+	s := e.scaling
+	f.Require(len(s.Center) == len(s.Scale) && (!e.scales() || len(s.Scale) == max(l.width, e.width()) && len(s.Scale) >= e.width() && slices.Min(s.Scale) > 0) &&
+		points.FirstNonFinite(slices.Concat(s.Center, s.Scale, fills, []float64{e.offset})) < 0, "its scaling is damaged")
+	return e
+}

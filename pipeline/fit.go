@@ -1,0 +1,122 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// Fit trains on all the rows. A fit that stops short of its tolerance returns
+// its model with an error that wraps [solvers.ErrNotConverged].
+func (p *Problem) Fit(ctx context.Context) (*Model, error) {
+	s, err := p.prepare(nil, false)
+	if err != nil {
+		return nil, err
+	}
+	fitted, err := s.fit(ctx)
+	if failed(err) {
+		return nil, err
+	}
+	return p.model(s, fitted), err
+}
+
+// failed reports whether err is one that comes without a usable result.
+func failed(err error) bool { return err != nil && !errors.Is(err, solvers.ErrNotConverged) }
+
+// stage is a problem made ready for its solver, by what some of its rows teach.
+type stage struct {
+	encoder *encoder
+	x       dataset.Points // every row, with its weight
+	targets []float64      // less the encoder's offset
+	labels  []int
+	// spread is the size of the targets, which defaults follow, or else 1.
+	spread float64
+
+	solver   any // of package solvers
+	fit      func(context.Context) (solvers.Model, error)
+	settings map[string]float64 // the solver's numbers, by their flags
+}
+
+// prepare learns from the given rows, or from all for nil.
+func (p *Problem) prepare(train []int, keepUnits bool) (*stage, error) {
+	e, x, err := p.encode(train, keepUnits)
+	if err != nil {
+		return nil, err
+	}
+	s := &stage{encoder: e, x: x, targets: p.targets, labels: p.labels, spread: 1}
+	if p.weights != nil {
+		s.x = dataset.WithWeights(x, p.weights)
+	}
+	if r := p.recipe; p.targets != nil && r.Scale != None {
+		mean, spread := stat.PopMeanStdDev(p.targets, p.weightsOf(train))
+		// The other solvers have an intercept of their own.
+		if r.Solver == KRR || r.Solver == GP {
+			e.offset, s.targets = mean, slices.Clone(p.targets)
+			floats.AddConst(-mean, s.targets)
+		}
+		if p.layout.format == dataset.Table && slices.Min(p.targets) < slices.Max(p.targets) && spread > 0 {
+			s.spread = spread
+		}
+	}
+	return s, p.configure(s)
+}
+
+// encode returns the encoder that the given rows teach, and every row under it.
+func (p *Problem) encode(train []int, keepUnits bool) (*encoder, points.Set, error) {
+	weights := p.weightsOf(train)
+	e := &encoder{features: learnFeatures(p.layout, p.in, weights)}
+	x, _, err := e.expand(p.in)
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, vectors := x.(points.Vectors); !vectors {
+		return e, x, nil
+	}
+	_, width := x.Dims()
+	if err := e.learnScaling(x, weights, p.recipe.Scale, keepUnits || p.needsUnits(width)); err != nil {
+		return nil, nil, err
+	}
+	x, err = e.scale(x)
+	return e, x, err
+}
+
+// weightsOf returns a weight for every row, which is 0 outside train unless that is nil.
+func (p *Problem) weightsOf(train []int) []float64 {
+	all := p.weights
+	if all == nil {
+		all = slices.Repeat([]float64{1}, len(p.rows))
+	}
+	if train == nil {
+		return all
+	}
+	weights := make([]float64, len(all))
+	for _, i := range train {
+		weights[i] = all[i]
+	}
+	return weights
+}
+
+func (p *Problem) model(s *stage, fitted solvers.Model) *Model {
+	m := &Model{
+		solver: p.recipe.Solver, scale: p.recipe.Scale, settings: s.settings, rows: len(p.rows),
+		layout: p.layout, encoder: s.encoder, classes: p.classes, fitted: fitted,
+	}
+	return m.indexed()
+}
+
+// exported returns x in a form that callers can use: dense vectors as a gonum matrix.
+func exported(x points.Set) dataset.Points {
+	if _, ok := x.(*points.Dense); ok {
+		if m, err := dataset.Dense(x); err == nil {
+			return m
+		}
+	}
+	return x
+}

@@ -1,0 +1,136 @@
+package pipeline
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/modelfile"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// solverOf returns the solver that fits models like m, or its twin without ν.
+func solverOf(m solvers.Model) Solver {
+	switch m.(type) {
+	case *solvers.SVCModel:
+		return SVC
+	case *solvers.SVRModel:
+		return SVR
+	case *solvers.OneClassModel:
+		return OneClass
+	case *solvers.LogisticModel:
+		return Logistic
+	case *solvers.KRRModel:
+		return KRR
+	case *solvers.GPModel:
+		return GP
+	case *solvers.SplineModel:
+		return Spline
+	}
+	return ""
+}
+
+// wrap returns the model that passes points like x to fitted as they are.
+func wrap(fitted solvers.Model, x points.Set, zeroBased dataset.Choice) (*Model, error) {
+	l := &layout{format: dataset.LIBSVM, names: []string{"label"}, roles: []role{targetRole}, reading: dataset.ReadOptions{ZeroBased: zeroBased}}
+	_, l.width = x.Dims()
+	switch x.(type) {
+	case points.Strings:
+		l.format = dataset.FASTA
+	case points.Graphs:
+		l.format = dataset.GraphFolder
+	case *points.Precomputed:
+		l.precomputed, l.reading.ZeroBased = true, dataset.Yes
+	}
+	m := &Model{solver: solverOf(fitted), scale: None, settings: map[string]float64{}, layout: l, encoder: &encoder{}, fitted: fitted}
+	if m.solver == "" {
+		return nil, fmt.Errorf("a %T can only be used through package solvers", fitted)
+	}
+	if c, ok := fitted.(solvers.Classifier); ok {
+		var words []string
+		for _, label := range c.Classes() {
+			if label != int(int32(label)) {
+				return nil, errors.New("a model whose labels need more than 32 bits can only be used through package solvers")
+			}
+			words = append(words, strconv.Itoa(label))
+		}
+		m.classes = newVocabulary(words)
+	}
+	return m.indexed(), nil
+}
+
+// readBare reads a file of package solvers, which f has parsed and whole holds.
+func readBare(f *modelfile.File, whole io.Reader, funcs []kernels.Kernel) (*Model, error) {
+	fitted, err := solvers.Read(whole, funcs...)
+	if err != nil {
+		return nil, err
+	}
+	var x points.Set = &points.Dense{Cols: 1} // a spline's
+	if f.Has("points") {
+		if x = f.Points("points", nil); f.Err() != nil {
+			return nil, errors.New("a model of your own type of points can only be used through package solvers")
+		}
+	}
+	return wrap(fitted, x, dataset.No)
+}
+
+// libsvmStart is how LIBSVM's model files begin.
+const libsvmStart = "svm_type"
+
+func readLIBSVM(r io.Reader) (*Model, error) {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	zeroBased := dataset.No
+	fitted, err := solvers.LIBSVM{}.Read(bytes.NewReader(text))
+	if err != nil { // it may use index 0
+		zeroBased = dataset.Yes
+		if fitted, err = (solvers.LIBSVM{ZeroBased: true}).Read(bytes.NewReader(text)); err != nil {
+			return nil, err
+		}
+	}
+	vectors := fitted.(interface{ SupportVectors() dataset.Points }).SupportVectors()
+	return wrap(fitted, vectors, zeroBased)
+}
+
+// LIBSVM returns the model in the format of LIBSVM's svm-predict. If the model
+// scales its features, ranges is the file with which "svm-scale -r" does the same,
+// and otherwise it is nil. The features of a table are numbered from 1, in order.
+//
+// A model that the format cannot hold is refused with the reason.
+func (m *Model) LIBSVM() (model, ranges []byte, err error) {
+	const cannot = "LIBSVM's format cannot hold this model: "
+	zeroBased := m.layout.reading.ZeroBased == dataset.Yes && !m.layout.precomputed
+	var out bytes.Buffer
+	if err := (solvers.LIBSVM{ZeroBased: zeroBased}).Write(&out, m.fitted); err != nil {
+		return nil, nil, err
+	}
+	for _, f := range m.encoder.features {
+		if f.categorical() {
+			return nil, nil, fmt.Errorf(cannot+"column %q has categories, and LIBSVM takes only numbers", f.name)
+		}
+	}
+	if _, own := m.classes.codes(); !own {
+		return nil, nil, fmt.Errorf(cannot+"its classes are %s, and LIBSVM's are whole numbers, of which the larger is positive", listed(m.classes.words))
+	}
+	if !m.encoder.scales() {
+		return out.Bytes(), nil, nil
+	}
+	// svm-scale maps each range onto [−1, 1] and does not clip, so it can standardise too.
+	ranges = []byte("x\n-1 1\n")
+	first := 1
+	if zeroBased {
+		first = 0
+	}
+	for j, center := range m.encoder.scaling.Center {
+		scale := m.encoder.scaling.Scale[j]
+		ranges = fmt.Appendf(ranges, "%d %v %v\n", first+j, center-scale, center+scale)
+	}
+	return out.Bytes(), ranges, nil
+}

@@ -1,0 +1,145 @@
+package pipeline
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// grid is what a search tries: each of the kernels, if any, with all the values.
+type grid struct {
+	values solvers.Grid
+	// kernels differ in a whole number, such as a word's length, which no Grid can vary.
+	kernels []kernels.Kernel
+	name    string
+	first   int
+}
+
+// solverNumbers are the names in a grid that are not the kernel's.
+var solverNumbers = []string{"c", "nu", "epsilon", "lambda", "noise"}
+
+// hasLengths reports whether g has values in the units of the features.
+func hasLengths(g solvers.Grid) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(g)), func(name string) bool {
+		return strings.HasSuffix(name, "period") || strings.Contains(name, "lengthscale") && !strings.HasPrefix(name, "periodic")
+	})
+}
+
+// grid returns the given values, with defaults for what they and the recipe leave open.
+func (p *Problem) grid(s *stage, given solvers.Grid) grid {
+	r, g := p.recipe, grid{values: solvers.Grid{}}
+	optimises := r.Solver == GP && !r.NoOptimize
+	switch {
+	case r.C == 0 && r.Solver == SVC:
+		g.values["c"] = powersOfFour(1./8, 8)
+	case r.C == 0 && (r.Solver == SVR || r.Solver == NuSVR):
+		g.values["c"] = powersOfFour(powerOfTwo(s.spread)/4, 5)
+	case r.Nu == 0 && r.Solver == NuSVC:
+		g.values["nu"] = []float64{0.05, 0.1, 0.2, 0.35, 0.5, 0.7}
+	case r.Lambda == nil && (r.Solver == KRR || r.Solver == Logistic):
+		g.values["lambda"] = []float64{1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10}
+	case r.Noise == nil && r.Solver == GP && !optimises:
+		g.values["noise"] = powersOfFour(powerOfTwo(s.spread*s.spread)/4096, 7)
+	}
+	variesKernel := slices.ContainsFunc(slices.Collect(maps.Keys(given)), func(name string) bool { return !slices.Contains(solverNumbers, name) })
+	if !variesKernel && !optimises && r.Solver != Spline {
+		p.varyKernel(s, &g)
+	}
+	maps.Copy(g.values, given)
+	return g
+}
+
+func (p *Problem) varyKernel(s *stage, g *grid) {
+	k := p.recipe.Kernel
+	vary := func(name string, first, last int, kernel func(int) kernels.Kernel) {
+		for i := first; i <= last && k == nil && p.recipe.Solver != GP; i++ {
+			g.name, g.first, g.kernels = name, first, append(g.kernels, kernel(i))
+		}
+	}
+	switch p.in.set.(type) {
+	case points.Strings:
+		vary("length", 3, 8, wordKernel)
+		return
+	case points.Graphs:
+		vary("iterations", 1, 5, graphKernel)
+		return
+	}
+	if k == nil {
+		k = kernels.RBF{}
+	}
+	unset := slices.DeleteFunc(lower.Params(k), func(q lower.Param) bool {
+		return q.Value != 0 || q.Kind != lower.Gamma && q.Kind != lower.LengthScale
+	})
+	if len(unset) != 1 {
+		return
+	}
+	name, variance := unset[0].Name, totalVariance(s.x)
+	if len(lower.Params(k)) == 1 {
+		_, name, _ = strings.Cut(name, ".")
+	}
+	switch {
+	case unset[0].Kind == lower.LengthScale:
+		g.values[name] = solvers.LogSpace(powerOfTwo(math.Sqrt(variance))/8, powerOfTwo(math.Sqrt(variance))*8, 7)
+	case uses[kernels.Polynomial](k) || uses[kernels.Sigmoid](k): // a large γ only slows these down
+		g.values[name] = powersOfFour(powerOfTwo(1/variance)/16, 3)
+	default:
+		g.values[name] = powersOfFour(powerOfTwo(1/variance)/64, 7)
+	}
+}
+
+// describe returns the settings of the i-th of n trials.
+func (g grid) describe(values map[string]float64, i, n int) map[string]float64 {
+	values = maps.Clone(values)
+	if g.kernels != nil {
+		values[g.name] = float64(g.first + i*len(g.kernels)/n)
+	}
+	return values
+}
+
+// totalVariance returns the sum of the features' variances, which is half the mean
+// squared distance between points, or 1 if that is of no use.
+func totalVariance(x points.Set) float64 {
+	valid, _ := points.From(x)
+	n, total := float64(points.Len(x)), 0.0
+	switch x := valid.Set.(type) {
+	case *points.Dense:
+		column := make([]float64, x.Rows)
+		for j := range x.Cols {
+			for i := range column {
+				column[i] = x.Row(i)[j]
+			}
+			total += stat.PopVariance(column, nil)
+		}
+	case *points.Sparse:
+		means := map[int32]float64{}
+		for k, v := range x.Value {
+			means[x.Index[k]] += v / n
+			total += v * v / n
+		}
+		for _, j := range slices.Sorted(maps.Keys(means)) {
+			total -= means[j] * means[j]
+		}
+	}
+	if !(total > 0) || math.IsInf(total, 1) {
+		return 1
+	}
+	return total
+}
+
+func powerOfTwo(near float64) float64 { return math.Exp2(math.Round(math.Log2(near))) }
+
+func powersOfFour(first float64, n int) []float64 {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = math.Ldexp(first, 2*i)
+	}
+	return values
+}

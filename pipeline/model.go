@@ -1,0 +1,108 @@
+package pipeline
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// Model is a fitted solver with the column names, encoding, scaling and class
+// names of its training data. It never changes, and is safe for concurrent use.
+type Model struct {
+	solver   Solver
+	scale    Scale
+	settings map[string]float64
+	rows     int
+	layout   *layout
+	encoder  *encoder
+	classes  vocabulary
+	fitted   solvers.Model
+
+	codes   []int          // of the classes, as fitted knows them
+	columns map[string]int // the layout's names
+}
+
+// indexed completes a model with what follows from its other fields.
+func (m *Model) indexed() *Model {
+	if m.solver == OneClass {
+		m.classes = newVocabulary([]string{"-1", "1"})
+	}
+	m.codes, _ = m.classes.codes()
+	m.columns = indexOf(m.layout.names)
+	return m
+}
+
+// Fitted returns the solver's own model, which takes encoded and scaled points.
+func (m *Model) Fitted() solvers.Model { return m.fitted }
+
+// Move returns the same model, predicting with other options, as [solvers.Move] does.
+func (m *Model) Move(o solvers.Options) *Model {
+	moved := *m
+	moved.fitted = solvers.Move(m.fitted, o)
+	return &moved
+}
+
+// Info says what a model is and how it was fitted.
+type Info struct {
+	Solver Solver
+	// Kernel is in the file's units, as [Recipe.Kernel] is. A spline has none.
+	Kernel kernels.Kernel
+	// Settings holds the solver's numbers, whether given, default or found by the
+	// fit, under the names of their flags: "c", "epsilon", "noise" and so on.
+	Settings map[string]float64
+	Scale    Scale
+	Format   dataset.Format
+	Rows     int // that it was fitted to; 0 if that is not known
+	Width    int // of an encoded point; 0 for strings and graphs
+	Target   string
+	// Classes are in the order of an Answer's probabilities and decision values.
+	Classes []string
+	// Features are the columns of a table that the model takes.
+	Features []Feature
+}
+
+// Feature is a column of a table. A number x becomes (x − Center)/Scale.
+type Feature struct {
+	Name       string
+	Categories []string // nil for numbers and for a column of strings
+	// Fill stands in for a missing value: a float64, or a string for a category.
+	Fill          any
+	Center, Scale float64
+}
+
+// Info describes the model. The result is the caller's to change.
+func (m *Model) Info() Info {
+	e := m.encoder
+	info := Info{
+		Solver: m.solver, Settings: maps.Clone(m.settings), Scale: m.scale, Format: m.layout.format, Rows: m.rows,
+		Width: max(m.layout.width, e.width()), Target: m.layout.target(), Classes: slices.Clone(m.classes.words),
+	}
+	if f, ok := m.fitted.(interface{ Kernel() kernels.Kernel }); ok {
+		info.Kernel = e.fileKernel(f.Kernel())
+	}
+	switch f := m.fitted.(type) {
+	case *solvers.SplineModel:
+		info.Settings["lambda"] = f.Lambda()
+	case *solvers.KRRModel:
+		info.Settings["lambda"] = f.Lambda()
+	case *solvers.GPModel:
+		info.Settings["noise"] = f.Noise()
+	}
+	if j := slices.Index(m.layout.roles, sequenceRole); j >= 0 {
+		info.Features = []Feature{{Name: m.layout.names[j]}}
+	}
+	first := 0
+	for _, f := range e.features {
+		feature := Feature{Name: f.name, Categories: slices.Clone(f.categories.words), Fill: f.fill, Scale: 1}
+		if f.categorical() {
+			feature.Fill = f.categories.words[int(f.fill)]
+		} else if e.scales() {
+			feature.Center, feature.Scale = e.scaling.Center[first], e.scaling.Scale[first]
+		}
+		info.Features, first = append(info.Features, feature), first+f.width()
+	}
+	return info
+}

@@ -1,0 +1,203 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// Answer is what a model says about one row.
+type Answer struct {
+	// Label is a classifier's, as the training file spelt it. A one-class model
+	// gives "1" inside its region and "-1" for an outlier.
+	Label string
+	// Value is a regression's, in the target's units.
+	Value float64
+	// Components are the coordinates that kernel PCA gives.
+	Components []float64
+
+	// The rest are set only where their [Detail] is asked for.
+
+	Std, StdY     float64   // a GP's deviation of f, and of an observation with its noise
+	Probabilities []float64 // for each of the model's classes
+	Decision      []float64 // as [solvers.Classifier] describes it
+}
+
+// Detail is a part of an [Answer] that costs more, and that not every model gives.
+type Detail int
+
+// The details.
+const (
+	Std Detail = iota + 1
+	Probabilities
+	Decision
+)
+
+type (
+	labeller interface {
+		Predict(context.Context, dataset.Points) ([]int, error)
+		Decision(context.Context, dataset.Points) (*mat.Dense, error)
+	}
+	calibrated interface {
+		Probabilities(context.Context, dataset.Points) (*mat.Dense, error)
+	}
+)
+
+// Check says why the model cannot give one of the details, or returns nil.
+func (m *Model) Check(details ...Detail) error {
+	for _, detail := range details {
+		optional, isOptional := m.fitted.(interface{ HasProbabilities() bool })
+		switch _, labels := m.fitted.(labeller); {
+		case detail < Std || detail > Decision:
+			return fmt.Errorf("%d is not a detail", detail)
+		case detail == Std && m.solver != GP:
+			return fmt.Errorf("only a gp model gives deviations (--std), and this is %s", m.solver)
+		case detail != Std && !labels:
+			return fmt.Errorf("only a classifier gives probabilities and decision values (--proba, --decision), and this is %s", m.solver)
+		case detail == Probabilities && isOptional && !optional.HasProbabilities():
+			return errors.New("the model has no probabilities: fit it with them (--probability)")
+		}
+	}
+	return nil
+}
+
+// Batch is a model's answers for the rows of a file.
+type Batch struct {
+	Answers []Answer
+	Repairs Repairs
+	// Points are the rows as the solver got them.
+	Points dataset.Points
+	// Labels or, for a regression, Targets hold the file's own target column. They
+	// are nil if it has none that can be read, and "" or NaN where a cell is
+	// missing. A label that the model knows is spelt as its class is.
+	Labels  []string
+	Targets []float64
+}
+
+// ReadOptions returns o with what the training file settled, such as the
+// spellings of a missing value. Read the data for [Model.PredictData] with them.
+func (m *Model) ReadOptions(o dataset.ReadOptions) dataset.ReadOptions {
+	return m.layout.readOptions(o)
+}
+
+// PredictData answers for every row of d, which may be one batch of a stream.
+//
+// Columns are matched by name where both d and the training file have a header.
+// Otherwise they go by place. Either way the target may be absent.
+func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Detail) (*Batch, error) {
+	in, target, err := m.layout.extract(d)
+	if err != nil {
+		return nil, err
+	}
+	x, repairs, err := m.encoder.encode(in)
+	if err != nil {
+		return nil, fmt.Errorf("%s, or a later row: %w", d.Where(0), err)
+	}
+	b := &Batch{Repairs: repairs, Points: exported(x)}
+	if b.Answers, err = m.answer(ctx, x, details); err != nil {
+		return nil, err
+	}
+	switch {
+	case target < 0:
+	case m.solver.regresses():
+		b.Targets, _ = d.Numbers(target) // a placeholder there must not cost the predictions
+	default:
+		b.Labels, _ = d.Text(target)
+		for i, label := range b.Labels {
+			if k := m.classes.find(label); k >= 0 {
+				b.Labels[i] = m.classes.words[k]
+			}
+		}
+	}
+	return b, nil
+}
+
+// Features returns the rows of d as numbers in the file's units, with missing
+// values filled and an indicator for each category.
+func (m *Model) Features(d *dataset.Data) (*mat.Dense, error) {
+	in, _, err := m.layout.extract(d)
+	if err != nil {
+		return nil, err
+	}
+	x, _, err := m.encoder.expand(in)
+	if err != nil {
+		return nil, err
+	}
+	return dataset.Dense(x)
+}
+
+func (m *Model) answer(ctx context.Context, x points.Set, details []Detail) ([]Answer, error) {
+	if err := m.Check(details...); err != nil {
+		return nil, err
+	}
+	answers := make([]Answer, points.Len(x))
+	if slices.Contains(details, Std) {
+		posterior, err := m.fitted.(*solvers.GPModel).PredictStd(ctx, x)
+		for i := 0; i < len(answers) && err == nil; i++ {
+			answers[i] = Answer{Value: posterior.Mean[i] + m.encoder.offset, Std: posterior.Std[i], StdY: posterior.NoisyStd[i]}
+		}
+		return answers, err
+	}
+	switch f := m.fitted.(type) {
+	case labeller:
+		return answers, m.label(ctx, f, x, details, answers)
+	case solvers.Regressor:
+		values, err := f.Predict(ctx, x)
+		for i, v := range values {
+			answers[i].Value = v + m.encoder.offset
+		}
+		return answers, err
+	}
+	return nil, fmt.Errorf("a %T cannot predict", m.fitted)
+}
+
+func (m *Model) label(ctx context.Context, f labeller, x points.Set, details []Detail, answers []Answer) error {
+	var (
+		p   solvers.Predictions[int]
+		err error
+	)
+	if len(details) == 0 {
+		p.Values, err = f.Predict(ctx, x)
+	} else {
+		p, err = solvers.PredictAll(ctx, f.(solvers.Predictor[int]), x)
+	}
+	if err != nil {
+		return err
+	}
+	// A one-class model gives its details one by one.
+	if !slices.Contains(details, Decision) {
+		p.Decision = nil
+	} else if p.Decision == nil {
+		p.Decision, err = f.Decision(ctx, x)
+	}
+	if !slices.Contains(details, Probabilities) {
+		p.Probabilities = nil
+	} else if p.Probabilities == nil && err == nil {
+		p.Probabilities, err = f.(calibrated).Probabilities(ctx, x)
+	}
+	if err == nil {
+		setLabels(answers, p, m.classes, m.codes)
+	}
+	return err
+}
+
+func setLabels(answers []Answer, p solvers.Predictions[int], classes vocabulary, codes []int) {
+	for i, code := range p.Values {
+		k, _ := slices.BinarySearch(codes, code)
+		answers[i].Label, answers[i].Decision, answers[i].Probabilities = classes.words[k], rowOf(p.Decision, i), rowOf(p.Probabilities, i)
+	}
+}
+
+func rowOf(m *mat.Dense, i int) []float64 {
+	if m == nil {
+		return nil
+	}
+	return slices.Clip(m.RawRowView(i))
+}

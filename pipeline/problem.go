@@ -1,0 +1,274 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// Problem is a recipe with its training data. It never changes, and is safe for
+// concurrent use.
+type Problem struct {
+	recipe Recipe // with its Scale decided
+	layout *layout
+	notes  []string
+
+	rows    []int // of the file, that have a target
+	in      inputs
+	weights []float64 // nil for equal ones
+	groups  []int
+	targets []float64  // of a regression
+	classes vocabulary // of a classification
+	labels  []int      // the codes of its classes
+}
+
+// Read reads the training data in a file or folder of any [dataset.Format].
+// Rows without a target are dropped.
+func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
+	if err := r.Validate(); err != nil {
+		return nil, err
+	}
+	d, err := r.readOptions().Read(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	p := &Problem{recipe: r, rows: points.Range(0, d.Len())}
+	if p.layout, err = r.layout(d); err != nil {
+		return nil, err
+	}
+	in, target, err := p.layout.extract(d)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case r.Solver.classifies():
+		err = p.readLabels(d, target)
+	case r.Solver.regresses():
+		err = p.readTargets(d, target)
+	}
+	if err == nil {
+		err = p.readWeights(ctx, d)
+	}
+	if err == nil {
+		err = p.readGroups(ctx, d)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if p.in = in; len(p.rows) < d.Len() {
+		p.in = in.subset(p.rows)
+	}
+	if in.set != nil && d.Format != dataset.Table {
+		_, p.layout.width = in.set.Dims()
+	}
+	p.recipe.Scale = p.chooseScale()
+	p.describe(d)
+	return p, nil
+}
+
+// Notes says, for the user, what was read, what was done about text and missing
+// values, and what looks wrong.
+func (p *Problem) Notes() []string { return slices.Clone(p.notes) }
+
+// Points returns the training rows as the solver gets them: encoded and scaled.
+func (p *Problem) Points() (dataset.Points, error) {
+	_, x, err := p.encode(nil, false)
+	return exported(x), err
+}
+
+// keep drops the rows that have no target.
+func (p *Problem) keep(d *dataset.Data, missing func(row int) bool) error {
+	if p.rows = slices.DeleteFunc(p.rows, missing); len(p.rows) > 0 {
+		return nil
+	}
+	if d.Format == dataset.Table {
+		return fmt.Errorf("%s: the target, column %q, is empty in every row: name another (--target)", d.Where(0), p.layout.target())
+	}
+	return fmt.Errorf("%s: no row has a label", d.Where(0))
+}
+
+func (p *Problem) readTargets(d *dataset.Data, column int) error {
+	y, err := d.Numbers(column)
+	if err != nil && d.IsText(column) {
+		return fmt.Errorf("%s: the target, column %q, is text, and %s predicts numbers: name another (--target), or classify it with svc", d.Where(0), p.layout.target(), p.recipe.Solver)
+	}
+	if err == nil {
+		err = p.keep(d, func(i int) bool { return math.IsNaN(y[i]) })
+	}
+	if err == nil {
+		p.targets = points.Take(y, p.rows)
+	}
+	return err
+}
+
+func (p *Problem) readLabels(d *dataset.Data, column int) error {
+	cells, err := d.Text(column)
+	if err == nil {
+		err = p.keep(d, func(i int) bool { return cells[i] == "" })
+	}
+	if err != nil {
+		return err
+	}
+	p.classes = learnVocabulary(cells)
+	const few = 20 // classes that may have a row or two each
+	switch classes, name := p.classes.words, p.layout.target(); {
+	case len(classes) < 2:
+		return fmt.Errorf("%s: the target, column %q, is %q in every row, and a classifier needs two classes or more", d.Where(p.rows[0]), name, classes[0])
+	case len(classes) > few && 2*len(classes) > len(p.rows) || len(classes) > maxClasses:
+		remedy := "name another (--target), or predict numbers with svr, krr or gp"
+		if d.Format == dataset.FASTA {
+			remedy = "give the labels in a file of their own (--labels)"
+		}
+		return fmt.Errorf("%s: the target, column %q, has %d different values in %d rows, too many for classes: %s", d.Where(p.rows[0]), name, len(classes), len(p.rows), remedy)
+	}
+	if err := p.choosePositive(); err != nil {
+		return err
+	}
+	codes, _ := p.classes.codes()
+	for _, i := range p.rows {
+		p.labels = append(p.labels, codes[p.classes.find(cells[i])])
+	}
+	return nil
+}
+
+// maxClasses keeps a numeric target that was meant for regression from asking
+// for millions of machines.
+const maxClasses = 2000
+
+// choosePositive puts the positive class last.
+func (p *Problem) choosePositive() error {
+	positive, words := p.recipe.Positive, p.classes.words
+	switch k := p.classes.find(positive); {
+	case positive == "":
+	case k < 0:
+		return fmt.Errorf("no class is called %q (--positive): the classes are %s", positive, listed(words))
+	case len(words) != 2:
+		return fmt.Errorf("only one of two classes can be positive (--positive), and there are %d", len(words))
+	default:
+		p.classes = newVocabulary([]string{words[1-k], words[k]})
+	}
+	return nil
+}
+
+// beside finds the column that a recipe's Weights or Groups name.
+func beside(ctx context.Context, d *dataset.Data, name string) (*dataset.Data, int, error) {
+	if d.Format == dataset.Table {
+		j, err := d.Column(name)
+		return d, j, err
+	}
+	side, err := dataset.ReadOptions{Format: dataset.Table, Header: dataset.No}.Read(ctx, name)
+	if err == nil && (side.Len() != d.Len() || len(side.Names()) != 1) {
+		err = fmt.Errorf("%s must have one value on a line, for each of the %d rows of data", name, d.Len())
+	}
+	return side, 0, err
+}
+
+func (p *Problem) readWeights(ctx context.Context, d *dataset.Data) error {
+	if p.recipe.Weights == "" {
+		return nil
+	}
+	d, column, err := beside(ctx, d, p.recipe.Weights)
+	if err != nil {
+		return fmt.Errorf("%w (--weights)", err)
+	}
+	weights, err := d.Numbers(column)
+	if err != nil {
+		return err
+	}
+	p.weights = points.Take(weights, p.rows)
+	if i := slices.IndexFunc(p.weights, func(w float64) bool { return !(w >= 0) }); i >= 0 {
+		return fmt.Errorf("%s: the weight is missing or negative", d.Where(p.rows[i]))
+	}
+	if slices.Max(p.weights) == 0 {
+		return errors.New("every weight is zero: there is nothing to fit")
+	}
+	return nil
+}
+
+func (p *Problem) readGroups(ctx context.Context, d *dataset.Data) error {
+	if p.recipe.Groups == "" {
+		return nil
+	}
+	d, column, err := beside(ctx, d, p.recipe.Groups)
+	if err != nil {
+		return fmt.Errorf("%w (--groups)", err)
+	}
+	cells, err := d.Text(column)
+	if err != nil {
+		return err
+	}
+	groups := learnVocabulary(cells)
+	for _, i := range p.rows {
+		if cells[i] == "" {
+			return fmt.Errorf("%s: the group is missing", d.Where(i))
+		}
+		p.groups = append(p.groups, groups.find(cells[i]))
+	}
+	return nil
+}
+
+// describe writes the notes.
+func (p *Problem) describe(d *dataset.Data) {
+	note := func(format string, args ...any) { p.notes = append(p.notes, fmt.Sprintf(format, args...)) }
+	l := p.layout
+	if p.in.set == nil {
+		note("read %s and %s from a table", counted(d.Len(), "row"), counted(len(l.having(isFeature)), "feature"))
+	} else if _, width := p.in.set.Dims(); width > 0 {
+		note("read %s of %s from %s", counted(d.Len(), "row"), counted(width, "value"), formatNames[l.format])
+	} else {
+		note("read %d %s from %s", d.Len(), points.Describe(p.in.set), formatNames[l.format])
+	}
+	p.notes = append(p.notes, d.Notes...)
+	if p.labels != nil {
+		note("the target is %q, with %d classes: %s", l.target(), len(p.classes.words), listed(p.classes.words))
+	} else if p.targets != nil {
+		note("the target is %q, from %v to %v", l.target(), slices.Min(p.targets), slices.Max(p.targets))
+	}
+	if dropped := d.Len() - len(p.rows); dropped > 0 {
+		note("dropped %s without a target", counted(dropped, "row"))
+	}
+	if unused := points.Take(l.names, l.having(func(r role) bool { return r == unusedRole })); len(unused) > 0 {
+		note("not features: %s", listed(unused))
+	}
+	p.describeFeatures(note)
+}
+
+func (p *Problem) describeFeatures(note func(format string, args ...any)) {
+	var encoded, filled []string
+	number, columns, cells := 0, p.in.categories, 0
+	for _, f := range learnFeatures(p.layout, p.in, p.weightsOf(nil)) {
+		missing := 0
+		for i := range p.rows {
+			if f.categorical() && columns[0][i] == "" || !f.categorical() && math.IsNaN(p.in.numbers.Row(i)[number]) {
+				missing++
+			}
+		}
+		if f.categorical() {
+			encoded, columns = append(encoded, fmt.Sprintf("%q (%d)", f.name, f.width())), columns[1:]
+		} else {
+			number++
+		}
+		if cells += missing; missing > 0 {
+			filled = append(filled, fmt.Sprintf("%q (%d)", f.name, missing))
+		}
+	}
+	if encoded != nil {
+		note("one-hot encoded the categories of %s", strings.Join(encoded, ", "))
+	}
+	if filled != nil {
+		note("filled %s with the column's mean or commonest category: %s", counted(cells, "missing value"), strings.Join(filled, ", "))
+	}
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}

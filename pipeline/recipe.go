@@ -1,0 +1,150 @@
+package pipeline
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// Solver names a solver of package solvers.
+type Solver string
+
+// The solvers.
+const (
+	SVC      Solver = "svc"
+	NuSVC    Solver = "nu-svc"
+	Logistic Solver = "logistic"
+	SVR      Solver = "svr"
+	NuSVR    Solver = "nu-svr"
+	KRR      Solver = "krr"
+	GP       Solver = "gp"
+	Spline   Solver = "spline"
+	OneClass Solver = "one-class"
+	PCA      Solver = "pca"
+)
+
+func (s Solver) classifies() bool { return s == SVC || s == NuSVC || s == Logistic }
+
+func (s Solver) supervised() bool { return s != OneClass && s != PCA }
+
+func (s Solver) regresses() bool { return s.supervised() && !s.classifies() }
+
+// takes lists the settings of each solver, by their flags.
+var takes = map[Solver][]string{
+	SVC:      {"kernel", "weights", "c", "tol", "multiclass", "class-weight", "probability", "positive"},
+	NuSVC:    {"kernel", "weights", "nu", "tol", "multiclass", "class-weight", "probability", "positive"},
+	Logistic: {"kernel", "weights", "lambda", "tol", "class-weight", "probability", "positive", "method", "centers"},
+	SVR:      {"kernel", "weights", "c", "epsilon", "tol", "probability"},
+	NuSVR:    {"kernel", "weights", "c", "nu", "tol", "probability"},
+	KRR:      {"kernel", "weights", "lambda", "tol", "method", "centers"},
+	GP:       {"kernel", "weights", "noise", "no-optimize", "tol", "method", "centers"},
+	Spline:   {"weights", "lambda"},
+	OneClass: {"kernel", "weights", "nu", "tol", "probability"},
+	PCA:      {"kernel", "components"},
+}
+
+// Scale is a way to bring numeric features to one size. Indicators of
+// categories stay 0 and 1 under all of them.
+type Scale string
+
+// The scales. All but None also centre the target of a KRR or GP.
+const (
+	// Auto is Standard for a table, and None for other formats, for histogram
+	// kernels and for splines. It is the default.
+	Auto     Scale = "auto"
+	None     Scale = "none"     // the textbook formulas
+	Standard Scale = "standard" // mean 0 and variance 1
+	Range    Scale = "range"    // from −1 to 1, as LIBSVM's svm-scale
+)
+
+// Recipe says how to get from a file to a model. Only Solver must be set.
+// A setting that the solver does not take is an error.
+type Recipe struct {
+	Solver Solver
+
+	// Reading settles what the file leaves open.
+	Reading dataset.ReadOptions
+	// Columns go by name or else by number, as in [dataset.Data.Column].
+	//
+	// Target is the last column that has no other use, by default. OneClass and
+	// PCA have none by default, and only leave it out of the features.
+	Target   string
+	Features []string // by default, every column that has no other use
+	Ignore   []string
+	Sequence string // a column of strings to be the only feature
+	// Weights and Groups each name a column of a table or, beside data of another
+	// format, a file with a line for each row. A fold keeps a group's rows together.
+	Weights, Groups string
+	// Positive is the one of two classes that precision, recall and a positive
+	// decision value refer to. By default it is the one that sorts last.
+	Positive string
+
+	Scale Scale
+
+	// Kernel has its length scales and periods in the file's units, and acts with
+	// its other settings, such as γ, on the scaled features. The default is RBF
+	// for vectors, a spectrum for strings and Weisfeiler-Lehman for graphs.
+	Kernel kernels.Kernel
+
+	// The settings of the solvers, which package solvers describes. Epsilon, Lambda
+	// and Noise may be 0, so their defaults are asked for by nil. Unless Scale is
+	// None, the defaults of a regression on a table follow the target's spread.
+	C, Nu                  float64
+	Epsilon, Lambda, Noise *float64
+	Tolerance              float64
+	Multiclass             solvers.Multiclass
+	ClassWeights           map[string]float64 // by label
+	Balanced               bool
+	Probability            bool
+	NoOptimize             bool     // a GP keeps its hyperparameters as given
+	Fixed                  []string // or only these, named as by [kernels.Params]
+	Method                 solvers.Method
+	Centers                int
+	Components             int
+
+	Options solvers.Options
+}
+
+// Validate reports a fault that shows without the data.
+func (r Recipe) Validate() error {
+	taken, ok := takes[r.Solver]
+	if !ok {
+		return fmt.Errorf("%q is not a solver: use one of %v", r.Solver, slices.Sorted(maps.Keys(takes)))
+	}
+	given := r.given()
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if given[name] && !slices.Contains(taken, name) {
+			return fmt.Errorf("%s does not take --%s: its settings are %v", r.Solver, name, taken)
+		}
+	}
+	switch {
+	case !slices.Contains([]Scale{"", Auto, None, Standard, Range}, r.Scale):
+		return fmt.Errorf("%q is not a scale: use auto, none, standard or range", r.Scale)
+	case r.Solver == Spline && (r.Scale == Standard || r.Scale == Range):
+		return errors.New("a spline's feature is never scaled, so that λ is in the file's units (--scale)")
+	case r.Lambda != nil && *r.Lambda == 0 && r.Solver != KRR:
+		return fmt.Errorf("%s needs a positive --lambda", r.Solver)
+	case r.Sequence != "" && r.Features != nil:
+		return errors.New("a column of strings (--sequence) is the only feature, so there can be no others (--features)")
+	case r.Kernel != nil:
+		return kernels.Validate(r.Kernel)
+	}
+	return nil
+}
+
+// given says which of the settings in takes are set.
+func (r Recipe) given() map[string]bool {
+	return map[string]bool{
+		"kernel": r.Kernel != nil, "weights": r.Weights != "", "positive": r.Positive != "",
+		"c": r.C != 0, "nu": r.Nu != 0, "tol": r.Tolerance != 0,
+		"epsilon": r.Epsilon != nil, "lambda": r.Lambda != nil, "noise": r.Noise != nil,
+		"multiclass": r.Multiclass != solvers.OneVsOne, "class-weight": r.ClassWeights != nil || r.Balanced,
+		"probability": r.Probability, "no-optimize": r.NoOptimize,
+		"method": r.Method != "", "centers": r.Centers != 0, "components": r.Components != 0,
+	}
+}

@@ -1,0 +1,210 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// Record is one row, by column name, as a JSON object decodes. A value is a
+// number of any type, a bool, or a string that is read as a table's cell is, with
+// a decimal point. Without a header, the columns are "1", "2", …, as are the
+// indices of a LIBSVM file. The strings of a FASTA file are called "sequence".
+//
+// A value is missing if it is nil, NaN, a word for that such as "" or "NA", or
+// left out. Other names are ignored, except that a name unknown to the training
+// file is an error when a feature is left out, since it is likely misspelt.
+type Record map[string]any
+
+// Predict answers for one record.
+func (m *Model) Predict(ctx context.Context, r Record, details ...Detail) (Answer, error) {
+	answers, err := m.PredictRecords(ctx, []Record{r}, details...)
+	if err != nil {
+		return Answer{}, err
+	}
+	return answers[0], nil
+}
+
+// PredictRecords answers for many records, faster than Predict does one by one.
+func (m *Model) PredictRecords(ctx context.Context, records []Record, details ...Detail) ([]Answer, error) {
+	if len(records) == 0 {
+		return nil, m.Check(details...)
+	}
+	var (
+		in  inputs
+		err error
+	)
+	switch l := m.layout; {
+	case l.takesStrings():
+		in, err = m.stringInputs(records)
+	case l.precomputed || l.format != dataset.Table && l.format != dataset.LIBSVM:
+		err = errors.New("the model's points are not named values: read them from a file, and use PredictData")
+	case l.format == dataset.LIBSVM:
+		in, err = m.sparseInputs(records)
+	default:
+		in, err = m.tableInputs(records)
+	}
+	if err != nil {
+		return nil, err
+	}
+	x, _, err := m.encoder.encode(in)
+	if err != nil {
+		return nil, err
+	}
+	return m.answer(ctx, x, details)
+}
+
+func (m *Model) tableInputs(records []Record) (inputs, error) {
+	features, n := m.encoder.features, len(records)
+	var in inputs
+	for j := range features {
+		if features[j].categorical() {
+			in.categories = append(in.categories, make([]string, n))
+		}
+	}
+	in.numbers = points.NewDense(n, len(features)-len(in.categories))
+	for i, r := range records {
+		numbers, columns := in.numbers.Row(i), in.categories
+		for j := range features {
+			f := &features[j]
+			value, err := m.lookUp(r, f.name)
+			if err != nil {
+				return in, err
+			}
+			if f.categorical() {
+				columns[0][i], err = m.category(f, value)
+				columns = columns[1:]
+			} else {
+				numbers[0], err = m.number(value)
+				numbers = numbers[1:]
+			}
+			if err != nil {
+				return in, fmt.Errorf("%q: %w", f.name, err)
+			}
+		}
+	}
+	return in, nil
+}
+
+func (m *Model) stringInputs(records []Record) (inputs, error) {
+	name := sequenceName
+	if j := slices.Index(m.layout.roles, sequenceRole); j >= 0 {
+		name = m.layout.names[j]
+	}
+	sequences := make(points.Strings, len(records))
+	for i, r := range records {
+		s, ok := r[name].(string)
+		if !ok {
+			return inputs{}, fmt.Errorf("the model needs a string called %q", name)
+		}
+		if sequences[i] = m.layout.reading.ParseText(s); m.layout.format == dataset.FASTA {
+			sequences[i] = strings.ToUpper(strings.TrimSpace(s))
+		}
+	}
+	return inputs{set: sequences}, nil
+}
+
+// sparseInputs reads records whose names are a LIBSVM file's indices. One left out is 0.
+func (m *Model) sparseInputs(records []Record) (inputs, error) {
+	first := 1
+	if m.layout.reading.ZeroBased == dataset.Yes {
+		first = 0
+	}
+	rows := make([]dataset.SparseVector, len(records))
+	for i, r := range records {
+		for name, value := range r {
+			if name == m.layout.target() {
+				continue
+			}
+			index, err := strconv.Atoi(name)
+			if err != nil || index < first {
+				return inputs{}, fmt.Errorf("%.40q is not a feature: they are numbered from %d", name, first)
+			}
+			v, err := m.number(value)
+			if err != nil || math.IsNaN(v) {
+				return inputs{}, fmt.Errorf("feature %d is not a finite number: leave it out for 0", index)
+			}
+			rows[i].Index, rows[i].Value = append(rows[i].Index, index-first), append(rows[i].Value, v)
+		}
+	}
+	x, err := dataset.Sparse(rows)
+	return inputs{set: x}, err
+}
+
+// lookUp returns the value of a feature, which is nil if the record leaves it out.
+func (m *Model) lookUp(r Record, feature string) (any, error) {
+	value, ok := r[feature]
+	if ok {
+		return value, nil
+	}
+	var unknown []string
+	for name := range r {
+		if _, ok := m.columns[name]; !ok {
+			unknown = append(unknown, name)
+		}
+	}
+	if unknown != nil {
+		return nil, fmt.Errorf("the record has no %q, and has %.40q, which is not a column of the model: correct the name, or give a missing value as nil", feature, slices.Min(unknown))
+	}
+	return nil, nil
+}
+
+// number returns a record's value as a number, which is NaN if it is missing.
+func (m *Model) number(value any) (float64, error) {
+	var x float64
+	switch v := reflect.ValueOf(value); {
+	case value == nil:
+		return math.NaN(), nil
+	case v.CanFloat():
+		x = v.Float()
+	case v.CanInt():
+		x = float64(v.Int())
+	case v.CanUint():
+		x = float64(v.Uint())
+	case v.Kind() == reflect.String:
+		x, ok := m.layout.reading.ParseNumber(v.String())
+		if !ok {
+			return 0, fmt.Errorf("%.40q is not a number", v.String())
+		}
+		return x, nil
+	default:
+		return 0, fmt.Errorf("a %T is not a number", value)
+	}
+	if math.IsInf(x, 0) {
+		return 0, fmt.Errorf("%v is not a finite number", x)
+	}
+	if len(m.layout.reading.Missing) > 0 && !math.IsNaN(x) { // it may be a stand-in, such as -99.99
+		return m.number(strconv.FormatFloat(x, 'g', -1, 64))
+	}
+	return x, nil
+}
+
+// category returns a record's value as a cell of text, which is "" if it is missing.
+func (m *Model) category(f *feature, value any) (string, error) {
+	switch v := value.(type) {
+	case string:
+		return m.layout.reading.ParseText(v), nil
+	case bool: // each program has its own way to write it
+		word := strconv.FormatBool(v)
+		if k := slices.IndexFunc(f.categories.words, func(w string) bool { return strings.EqualFold(w, word) }); k >= 0 {
+			word = f.categories.words[k]
+		}
+		return word, nil
+	}
+	if v := reflect.ValueOf(value); v.Kind() == reflect.String {
+		return m.category(f, v.String())
+	}
+	x, err := m.number(value)
+	if err != nil {
+		return "", fmt.Errorf("this %T is not a category", value)
+	}
+	return m.category(f, strconv.FormatFloat(x, 'f', -1, 64))
+}

@@ -1,0 +1,146 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// Defaults. Those of a regression are multiplied by the stage's spread, as their units require.
+const (
+	defaultNu         = 0.5
+	defaultEpsilon    = 0.1
+	defaultLambda     = 0.1 // of KRR
+	defaultNoise      = 0.1
+	defaultTolerance  = 1e-3 // of an SVM
+	defaultWordLength = 5
+	// maxLengthScales is the most features for which a GP's default kernel has a length scale each.
+	maxLengthScales = 32
+)
+
+// configure gives the stage its solver: the recipe's settings, with defaults for the rest.
+func (p *Problem) configure(s *stage) error {
+	r := p.recipe
+	k, err := p.kernel(s)
+	if err != nil {
+		return err
+	}
+	s.settings = map[string]float64{}
+	classWeights, err := p.classWeights(s)
+	if err != nil {
+		return err
+	}
+	number := func(name string, given *float64, fallback float64) float64 {
+		s.settings[name] = *cmp.Or(given, &fallback)
+		return s.settings[name]
+	}
+	c := func() float64 { return number("c", nil, cmp.Or(r.C, s.spread)) }
+	nu := func() float64 { return number("nu", nil, cmp.Or(r.Nu, defaultNu)) }
+	tolerance := func() float64 { return number("tol", nil, cmp.Or(r.Tolerance, defaultTolerance*s.spread)) }
+
+	switch r.Solver {
+	case SVC:
+		supervise(s, s.labels, solvers.SVC{Kernel: k, C: c(), ClassWeights: classWeights, Balanced: r.Balanced,
+			Multiclass: r.Multiclass, Probability: r.Probability, Tolerance: tolerance(), Options: r.Options})
+	case NuSVC:
+		supervise(s, s.labels, solvers.NuSVC{Kernel: k, Nu: nu(), ClassWeights: classWeights, Balanced: r.Balanced,
+			Multiclass: r.Multiclass, Probability: r.Probability, Tolerance: tolerance(), Options: r.Options})
+	case SVR:
+		supervise(s, s.targets, solvers.SVR{Kernel: k, C: c(), Epsilon: number("epsilon", r.Epsilon, defaultEpsilon*s.spread),
+			Probability: r.Probability, Tolerance: tolerance(), Options: r.Options})
+	case NuSVR:
+		supervise(s, s.targets, solvers.NuSVR{Kernel: k, C: c(), Nu: nu(), Probability: r.Probability, Tolerance: tolerance(), Options: r.Options})
+	case Logistic:
+		supervise(s, s.labels, solvers.Logistic{Kernel: k, Lambda: number("lambda", r.Lambda, 1), ClassWeights: classWeights, Balanced: r.Balanced,
+			Method: r.Method, Centers: r.Centers, Tolerance: r.Tolerance, Options: r.Options})
+	case KRR:
+		supervise(s, s.targets, solvers.KRR{Kernel: k, Lambda: number("lambda", r.Lambda, defaultLambda),
+			Method: r.Method, Centers: r.Centers, Tolerance: r.Tolerance, Options: r.Options})
+	case GP:
+		noise, fixed := number("noise", r.Noise, defaultNoise*s.spread*s.spread), r.Fixed
+		if noise == 0 { // which a search would take for no starting value
+			fixed = append(slices.Clip(fixed), "noise")
+		}
+		supervise(s, s.targets, solvers.GP{Kernel: k, Noise: noise, Optimize: !r.NoOptimize, Fixed: fixed,
+			Method: r.Method, Centers: r.Centers, Tolerance: r.Tolerance, Options: r.Options})
+	case Spline:
+		supervise(s, s.targets, solvers.Spline{Lambda: number("lambda", r.Lambda, 0), Options: r.Options})
+	case OneClass:
+		solver := solvers.OneClass{Kernel: k, Nu: nu(), Probability: r.Probability, Tolerance: tolerance(), Options: r.Options}
+		s.fit = func(ctx context.Context) (solvers.Model, error) { return solver.Fit(ctx, s.x) }
+	}
+	return nil
+}
+
+func supervise[Y solvers.Target, M solvers.Model](s *stage, y []Y, solver interface {
+	Fit(context.Context, dataset.Points, []Y) (M, error)
+}) {
+	s.solver = solver
+	s.fit = func(ctx context.Context) (solvers.Model, error) { return solver.Fit(ctx, s.x, y) }
+}
+
+// kernel returns the kernel for the stage's scaled points.
+func (p *Problem) kernel(s *stage) (kernels.Kernel, error) {
+	r := p.recipe
+	k := p.defaultKernel(s)
+	if r.Kernel != nil {
+		var err error
+		if k, err = s.encoder.scaledKernel(r.Kernel); err != nil {
+			return nil, err
+		}
+	}
+	// Without a factor to optimise, a GP would take the targets' variance to be 1.
+	hasVariance := slices.ContainsFunc(lower.Params(k), func(q lower.Param) bool { return q.Kind == lower.Variance })
+	if r.Solver == GP && (r.Kernel == nil || !r.NoOptimize && r.Scale != None && !hasVariance) {
+		k = kernels.Scaled{Scale: s.spread * s.spread, Kernel: k}
+	}
+	return k, nil
+}
+
+func (p *Problem) defaultKernel(s *stage) kernels.Kernel {
+	switch p.in.set.(type) {
+	case points.Strings:
+		return wordKernel(defaultWordLength)
+	case points.Graphs:
+		return graphKernel(0)
+	}
+	if _, d := s.x.Dims(); p.recipe.Solver == GP && !p.recipe.NoOptimize && s.encoder.scales() && d <= maxLengthScales {
+		return kernels.RBF{LengthScales: slices.Repeat([]float64{math.Sqrt(float64(d) / 2)}, d)} // γ = 1/d
+	}
+	return kernels.RBF{}
+}
+
+func wordKernel(length int) kernels.Kernel {
+	return kernels.Normalized{Kernel: kernels.Spectrum{Length: length}}
+}
+
+func graphKernel(iterations int) kernels.Kernel {
+	return kernels.Normalized{Kernel: kernels.WeisfeilerLehman{Iterations: iterations}}
+}
+
+// classWeights returns the recipe's by their codes, and notes them in the settings.
+func (p *Problem) classWeights(s *stage) (map[int]float64, error) {
+	if p.recipe.ClassWeights == nil {
+		return nil, nil
+	}
+	codes, _ := p.classes.codes()
+	weights := map[int]float64{}
+	for _, label := range slices.Sorted(maps.Keys(p.recipe.ClassWeights)) {
+		k := p.classes.find(label)
+		if k < 0 {
+			return nil, fmt.Errorf("no class is called %q (--class-weight): the classes are %s", label, listed(p.classes.words))
+		}
+		weights[codes[k]] = p.recipe.ClassWeights[label]
+		s.settings["class-weight "+p.classes.words[k]] = weights[codes[k]]
+	}
+	return weights, nil
+}
