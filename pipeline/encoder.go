@@ -32,11 +32,8 @@ func (f *feature) categorical() bool { return len(f.categories.words) > 0 }
 
 func (f *feature) width() int { return max(len(f.categories.words), 1) }
 
-// Repairs counts the cells that a model could not take as they were.
-type Repairs struct {
-	Filled int // missing, and filled from the training data
-	Unseen int // of a category that training never saw
-}
+// repairs counts the cells that a model could not take as they were, for a [Batch].
+type repairs struct{ filled, unseen int }
 
 func (e *encoder) width() int {
 	width := 0
@@ -127,12 +124,12 @@ func (e *encoder) learnScaling(x points.Set, weights []float64, scale Scale, kee
 func (e *encoder) scales() bool { return len(e.scaling.Scale) > 0 }
 
 // encode returns the points for some inputs.
-func (e *encoder) encode(in inputs) (points.Set, Repairs, error) {
-	x, repairs, err := e.expand(in)
+func (e *encoder) encode(in inputs) (points.Set, repairs, error) {
+	x, done, err := e.expand(in)
 	if err == nil {
 		x, err = e.scale(x)
 	}
-	return x, repairs, err
+	return x, done, err
 }
 
 func (e *encoder) scale(x points.Set) (points.Set, error) {
@@ -147,21 +144,21 @@ func (e *encoder) scale(x points.Set) (points.Set, error) {
 }
 
 // expand fills missing cells and replaces categories by indicators.
-func (e *encoder) expand(in inputs) (points.Set, Repairs, error) {
-	var repairs Repairs
+func (e *encoder) expand(in inputs) (points.Set, repairs, error) {
+	var done repairs
 	if in.set != nil {
-		return in.set, repairs, nil
+		return in.set, done, nil
 	}
 	if e.features == nil { // a table, for a model of another format
 		if k := points.FirstNonFinite(in.numbers.Data); k >= 0 {
-			return nil, repairs, fmt.Errorf("feature %d has a missing value, and a model that was not fitted to a table has nothing to fill it with", k%in.numbers.Cols+1)
+			return nil, done, fmt.Errorf("feature %d has a missing value, and a model that was not fitted to a table has nothing to fill it with", k%in.numbers.Cols+1)
 		}
-		return in.numbers, repairs, nil
+		return in.numbers, done, nil
 	}
 	n, width := in.numbers.Rows, e.width()
 	const small = 1 << 26 // bytes that are not worth asking the system about
 	if need := 8 * float64(n) * float64(width); need > small && need > float64(memory.Available()/2) {
-		return nil, repairs, fmt.Errorf("with an indicator for each category, %d rows have %d features and need %s: leave out columns with many categories (--ignore)", n, width, memory.Format(need))
+		return nil, done, fmt.Errorf("with an indicator for each category, %d rows have %d features and need %s: leave out columns with many categories (--ignore)", n, width, memory.Format(need))
 	}
 	x := points.NewDense(n, width)
 	for i := range n {
@@ -169,28 +166,28 @@ func (e *encoder) expand(in inputs) (points.Set, Repairs, error) {
 		for j := range e.features {
 			f := &e.features[j]
 			if f.categorical() {
-				f.indicate(row, columns[0][i], &repairs)
+				f.indicate(row, columns[0][i], &done)
 				columns = columns[1:]
 			} else {
 				if row[0], numbers = numbers[0], numbers[1:]; math.IsNaN(row[0]) {
 					row[0] = f.fill
-					repairs.Filled++
+					done.filled++
 				}
 			}
 			row = row[f.width():]
 		}
 	}
-	return x, repairs, nil
+	return x, done, nil
 }
 
 // indicate sets the indicator of the cell's category, if it has one.
-func (f *feature) indicate(indicators []float64, cell string, repairs *Repairs) {
+func (f *feature) indicate(indicators []float64, cell string, done *repairs) {
 	if cell == "" {
 		indicators[int(f.fill)] = 1
-		repairs.Filled++
+		done.filled++
 	} else if k := f.categories.find(cell); k >= 0 {
 		indicators[k] = 1
 	} else {
-		repairs.Unseen++
+		done.unseen++
 	}
 }

@@ -60,6 +60,8 @@ type Info struct {
 	Target   string
 	// Classes are in the order of an Answer's probabilities and decision values.
 	Classes []string
+	// Probabilities says whether the model can give that [Detail].
+	Probabilities bool
 	// Features are the columns of a table that the model takes.
 	Features []Feature
 }
@@ -79,6 +81,7 @@ func (m *Model) Info() Info {
 	info := Info{
 		Solver: m.solver, Settings: maps.Clone(m.settings), Scale: m.scale, Format: m.layout.format, Rows: m.rows,
 		Width: max(m.layout.width, e.width()), Target: m.layout.target(), Classes: slices.Clone(m.classes.words),
+		Probabilities: m.check(Probabilities) == nil,
 	}
 	if f, ok := m.fitted.(interface{ Kernel() kernels.Kernel }); ok {
 		info.Kernel = e.fileKernel(f.Kernel())

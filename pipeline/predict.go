@@ -50,8 +50,8 @@ type (
 	}
 )
 
-// Check says why the model cannot give one of the details, or returns nil.
-func (m *Model) Check(details ...Detail) error {
+// check says why the model cannot give one of the details, or returns nil.
+func (m *Model) check(details ...Detail) error {
 	for _, detail := range details {
 		optional, isOptional := m.fitted.(interface{ HasProbabilities() bool })
 		switch _, labels := m.fitted.(labeller); {
@@ -71,7 +71,9 @@ func (m *Model) Check(details ...Detail) error {
 // Batch is a model's answers for the rows of a file.
 type Batch struct {
 	Answers []Answer
-	Repairs Repairs
+	// Filled counts the missing cells that were filled from the training data, and
+	// Unseen those of a category that training never saw.
+	Filled, Unseen int
 	// Points are the rows as the solver got them.
 	Points dataset.Points
 	// Labels or, for a regression, Targets hold the file's own target column. They
@@ -96,11 +98,11 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	if err != nil {
 		return nil, err
 	}
-	x, repairs, err := m.encoder.encode(in)
+	x, done, err := m.encoder.encode(in)
 	if err != nil {
 		return nil, fmt.Errorf("%s, or a later row: %w", d.Where(0), err)
 	}
-	b := &Batch{Repairs: repairs, Points: exported(x)}
+	b := &Batch{Filled: done.filled, Unseen: done.unseen, Points: exported(x)}
 	if b.Answers, err = m.answer(ctx, x, details); err != nil {
 		return nil, err
 	}
@@ -119,22 +121,8 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	return b, nil
 }
 
-// Features returns the rows of d as numbers in the file's units, with missing
-// values filled and an indicator for each category.
-func (m *Model) Features(d *dataset.Data) (*mat.Dense, error) {
-	in, _, err := m.layout.extract(d)
-	if err != nil {
-		return nil, err
-	}
-	x, _, err := m.encoder.expand(in)
-	if err != nil {
-		return nil, err
-	}
-	return dataset.Dense(x)
-}
-
 func (m *Model) answer(ctx context.Context, x points.Set, details []Detail) ([]Answer, error) {
-	if err := m.Check(details...); err != nil {
+	if err := m.check(details...); err != nil {
 		return nil, err
 	}
 	answers := make([]Answer, points.Len(x))

@@ -36,7 +36,7 @@ func (m *Model) Predict(ctx context.Context, r Record, details ...Detail) (Answe
 // PredictRecords answers for many records, faster than Predict does one by one.
 func (m *Model) PredictRecords(ctx context.Context, records []Record, details ...Detail) ([]Answer, error) {
 	if len(records) == 0 {
-		return nil, m.Check(details...)
+		return nil, m.check(details...)
 	}
 	var (
 		in  inputs

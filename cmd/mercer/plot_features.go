@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -20,6 +21,8 @@ type axis struct {
 	name   string // in a record
 	column int    // among the model's encoded features
 	values []float64
+
+	center, scale float64 // that undo the scaling of a table
 }
 
 func (a axis) label() string {
@@ -35,7 +38,7 @@ func (s *scene) numericFeatures() (axes []axis) {
 	column := 0
 	for _, f := range s.info.Features {
 		if _, ok := f.Fill.(float64); ok {
-			axes = append(axes, axis{name: f.Name, column: column})
+			axes = append(axes, axis{name: f.Name, column: column, center: f.Center, scale: f.Scale})
 		}
 		column += max(len(f.Categories), 1)
 	}
@@ -44,7 +47,7 @@ func (s *scene) numericFeatures() (axes []axis) {
 		first = 0
 	}
 	for j := 0; s.info.Format == dataset.LIBSVM && s.info.Width <= 2 && j < s.info.Width; j++ {
-		axes = append(axes, axis{name: strconv.Itoa(first + j), column: j})
+		axes = append(axes, axis{name: strconv.Itoa(first + j), column: j, scale: 1})
 	}
 	return axes
 }
@@ -55,10 +58,6 @@ func (s *scene) axes(names ...string) ([]axis, error) {
 	if len(left) < len(names) {
 		return nil, fmt.Errorf("this picture runs along %d numeric features, and the model has %d that it can vary", len(names), len(left))
 	}
-	x, err := s.model.Features(s.data)
-	if err != nil {
-		return nil, err
-	}
 	chosen := make([]axis, len(names))
 	for k, name := range names {
 		j := slices.IndexFunc(left, func(a axis) bool { return a.name == name || name == "" && !slices.Contains(names, a.name) })
@@ -67,12 +66,34 @@ func (s *scene) axes(names ...string) ([]axis, error) {
 		}
 		chosen[k] = left[j]
 		left = slices.Delete(left, j, j+1)
-		chosen[k].values = make([]float64, s.data.Len())
-		if _, width := x.Dims(); chosen[k].column < width { // sparse rows may all end early
-			mat.Col(chosen[k].values, chosen[k].column, x)
+		var err error
+		if chosen[k].values, err = s.valuesOf(chosen[k]); err != nil {
+			return nil, err
 		}
 	}
 	return chosen, nil
+}
+
+// valuesOf returns a feature of every row, in the file's units.
+func (s *scene) valuesOf(a axis) ([]float64, error) {
+	source := s.batch.Points // a table's, with its missing values filled
+	switch {
+	case s.data.Points != nil:
+		source = s.data.Points
+	case s.info.Features == nil:
+		return s.data.Numbers(a.column)
+	}
+	x, err := dataset.Dense(source)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]float64, s.data.Len())
+	if _, width := x.Dims(); a.column < width { // sparse rows may all end early
+		mat.Col(values, a.column, x)
+	}
+	floats.Scale(a.scale, values)
+	floats.AddConst(a.center, values)
+	return values, nil
 }
 
 // sliceTitle is title for a picture along some of the features.
@@ -118,7 +139,7 @@ func (s *scene) boundary(ctx context.Context) (figure.Panel, error) {
 
 func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
 	const (
-		samples = 1000
+		samples = 2000
 		beyond  = 0.05              // the share of the data's range that is drawn on each side
 		band95  = 1.959963984540054 // deviations
 	)
@@ -128,7 +149,12 @@ func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
 	}
 	x := axes[0]
 	low, high := floats.Min(x.values), floats.Max(x.values)
-	at := floats.Span(make([]float64, samples), low-beyond*(high-low), high+beyond*(high-low))
+	margin := beyond * (high - low)
+	from, to := *cmp.Or(s.From, new(low-margin)), *cmp.Or(s.To, new(high+margin))
+	if !(from < to) || math.IsInf(to-from, 1) {
+		return nil, fmt.Errorf("a curve cannot run from %v to %v: give its ends (--from, --to)", from, to)
+	}
+	at := floats.Span(make([]float64, samples), from, to)
 	records := make([]pipeline.Record, samples)
 	for i, v := range at {
 		records[i] = pipeline.Record{x.name: v}
@@ -165,7 +191,7 @@ func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
 	c.Points.Classes = []string{"data"}
 	support := s.supportRows()
 	for i, y := range s.batch.Targets {
-		if math.IsNaN(y) {
+		if math.IsNaN(y) || x.values[i] < from || x.values[i] > to {
 			continue
 		}
 		if _, ok := slices.BinarySearch(support, i); ok {

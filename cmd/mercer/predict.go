@@ -61,9 +61,6 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 			details = append(details, pipeline.Detail(detail))
 		}
 	}
-	if err := model.Check(details...); err != nil {
-		return err
-	}
 
 	var (
 		total   = tally{classes: model.Info().Classes}
@@ -93,7 +90,7 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 				}
 			}
 			if total.add(batch); c.Output != "" {
-				bar.Set(fmt.Sprint(total.rows, " rows"), 1-1/(1+elapsed.Minutes()))
+				bar.Set(fmt.Sprint(total.rows, " rows"), command.Unknown)
 			}
 		}
 		return nil

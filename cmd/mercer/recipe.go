@@ -91,13 +91,12 @@ func readProblem(ctx context.Context, streams command.Streams, r pipeline.Recipe
 // showProgress returns a callback that moves the bar.
 func showProgress(bar *command.Bar) func(solvers.Progress) {
 	return func(p solvers.Progress) {
-		const halfway = 20 // steps, where their number is not known
-		stage, fraction := p.Stage, float64(p.Done)/float64(p.Done+halfway)
+		stage, fraction := p.Stage, command.Unknown
 		if p.Total > 0 {
 			fraction = float64(p.Done) / float64(p.Total)
 		}
 		if p.Residual > 0 {
-			stage += fmt.Sprintf(" (%.1e to go)", p.Residual)
+			stage += fmt.Sprintf(" %d, residual %.1e", p.Done, p.Residual)
 		}
 		bar.Set(stage, fraction)
 	}

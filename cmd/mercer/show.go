@@ -56,7 +56,7 @@ func describe(model *pipeline.Model) report {
 	}
 	if info.Classes != nil {
 		r.add("classes", info.Classes)
-		r.add("probabilities", model.Check(pipeline.Probabilities) == nil)
+		r.add("probabilities", info.Probabilities)
 	}
 	describeSolution(&r, model.Fitted())
 	r.add("method", fit.Method)

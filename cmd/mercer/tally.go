@@ -12,7 +12,8 @@ import (
 type tally struct {
 	classes []string
 	rows    int
-	repairs pipeline.Repairs
+
+	filled, unseen int // cells
 
 	labelled, foreign, right int // rows with a label; with one the model lacks; with the predicted one
 
@@ -23,8 +24,8 @@ type tally struct {
 
 func (t *tally) add(b *pipeline.Batch) {
 	t.rows += len(b.Answers)
-	t.repairs.Filled += b.Repairs.Filled
-	t.repairs.Unseen += b.Repairs.Unseen
+	t.filled += b.Filled
+	t.unseen += b.Unseen
 	for i, label := range b.Labels {
 		if label == "" || t.classes == nil {
 			continue
@@ -69,8 +70,8 @@ func (t *tally) notes() (notes []string) {
 			notes = append(notes, fmt.Sprintf(format, args...))
 		}
 	}
-	add(t.repairs.Filled, "missing values filled from the training data: %d", t.repairs.Filled)
-	add(t.repairs.Unseen, "values of a category that training never saw, which match none: %d", t.repairs.Unseen)
+	add(t.filled, "missing values filled from the training data: %d", t.filled)
+	add(t.unseen, "values of a category that training never saw, which match none: %d", t.unseen)
 	add(t.foreign, "rows whose label is not one of the model's classes: %d", t.foreign)
 	add(t.labelled-t.foreign, "accuracy %.6g%% (%d of %d)", 100*float64(t.right)/float64(t.labelled), t.right, t.labelled)
 	add(t.targets, "%s on %d rows", cell(t.scores()), t.targets)

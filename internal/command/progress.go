@@ -16,8 +16,9 @@ type Bar struct {
 	terminal *os.File // nil when the stream is not one
 	start    time.Time
 
-	mu  sync.Mutex
-	bar *progressbar.ProgressBar
+	mu    sync.Mutex
+	bar   *progressbar.ProgressBar
+	steps int // of bar, or −1 for a spinner
 }
 
 const (
@@ -34,6 +35,9 @@ func NewBar(w io.Writer) *Bar {
 	return b
 }
 
+// Unknown is the fraction done of work whose end cannot be told. It draws a spinner.
+const Unknown = -1.0
+
 // Set shows that a fraction, from 0 to 1, of the named stage is done.
 func (b *Bar) Set(stage string, fraction float64) {
 	if b.terminal == nil || time.Since(b.start) < barDelay {
@@ -41,8 +45,14 @@ func (b *Bar) Set(stage string, fraction float64) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.bar == nil {
-		b.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(b.terminal),
+	steps := barSteps
+	if fraction == Unknown {
+		steps = -1
+	}
+	if b.bar == nil || steps != b.steps {
+		b.clear()
+		b.steps = steps
+		b.bar = progressbar.NewOptions(steps, progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionSetWriter(b.terminal),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetPredictTime(false),
 			progressbar.OptionSetElapsedTime(true), progressbar.OptionSetWidth(30), progressbar.OptionClearOnFinish())
 	}
@@ -55,6 +65,10 @@ func (b *Bar) Set(stage string, fraction float64) {
 func (b *Bar) Clear() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.clear()
+}
+
+func (b *Bar) clear() {
 	if b.bar != nil {
 		_ = b.bar.Finish()
 		b.bar = nil
