@@ -1,0 +1,150 @@
+package main
+
+import (
+	"bufio"
+	"encoding/xml"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+const small = "x,y,kind\n1,2,a\n2,1,a\n5,6,b\n6,5,b\n"
+
+func TestHelpAndVersion(t *testing.T) {
+	f := newFolder(t)
+	for _, verb := range []string{"", "fit", "predict", "cv", "tune", "gram", "plot", "show", "export"} {
+		f.wantText(f.run(verb+" --help").out, "Usage: mercer", "Examples:")
+	}
+	f.wantText(f.run("--version").out, "mercer ")
+}
+
+func TestFailuresNameTheirCauseAndLoseNothing(t *testing.T) {
+	f := newFolder(t)
+	f.write("data", small)
+	f.write("stray", small+"7,oops,b\n")
+	f.write("narrow", "x,kind\n1,a\n")
+	f.write("empty", "")
+	f.run("fit svc data -o model")
+	for _, test := range []struct {
+		line string
+		code int
+		want string
+	}{
+		{"", 2, "expected one of"},
+		{"fit forest data -o kept", 2, "svc"},
+		{"fit svc data", 2, "--output"},
+		{"fit svc data -o kept --c 0", 2, "not a positive number"},
+		{"fit svc data -o kept --lambda 1", 2, "svc does not take --lambda"},
+		{"fit svc data -o kept --kernel rbf(gama=1)", 2, "gama"},
+		{"fit svc data -o kept --kernel " + strings.Repeat("(", 10000), 2, "nesting"},
+		{"fit svc data -o kept --memory lots", 2, "2GiB"},
+		{"fit svc data -o kept --class-weight a", 2, "a=2"},
+		{"fit svc data -o kept --backend abacus", 2, "abacus"},
+		{"fit svc data -o data", 2, "would replace"},
+		{"tune svc data -o kept --grid c=1:10", 2, "c=1,10,100"},
+		{"tune svc data -o kept --plot search.gif", 2, "png"},
+		{"cv svc data --groups x --time-ordered", 2, "--groups"},
+		{"predict model data --json", 2, "needs -o"},
+		{"predict model data -o model", 2, "would replace"},
+		{"fit svc absent -o kept", 1, "absent"},
+		{"fit svc empty -o kept", 1, "empty"},
+		{"fit svc stray -o kept", 1, "stray:6:2"},
+		{"fit svc data -o nowhere/model", 1, "no folder nowhere"},
+		{"fit svc data -o kept --kernel spectrum(length=2)", 1, "strings"},
+		{"cv svc data --folds 50 -o kept", 1, "folds"},
+		{"predict model stray -o kept", 1, "stray:6:2"},
+		{"predict model narrow -o kept", 1, `needs a column "y"`},
+		{"predict model data --proba -o kept", 1, "--probability"},
+		{"predict data model -o kept", 1, "model file"},
+		{"plot model data --kind curve -o picture.png", 1, "boundary"},
+		{"export model -o kept", 1, "whole numbers"},
+	} {
+		f.write("kept", "before")
+		r := f.try(test.line)
+		if r.code != test.code || r.out != "" || !strings.Contains(r.err, test.want) || f.read("kept") != "before" {
+			t.Errorf("mercer %.60s: exit %d, want %d with %q and no output\n%.500s", test.line, r.code, test.code, test.want, r.err+r.out)
+		}
+	}
+	if files := must(os.ReadDir(f.dir)); len(files) != 6 || f.read("data") != small {
+		t.Errorf("the folder holds %v", files)
+	}
+}
+
+func TestPredictStreamsAndAnInterruptLeavesTheOutputWhole(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("one process cannot interrupt another")
+	}
+	f := newFolder(t)
+	f.write("data", small)
+	f.run("fit svc data -o model")
+	f.write("kept", "before")
+	// Neither input ever ends, so whatever comes out was streamed.
+	for line, first := range map[string]string{"predict model -": "prediction", "predict model - -o kept": "skipped"} {
+		cmd := f.command(binary, line)
+		in, pipe := must(cmd.StdinPipe()), cmd.StdoutPipe
+		if strings.HasSuffix(line, "kept") {
+			pipe = cmd.StderrPipe
+		}
+		out := bufio.NewReader(must(pipe()))
+		must(0, cmd.Start())
+		go func() {
+			for _, err := io.WriteString(in, "A title\nx,y\n"); err == nil; {
+				_, err = io.WriteString(in, strings.Repeat("1.00000000000000000,2.00000000000000000\n", 1000))
+			}
+		}()
+		f.wantText(must(out.ReadString('\n')), first)
+		must(0, cmd.Process.Signal(os.Interrupt))
+		must(io.Copy(io.Discard, out))
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {
+			t.Errorf("%s: %v", line, cmd.ProcessState)
+		}
+	}
+	if files := must(os.ReadDir(f.dir)); len(files) != 3 || f.read("kept") != "before" {
+		t.Errorf("the folder holds %v", files)
+	}
+}
+
+func TestLabelsStayText(t *testing.T) {
+	f := newFolder(t)
+	f.write("data", "x,<y>,kind\n1,1,=SUM(A1)\n2,4,<b>&\n3,9,-1\n4,16,+1\n5,25,\"@a,b\"\n")
+	f.run("fit svc data -c 1000 -o model")
+	if got, want := f.run("predict model data").out, "prediction\n'=SUM(A1)\n<b>&\n-1\n+1\n\"'@a,b\"\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	for _, kind := range []string{"boundary", "confusion"} {
+		f.run("plot model data -o picture.svg --kind " + kind)
+		var text strings.Builder
+		for d := xml.NewDecoder(strings.NewReader(f.read("picture.svg"))); ; {
+			token, err := d.Token()
+			if err == io.EOF {
+				break
+			}
+			if chars, ok := must(token, err).(xml.CharData); ok {
+				text.Write(chars)
+			}
+		}
+		f.wantText(text.String(), "<b>&", "=SUM(A1)")
+	}
+}
+
+func TestSavedTablesGiveTheCleanResult(t *testing.T) {
+	f := newFolder(t)
+	const clean = "x,soil,y\n1.5,clay,2\n2.25,sand,3.5\n,clay,4\n4,sand,1\n"
+	var want string
+	for _, text := range []string{
+		clean,
+		"\ufeff" + strings.NewReplacer(",", ";", ".", ",", "\n", "\r\n").Replace(clean),
+		"Field notes\n\n" + strings.ReplaceAll(clean, ",", "\t") + "\n\n",
+		`"","x","soil","y"` + "\n\"1\",1.5,\"clay\",2\n\"2\",2.25,\"sand\",3.5\n\"3\",NA,\"clay\",4\n\"4\",4,\"sand\",1\n",
+	} {
+		f.stdin = text
+		f.run("fit krr - -o model")
+		if got := f.run("predict model -").out; want == "" {
+			want = got
+		} else if got != want {
+			t.Errorf("%q gave\n%swant\n%s", text, got, want)
+		}
+	}
+}
