@@ -31,6 +31,8 @@ func solverOf(m solvers.Model) Solver {
 		return GP
 	case *solvers.SplineModel:
 		return Spline
+	case *solvers.PCAModel:
+		return PCA
 	}
 	return ""
 }

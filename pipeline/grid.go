@@ -46,6 +46,10 @@ func (p *Problem) grid(s *stage, given solvers.Grid) grid {
 		g.values["nu"] = []float64{0.05, 0.1, 0.2, 0.35, 0.5, 0.7}
 	case r.Lambda == nil && (r.Solver == KRR || r.Solver == Logistic):
 		g.values["lambda"] = []float64{1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10}
+	case r.Lambda == nil && r.Solver == Spline:
+		// A spline smooths over a width of (λ·σ/n)^¼ or so, which this takes from σ/n to σ.
+		n, cube := float64(len(p.rows)), math.Pow(totalVariance(s.x), 1.5)
+		g.values["lambda"] = solvers.LogSpace(cube/(n*n*n), cube*n, 17)
 	case r.Noise == nil && r.Solver == GP && !optimises:
 		g.values["noise"] = powersOfFour(powerOfTwo(s.spread*s.spread)/4096, 7)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/points"
@@ -200,10 +201,14 @@ func indexOf(names []string) map[string]int {
 // listed quotes the first few names, for a message.
 func listed(names []string) string {
 	const shown = 12
-	if len(names) > shown {
-		return fmt.Sprintf("%.40q and %d more", names[:shown], len(names)-shown)
+	var quoted []string
+	for _, name := range names[:min(len(names), shown)] {
+		quoted = append(quoted, fmt.Sprintf("%.40q", name))
 	}
-	return fmt.Sprintf("%.40q", names)
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-shown)
+	}
+	return strings.Join(quoted, ", ")
 }
 
 func (in inputs) subset(rows []int) inputs {

@@ -136,6 +136,12 @@ func (m *Model) answer(ctx context.Context, x points.Set, details []Detail) ([]A
 	switch f := m.fitted.(type) {
 	case labeller:
 		return answers, m.label(ctx, f, x, details, answers)
+	case *solvers.PCAModel:
+		components, err := f.Transform(ctx, x)
+		for i := 0; i < len(answers) && err == nil; i++ {
+			answers[i].Components = rowOf(components, i)
+		}
+		return answers, err
 	case solvers.Regressor:
 		values, err := f.Predict(ctx, x)
 		for i, v := range values {

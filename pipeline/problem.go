@@ -67,6 +67,9 @@ func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
 	if in.set != nil && d.Format != dataset.Table {
 		_, p.layout.width = in.set.Dims()
 	}
+	if _, vectors := in.set.(points.Vectors); in.set != nil && !vectors && (r.Scale == Standard || r.Scale == Range) {
+		return nil, fmt.Errorf("only vectors can be scaled (--scale), and these are %s", points.Describe(in.set))
+	}
 	p.recipe.Scale = p.chooseScale()
 	p.describe(d)
 	return p, nil

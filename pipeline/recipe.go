@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/kernels"
@@ -45,7 +46,7 @@ var takes = map[Solver][]string{
 	GP:       {"kernel", "weights", "noise", "no-optimize", "tol", "method", "centers"},
 	Spline:   {"weights", "lambda"},
 	OneClass: {"kernel", "weights", "nu", "tol", "probability"},
-	PCA:      {"kernel", "components"},
+	PCA:      {"kernel", "weights", "components", "tol"},
 }
 
 // Scale is a way to bring numeric features to one size. Indicators of
@@ -119,7 +120,7 @@ func (r Recipe) Validate() error {
 	given := r.given()
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if given[name] && !slices.Contains(taken, name) {
-			return fmt.Errorf("%s does not take --%s: its settings are %v", r.Solver, name, taken)
+			return fmt.Errorf("%s does not take --%s: its settings are --%s", r.Solver, name, strings.Join(taken, ", --"))
 		}
 	}
 	switch {

@@ -77,6 +77,9 @@ func (p *Problem) configure(s *stage) error {
 	case OneClass:
 		solver := solvers.OneClass{Kernel: k, Nu: nu(), Probability: r.Probability, Tolerance: tolerance(), Options: r.Options}
 		s.fit = func(ctx context.Context) (solvers.Model, error) { return solver.Fit(ctx, s.x) }
+	case PCA:
+		solver := solvers.PCA{Kernel: k, Components: r.Components, Tolerance: r.Tolerance, Options: r.Options}
+		s.fit = func(ctx context.Context) (solvers.Model, error) { return solver.Fit(ctx, s.x) }
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ type Folds struct {
 
 // Validation is how a recipe did on rows that it was not fitted to.
 type Validation struct {
-	// Scores are those of all the held-out answers together. Their Classes have
+	// Scores are those of all the held-out answers together. Their PerClass have
 	// the place in Classes here as their Label.
 	Scores     solvers.Scores
 	FoldScores []solvers.Scores
@@ -50,9 +50,9 @@ type Search struct {
 
 // Trial is one combination of settings and how it did.
 type Trial struct {
-	Values map[string]float64 // by their names in the grid
-	Score  float64            // by the search's metric; NaN if it failed
-	Err    error              // why it failed, or [solvers.ErrNotConverged]
+	Settings map[string]float64 // by their names in the grid
+	Score    float64            // by the search's metric; NaN if it failed
+	Err      error              // why it failed, or [solvers.ErrNotConverged]
 }
 
 // Tuning is what a search found. The best of many trials is partly the luckiest,
@@ -116,15 +116,15 @@ func search[Y solvers.Target](ctx context.Context, p *Problem, s Search, tune bo
 
 	t := &Tuning{Metric: result.Metric, Validation: validation(p, result.Validation)}
 	for i, trial := range result.Trials {
-		t.Trials = append(t.Trials, Trial{g.describe(trial.Values, i, len(result.Trials)), result.Metric.Of(trial.Scores), trial.Err})
+		t.Trials = append(t.Trials, Trial{g.describe(trial.Settings, i, len(result.Trials)), result.Metric.Of(trial.Scores), trial.Err})
 		// Equal trials are in the order that the search prefers.
 		isBest := t.Trials[i].Score == result.Metric.Of(result.Best.Scores) && (trial.Err == nil) == (result.Best.Err == nil)
-		if isBest && t.Best.Values == nil {
+		if isBest && t.Best.Settings == nil {
 			t.Best = t.Trials[i]
 		}
 	}
 	if tune {
-		for name, value := range t.Best.Values {
+		for name, value := range t.Best.Settings {
 			if _, ok := whole.settings[name]; ok {
 				whole.settings[name] = value
 			}
@@ -185,8 +185,8 @@ func validation[Y solvers.Target](p *Problem, v solvers.Validation[Y]) Validatio
 		setLabels(out.Answers, held, p.classes, codes)
 		setLabels(out.Truth, solvers.Predictions[int]{Values: points.Take(p.labels, v.Rows)}, p.classes, codes)
 		for _, scores := range append([]solvers.Scores{v.Scores}, v.FoldScores...) {
-			for c := range scores.Classes {
-				scores.Classes[c].Label, _ = slices.BinarySearch(codes, scores.Classes[c].Label)
+			for c := range scores.PerClass {
+				scores.PerClass[c].Label, _ = slices.BinarySearch(codes, scores.PerClass[c].Label)
 			}
 		}
 	case solvers.Predictions[float64]:

@@ -54,7 +54,7 @@ func TestTimeOrderedFoldsSeeOnlyThePast(t *testing.T) {
 func TestTuningIsAFitWithTheBestSettings(t *testing.T) {
 	r := pipeline.Recipe{Solver: pipeline.SVC}
 	tuned := must(must(r.Read(t.Context(), flowers)).Tune(t.Context(), pipeline.Search{Grid: solvers.Grid{"c": {0.1, 30}, "gamma": {0.001, 0.5}}}))
-	if best := tuned.Best; len(tuned.Trials) != 4 || best.Values["c"] != 30 || best.Values["gamma"] != 0.5 || tuned.Model.Info().Settings["c"] != 30 {
+	if best := tuned.Best; len(tuned.Trials) != 4 || best.Settings["c"] != 30 || best.Settings["gamma"] != 0.5 || tuned.Model.Info().Settings["c"] != 30 {
 		t.Fatalf("the best of %v is %v", tuned.Trials, best)
 	}
 	r.C, r.Kernel = 30, kernels.RBF{Gamma: 0.5}
@@ -77,12 +77,13 @@ func TestDefaultGridLeavesGivenSettingsAlone(t *testing.T) {
 		{recipe{Solver: pipeline.Logistic, Kernel: kernels.Linear{}}, classes, "lambda"},
 		{recipe{Solver: pipeline.SVR}, numbers, "c gamma"},
 		{recipe{Solver: pipeline.KRR, Kernel: kernels.Matern{Nu: 1.5}}, numbers, "lambda lengthscale"},
+		{recipe{Solver: pipeline.Spline, Features: []string{"v"}}, numbers, "lambda"},
 		{recipe{Solver: pipeline.GP, NoOptimize: true}, numbers, "gamma noise"},
 		{recipe{Solver: pipeline.SVC}, strings.Repeat(">a\nACGTACGTACGT\n>b\nTTGATTGATTGA\n", 3), "c length"},
 	} {
 		tuned := must(must(read(t, test.recipe, test.text)).Tune(t.Context(), pipeline.Search{Folds: pipeline.Folds{Count: 2}}))
 		var names []string
-		for name := range tuned.Best.Values {
+		for name := range tuned.Best.Settings {
 			names = append(names, name)
 		}
 		if slices.Sort(names); strings.Join(names, " ") != test.varied {

@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/lower"
@@ -79,7 +81,23 @@ func (e *encoder) fileKernel(k kernels.Kernel) kernels.Kernel {
 		values = append(values, q.Value)
 	}
 	if rounded := lower.WithParams(restored, values); rounded != nil {
-		return rounded
+		restored = rounded
 	}
-	return restored
+	return shareLengthScales(restored)
+}
+
+var numberList = regexp.MustCompile(`\[[^]]*]`)
+
+// shareLengthScales writes as one the length scales that all features share.
+func shareLengthScales(k kernels.Kernel) kernels.Kernel {
+	shared, err := kernels.Parse(numberList.ReplaceAllStringFunc(k.String(), func(list string) string {
+		if values := slices.Compact(strings.Split(strings.Trim(list, "[]"), ",")); len(values) == 1 {
+			return values[0]
+		}
+		return list
+	}))
+	if err != nil { // it has a part made by kernels.Func
+		return k
+	}
+	return shared
 }

@@ -42,6 +42,9 @@ func learnVocabulary(cells []string) vocabulary {
 }
 
 func newVocabulary(words []string) vocabulary {
+	if len(words) == 0 {
+		return vocabulary{}
+	}
 	v := vocabulary{words: words, byText: indexOf(words), byNumber: map[float64]int{}}
 	for i, word := range words {
 		if value, ok := wordValue(word); ok {

@@ -99,7 +99,7 @@ func describeParts(r *report, v *pipeline.Validation) {
 		r.add("positive", v.Classes[1])
 	}
 	var rows []report
-	for _, c := range v.Scores.Classes {
+	for _, c := range v.Scores.PerClass {
 		rows = append(rows, report{{"class", v.Classes[c.Label]}, {"count", c.Count}, {"precision", c.Precision}, {"recall", c.Recall}, {"f1", c.F1}})
 	}
 	if rows != nil {

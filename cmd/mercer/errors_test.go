@@ -50,11 +50,11 @@ func TestFailuresNameTheirCauseAndLoseNothing(t *testing.T) {
 		{"predict model data -o model", 2, "would replace"},
 		{"fit svc absent -o kept", 1, "absent"},
 		{"fit svc empty -o kept", 1, "empty"},
-		{"fit svc stray -o kept", 1, "stray:6:2"},
+		{"fit svc stray -o kept", 1, "stray: line 6, column 2"},
 		{"fit svc data -o nowhere/model", 1, "no folder nowhere"},
 		{"fit svc data -o kept --kernel spectrum(length=2)", 1, "strings"},
 		{"cv svc data --folds 50 -o kept", 1, "folds"},
-		{"predict model stray -o kept", 1, "stray:6:2"},
+		{"predict model stray -o kept", 1, "stray: line 6, column 2"},
 		{"predict model narrow -o kept", 1, `needs a column "y"`},
 		{"predict model data --proba -o kept", 1, "--probability"},
 		{"predict data model -o kept", 1, "model file"},
@@ -127,6 +127,13 @@ func TestLabelsStayText(t *testing.T) {
 		}
 		f.wantText(text.String(), "<b>&", "=SUM(A1)")
 	}
+}
+
+func TestSpellingsOfMissing(t *testing.T) {
+	f := newFolder(t)
+	f.write("data", "x;y\n1,5;1\n-99,99;2\n99;3\nlost;4\n-1;5\n")
+	f.wantText(f.run("fit krr data -o model --na -99,99 --na -1,lost").err, "filled 3 missing values")
+	f.wantText(f.run("predict model data").err, "from the training data: 3")
 }
 
 func TestSavedTablesGiveTheCleanResult(t *testing.T) {

@@ -87,7 +87,7 @@ func TestEveryKernel(t *testing.T) {
 	}
 	for data, kernels := range map[string]string{
 		"counts": "linear() poly(degree=2,coef0=1) rbf() laplacian() matern(nu=2.5) sigmoid(gamma=0.1) periodic(period=20) 2*rbf(lengthscale=3)+linear()*rbf() " +
-			"rq() chi2() additive_chi2() intersection() hellinger()",
+			"rq() spline() chi2() additive_chi2() intersection() hellinger()",
 		"genes":  "spectrum(length=3) normalize(gapweight(length=3,lambda=0.5)) weighted_degree(degree=3)",
 		"graphs": "wl() shortest_path()",
 		"images": "rbf() pyramid()",

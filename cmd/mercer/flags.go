@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -27,7 +26,7 @@ type readFlags struct {
 	Header    *bool     `negatable:"" help:"Whether a table's first row names its columns."`
 	Skip      uint16    `placeholder:"LINES" help:"Pass over the first lines."`
 	RowNames  bool      `help:"A table's first column names its rows."`
-	NA        []string  `name:"na" placeholder:"TEXT" help:"More spellings of a missing value, such as -99.99."`
+	NA        spellings `name:"na" placeholder:"TEXT" help:"More spellings of a missing value, such as -99.99."`
 	Text      []string  `placeholder:"COLUMN" help:"Columns that are categories, even if they look like numbers."`
 	ZeroBased *bool     `negatable:"" help:"Whether a LIBSVM file's indices count from 0."`
 	Labels    string    `placeholder:"FILE" help:"A label on a line for each FASTA record."`
@@ -72,9 +71,9 @@ func choice(given *bool) dataset.Choice {
 
 // computeFlags say where and how to compute.
 type computeFlags struct {
-	Backend   string           `placeholder:"NAME" help:"auto, simd, generic, avx2, avx512, neon or cuda. By default $MERCER_BACKEND, or auto."`
+	Backend   string           `enum:",auto,simd,generic,avx2,avx512,neon,cuda" default:"" placeholder:"NAME" help:"auto, simd, generic, avx2, avx512, neon or cuda. By default $MERCER_BACKEND, or auto."`
 	Precision *accel.Precision `placeholder:"f64|f32" help:"The accuracy of the answer. By default f64, or the model's own."`
-	Memory    byteSize         `placeholder:"SIZE" help:"The most working memory, such as 2GiB."`
+	Memory    command.Size     `placeholder:"SIZE" help:"The most working memory, such as 2GiB."`
 	Threads   uint16           `placeholder:"N" help:"The most cores to use."`
 }
 
@@ -103,6 +102,20 @@ func checkOutput(path string, others ...string) error {
 		if missing == nil && err == nil && out.Mode().IsRegular() && os.SameFile(in, out) || missing != nil && filepath.Clean(path) == filepath.Clean(other) {
 			return command.Usagef("writing %s would replace a file that this command also uses: choose another name", path)
 		}
+	}
+	return nil
+}
+
+// spellings is a list whose items may begin with a minus, or have a decimal comma.
+type spellings []string
+
+var commaNumber = regexp.MustCompile(`^-?\d+,\d+$`)
+
+func (s *spellings) UnmarshalText(text []byte) error {
+	if commaNumber.Match(text) {
+		*s = append(*s, string(text))
+	} else {
+		*s = append(*s, strings.Split(string(text), ",")...)
 	}
 	return nil
 }
@@ -144,25 +157,6 @@ func (s *imageSize) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%q is not a size such as 28x28", text)
 	}
 	return nil
-}
-
-type byteSize int64
-
-var sizePattern = regexp.MustCompile(`^(?i)([\d.]+) ?(?:([KMGT])(i?))?B?$`)
-
-func (b *byteSize) UnmarshalText(text []byte) error {
-	if parts := sizePattern.FindStringSubmatch(string(text)); parts != nil {
-		size, err := strconv.ParseFloat(parts[1], 64)
-		base := 1000.0
-		if parts[3] != "" {
-			base = 1024
-		}
-		size *= math.Pow(base, float64(strings.Index(" KMGT", strings.ToUpper(parts[2]))))
-		if *b = byteSize(size); err == nil && size >= 1 && size < math.MaxInt64 {
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is not a size such as 500MB or 2GiB", text)
 }
 
 // positive is a number for which the library would take 0 to mean its default.

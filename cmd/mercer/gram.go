@@ -11,6 +11,7 @@ import (
 	"github.com/mercer-go/mercer/internal/command"
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/pipeline"
+	"github.com/mercer-go/mercer/solvers"
 )
 
 type gramCommand struct {
@@ -51,12 +52,19 @@ func (c *gramCommand) Run(ctx context.Context, streams command.Streams) error {
 	if need := 8 * float64(n) * float64(n); o.Memory > 0 && need > float64(o.Memory) {
 		return fmt.Errorf("the Gram matrix of %d points needs %s, which is more than --memory", n, memory.Format(need))
 	}
-	gram, err := accel.Gram(ctx, recipe.Kernel, x, accel.Options{Backend: o.Backend, Precision: o.Precision, Threads: o.Threads})
-	if err != nil {
-		return err
-	}
 	r := report{{"n", n}}
+	if c.Check {
+		d, err := solvers.CheckPSD(ctx, recipe.Kernel, x, o)
+		if err != nil {
+			return err
+		}
+		r = append(r, report{{"positive_semidefinite", d.PSD}, {"smallest_eigenvalue", d.Smallest}, {"tolerance", d.Tolerance}}...)
+	}
 	if toStdout || c.Output != "" {
+		gram, err := accel.Gram(ctx, recipe.Kernel, x, accel.Options{Backend: o.Backend, Precision: o.Precision, Threads: o.Threads})
+		if err != nil {
+			return err
+		}
 		if err := writeSheet(c.Output, streams, func(out *sheet) error { return writeMatrix(ctx, out, gram) }); err != nil {
 			return err
 		}

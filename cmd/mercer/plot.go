@@ -12,6 +12,7 @@ import (
 	"github.com/mercer-go/mercer/internal/command"
 	"github.com/mercer-go/mercer/internal/figure"
 	"github.com/mercer-go/mercer/pipeline"
+	"github.com/mercer-go/mercer/solvers"
 )
 
 type plotCommand struct {
@@ -203,14 +204,18 @@ func (s *scene) scatter() figure.Panel {
 		p.Points.Classes = oneClassNames
 		return p
 	case len(first.Components) > 1:
-		p.Axes = figure.Axes{Title: s.title("the first two components"), X: "pc1", Y: "pc2"}
+		p.Axes = figure.Axes{Title: s.title("the first two components"), X: s.component(0), Y: s.component(1)}
 	default:
-		p.Axes = figure.Axes{Title: s.title("the first component"), X: "row", Y: "pc1"}
+		p.Axes = figure.Axes{Title: s.title("the first component"), X: "row", Y: s.component(0)}
 	}
 	if places, names := classify(s.batch.Labels, slices.Compact(slices.DeleteFunc(slices.Sorted(slices.Values(s.batch.Labels)), isEmpty))); len(names) <= maxColours {
 		p.Points.Class, p.Points.Classes = places, names
 	}
 	return p
+}
+
+func (s *scene) component(j int) string {
+	return fmt.Sprintf("pc%d (%.0f%% of the variance)", j+1, 100*s.model.Fitted().(*solvers.PCAModel).ExplainedVariance()[j])
 }
 
 // oneClassNames say what a one-class model's -1 and 1 mean.

@@ -93,6 +93,12 @@ func describeSolution(r *report, fitted solvers.Model) {
 		if likelihood, ok := m.LogLikelihood(); ok {
 			r.add("log_marginal_likelihood", likelihood)
 		}
+	case *solvers.SplineModel:
+		r.add("degrees_of_freedom", m.DegreesOfFreedom())
+	case *solvers.PCAModel:
+		r.add("eigenvalues", m.Eigenvalues())
+		r.add("explained_variance", m.ExplainedVariance())
+		addNonZero(r, "dropped_components", m.Dropped())
 	case machineModel:
 		r.add("support_vectors", len(m.Support()))
 		machines, objective := m.Machines(), 0.0
@@ -103,7 +109,7 @@ func describeSolution(r *report, fitted solvers.Model) {
 			r.add("objective", objective)
 		}
 		if len(machines) == 1 {
-			r.add("bias", machines[0].Bias)
+			r.add("intercept", machines[0].Intercept)
 		}
 	}
 }

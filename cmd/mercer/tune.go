@@ -57,7 +57,7 @@ func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) error {
 	}
 	note(streams, searchNotes(t)...)
 	r := describe(t.Model)
-	r = append(r, report{{"best", sorted(t.Best.Values)}, {"metric", string(t.Metric)}, {"score", t.Best.Score}, {"tune_seconds", elapsed.Seconds()}}...)
+	r = append(r, report{{"best", sorted(t.Best.Settings)}, {"metric", string(t.Metric)}, {"score", t.Best.Score}, {"tune_seconds", elapsed.Seconds()}}...)
 	if c.JSON {
 		r.add("scores", describeScores(t.Validation.Scores))
 		r.add("trials", describeTrials(t.Trials))
@@ -71,7 +71,7 @@ func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) error {
 
 func describeTrials(trials []pipeline.Trial) (rows []report) {
 	for _, t := range trials {
-		row := sorted(t.Values)
+		row := sorted(t.Settings)
 		if row.add("score", t.Score); t.Err != nil {
 			row.add("error", t.Err.Error())
 		}
@@ -84,7 +84,7 @@ func describeTrials(trials []pipeline.Trial) (rows []report) {
 func axes(trials []pipeline.Trial) map[string][]float64 {
 	values := map[string][]float64{}
 	for _, t := range trials {
-		for name, v := range t.Values {
+		for name, v := range t.Settings {
 			if i, found := slices.BinarySearch(values[name], v); !found {
 				values[name] = slices.Insert(values[name], i, v)
 			}
@@ -96,11 +96,11 @@ func axes(trials []pipeline.Trial) map[string][]float64 {
 func searchNotes(t *pipeline.Tuning) []string {
 	notes := []string{fmt.Sprintf("combinations tried on %d folds: %d", len(t.Validation.FoldScores), len(t.Trials))}
 	if failed := slices.DeleteFunc(slices.Clone(t.Trials), func(t pipeline.Trial) bool { return t.Err == nil }); len(failed) > 0 {
-		notes = append(notes, fmt.Sprintf("%d of them failed, the first (%s) because %v", len(failed), cell(sorted(failed[0].Values)), failed[0].Err))
+		notes = append(notes, fmt.Sprintf("%d of them failed, the first (%s) because %v", len(failed), cell(sorted(failed[0].Settings)), failed[0].Err))
 	}
 	tried := axes(t.Trials)
 	for _, name := range slices.Sorted(maps.Keys(tried)) {
-		if values, best := tried[name], t.Best.Values[name]; len(values) > 2 && (best == values[0] || best == values[len(values)-1]) {
+		if values, best := tried[name], t.Best.Settings[name]; len(values) > 2 && (best == values[0] || best == values[len(values)-1]) {
 			notes = append(notes, fmt.Sprintf("the best %s, %s, is at the edge of those tried: a better one may lie beyond", name, cell(best)))
 		}
 	}
@@ -126,10 +126,10 @@ func heatmap(t *pipeline.Tuning) figure.Heatmap {
 		h.Values = append(h.Values, slices.Repeat([]float64{math.NaN()}, len(h.Columns)))
 	}
 	place := func(t pipeline.Trial) *[2]int {
-		return &[2]int{len(h.Rows) - 1 - max(slices.Index(tried[down], t.Values[down]), 0), max(slices.Index(tried[across], t.Values[across]), 0)}
+		return &[2]int{len(h.Rows) - 1 - max(slices.Index(tried[down], t.Settings[down]), 0), max(slices.Index(tried[across], t.Settings[across]), 0)}
 	}
 	for _, trial := range t.Trials {
-		if at := place(trial); !slices.ContainsFunc(others, func(name string) bool { return trial.Values[name] != t.Best.Values[name] }) {
+		if at := place(trial); !slices.ContainsFunc(others, func(name string) bool { return trial.Settings[name] != t.Best.Settings[name] }) {
 			h.Values[at[0]][at[1]] = trial.Score
 		}
 	}

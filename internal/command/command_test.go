@@ -40,3 +40,12 @@ func TestExitCodes(t *testing.T) {
 		}
 	}
 }
+
+func TestSize(t *testing.T) {
+	for text, want := range map[string]Size{"512": 512, "1.5kB": 1500, "500MB": 5e8, "2GiB": 2 << 30, "2 gi": 2 << 30, "0": 0, "-1G": 0, "lots": 0, "1e30": 0} {
+		var got Size
+		if err := got.UnmarshalText([]byte(text)); (err != nil) != (want == 0) || err == nil && got != want {
+			t.Errorf("%s: got %d and %v, want %d", text, got, err, want)
+		}
+	}
+}
