@@ -229,7 +229,7 @@ func TestGPRefusesBadInput(t *testing.T) {
 	model, wide := must(s.Fit(t.Context(), x, y))(t), dataset.Normal(1, 3, 1)
 	refused(t, errorOf(model.PredictStd(t.Context(), wide)), "3 features")
 	refused(t, errorOf(model.Covariance(t.Context(), wide)), "3 features")
-	refused(t, errorOf(model.Add(t.Context(), wide, y[:1])), "features")
+	refused(t, errorOf(model.Add(t.Context(), wide, y[:1])), "length 3")
 	refused(t, errorOf(model.Covariance(t.Context(), &mat.Dense{})), "no points")
 	refused(t, errorOf(model.Sample(t.Context(), x, 0, 1)), "draws is 0")
 	refused(t, errorOf(s.SamplePrior(t.Context(), x, math.MaxInt, 1)), "fewer points or draws")

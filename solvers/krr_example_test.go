@@ -49,7 +49,7 @@ func ExampleKRR_leaveOneOut() {
 		log.Fatal(err)
 	}
 	fmt.Printf("λ = %v of errors %.3f\n", model.Lambda(), model.LeaveOneOutErrors())
-	// Output:
+	// Output: λ = 0.1 of errors [0.016 0.011 0.396]
 }
 
 // The Gram matrix of 2,000 points takes 32 MB. The fit is as exact without it.
@@ -97,6 +97,9 @@ func ExampleGP() {
 	fmt.Printf("among the points %.2f ± %.2f\n", at.Mean[0], at.Std[0])
 	fmt.Printf("far from them ± %.1f\n", at.Std[1])
 	// Output:
+	// noise 0.1
+	// among the points 1.01 ± 0.02
+	// far from them ± 0.9
 }
 
 func ExampleGPModel_Add() {

@@ -59,7 +59,10 @@ func nystromOracle(t *testing.T, x, centers, z *mat.Dense, y, weights []float64,
 	} else {
 		penalty.Set(m, m, 1)
 	}
-	weighted := times(design.T(), mat.NewDiagDense(n, orOnes(weights, n)))
+	weighted := mat.DenseCopyOf(design.T())
+	for j := range m + 1 {
+		floats.Mul(weighted.RawRowView(j), orOnes(weights, n))
+	}
 	penalty.Add(penalty, times(weighted, design))
 	return expand(bellMatrix(z, centers), solved(t, penalty, times(weighted, column(y))))
 }

@@ -37,20 +37,20 @@ func TestEveryBudgetGivesTheSameAnswer(t *testing.T) {
 	z := dataset.Normal(3, 3, 2)
 	want := gpOracle(t, x, z, y, filled(0.1, len(y)))
 	onBackends(t, func(t *testing.T, o solvers.Options) {
-		methods := map[string]bool{}
+		methods, least := map[string]bool{}, int64(0)
 		for o.Memory = 3 << 20; ; o.Memory = o.Memory * 2 / 3 {
 			model, err := solvers.KRR{Kernel: bell, Lambda: 0.1, Options: o}.Fit(t.Context(), x, y)
 			if errors.Is(err, solvers.ErrMemory) {
 				break
 			}
 			r := must(model, err)(t).Report()
-			methods[r.Method] = true
+			methods[r.Method], least = true, o.Memory
 			near(t, r.Method+"'s residual", r.Residual, 0, 1e-10)
 			allNear(t, r.Method, must(model.Predict(t.Context(), z))(t), want.mean, 1e-8)
 			posteriorIs(t, must(solvers.GP{Kernel: bell, Noise: 0.1, Options: o}.Fit(t.Context(), x, y))(t), z, want, 1e-8)
 		}
-		if len(methods) < 2 || !methods["matrix-free cg"] || o.Memory > 500*500*8/4 {
-			t.Errorf("the methods were %v, and none fitted in %d bytes", methods, o.Memory)
+		if len(methods) < 2 || !methods["matrix-free cg"] || least >= 4*500*500 {
+			t.Errorf("the methods were %v, down to %d bytes: want one in less than a float32 matrix", methods, least)
 		}
 	})
 }

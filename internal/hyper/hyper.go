@@ -3,6 +3,7 @@
 package hyper
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -20,7 +21,7 @@ const Noise = "noise"
 const (
 	// defaultRange is the factor by which a value without bounds may move.
 	defaultRange = 1e6
-	// drawRange is the factor by which a restart may differ from the start.
+	// drawRange is the factor by which a restart may lie beyond both the start and the data's scale.
 	drawRange = 30
 )
 
@@ -42,6 +43,7 @@ type Space struct {
 	params []lower.Param // at the start
 	free   []int         // the param behind each variable
 	bounds [][2]float64  // on its value
+	scales []float64     // the variable at the data's scale
 }
 
 // New returns the space for a fit to the validated points x and the targets y.
@@ -86,7 +88,7 @@ func New(s Settings, x points.Set, y []float64) (*Space, error) {
 				bounds = s.Bounds[name]
 			}
 		}
-		if err := space.add(i, bounds); err != nil {
+		if err := space.add(i, bounds, cmp.Or(scales.guess(p), p.Value)); err != nil {
 			return nil, err
 		}
 	}
@@ -117,7 +119,7 @@ func defaultBounds(p lower.Param) [2]float64 {
 }
 
 // add makes param i a variable. A start outside its bounds moves to the nearer.
-func (s *Space) add(i int, bounds [2]float64) error {
+func (s *Space) add(i int, bounds [2]float64, scale float64) error {
 	p, least, most := s.params[i], bounds[0], bounds[1]
 	if p.Kind == lower.Decay {
 		most = min(most, 1)
@@ -127,6 +129,7 @@ func (s *Space) add(i int, bounds [2]float64) error {
 		return fmt.Errorf("the bounds of %s are %v and %v: give the least value first, and values that it can take", p.Name, bounds[0], bounds[1])
 	}
 	s.free, s.bounds = append(s.free, i), append(s.bounds, [2]float64{least, most})
+	s.scales = append(s.scales, toVariable(p, min(max(scale, least), most)))
 	s.Start, s.Lower, s.Upper = append(s.Start, start), append(s.Lower, toVariable(p, least)), append(s.Upper, toVariable(p, most))
 	return nil
 }
@@ -168,11 +171,12 @@ func (s *Space) Chain(dst, variables []float64, gradient []kernels.Param) {
 	}
 }
 
-// Draw returns a random point near the start, within the bounds.
+// Draw returns a random point within the bounds, about the start and the data's scale.
 func (s *Space) Draw(random *rand.Rand) []float64 {
 	point := make([]float64, len(s.Start))
 	for j, start := range s.Start {
-		least, most := max(start-math.Log(drawRange), s.Lower[j]), min(start+math.Log(drawRange), s.Upper[j])
+		least := max(min(start, s.scales[j])-math.Log(drawRange), s.Lower[j])
+		most := min(max(start, s.scales[j])+math.Log(drawRange), s.Upper[j])
 		point[j] = least + random.Float64()*(most-least)
 	}
 	return point
