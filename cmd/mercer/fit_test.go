@@ -120,8 +120,8 @@ func TestCrossValidationScoresItsOwnPredictions(t *testing.T) {
 
 func TestTune(t *testing.T) {
 	f := newFolder(t)
-	tuned := f.json("tune svc @ --features petal_mm,stem_cm --grid c=0.01:100:3 --grid gamma=0.001,1 --metric f1 -o model --plot search.svg", flowers)
-	if got := fmt.Sprint(tuned["best"], len(tuned["trials"].([]any)), " ", f.json("show model")["kernel"]); got != "map[c:100 gamma:1] 6 rbf(gamma=1)" {
+	tuned := f.json("tune svc @ --features petal_mm,stem_cm --grid c=0.01:1:3 --grid gamma=0.001,1 --metric f1 -o model --plot search.svg", flowers)
+	if got := fmt.Sprint(tuned["best"], len(tuned["trials"].([]any)), " ", f.json("show model")["kernel"]); got != "map[c:1 gamma:1] 6 rbf(gamma=1)" {
 		t.Errorf("found %s", got)
 	}
 	f.wantText(f.read("search.svg"), "Cross-validated f1", "γ", ">C<")
