@@ -1,0 +1,56 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  # Naming a backend makes its absence a failure.
+  test:
+    name: ${{ matrix.backend }} on ${{ matrix.os }}
+    runs-on: ${{ matrix.os }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { backend: generic, os: ubuntu-latest, tags: purego }
+          - { backend: avx2, os: ubuntu-latest }
+          - { backend: avx2, os: windows-latest }
+          - { backend: neon, os: ubuntu-24.04-arm }
+          - { backend: neon, os: macos-latest }
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - run: go test -tags=${{ matrix.tags }} ./...
+      - run: go run -tags=${{ matrix.tags }} ./cmd/kbench check --backend ${{ matrix.backend }}
+
+  check:
+    name: ${{ matrix.command }}
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        command:
+          - make lint
+          - make generated
+          - make api-check
+          - make race
+          - make cross
+          - make arm64
+          - make dist
+          - bash .ci/cuda
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - uses: mamba-org/setup-micromamba@v2
+      - if: matrix.command == 'make arm64'
+        run: sudo apt-get update && sudo apt-get install --yes qemu-user
+      - run: ${{ matrix.command }}

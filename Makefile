@@ -1,0 +1,100 @@
+# `make` builds the commands, `make test` tests, and `make help` lists the rest.
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DELETE_ON_ERROR:
+
+# Conda environments. One that does not exist is created with micromamba.
+LINTERS ?= .tools/linters
+PEERS ?= .tools/peers
+
+VERSION ?= $(shell git describe --tags --always --dirty)
+APIDIFF := GOFLAGS=-trimpath go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+MODULE := github.com/mercer-go/mercer
+
+.PHONY: build test bench bench-peers generate lint cross race purego arm64 generated api api-check dist clean help
+
+build: ## build kbench and mercer into bin/
+	go build -o bin/ ./cmd/...
+
+test: ## run the tests, on real data too if MERCER_DATA names its folder
+	go test ./...
+
+bench: ## time the quick suite on every usable backend
+	go run ./cmd/kbench
+
+bench-peers: | $(PEERS) ## time Mercer beside other libraries; ARGS=--help says how to choose
+	go run ./bench/peers --python $(PEERS)/bin/python $(ARGS)
+
+generate: ## rewrite the generated assembly
+	cd accel/simd/_asm && go run .
+
+lint: export PATH := $(abspath $(LINTERS))/bin:$(PATH)
+lint: | $(LINTERS) ## lint the Go, Python, shell and workflow files
+	go vet ./...
+	golangci-lint run
+	cd accel/simd/_asm && golangci-lint run
+	ruff check
+	ruff format --check
+	mypy --config-file bench/peers/pyproject.toml bench/peers
+	shellcheck .ci/run .ci/cuda
+	actionlint
+
+# vet compares each architecture's assembly with its Go declarations.
+cross: ## vet and link for arm64, a 32-bit target, macOS and Windows
+	for target in linux/arm64 linux/386 darwin/arm64 windows/amd64; do \
+		export GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0; \
+		go vet ./...; \
+		go build -o bin/$$GOOS-$$GOARCH/ ./cmd/...; \
+	done
+
+# The detector cannot see into assembly, and the generic backend has the same threading.
+race: ## run the race detector on the generic backend
+	go test -race -short -tags purego ./accel/... ./solvers
+
+purego: ## vet and test the build without assembly
+	go vet -tags purego ./...
+	go test -short -tags purego ./accel/... ./internal/dispatch
+
+arm64: ## check the NEON backend under qemu-user
+	GOARCH=arm64 go test -short -exec qemu-aarch64 ./accel/simd
+	GOARCH=arm64 go run -exec qemu-aarch64 ./cmd/kbench run --backend neon --n 100 --count 1
+
+generated: generate ## fail unless the committed assembly is current
+	git diff --exit-code --stat -- accel/simd
+	test -z "$$(git ls-files --others --exclude-standard accel/simd)"
+
+api: ## record the public API
+	$(APIDIFF) -m -w .ci/api $(MODULE)
+
+api-check: ## fail if the API is not compatible with the record
+	changes=$$($(APIDIFF) -m -incompatible .ci/api $(MODULE)); echo "$$changes"; test -z "$$changes"
+
+# Linux on the builder's architecture has cgo, so that it can find a GPU.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+dist: ## build release archives into dist/, on Linux
+	rm -rf dist
+	for target in $(PLATFORMS); do \
+		name=mercer-$(VERSION)-$${target/\//-}; \
+		[[ $$target == linux/$$(go env GOHOSTARCH) ]] && cgo=1 || cgo=0; \
+		GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=$$cgo \
+			go build -trimpath -buildvcs=true -ldflags=-s -o dist/$$name/ ./cmd/...; \
+		cp -r README.md docs dist/$$name; \
+		case $$target in \
+			windows/*) (cd dist && zip -qr $$name.zip $$name) ;; \
+			*) tar -C dist -czf dist/$$name.tar.gz $$name ;; \
+		esac; \
+		rm -r dist/$$name; \
+	done
+	cd dist && sha256sum mercer-* > SHA256SUMS
+
+$(LINTERS):
+	micromamba create --quiet --yes --prefix $(abspath $@) --file .ci/linters.yml
+
+$(PEERS):
+	micromamba create --quiet --yes --prefix $(abspath $@) --file bench/peers/cpu.yml
+
+clean: ## remove what was built, and the environments in .tools/
+	rm -rf bin dist .tools
+
+help: ## list the targets
+	@awk -F ':.*## ' 'NF == 2 && /^[a-z]/ { printf "%-12s %s\n", $$1, $$2 }' Makefile
