@@ -1,0 +1,143 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"runtime"
+	"time"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/dispatch"
+	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/results"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// Job is a workload on one backend.
+type Job struct {
+	*Workload
+	backend compute.Backend
+	threads int
+	space   *lower.Space
+	timer   Timer
+	rng     *rand.Rand        // picks what is checked, so that each sample checks other rows
+	fitted  *solvers.SVCModel // kept between samples of Predict
+}
+
+// On returns the job that runs w on a backend. A sample repeats the work for at
+// least minTime. 0 threads means GOMAXPROCS.
+func (w *Workload) On(backend string, threads int, minTime time.Duration) (*Job, error) {
+	opened, err := dispatch.Open(backend, dispatch.Job{Threads: threads})
+	if err != nil {
+		return nil, err
+	}
+	space, err := lower.New(w.Kernel, w.X)
+	if err != nil {
+		return nil, err
+	}
+	return &Job{Workload: w, backend: opened, threads: cmp.Or(threads, runtime.GOMAXPROCS(0)), space: space,
+		timer: Timer{MinTime: minTime}, rng: rand.New(rand.NewPCG(seed, 0))}, nil
+}
+
+// trial is a job made ready for one sample.
+type trial struct {
+	reset func() error // before each run, and not timed; may be nil
+	run   func() error
+	// check returns the relative error of the last run, and may add to its metrics.
+	check func(metrics map[string]float64) (float64, error)
+	free  func() // may be nil
+
+	// The least arithmetic and memory traffic that a run needs, or 0 where that
+	// depends on the course that it takes.
+	flops, bytes float64
+	count        int // the points that a run deals with, if not N
+}
+
+// Sample times the job and then checks its result. A wrong result is no error:
+// it is a sample whose relative error is past the operation's [Limit].
+func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
+	t, err := j.op.start(ctx, j)
+	if err != nil {
+		return results.Sample{}, err
+	}
+	if t.free != nil {
+		defer t.free()
+	}
+	s := results.Sample{Name: j.Name, Backend: j.backend.Name(), Threads: j.threads, Metrics: map[string]float64{}}
+	if s.Iterations, s.Seconds, err = j.timer.Time(ctx, t.reset, t.run); err != nil {
+		return results.Sample{}, err
+	}
+	relative, err := t.check(s.Metrics)
+	if err != nil {
+		return results.Sample{}, err
+	}
+	if !(relative < noDigits) {
+		relative = noDigits
+	}
+	s.Metrics[results.Error] = relative
+	if t.flops > 0 {
+		s.Metrics[results.Flops] = t.flops / s.Seconds
+	} else {
+		s.Metrics[results.Points] = float64(cmp.Or(t.count, j.N)) / s.Seconds
+	}
+	if t.bytes > 0 {
+		s.Metrics[results.Bytes] = t.bytes / s.Seconds
+	}
+	return s, nil
+}
+
+// noDigits is the relative error of a result that is wrong altogether, or not a number.
+const noDigits = 1
+
+func (j *Job) precision() compute.Precision { return compute.Precision(j.Precision) }
+
+func (j *Job) options() solvers.Options {
+	return solvers.Options{Backend: accel.Backend(j.backend.Name()), Precision: j.Precision, Threads: j.threads, Memory: j.Memory, Seed: seed}
+}
+
+// forCheck lets a fit that did not converge go on to its check, which measures how far off it is.
+func forCheck(err error) error {
+	if errors.Is(err, solvers.ErrNotConverged) {
+		return nil
+	}
+	return err
+}
+
+// Timer takes samples of the time of one piece of work.
+type Timer struct {
+	MinTime time.Duration
+	warm    bool
+}
+
+// warmUp is the time under which a first run is discarded. In a longer one, cold
+// caches and libraries are lost in the noise.
+const warmUp = time.Second
+
+// Time calls reset, if it is not nil, and run until the runs have taken MinTime.
+// It returns their number and their mean time in seconds.
+func (t *Timer) Time(ctx context.Context, reset, run func() error) (iterations int, seconds float64, err error) {
+	runtime.GC()
+	var total time.Duration
+	for total == 0 || total < t.MinTime {
+		if err := ctx.Err(); err != nil {
+			return 0, 0, err
+		}
+		if reset != nil {
+			if err := reset(); err != nil {
+				return 0, 0, err
+			}
+		}
+		start := time.Now()
+		if err := run(); err != nil {
+			return 0, 0, err
+		}
+		if elapsed := time.Since(start); t.warm || elapsed > warmUp {
+			iterations, total = iterations+1, total+elapsed
+		}
+		t.warm = true
+	}
+	return iterations, total.Seconds() / float64(iterations), nil
+}

@@ -1,0 +1,83 @@
+package workload
+
+import (
+	"sync"
+	"time"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/dispatch"
+	"github.com/mercer-go/mercer/internal/results"
+)
+
+// Machine measures this machine's limits, each when it is first needed.
+// The zero value is ready for use, with one number of threads.
+type Machine struct {
+	peaks     map[processor]float64
+	bandwidth float64
+}
+
+type processor struct {
+	backend   string
+	precision accel.Precision
+}
+
+// Rate adds to a sample the shares of the limits that its throughputs reach. All
+// work on the CPU is held to the peak of the fastest CPU backend.
+func (m *Machine) Rate(s results.Sample, p accel.Precision, onGPU bool) error {
+	if flops, ok := s.Metrics[results.Flops]; ok {
+		on := processor{string(accel.Auto), p}
+		if onGPU {
+			on.backend = string(accel.CUDA)
+		}
+		peak, err := m.peak(on, s.Threads)
+		if err != nil {
+			return err
+		}
+		if peak > 0 {
+			s.Metrics[results.OfPeak] = 100 * flops / peak
+		}
+	}
+	if bytes, ok := s.Metrics[results.Bytes]; ok && !onGPU {
+		if m.bandwidth == 0 {
+			m.bandwidth = writeBandwidth(s.Threads)
+		}
+		s.Metrics[results.OfBandwidth] = 100 * bytes / m.bandwidth
+	}
+	return nil
+}
+
+// peak returns the flop/s of a processor's multiply-adds, or 0 if it does not know them.
+func (m *Machine) peak(on processor, threads int) (float64, error) {
+	if m.peaks == nil {
+		m.peaks = map[processor]float64{}
+	}
+	if _, ok := m.peaks[on]; !ok {
+		backend, err := dispatch.Open(on.backend, dispatch.Job{Threads: threads})
+		if err != nil {
+			return 0, err
+		}
+		if rated, ok := backend.(dispatch.Rated); ok {
+			m.peaks[on] = rated.Peak(compute.Precision(on.precision))
+		}
+	}
+	return m.peaks[on], nil
+}
+
+// writeBandwidth returns the best rate, in bytes a second, at which some threads
+// clear more memory than the caches hold.
+func writeBandwidth(threads int) float64 {
+	const size, passes = 256 << 20, 4
+	buffer, share := make([]byte, size), size/threads
+	var best float64
+	for range passes {
+		start := time.Now()
+		var group sync.WaitGroup
+		for t := range threads {
+			group.Go(func() { clear(buffer[t*share:][:share]) })
+		}
+		group.Wait()
+		best = max(best, size/time.Since(start).Seconds())
+	}
+	return best
+}
