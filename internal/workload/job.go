@@ -57,7 +57,7 @@ type trial struct {
 }
 
 // Sample times the job and then checks its result. A wrong result is no error:
-// it is a sample whose relative error is past the operation's [Limit].
+// it is a sample that [Verdict] refuses.
 func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 	t, err := j.op.start(ctx, j)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,6 +14,7 @@ import (
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/compute/checks"
+	"github.com/mercer-go/mercer/internal/results"
 	"github.com/mercer-go/mercer/kernels"
 )
 
@@ -106,11 +108,18 @@ func findOp(name string) (op, bool) {
 	return ops()[i], true
 }
 
-// Limit returns the largest relative error that passes an operation's check.
-// ok is false if there is no such operation.
-func Limit(operation string, p accel.Precision) (limit float64, ok bool) {
-	o, ok := findOp(operation)
-	return o.limit[p], ok
+// Verdict returns an error if a sample's relative error is past the limit for its
+// operation and precision. For other benchmarks, it must only leave a digit right.
+func Verdict(s results.Sample) error {
+	limit := math.Nextafter(noDigits, 0)
+	var p accel.Precision
+	if o, ok := findOp(s.Op()); ok && p.UnmarshalText([]byte(s.Setting("precision"))) == nil {
+		limit = o.limit[p]
+	}
+	if e := s.Metrics[results.Error]; !(e <= limit) {
+		return fmt.Errorf("%s failed its check: the relative error is %.2g, and the limit is %.2g", s.FullName(), e, limit)
+	}
+	return nil
 }
 
 // Workload is a Spec with its defaults filled in and its points in memory.

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/internal/dispatch"
+)
+
+type backendsCommand struct {
+	JSON bool `help:"Print a list of {name, available, reason}."`
+}
+
+func (c *backendsCommand) Run(streams command.Streams) error {
+	statuses := accel.Backends()
+	if c.JSON {
+		return writeJSON(streams.Out, statuses)
+	}
+	table := newTable(streams.Out)
+	for _, s := range statuses {
+		if s.Available {
+			fmt.Fprintf(table, "%s\tavailable\n", s.Name)
+		} else {
+			fmt.Fprintf(table, "%s\tnot available: %s\n", s.Name, s.Reason)
+		}
+	}
+	fmt.Fprintln(table)
+	for _, n := range []float64{1000, 30000} {
+		choice, err := accel.Choose(n*n*n/3, accel.Options{Backend: accel.Auto})
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(table, "For an exact fit of %.0f points, auto picks %s: %s.\n", n, choice.Backend, choice.Reason)
+	}
+	return table.Flush()
+}
+
+// backendFlag is the choice of backends that commands share.
+type backendFlag struct {
+	Backend []string `placeholder:"NAME" help:"Backends: generic, avx2, avx512, neon, cuda, or simd for the best instruction set here. By default, every usable one."`
+}
+
+// backends returns the distinct backends that the flag stands for. Each of them opens.
+func (f backendFlag) backends() ([]string, error) {
+	var names []string
+	if len(f.Backend) == 0 {
+		for _, s := range accel.Backends() {
+			if s.Available {
+				names = append(names, string(s.Name))
+			}
+		}
+	}
+	known := append(dispatch.Names(), string(accel.SIMD), string(accel.Auto))
+	for _, name := range f.Backend {
+		if !slices.Contains(known, name) {
+			return nil, command.Usagef("unknown backend %q: use one of %s", name, strings.Join(known, ", "))
+		}
+		backend, err := dispatch.Open(name, dispatch.Job{})
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(names, backend.Name()) {
+			names = append(names, backend.Name())
+		}
+	}
+	return names, nil
+}
