@@ -228,7 +228,7 @@ func (s *session) measure(ctx context.Context, spec workload.Spec, progress func
 func (s *session) sample(ctx context.Context, job *workload.Job) error {
 	sample, err := job.Sample(ctx)
 	if err == nil {
-		err = s.machine.Rate(sample, job.Precision, sample.Backend == string(accel.CUDA))
+		err = s.machine.Rate(sample)
 	}
 	if err != nil {
 		return err

@@ -22,11 +22,15 @@ type processor struct {
 	precision accel.Precision
 }
 
-// Rate adds to a sample the shares of the limits that its throughputs reach. All
+// Rate adds to a job's sample the shares of the limits that its throughputs reach. All
 // work on the CPU is held to the peak of the fastest CPU backend.
-func (m *Machine) Rate(s results.Sample, p accel.Precision, onGPU bool) error {
+func (m *Machine) Rate(s results.Sample) error {
+	onGPU := s.Backend == string(accel.CUDA)
 	if flops, ok := s.Metrics[results.Flops]; ok {
-		on := processor{string(accel.Auto), p}
+		on := processor{backend: string(accel.Auto)}
+		if err := on.precision.UnmarshalText([]byte(s.Setting("precision"))); err != nil {
+			return err
+		}
 		if onGPU {
 			on.backend = string(accel.CUDA)
 		}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/results"
+	"github.com/mercer-go/mercer/internal/workload"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// worker is a Python process that runs one peer. worker.py describes what they say to each other.
+type worker struct {
+	peer, version string
+	process       *exec.Cmd
+	requests      io.WriteCloser
+	replies       *json.Decoder
+}
+
+func startWorker(ctx context.Context, python, peer string, log io.Writer) (*worker, error) {
+	_, source, _, _ := runtime.Caller(0)
+	w := &worker{peer: peer, process: exec.CommandContext(ctx, python, filepath.Join(filepath.Dir(source), "worker.py"), peer)}
+	w.process.Env, w.process.Stderr = append(os.Environ(), "OMP_NUM_THREADS="+strconv.Itoa(runtime.GOMAXPROCS(0))), log
+	output, err := w.process.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if w.requests, err = w.process.StdinPipe(); err != nil {
+		return nil, err
+	}
+	if err := w.process.Start(); err != nil {
+		return nil, err
+	}
+	w.replies = json.NewDecoder(output)
+	if err := w.replies.Decode(&w.version); err != nil {
+		w.stop()
+		return nil, fmt.Errorf("%s did not start: %w", peer, err)
+	}
+	return w, nil
+}
+
+func (w *worker) stop() {
+	_ = w.requests.Close()
+	_ = w.process.Wait() // a failure has already ended a call
+}
+
+func (w *worker) call(request, reply any) error {
+	err := json.NewEncoder(w.requests).Encode(request)
+	if err == nil {
+		err = w.replies.Decode(reply)
+	}
+	if err != nil {
+		return fmt.Errorf("%s has stopped: %w", w.peer, err)
+	}
+	return nil
+}
+
+// load hands the peer a workload whose kernel is RBF.
+func (w *worker) load(load *workload.Workload) (err error) {
+	var folds []solvers.Fold
+	if load.Op == "search" {
+		if folds, err = load.SearchFolds(); err != nil {
+			return err
+		}
+	}
+	return w.call(map[string]any{
+		"op": load.Op, "precision": load.Precision, "gamma": load.Kernel.(kernels.RBF).Gamma, "c": load.C, "ridge": load.Lambda,
+		"tolerance": workload.DualTolerance, "memory": load.Memory, "components": workload.Components,
+		"grid": workload.SearchGrid(), "folds": folds, "min_time": minTime.Seconds(),
+		"x": encode(load.X), "y": load.Y, "z": encode(load.Z), "zy": load.ZY,
+	}, new(any))
+}
+
+func (w *worker) Sample(context.Context) (s results.Sample, err error) {
+	err = w.call(nil, &s)
+	return s, err
+}
+
+// matrix is a point set for job.py. It is sparse if it has Start.
+type matrix struct {
+	Cols  int     `json:"cols"`
+	Start []int   `json:"start"`
+	Index []int32 `json:"index"`
+	Value []byte  `json:"value"` // little-endian float64
+}
+
+func encode(set points.Set) *matrix {
+	var m matrix
+	var rows [][]float64
+	switch x := set.(type) {
+	case nil:
+		return nil
+	case *points.Dense:
+		m.Cols = x.Cols
+		for i := range x.Rows {
+			rows = append(rows, x.Row(i))
+		}
+	case *points.Sparse:
+		m.Cols, m.Start = x.Cols, []int{0}
+		for i := range points.Len(x) {
+			index, value := x.Row(i)
+			m.Index, rows = append(m.Index, index...), append(rows, value)
+			m.Start = append(m.Start, len(m.Index))
+		}
+	}
+	for _, row := range rows {
+		m.Value, _ = binary.Append(m.Value, binary.LittleEndian, row) // fails only for other types
+	}
+	return &m
+}
