@@ -15,8 +15,8 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-type Array = Any  # of NumPy, of scipy.sparse or of PyTorch
-type Metrics = dict[str, float]
+Array = Any  # of NumPy, of scipy.sparse or of PyTorch
+Metrics = dict[str, float]
 
 THREADS = int(os.environ["OMP_NUM_THREADS"])
 

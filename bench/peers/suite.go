@@ -77,7 +77,7 @@ func suite() []race {
 		{"a9a-c100", "a9a.gz", "a9a.t.gz", 100, 0.5, -294310.71, 0.82698},
 		{"w8a", "w8a.gz", "w8a.t.gz", 64, 1. / 128, -74351.755, 0.98990},
 		{"ijcnn1", "ijcnn1.gz", "ijcnn1.t.bz2", 32, 2, -33139.940, 0.98697},
-		{"letter", "letter.scale.gz", "letter.scale.t.gz", 16, 4, LETTER, 0.97960},
+		{"letter", "letter.scale.gz", "letter.scale.t.gz", 16, 4, -22903.298, 0.97960},
 		{"reuters", "reuters.gz", "reuters.t.gz", 10, 1, -626.1865, 0.97151},
 	} {
 		s := spec{Op: "svm", Data: "libsvm/" + row.data, Test: "libsvm/" + row.test, C: row.c, Kernel: kernels.RBF{Gamma: row.gamma}, Memory: 2 << 30}

@@ -88,6 +88,7 @@ func ops() []op {
 		{"SVM", 4096, svc | takesC, optimality, startSVM},
 		{"Predict", 4096, svc | takesC | needsQueries, rounding, startPredict},
 		{"Search", 256, svc | needsRange | needsQueries, optimality, startSearch},
+		{"PCA", 2048, takesMemory, [2]float64{1e-7, 1e-3}, startPCA},
 	}
 }
 

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/internal/results"
+	"github.com/mercer-go/mercer/internal/workload"
+)
+
+func TestChoosingWorkloads(t *testing.T) {
+	var out strings.Builder
+	args := strings.Fields("--list --only a9a|gram --skip c100|predict --peer libsvm,gonum")
+	if code := run(t.Context(), args, command.Streams{Out: &out, Err: &out}); code != 0 || strings.Join(strings.Fields(out.String()), " ") != "svm-a9a [libsvm]" {
+		t.Errorf("exit code %d after %q", code, &out)
+	}
+}
+
+func TestScoreboard(t *testing.T) {
+	series := func(backend string, seconds, rmse float64) results.Series {
+		return results.Series{{Name: "KRR/precision=f64", Backend: backend, Seconds: seconds, Metrics: map[string]float64{results.RMSE: rmse}}}
+	}
+	for want, theirs := range map[string]results.Series{
+		"2.00×  MISSES 3×":             series(sklearn, 2, 1),
+		"4.00×  meets 3×, aims at 10×": series(sklearn, 4, 1),
+		"11.00×  meets 10×":            series(sklearn, 11, 1),
+		"WRONG ANSWER":                 series(sklearn, 11, 0.999),
+	} {
+		var out strings.Builder
+		err := newScoreboard(&out).add(against(sklearn, 3, 10, "krr", workload.Spec{}), []results.Series{series("avx2", 1, 1), theirs})
+		if !strings.Contains(out.String(), want) || (err != nil) != (want == "WRONG ANSWER") {
+			t.Errorf("got %q and error %v, want %q", &out, err, want)
+		}
+	}
+}
+
+// Each CPU peer gives Mercer's answers to a small form of each of its workloads.
+func TestPeersAgree(t *testing.T) {
+	d := driver{Count: 1, Backend: "auto", Data: os.Getenv("MERCER_DATA"), Python: os.Getenv("MERCER_PEERS_PYTHON")}
+	if d.Python == "" || d.Data == "" {
+		t.Skip("MERCER_PEERS_PYTHON or MERCER_DATA is not set")
+	}
+	workers, seen := map[string]*worker{}, map[string]bool{}
+	for _, peer := range []string{sklearn, openblas, onedal, libsvm} {
+		w, err := startWorker(t.Context(), d.Python, peer, t.Output())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer w.stop()
+		workers[peer] = w
+	}
+	for _, r := range suite() {
+		if key := r.Op + r.peers[0]; r.backend != accel.CUDA && !seen[key] {
+			seen[key], r.N, r.answers = true, 300, nil
+			if r.Op == "search" {
+				r.N = 2050 // the file has one class first
+			}
+			samples, err := d.race(t.Context(), r, workers, results.NewWriter(t.Output()))
+			if err == nil {
+				err = newScoreboard(t.Output()).add(r, results.Group(samples))
+			}
+			if err != nil {
+				t.Errorf("%s: %v", r.label, err)
+			}
+		}
+	}
+}
