@@ -56,7 +56,7 @@ purego: ## vet and test the build without assembly
 	go test -short -tags purego ./accel/... ./internal/dispatch
 
 arm64: ## check the NEON backend under qemu-user
-	GOARCH=arm64 go test -short -exec qemu-aarch64 ./accel/simd
+	MERCER_REQUIRE=neon GOARCH=arm64 go test -short -exec qemu-aarch64 ./accel/simd
 	GOARCH=arm64 go run -exec qemu-aarch64 ./cmd/kbench run --backend neon --n 100 --count 1
 
 generated: generate ## fail unless the committed assembly is current

@@ -28,6 +28,8 @@ jobs:
         with:
           go-version-file: go.mod
       - run: go test -tags=${{ matrix.tags }} ./...
+        env:
+          MERCER_REQUIRE: ${{ matrix.backend }}
       - run: go run -tags=${{ matrix.tags }} ./cmd/kbench check --backend ${{ matrix.backend }}
 
   check:

@@ -23,11 +23,23 @@ type resident struct {
 
 func (j *Job) reside(ctx context.Context, space *lower.Space) (*resident, error) {
 	r := &resident{Job: j, space: space}
-	err := requireMemory(r.bytes(), j.freeMemory(), "the Gram matrix")
-	if err == nil {
-		r.loaded, err = j.backend.Load(ctx, space.Source(), j.precision())
+	if err := requireMemory(r.bytes(), j.freeMemory(), "the Gram matrix"); err != nil {
+		return nil, err
 	}
-	return r, err
+	return r, r.load(ctx)
+}
+
+// load prepares the points anew.
+func (r *resident) load(ctx context.Context) error {
+	loaded, err := r.backend.Load(ctx, r.space.Source(), r.precision())
+	if err != nil {
+		return err
+	}
+	if r.loaded != nil {
+		r.loaded.Free()
+	}
+	r.loaded = loaded
+	return nil
 }
 
 func (j *Job) freeMemory() int64 {
@@ -93,7 +105,13 @@ func startMatrix(ctx context.Context, j *Job, fresh bool) (*trial, error) {
 	}
 	n := float64(j.N)
 	t := &trial{flops: n * (n + 1) / 2 * j.entryFlops(), bytes: r.bytes(), check: r.checkGram, free: r.free}
+	_, onDevice := j.backend.DeviceMemory()
 	t.run = func() error {
+		if fresh && !onDevice { // other libraries pay for their norms and packing too
+			if err := r.load(ctx); err != nil {
+				return err
+			}
+		}
 		if err := r.allocate(); err != nil {
 			return err
 		}

@@ -127,7 +127,7 @@ func (j *Job) checkOptimality(model *solvers.SVCModel, c float64) (float64, erro
 		}
 		for _, i := range points.Take(members, j.someRows(len(members), checkedRows)) {
 			f, _ := dot(k.entries(i, m.Support), m.Coefficients)
-			margin, alpha := f+m.Bias, 0.0
+			margin, alpha := f+m.Intercept, 0.0
 			if int(j.Y[i]) == m.Negative {
 				margin = -margin
 			}
@@ -171,7 +171,7 @@ func startPredict(ctx context.Context, j *Job) (_ *trial, err error) {
 func (j *Job) checkPredictions(ctx context.Context, predicted []int) (float64, error) {
 	rows := j.someRows(len(predicted), checkedRows)
 	z := points.Subset(j.Z, rows)
-	values, err := j.fitted.Values(ctx, z)
+	values, err := j.fitted.MachineValues(ctx, z)
 	if err != nil {
 		return 0, err
 	}
@@ -185,7 +185,7 @@ func (j *Job) checkPredictions(ctx context.Context, predicted []int) (float64, e
 		row, wins, most := k.row(r), map[int]int{}, 0
 		for c, m := range machines {
 			f, size := dot(points.Take(row, m.Support), m.Coefficients)
-			d.add(values.At(r, c), f+m.Bias, size)
+			d.add(values.At(r, c), f+m.Intercept, size)
 			winner := m.Negative
 			if values.At(r, c) > 0 {
 				winner = m.Positive
@@ -239,7 +239,7 @@ func startSearch(ctx context.Context, j *Job) (*trial, error) {
 				return 0, err
 			}
 			metrics[results.Accuracy] = j.accuracy(predicted)
-			return j.checkOptimality(found.Model.(*solvers.SVCModel), found.Best.Values["c"])
+			return j.checkOptimality(found.Model.(*solvers.SVCModel), found.Best.Settings["c"])
 		},
 	}, nil
 }

@@ -54,7 +54,8 @@ func TestEveryOperationPasses(t *testing.T) {
 	for _, backend := range accel.Backends() {
 		for _, op := range Ops() {
 			for _, p := range []accel.Precision{accel.Float64, accel.Float32} {
-				if backend.Available {
+				// A search is hundreds of the fits that svm makes.
+				if backend.Available && op != "search" {
 					t.Run(op+"/"+p.String()+"/"+string(backend.Name), func(t *testing.T) {
 						mustPass(t, newJob(t, small(op, p), backend.Name))
 					})
@@ -68,7 +69,7 @@ func TestEveryOperationPasses(t *testing.T) {
 func TestEveryCheckCanFail(t *testing.T) {
 	for _, op := range Ops() {
 		t.Run(op, func(t *testing.T) {
-			j := newJob(t, small(op, accel.Float64), accel.Generic)
+			j := newJob(t, small(op, accel.Float64), accel.Auto)
 			trial, err := j.op.start(t.Context(), j)
 			if err != nil {
 				t.Fatal(err)
@@ -83,6 +84,10 @@ func TestEveryCheckCanFail(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestSearchPasses(t *testing.T) {
+	mustPass(t, newJob(t, small("search", accel.Float64), accel.Auto))
 }
 
 func TestAWrongGradientFails(t *testing.T) {
@@ -124,7 +129,7 @@ func TestBadWorkloads(t *testing.T) {
 		"whole numbers":              {Op: "svm", Data: table},
 		"two classes":                {Op: "smo", N: 1},
 		"memory for the points":      {Op: "apply", N: math.MaxInt},
-		"memory for the Gram matrix": {Op: "cholesky", N: 1_000_000, D: 1},
+		"memory for the Gram matrix": {Op: "cholesky", N: 400_000, D: 1},
 	} {
 		w, err := New(t.Context(), s)
 		if err == nil {
