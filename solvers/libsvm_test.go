@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -32,12 +33,12 @@ func svmExported(t *testing.T, m solvers.Model) string {
 
 func svmThroughLIBSVM[M solvers.Model](t *testing.T, m M) M {
 	t.Helper()
-	return svmMust(solvers.LIBSVM{}.Read(strings.NewReader(svmExported(t, m))))(t).(M)
+	return must(solvers.LIBSVM{}.Read(strings.NewReader(svmExported(t, m))))(t).(M)
 }
 
 func libsvmModelAt(t *testing.T, path string) svmModel {
 	t.Helper()
-	return svmMust(solvers.LIBSVM{}.Read(bytes.NewReader(svmMust(os.ReadFile(path))(t))))(t).(svmModel)
+	return must(solvers.LIBSVM{}.Read(bytes.NewReader(must(os.ReadFile(path))(t))))(t).(svmModel)
 }
 
 func TestLIBSVMRoundTrip(t *testing.T) {
@@ -47,8 +48,8 @@ func TestLIBSVMRoundTrip(t *testing.T) {
 		for name, fit := range svmKinds(t, kernels.RBF{LengthScale: 0.7}, true) {
 			model := fit(x, y)
 			imported := svmThroughLIBSVM(t, model)
-			svmAllNear(t, name, svmAnswers(t, svmReloaded(t, imported), z), svmAnswers(t, model, z), 1e-10)
-			if svmExported(t, svmReloaded(t, imported)) != svmExported(t, model) {
+			allNear(t, name, svmAnswers(t, reloaded(t, imported), z), svmAnswers(t, model, z), 1e-10)
+			if svmExported(t, reloaded(t, imported)) != svmExported(t, model) {
 				t.Errorf("%s: the second export differs from the first", name)
 			}
 		}
@@ -58,11 +59,11 @@ func TestLIBSVMRoundTrip(t *testing.T) {
 // libsvmOutputIs checks a model against a file that svm-predict wrote for the points x.
 func libsvmOutputIs(t *testing.T, path string, model svmModel, x dataset.Points) {
 	t.Helper()
-	header, rest, _ := strings.Cut(string(svmMust(os.ReadFile(path))(t)), "\n")
+	header, rest, _ := strings.Cut(string(must(os.ReadFile(path))(t)), "\n")
 	var got []float64
 	if labels, ok := strings.CutPrefix(header, "labels"); ok {
 		m := model.(*solvers.SVCModel)
-		p := svmMust(m.Probabilities(t.Context(), x))(t)
+		p := must(m.Probabilities(t.Context(), x))(t)
 		for j := range p.RawMatrix().Rows {
 			row := p.RawRowView(j)
 			got = append(got, float64(m.Classes()[slices.Index(row, slices.Max(row))]))
@@ -70,22 +71,22 @@ func libsvmOutputIs(t *testing.T, path string, model svmModel, x dataset.Points)
 				got = append(got, row[slices.Index(m.Classes(), int(label))])
 			}
 		}
-		svmAllNear(t, "probabilities", got, libsvmNumbers(t, rest), 1e-6) // it prints six digits
+		allNear(t, "probabilities", got, libsvmNumbers(t, rest), 1e-6) // it prints six digits
 		return
 	}
 	if m, ok := model.(solvers.Predictor[int]); ok {
-		for _, label := range svmMust(m.Predict(t.Context(), x))(t) {
+		for _, label := range must(m.Predict(t.Context(), x))(t) {
 			got = append(got, float64(label))
 		}
 	} else {
 		got = svmValues(t, model, x)
 	}
-	svmAllNear(t, "predictions", got, libsvmNumbers(t, header+" "+rest), 1e-9)
+	allNear(t, "predictions", got, libsvmNumbers(t, header+" "+rest), 1e-9)
 }
 
 func libsvmNumbers(t *testing.T, text string) (numbers []float64) {
 	for word := range strings.FieldsSeq(text) {
-		numbers = append(numbers, svmMust(strconv.ParseFloat(word, 64))(t))
+		numbers = append(numbers, must(strconv.ParseFloat(word, 64))(t))
 	}
 	return numbers
 }
@@ -128,7 +129,7 @@ func libsvmRun(t *testing.T, program string, args ...string) string {
 }
 
 func TestAgainstLIBSVMsPrograms(t *testing.T) {
-	types := map[string]string{"SVC": "-s 0 -c 2", "NuSVC": "-s 1 -n 0.6", "OneClass": "-s 2 -n 0.33", "SVR": "-s 3 -c 2 -p 0.3", "NuSVR": "-s 4 -c 2 -n 0.43"}
+	types := map[string]string{"SVC": "-s 0 -c 2", "NuSVC": "-s 1 -n 0.63", "OneClass": "-s 2 -n 0.33", "SVR": "-s 3 -c 2 -p 0.3", "NuSVR": "-s 4 -c 2 -n 0.43"}
 	for flags, k := range map[string]kernels.Kernel{
 		"-t 0":                     kernels.Linear{},
 		"-t 1 -d 2 -g 0.5 -r 1":    kernels.Polynomial{Degree: 2, Gamma: 0.5, Offset: 1},
@@ -174,7 +175,7 @@ func TestAgainstLIBSVMsPrograms(t *testing.T) {
 // libsvmSameFit compares two fits of one problem, whose classes may be in any order.
 func libsvmSameFit(t *testing.T, ours, theirs svmModel, z dataset.Points) {
 	t.Helper()
-	got, want := svmMust(ours.MachineValues(t.Context(), z))(t), svmMust(theirs.MachineValues(t.Context(), z))(t)
+	got, want := must(ours.MachineValues(t.Context(), z))(t), must(theirs.MachineValues(t.Context(), z))(t)
 	for i, a := range ours.Machines() {
 		j := slices.IndexFunc(theirs.Machines(), func(b solvers.Machine) bool {
 			return min(a.Positive, a.Negative) == min(b.Positive, b.Negative) && max(a.Positive, a.Negative) == max(b.Positive, b.Negative)
@@ -182,21 +183,47 @@ func libsvmSameFit(t *testing.T, ours, theirs svmModel, z dataset.Points) {
 		var f mat.VecDense
 		f.ScaleVec(svmSign(a, theirs.Machines()[j].Positive), want.ColView(j))
 		// LIBSVM holds its kernel values in float32.
-		svmAllNear(t, "values", mat.Col(nil, i, got), f.RawVector().Data, 1e-4*mat.Norm(&f, math.Inf(1)))
+		allNear(t, "values", mat.Col(nil, i, got), f.RawVector().Data, 1e-4*mat.Norm(&f, math.Inf(1)))
 	}
 }
 
 func TestPublishedLIBSVMModels(t *testing.T) {
-	for name, data := range map[string]string{"heart": "libsvm/heart_scale", "iris": "libsvm-models/iris.svmdata"} {
-		x, _ := realdata.Classes(t, data)
-		model := libsvmModelAt(t, realdata.Path(t, "libsvm-models/"+name+".svmmodel"))
-		svmBackends(t, func(t *testing.T, o solvers.Options) {
-			libsvmOutputIs(t, realdata.Path(t, "libsvm-models/"+name+".out"), solvers.Move(model, o), x)
-		})
+	published := func(name string) string { return realdata.Path(t, "libsvm-models/"+name) }
+	iris, _ := realdata.Classes(t, "libsvm-models/iris.svmdata")
+	heart, _ := realdata.Classes(t, "libsvm/heart_scale")
+	onBackends(t, func(t *testing.T, o solvers.Options) {
+		libsvmOutputIs(t, published("iris.out"), solvers.Move(libsvmModelAt(t, published("iris.svmmodel")), o), iris)
+
+		model := solvers.Move(libsvmModelAt(t, published("heart.svmmodel")), o).(*solvers.SVCModel)
+		var got []float64
+		for _, r := range mat.Col(nil, 1, must(model.Probabilities(t.Context(), heart))(t)) {
+			p := asOldLIBSVMCoupled(r)
+			got = append(got, math.Copysign(1, r-0.5), p, 1-p)
+		}
+		_, want, _ := strings.Cut(string(must(os.ReadFile(published("heart.out")))(t)), "labels 1 -1")
+		allNear(t, "heart.out", got, libsvmNumbers(t, want), 1e-6)
+	})
+	for name, mode := range map[string]string{"heart.svmmodel": "1", "heart_one_class.svmmodel": "0"} {
+		output := libsvmRun(t, "svm-predict", "-b", mode, realdata.Path(t, "libsvm/heart_scale"), published(name))
+		libsvmOutputIs(t, output, libsvmModelAt(t, published(name)), heart)
 	}
-	x, _ := realdata.Classes(t, "libsvm/heart_scale")
-	oneClass := realdata.Path(t, "libsvm-models/heart_one_class.svmmodel")
-	libsvmOutputIs(t, libsvmRun(t, "svm-predict", realdata.Path(t, "libsvm/heart_scale"), oneClass), libsvmModelAt(t, oneClass), x)
+}
+
+// asOldLIBSVMCoupled returns what the release that wrote heart.out printed for a
+// two-class probability r. It ran pairwise coupling, whose exact answer is r, and
+// stopped up to 0.005 short. LIBSVM 3.24 gives r itself, as Mercer does.
+func asOldLIBSVMCoupled(r float64) float64 {
+	p, v := []float64{0.5, 0.5}, []float64{1 - r, -r} // Q = v·vᵀ
+	for {
+		if e := floats.Dot(v, p); max(math.Abs(v[0]*e-e*e), math.Abs(v[1]*e-e*e)) < 0.005/2 {
+			return p[0]
+		}
+		for i := range p {
+			e := floats.Dot(v, p)
+			p[i] += (e*e - v[i]*e) / (v[i] * v[i])
+			floats.Scale(1/floats.Sum(p), p)
+		}
+	}
 }
 
 // libsvmSample has the machines f = x₁ − x₂, x₁ − x₃ and x₂ − x₃.
@@ -225,17 +252,17 @@ func TestLIBSVMVotes(t *testing.T) {
 		strings.TrimSpace(libsvmSample): {7, 2, 2, 5},
 		cycle:                           {7, 7, 7, 7}, // tied votes go to the earliest
 	} {
-		model := svmMust(solvers.LIBSVM{}.Read(strings.NewReader(text)))(t).(*solvers.SVCModel)
-		if got := svmMust(model.Predict(t.Context(), z))(t); !slices.Equal(got, want) {
+		model := must(solvers.LIBSVM{}.Read(strings.NewReader(text)))(t).(*solvers.SVCModel)
+		if got := must(model.Predict(t.Context(), z))(t); !slices.Equal(got, want) {
 			t.Errorf("labels %v, want %v from\n%s", got, want, text)
 		}
-		svmAllNear(t, "w", svmCells(svmMust(model.W())(t)), []float64{1, -1, 0, 1, 0, -1, 0, 1, -1}, 0)
+		allNear(t, "w", svmCells(must(model.W())(t)), []float64{1, -1, 0, 1, 0, -1, 0, 1, -1}, 0)
 	}
 }
 
 func TestLIBSVMZeroBased(t *testing.T) {
 	text := strings.NewReplacer("1:1", "0:1", "2:1", "1:1", "3:1", "2:1").Replace(libsvmSample)
-	model := svmMust(solvers.LIBSVM{ZeroBased: true}.Read(strings.NewReader(text)))(t)
+	model := must(solvers.LIBSVM{ZeroBased: true}.Read(strings.NewReader(text)))(t)
 	if got := svmExported(t, model); got != libsvmSample {
 		t.Errorf("counted from 1, the model is\n%s", got)
 	}
@@ -273,7 +300,7 @@ var libsvmFaults = []struct{ old, new, cause string }{
 func TestLIBSVMRefusesDamagedFiles(t *testing.T) {
 	for _, fault := range libsvmFaults {
 		_, err := solvers.LIBSVM{}.Read(strings.NewReader(strings.Replace(libsvmSample, fault.old, fault.new, 1)))
-		if svmRefused(t, err, fault.cause); !errors.Is(err, solvers.ErrFormat) {
+		if refused(t, err, fault.cause); !errors.Is(err, solvers.ErrFormat) {
 			t.Errorf("%v does not wrap ErrFormat", err)
 		}
 	}
@@ -281,16 +308,16 @@ func TestLIBSVMRefusesDamagedFiles(t *testing.T) {
 
 func TestLIBSVMRefusesWhatItCannotHold(t *testing.T) {
 	x, y := svmBlobs(30, 3, 0.5, 5)
-	fit := func(s solvers.SVC) solvers.Model { return svmMust(s.Fit(t.Context(), x, y))(t) }
+	fit := func(s solvers.SVC) solvers.Model { return must(s.Fit(t.Context(), x, y))(t) }
 	for cause, model := range map[string]solvers.Model{
 		"against the rest":             fit(solvers.SVC{Kernel: kernels.RBF{}, Multiclass: solvers.OneVsAll}),
 		"its kernel is laplacian":      fit(solvers.SVC{Kernel: kernels.Laplacian{}}),
 		"one length scale":             fit(solvers.SVC{Kernel: kernels.RBF{LengthScales: []float64{1, 2}}}),
-		"not a support vector machine": svmMust(solvers.Logistic{Kernel: kernels.RBF{}}.Fit(t.Context(), x, y))(t),
+		"not a support vector machine": must(solvers.Logistic{Kernel: kernels.RBF{}}.Fit(t.Context(), x, y))(t),
 		"there is no model":            (*solvers.SVCModel)(nil),
 	} {
 		var file bytes.Buffer
-		if svmRefused(t, solvers.LIBSVM{}.Write(&file, model), cause); file.Len() > 0 {
+		if refused(t, solvers.LIBSVM{}.Write(&file, model), cause); file.Len() > 0 {
 			t.Errorf("a refused model wrote %q", &file)
 		}
 	}
@@ -313,13 +340,13 @@ func FuzzLIBSVM(f *testing.F) {
 			return
 		}
 		model, z := read.(svmModel), dataset.Normal(2, 3, 1)
-		again := svmThroughLIBSVM(t, svmReloaded(t, model))
+		again := svmThroughLIBSVM(t, reloaded(t, model))
 		if svmExported(t, again) != svmExported(t, model) {
 			t.Fatal("the second export differs from the first")
 		}
 		for _, points := range []dataset.Points{z, dataset.Precomputed(z, nil)} {
 			if want, err := model.MachineValues(t.Context(), points); err == nil {
-				svmAllNear(t, "values", svmValues(t, again, points), svmCells(want), 0)
+				allNear(t, "values", svmValues(t, again, points), svmCells(want), 0)
 			}
 		}
 	})

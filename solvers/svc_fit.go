@@ -191,8 +191,9 @@ type contest struct {
 	rows   []int
 	sign   []int8
 	weight []float64
-	// capNu lowers an infeasible ν in place of refusing it.
-	capNu bool
+	// isFold marks a part of a contest, made to calibrate it. It must not fail where
+	// the whole succeeds: an infeasible ν is lowered, and a lost margin is no error.
+	isFold bool
 }
 
 // contest returns the problem of two sides. The rows in heldOut come last, with weight 0.
@@ -223,7 +224,7 @@ func (c *contest) String() string {
 func (c *contest) task(use func(v int, m *smo.Machine)) dualTask {
 	return dualTask{variables: len(c.rows), state: c.state, use: func(v int, m *smo.Machine) error {
 		switch {
-		case m.Err == nil:
+		case m.Err == nil, c.isFold:
 			use(v, m)
 			return nil
 		case c.nu:
@@ -240,7 +241,7 @@ func (c *contest) state(value float64) (smo.Problem, error) {
 	// Weights that balance the sides do so only to rounding, and ν = 1 must pass.
 	const rounding = 1 + 1e-9
 	limit := smo.MaxNu(c.sign, c.weight)
-	if value > limit*rounding && !c.capNu {
+	if value > limit*rounding && !c.isFold {
 		return smo.Problem{}, fmt.Errorf("ν = %v is infeasible for %v: it can be at most %.6g, twice the share of the smaller side", value, c, limit)
 	}
 	return smo.NuClassification(c.rows, c.sign, c.weight, min(value, limit)), nil

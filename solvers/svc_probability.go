@@ -75,7 +75,7 @@ func (c *calibration) tasks(machine int, whole *contest, yield func(dualTask) bo
 	samples, left := make([]calibrate.Sample, len(whole.rows)), calibrationFolds
 	for fold := range calibrationFolds {
 		part := *whole
-		part.weight, part.capNu = slices.Clone(whole.weight), true
+		part.weight, part.isFold = slices.Clone(whole.weight), true
 		var heldOut []int
 		for i, row := range whole.rows {
 			if c.fold[row] == fold {
@@ -84,7 +84,10 @@ func (c *calibration) tasks(machine int, whole *contest, yield func(dualTask) bo
 		}
 		if !yield(part.task(func(_ int, m *smo.Machine) {
 			for _, i := range heldOut {
-				samples[i] = calibrate.Sample{Decision: m.Decision(i), Positive: whole.sign[i] > 0, Weight: 1}
+				samples[i] = calibrate.Sample{Positive: whole.sign[i] > 0, Weight: 1}
+				if m.Err == nil { // or else w = 0, which favours neither side
+					samples[i].Decision = m.Decision(i)
+				}
 				if c.weights != nil {
 					samples[i].Weight = c.weights[whole.rows[i]]
 				}

@@ -20,11 +20,11 @@ import (
 func TestMulticlassIsMadeOfBinaryFits(t *testing.T) {
 	x, y := svmBlobs(150, 5, 0.6, 1)
 	z := dataset.Normal(200, 2, 2)
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
+	onBackends(t, func(t *testing.T, o solvers.Options) {
 		for scheme, machines := range map[solvers.Multiclass]int{solvers.OneVsOne: 10, solvers.OneVsAll: 5, solvers.OneVsAllValue: 5} {
 			s := solvers.SVC{Kernel: kernels.RBF{Gamma: 2}, C: 3, Multiclass: scheme, Tolerance: 1e-9, Options: o}
-			model := svmMust(s.Fit(t.Context(), x, y))(t)
-			values, classes := svmMust(model.MachineValues(t.Context(), z))(t), model.Classes()
+			model := must(s.Fit(t.Context(), x, y))(t)
+			values, classes := must(model.MachineValues(t.Context(), z))(t), model.Classes()
 			if len(model.Machines()) != machines || !slices.Equal(classes, []int{18, 21, 24, 27, 30}) {
 				t.Fatalf("scheme %d has %d machines for the classes %v", scheme, len(model.Machines()), classes)
 			}
@@ -37,11 +37,11 @@ func TestMulticlassIsMadeOfBinaryFits(t *testing.T) {
 						weights[row] = 1
 					}
 				}
-				binary := svmMust(s.Fit(t.Context(), dataset.WithWeights(x, weights), sides))(t)
+				binary := must(s.Fit(t.Context(), dataset.WithWeights(x, weights), sides))(t)
 				f := svmValues(t, binary, z)
-				svmAllNear(t, "values", mat.Col(nil, i, values), f, 1e-6)
+				allNear(t, "values", mat.Col(nil, i, values), f, 1e-6)
 				if scheme == solvers.OneVsAll {
-					f = svmCells(svmMust(binary.Distances(t.Context(), z))(t))
+					f = svmCells(must(binary.Distances(t.Context(), z))(t))
 				}
 				for j, value := range f {
 					switch row := scores.RawRowView(j); {
@@ -54,14 +54,14 @@ func TestMulticlassIsMadeOfBinaryFits(t *testing.T) {
 					}
 				}
 			}
-			decision := svmMust(model.Decision(t.Context(), z))(t)
-			for j, label := range svmMust(model.Predict(t.Context(), z))(t) {
+			decision := must(model.Decision(t.Context(), z))(t)
+			for j, label := range must(model.Predict(t.Context(), z))(t) {
 				if want := classes[floats.MaxIdx(scores.RawRowView(j))]; label != want || classes[floats.MaxIdx(decision.RawRowView(j))] != want {
 					t.Fatalf("scheme %d gives %d and %v for the scores %v", scheme, label, decision.RawRowView(j), scores.RawRowView(j))
 				}
 			}
 			if scheme != solvers.OneVsOne {
-				svmAllNear(t, "decision", svmCells(decision), svmCells(scores), 1e-6)
+				allNear(t, "decision", svmCells(decision), svmCells(scores), 1e-6)
 			}
 		}
 	})
@@ -77,40 +77,40 @@ func TestClassWeightsAreWeights(t *testing.T) {
 		weights[i] = map[int]float64{30: 30. / 50, 27: 4 * 30. / 20, 24: 30. / 20}[label]
 	}
 	s := solvers.SVC{Kernel: kernels.RBF{Gamma: 1}, Tolerance: 1e-9}
-	want := svmValues(t, svmMust(s.Fit(t.Context(), dataset.WithWeights(x, weights), y))(t), x)
+	want := svmValues(t, must(s.Fit(t.Context(), dataset.WithWeights(x, weights), y))(t), x)
 	s.Balanced, s.ClassWeights = true, map[int]float64{27: 4}
-	svmAllNear(t, "values", svmValues(t, svmMust(s.Fit(t.Context(), x, y))(t), x), want, 1e-6)
-	svmMust(solvers.NuSVC{Kernel: s.Kernel, Nu: 1, Balanced: true}.Fit(t.Context(), x, y))(t)
+	allNear(t, "values", svmValues(t, must(s.Fit(t.Context(), x, y))(t), x), want, 1e-6)
+	must(solvers.NuSVC{Kernel: s.Kernel, Nu: 1, Balanced: true}.Fit(t.Context(), x, y))(t)
 }
 
 func TestHardMargin(t *testing.T) {
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
+	onBackends(t, func(t *testing.T, o solvers.Options) {
 		// The nearest points of the two hulls are (1, 1) and (3, 3), in any unit.
 		for _, unit := range []float64{1e-4, 1, 1e4} {
 			x := mat.NewDense(5, 2, []float64{0, 2, 2, 0, -1, -1, 3, 3, 5, 4})
 			x.Scale(unit, x)
 			s := solvers.SVC{Kernel: kernels.Linear{}, C: math.Inf(1), Tolerance: 1e-9, Options: o}
-			model := svmMust(s.Fit(t.Context(), x, []int{0, 0, 0, 1, 1}))(t)
-			w, m := svmMust(model.W())(t), model.Machines()[0]
-			svmAllNear(t, "w", svmCells(w), []float64{0.5 / unit, 0.5 / unit}, 1e-8/unit)
-			svmNear(t, "bias", m.Intercept, -2, 1e-8)
-			svmNear(t, "margin", svmMust(model.Margins(t.Context()))(t)[0]/unit, math.Sqrt2, 1e-8)
-			svmNear(t, "objective", m.Objective*unit*unit, -0.25, 1e-8)
-			svmNear(t, "primal", m.Primal*unit*unit, 0.25, 1e-8)
+			model := must(s.Fit(t.Context(), x, []int{0, 0, 0, 1, 1}))(t)
+			w, m := must(model.W())(t), model.Machines()[0]
+			allNear(t, "w", svmCells(w), []float64{0.5 / unit, 0.5 / unit}, 1e-8/unit)
+			near(t, "bias", m.Intercept, -2, 1e-8)
+			near(t, "margin", must(model.Margins(t.Context()))(t)[0]/unit, math.Sqrt2, 1e-8)
+			near(t, "objective", m.Objective*unit*unit, -0.25, 1e-8)
+			near(t, "primal", m.Primal*unit*unit, 0.25, 1e-8)
 		}
 		for _, n := range []int{40, 600} {
 			x, y := dataset.Circles(n, 0.05, 4)
 			s := solvers.SVC{Kernel: kernels.RBF{Gamma: 1}, C: math.Inf(1), Options: o}
-			svmNear(t, "gap", svmOracle{x, 1}.gap(svmMust(s.Fit(t.Context(), x, y))(t).Machines()[0], y, s.C), 0, 1e-3)
+			near(t, "gap", svmOracle{x, 1}.gap(must(s.Fit(t.Context(), x, y))(t).Machines()[0], y, s.C), 0, 1e-3)
 			s.Kernel = kernels.Linear{}
 			_, err := s.Fit(t.Context(), x, y)
-			svmRefused(t, err, "classes 0 and 1 cannot be separated")
+			refused(t, err, "classes 0 and 1 cannot be separated")
 			_, err = solvers.NuSVC{Kernel: s.Kernel, Nu: 0.1, Options: o}.Fit(t.Context(), x, y)
-			svmRefused(t, err, "raise Nu")
+			refused(t, err, "raise Nu")
 		}
 		for _, same := range []float64{0, 1} {
 			_, err := solvers.SVC{Kernel: kernels.Linear{}, C: math.Inf(1), Options: o}.Fit(t.Context(), mat.NewDense(2, 1, []float64{same, same}), []int{0, 1})
-			svmRefused(t, err, "cannot be separated")
+			refused(t, err, "cannot be separated")
 		}
 	})
 }
@@ -122,8 +122,8 @@ func TestProbabilitiesAreCalibrated(t *testing.T) {
 		x, y := svmBlobs(900, k, spread, 5)
 		z, _ := svmBlobs(200, k, spread, 6)
 		for _, scheme := range []solvers.Multiclass{solvers.OneVsOne, solvers.OneVsAll} {
-			model := svmMust(solvers.SVC{Kernel: kernels.Linear{}, Multiclass: scheme, Probability: true}.Fit(t.Context(), x, y))(t)
-			p, miss := svmMust(model.Probabilities(t.Context(), z))(t), 0.0
+			model := must(solvers.SVC{Kernel: kernels.Linear{}, Multiclass: scheme, Probability: true}.Fit(t.Context(), x, y))(t)
+			p, miss := must(model.Probabilities(t.Context(), z))(t), 0.0
 			for j := range 200 {
 				truth := make([]float64, k)
 				for blob := range k {
@@ -132,9 +132,9 @@ func TestProbabilitiesAreCalibrated(t *testing.T) {
 				}
 				floats.Scale(1/floats.Sum(truth), truth)
 				miss += floats.Distance(p.RawRowView(j), truth, 1) / float64(200*k)
-				svmNear(t, "Σp", floats.Sum(p.RawRowView(j)), 1, 1e-12)
+				near(t, "Σp", floats.Sum(p.RawRowView(j)), 1, 1e-12)
 			}
-			svmNear(t, fmt.Sprintf("mean error with %d classes and scheme %d", k, scheme), miss, 0, 0.04)
+			near(t, fmt.Sprintf("mean error with %d classes and scheme %d", k, scheme), miss, 0, 0.04)
 		}
 	}
 }
@@ -143,7 +143,7 @@ func TestProbabilitiesFollowTheSeed(t *testing.T) {
 	x, y := svmBlobs(60, 2, 1, 7)
 	seeded := func(seed uint64) *mat.Dense {
 		s := solvers.SVC{Kernel: kernels.RBF{}, Probability: true, Options: solvers.Options{Seed: seed}}
-		return svmMust(svmMust(s.Fit(t.Context(), x, y))(t).Probabilities(t.Context(), x))(t)
+		return must(must(s.Fit(t.Context(), x, y))(t).Probabilities(t.Context(), x))(t)
 	}
 	if first := seeded(1); !mat.Equal(first, seeded(1)) || mat.Equal(first, seeded(2)) {
 		t.Error("probabilities must be equal for equal seeds, and differ for others")
@@ -153,8 +153,8 @@ func TestProbabilitiesFollowTheSeed(t *testing.T) {
 func TestSVRErrorScale(t *testing.T) {
 	const noise = 0.3
 	x, y := dataset.Regression(600, 1, noise, 8)
-	sigma, ok := svmMust(solvers.SVR{Kernel: kernels.RBF{Gamma: 0.5}, C: 10, Probability: true}.Fit(t.Context(), x, y))(t).ErrorScale()
-	svmNear(t, "σ", sigma, noise*math.Sqrt(2/math.Pi), 0.03) // the mean absolute value of the noise
+	sigma, ok := must(solvers.SVR{Kernel: kernels.RBF{Gamma: 0.5}, C: 10, Probability: true}.Fit(t.Context(), x, y))(t).ErrorScale()
+	near(t, "σ", sigma, noise*math.Sqrt(2/math.Pi), 0.03) // the mean absolute value of the noise
 	if !ok {
 		t.Error("the model has no error scale")
 	}
@@ -163,15 +163,15 @@ func TestSVRErrorScale(t *testing.T) {
 // Predict tries float32 first. Points on a boundary, where float32 is as often
 // wrong as right, must still get the label of float64.
 func TestScreenedLabelsAreThoseOfFloat64(t *testing.T) {
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
+	onBackends(t, func(t *testing.T, o solvers.Options) {
 		for _, s := range []struct {
 			classes int
 			scheme  solvers.Multiclass
 		}{{2, solvers.OneVsOne}, {4, solvers.OneVsOne}, {4, solvers.OneVsAll}} {
 			x, y := svmBlobs(800, s.classes, 1.5, 9)
-			model := svmMust(solvers.SVC{Kernel: kernels.RBF{Gamma: 0.5}, C: 10, Multiclass: s.scheme, Options: o}.Fit(t.Context(), x, y))(t)
+			model := must(solvers.SVC{Kernel: kernels.RBF{Gamma: 0.5}, C: 10, Multiclass: s.scheme, Options: o}.Fit(t.Context(), x, y))(t)
 			exact := func(z *mat.Dense) (labels []int) {
-				decision := svmMust(model.Decision(t.Context(), z))(t)
+				decision := must(model.Decision(t.Context(), z))(t)
 				for j := range decision.RawMatrix().Rows {
 					row := decision.RawRowView(j)
 					if s.classes == 2 {
@@ -197,12 +197,12 @@ func TestScreenedLabelsAreThoseOfFloat64(t *testing.T) {
 			want := exact(z)
 			o32 := o
 			o32.Precision = accel.Float32
-			if slices.Equal(svmMust(solvers.Move(model, o32).Predict(t.Context(), z))(t), want) {
+			if slices.Equal(must(solvers.Move(model, o32).Predict(t.Context(), z))(t), want) {
 				t.Errorf("%+v: float32 alone gets every label, so nothing is tested", s)
 			}
-			svmNear(t, "agreement", svmAgreement(svmMust(model.Predict(t.Context(), z))(t), want), 1, 0)
+			near(t, "agreement", svmAgreement(must(model.Predict(t.Context(), z))(t), want), 1, 0)
 			z.Set(50, 0, 1e40) // beyond float32
-			svmNear(t, "agreement with an outlier", svmAgreement(svmMust(model.Predict(t.Context(), z))(t), exact(z)), 1, 0)
+			near(t, "agreement with an outlier", svmAgreement(must(model.Predict(t.Context(), z))(t), exact(z)), 1, 0)
 		}
 	})
 }
@@ -212,14 +212,14 @@ func TestScreenedLabelsAreThoseOfFloat64(t *testing.T) {
 func svmSweepAgrees[Y solvers.Target](t *testing.T, x dataset.Points, y []Y, s solvers.Solver[Y], path string, values []float64,
 	heldOut func(s solvers.Solver[Y], x dataset.Points, y []Y, z dataset.Points) []float64) {
 	t.Helper()
-	for _, folds := range [][]solvers.Fold{svmMust(solvers.RandomFolds(len(y), 3, 1))(t), svmMust(solvers.TimeFolds(len(y), 2))(t)} {
-		search := svmMust(solvers.Search[Y]{Solver: s, Grid: solvers.Grid{path: values}, Folds: folds}.Run(t.Context(), x, y))(t)
+	for _, folds := range [][]solvers.Fold{must(solvers.RandomFolds(len(y), 3, 1))(t), must(solvers.TimeFolds(len(y), 2))(t)} {
+		search := must(solvers.Search[Y]{Solver: s, Grid: solvers.Grid{path: values}, Folds: folds}.Run(t.Context(), x, y))(t)
 		for _, trial := range search.Trials {
-			v := svmMust(solvers.CrossValidate(t.Context(), trial.Solver, x, y, folds))(t)
+			v := must(solvers.CrossValidate(t.Context(), trial.Solver, x, y, folds))(t)
 			if trial.Err != nil {
 				t.Fatal(trial.Err)
 			}
-			svmNear(t, "score after a warm start", search.Metric.Of(trial.Scores), search.Metric.Of(v.Scores), 1e-6)
+			near(t, "score after a warm start", search.Metric.Of(trial.Scores), search.Metric.Of(v.Scores), 1e-6)
 			for _, fold := range folds {
 				var got []float64
 				for _, row := range fold.Test {
@@ -230,8 +230,8 @@ func svmSweepAgrees[Y solvers.Target](t *testing.T, x dataset.Points, y []Y, s s
 						got = append(got, v.Predictions.Decision.RawRowView(i)...)
 					}
 				}
-				train, test := svmMust(dataset.Subset(x, fold.Train))(t), svmMust(dataset.Subset(x, fold.Test))(t)
-				svmAllNear(t, fmt.Sprintf("%+v", trial.Solver), got, heldOut(trial.Solver, train, points.Take(y, fold.Train), test), 1e-5)
+				train, test := must(dataset.Subset(x, fold.Train))(t), must(dataset.Subset(x, fold.Test))(t)
+				allNear(t, fmt.Sprintf("%+v", trial.Solver), got, heldOut(trial.Solver, train, points.Take(y, fold.Train), test), 1e-5)
 			}
 		}
 	}
@@ -245,9 +245,9 @@ func TestSVMSweepsEqualSeparateFits(t *testing.T) {
 	}
 	decide := func(s solvers.Solver[int], x dataset.Points, y []int, z dataset.Points) []float64 {
 		if svc, ok := s.(solvers.SVC); ok {
-			return svmCells(svmMust(svmMust(svc.Fit(ctx, x, y))(t).Decision(ctx, z))(t))
+			return svmCells(must(must(svc.Fit(ctx, x, y))(t).Decision(ctx, z))(t))
 		}
-		return svmCells(svmMust(svmMust(s.(solvers.NuSVC).Fit(ctx, x, y))(t).Decision(ctx, z))(t))
+		return svmCells(must(must(s.(solvers.NuSVC).Fit(ctx, x, y))(t).Decision(ctx, z))(t))
 	}
 	for _, classes := range []int{2, 3} {
 		x, y := svmBlobs(120, classes, 0.7, 11)
@@ -260,19 +260,19 @@ func TestSVMSweepsEqualSeparateFits(t *testing.T) {
 	x, y := dataset.Regression(120, 2, 0.2, 12)
 	svmSweepAgrees(t, weigh(x), y, solvers.SVR{Kernel: k, Epsilon: 0.1, Tolerance: tol}, "c", []float64{0.5, 4, 30},
 		func(s solvers.Solver[float64], x dataset.Points, y []float64, z dataset.Points) []float64 {
-			return svmMust(svmMust(s.(solvers.SVR).Fit(ctx, x, y))(t).Predict(ctx, z))(t)
+			return must(must(s.(solvers.SVR).Fit(ctx, x, y))(t).Predict(ctx, z))(t)
 		})
 	svmSweepAgrees(t, weigh(x), y, solvers.NuSVR{Kernel: k, Nu: 0.41, Tolerance: tol}, "c", []float64{0.5, 4},
 		func(s solvers.Solver[float64], x dataset.Points, y []float64, z dataset.Points) []float64 {
-			return svmMust(svmMust(s.(solvers.NuSVR).Fit(ctx, x, y))(t).Predict(ctx, z))(t)
+			return must(must(s.(solvers.NuSVR).Fit(ctx, x, y))(t).Predict(ctx, z))(t)
 		})
 }
 
 func TestSVCSweepPassesOverValuesThatFail(t *testing.T) {
 	x, y := svmBlobs(60, 2, 1, 13)
 	search := solvers.Search[int]{Solver: solvers.NuSVC{Kernel: kernels.Linear{}}, Grid: solvers.Grid{"nu": {0.01, 0.7}}}
-	trials := svmMust(search.Run(t.Context(), x, y))(t).Trials
-	svmRefused(t, trials[0].Err, "raise Nu")
+	trials := must(search.Run(t.Context(), x, y))(t).Trials
+	refused(t, trials[0].Err, "raise Nu")
 	if trials[1].Err != nil {
 		t.Errorf("a feasible ν failed: %v", trials[1].Err)
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/realdata"
@@ -17,49 +18,61 @@ const svmAccuracyTolerance = 0.0005
 
 func svmObjectiveIs(t *testing.T, model svmModel, want, relative float64) {
 	t.Helper()
-	svmNear(t, "objective", model.Machines()[0].Objective, want, relative*math.Abs(want))
+	near(t, "objective", model.Machines()[0].Objective, want, relative*math.Abs(want))
 }
 
 func TestSVMOnHeart(t *testing.T) {
 	x, y := realdata.Classes(t, "libsvm/heart_scale")
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
+	onBackends(t, func(t *testing.T, o solvers.Options) {
 		const tol = 1e-6
 		ctx, rbf := t.Context(), kernels.RBF{Gamma: 1. / 13}
 		svc := func(k kernels.Kernel) svmModel {
-			return svmMust(solvers.SVC{Kernel: k, Tolerance: tol, Options: o}.Fit(ctx, x, y))(t)
+			return must(solvers.SVC{Kernel: k, Tolerance: tol, Options: o}.Fit(ctx, x, y))(t)
 		}
 		svmObjectiveIs(t, svc(kernels.Linear{}), -92.473359, 1e-6)
-		svmObjectiveIs(t, svc(kernels.Polynomial{Degree: 3, Gamma: 1, Offset: 1}), -2.344284, 1e-6)
-		svmNear(t, "support vectors", float64(len(svc(rbf).Support())), 132, 0)
+		// LIBSVM rounds the kernel to float32, which moves this optimum in its sixth digit.
+		// The exact one comes from solving the optimality conditions in NumPy.
+		svmObjectiveIs(t, svc(kernels.Polynomial{Degree: 3, Gamma: 1, Offset: 1}), -2.3442925620, 1e-9)
+		rounded := solvers.SVC{Kernel: kernels.Precomputed{}, Tolerance: tol, Options: o}
+		svmObjectiveIs(t, must(rounded.Fit(ctx, cubicInFloat32(x), y))(t), -2.344284, 1e-6)
+		near(t, "support vectors", float64(len(svc(rbf).Support())), 132, 0)
 		for _, want := range []struct {
 			model          svmModel
 			objective, rho float64
 		}{
 			{svc(rbf), -100.877292, 0.424508},
-			{svmMust(solvers.NuSVC{Kernel: rbf, Nu: 0.5, Tolerance: tol, Options: o}.Fit(ctx, x, y))(t), 9.563630, 0.226564},
-			{svmMust(solvers.OneClass{Kernel: rbf, Nu: 0.1, Tolerance: tol, Options: o}.Fit(ctx, x))(t), 114.741818, 8.713238},
+			{must(solvers.NuSVC{Kernel: rbf, Nu: 0.5, Tolerance: tol, Options: o}.Fit(ctx, x, y))(t), 9.563630, 0.226564},
+			{must(solvers.OneClass{Kernel: rbf, Nu: 0.1, Tolerance: tol, Options: o}.Fit(ctx, x))(t), 114.741818, 8.713238},
 		} {
 			svmObjectiveIs(t, want.model, want.objective, 1e-6)
-			svmNear(t, "ρ", -want.model.Machines()[0].Intercept, want.rho, 1e-4)
+			near(t, "ρ", -want.model.Machines()[0].Intercept, want.rho, 1e-4)
 		}
 	})
 }
 
+// cubicInFloat32 returns the kernel (1 + x·y)³ as LIBSVM stores it.
+func cubicInFloat32(x dataset.Points) dataset.Points {
+	var k mat.Dense
+	k.Mul(x.(mat.Matrix), x.(mat.Matrix).T())
+	k.Apply(func(_, _ int, dot float64) float64 { return float64(float32(math.Pow(1+dot, 3))) }, &k)
+	return dataset.Precomputed(&k, nil)
+}
+
 func TestSVROnAbalone(t *testing.T) {
 	x, y := realdata.XY(t, "libsvm/abalone_scale")
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
+	onBackends(t, func(t *testing.T, o solvers.Options) {
 		const tol = 1e-6
 		k := kernels.RBF{Gamma: 1}
 		for _, want := range []struct {
 			model          *solvers.SVRModel
 			objective, mse float64
 		}{
-			{svmMust(solvers.SVR{Kernel: k, C: 10, Epsilon: 0.5, Tolerance: tol, Options: o}.Fit(t.Context(), x, y))(t), -42007.5098, 4.30336},
-			{svmMust(solvers.NuSVR{Kernel: k, C: 10, Nu: 0.5, Tolerance: tol, Options: o}.Fit(t.Context(), x, y))(t), -50385.3318, 4.25325},
+			{must(solvers.SVR{Kernel: k, C: 10, Epsilon: 0.5, Tolerance: tol, Options: o}.Fit(t.Context(), x, y))(t), -42007.5098, 4.30336},
+			{must(solvers.NuSVR{Kernel: k, C: 10, Nu: 0.5, Tolerance: tol, Options: o}.Fit(t.Context(), x, y))(t), -50385.3318, 4.25325},
 		} {
 			svmObjectiveIs(t, want.model, want.objective, 1e-6)
-			miss := floats.Distance(svmMust(want.model.Predict(t.Context(), x))(t), y, 2)
-			svmNear(t, "training MSE", miss*miss/float64(len(y)), want.mse, 1e-5)
+			miss := floats.Distance(must(want.model.Predict(t.Context(), x))(t), y, 2)
+			near(t, "training MSE", miss*miss/float64(len(y)), want.mse, 1e-5)
 		}
 	})
 }
@@ -72,12 +85,12 @@ func TestSVCOnSVMGuide1(t *testing.T) {
 		x, y := realdata.Classes(t, "libsvm/svmguide1")
 		z, truth := realdata.Classes(t, "libsvm/svmguide1.t")
 		if want.scaled {
-			scaling := svmMust(dataset.RangeScaling(x))(t)
-			x, z = svmMust(scaling.Apply(x))(t), svmMust(scaling.Apply(z))(t)
+			scaling := must(dataset.RangeScaling(x))(t)
+			x, z = must(scaling.Apply(x))(t), must(scaling.Apply(z))(t)
 		}
-		svmBackends(t, func(t *testing.T, o solvers.Options) {
-			model := svmMust(solvers.SVC{Kernel: kernels.RBF{Gamma: want.gamma}, C: want.c, Options: o}.Fit(t.Context(), x, y))(t)
-			svmNear(t, "accuracy", svmAgreement(svmMust(model.Predict(t.Context(), z))(t), truth), want.accuracy, svmAccuracyTolerance)
+		onBackends(t, func(t *testing.T, o solvers.Options) {
+			model := must(solvers.SVC{Kernel: kernels.RBF{Gamma: want.gamma}, C: want.c, Options: o}.Fit(t.Context(), x, y))(t)
+			near(t, "accuracy", svmAgreement(must(model.Predict(t.Context(), z))(t), truth), want.accuracy, svmAccuracyTolerance)
 		})
 	}
 }
@@ -105,7 +118,7 @@ func BenchmarkSVC(b *testing.B) {
 			var model *solvers.SVCModel
 			b.Run("op=fit", func(b *testing.B) {
 				for b.Loop() {
-					model = svmMust(s.Fit(b.Context(), x, y))(b)
+					model = must(s.Fit(b.Context(), x, y))(b)
 				}
 				b.ReportMetric(float64(model.Report().Iterations), "iterations")
 				if got := model.Machines()[0].Objective; w.objective != 0 && math.Abs(got/w.objective-1) > 1e-4 {
@@ -114,11 +127,11 @@ func BenchmarkSVC(b *testing.B) {
 			})
 			b.Run("op=predict", func(b *testing.B) {
 				if model == nil {
-					model = svmMust(s.Fit(b.Context(), x, y))(b)
+					model = must(s.Fit(b.Context(), x, y))(b)
 				}
 				var labels []int
 				for b.Loop() {
-					labels = svmMust(solvers.Move(model, s.Options).Predict(b.Context(), z))(b)
+					labels = must(solvers.Move(model, s.Options).Predict(b.Context(), z))(b)
 				}
 				accuracy := svmAgreement(labels, truth)
 				b.ReportMetric(accuracy, "accuracy")

@@ -17,32 +17,23 @@ import (
 
 // These inputs have each broken another SVM library.
 
-// svmEverywhere runs a test on each backend in each precision.
-func svmEverywhere(t *testing.T, test func(t *testing.T, o solvers.Options)) {
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
-		for _, o.Precision = range []accel.Precision{accel.Float64, accel.Float32} {
-			t.Run(o.Precision.String(), func(t *testing.T) { test(t, o) })
-		}
-	})
-}
-
 func TestSVMOnPointsFarFromTheOrigin(t *testing.T) {
-	svmEverywhere(t, func(t *testing.T, o solvers.Options) {
+	everywhere(t, func(t *testing.T, o solvers.Options) {
 		x, y := dataset.Moons(600, 0.2, 1)
 		for i := range y { // two clusters that no centring brings near 0
 			x.Set(i, 0, x.At(i, 0)+[]float64{10000, -20001}[i/2%2])
 		}
-		model := svmMust(solvers.SVC{Kernel: kernels.RBF{Gamma: 1}, Options: o}.Fit(t.Context(), x, y))(t)
-		svmNear(t, "gap", svmOracle{x, 1}.gap(model.Machines()[0], y, 1), 0, 1e-3)
+		model := must(solvers.SVC{Kernel: kernels.RBF{Gamma: 1}, Options: o}.Fit(t.Context(), x, y))(t)
+		near(t, "gap", svmOracle{x, 1}.gap(model.Machines()[0], y, 1), 0, 1e-3)
 	})
 }
 
 func TestSVMOnAHugeCommonFeature(t *testing.T) {
-	svmEverywhere(t, func(t *testing.T, o solvers.Options) {
+	everywhere(t, func(t *testing.T, o solvers.Options) {
 		x, y := mat.NewDense(2, 2, []float64{1, 99999, 2, 99999}), []int{0, 1}
 		model, err := solvers.SVC{Kernel: kernels.Polynomial{Degree: 2}, Options: o}.Fit(t.Context(), x, y)
 		if err != nil {
-			svmRefused(t, err, "scale the features")
+			refused(t, err, "scale the features")
 		}
 		if model != nil && model.Report().Iterations > 1000 {
 			t.Errorf("two points took %v", model.Report())
@@ -51,7 +42,7 @@ func TestSVMOnAHugeCommonFeature(t *testing.T) {
 }
 
 func TestSVMOnNearlyEqualPoints(t *testing.T) {
-	svmEverywhere(t, func(t *testing.T, o solvers.Options) {
+	everywhere(t, func(t *testing.T, o solvers.Options) {
 		x, y := dataset.Normal(30, 1, 2), slices.Repeat([]int{0, 1, 1}, 10)
 		x.Apply(func(_, _ int, v float64) float64 { return 10 + 1e-4*v }, x)
 		last := 0.0
@@ -71,13 +62,13 @@ func TestSVMOnNearlyEqualPoints(t *testing.T) {
 }
 
 func TestSVMOnOverflowingKernels(t *testing.T) {
-	svmEverywhere(t, func(t *testing.T, o solvers.Options) {
+	everywhere(t, func(t *testing.T, o solvers.Options) {
 		x, y := mat.NewDense(2, 1, []float64{100, 200}), []int{0, 1}
 		_, err := solvers.SVC{Kernel: kernels.Polynomial{Degree: 300}, Options: o}.Fit(t.Context(), x, y)
-		svmRefused(t, err, "overflow")
-		model := svmMust(solvers.SVC{Kernel: kernels.Polynomial{Degree: 30}, Options: o}.Fit(t.Context(), x, y))(t)
+		refused(t, err, "overflow")
+		model := must(solvers.SVC{Kernel: kernels.Polynomial{Degree: 30}, Options: o}.Fit(t.Context(), x, y))(t)
 		if labels, err := model.Predict(t.Context(), x); o.Precision == accel.Float32 {
-			svmRefused(t, err, "overflow")
+			refused(t, err, "overflow")
 		} else if !slices.Equal(labels, y) {
 			t.Errorf("labels %v and error %v, want %v", labels, err, y)
 		}
@@ -85,30 +76,30 @@ func TestSVMOnOverflowingKernels(t *testing.T) {
 }
 
 func TestSVMWithHugeCAndTinyGamma(t *testing.T) {
-	svmEverywhere(t, func(t *testing.T, o solvers.Options) {
+	everywhere(t, func(t *testing.T, o solvers.Options) {
 		for _, s := range []struct {
 			n int
 			c float64
 		}{{200, 1e5}, {600, 1500}} { // the second is small enough for float32 to be tried
 			const gamma = 1e-3
 			x, y := svmBlobs(s.n, 2, 1.5, 3)
-			model := svmMust(solvers.SVC{Kernel: kernels.RBF{Gamma: gamma}, C: s.c, Options: o}.Fit(t.Context(), x, y))(t)
-			svmNear(t, "gap", svmOracle{x, gamma}.gap(model.Machines()[0], y, s.c), 0, 1e-3)
+			model := must(solvers.SVC{Kernel: kernels.RBF{Gamma: gamma}, C: s.c, Options: o}.Fit(t.Context(), x, y))(t)
+			near(t, "gap", svmOracle{x, gamma}.gap(model.Machines()[0], y, s.c), 0, 1e-3)
 		}
 	})
 }
 
 func TestSVRWithoutSupportVectors(t *testing.T) {
-	svmEverywhere(t, func(t *testing.T, o solvers.Options) {
+	everywhere(t, func(t *testing.T, o solvers.Options) {
 		x := dataset.Normal(4, 2, 4)
-		model := svmMust(solvers.SVR{Kernel: kernels.RBF{}, Epsilon: 0.1, Options: o}.Fit(t.Context(), x, []float64{0.04, 0.04, 0.10, 0.16}))(t)
-		for _, m := range []*solvers.SVRModel{model, svmReloaded(t, model), svmThroughLIBSVM(t, model)} {
-			svmAllNear(t, "prediction", svmMust(m.Predict(t.Context(), x))(t), []float64{0.1, 0.1, 0.1, 0.1}, 1e-15)
+		model := must(solvers.SVR{Kernel: kernels.RBF{}, Epsilon: 0.1, Options: o}.Fit(t.Context(), x, []float64{0.04, 0.04, 0.10, 0.16}))(t)
+		for _, m := range []*solvers.SVRModel{model, reloaded(t, model), svmThroughLIBSVM(t, model)} {
+			allNear(t, "prediction", must(m.Predict(t.Context(), x))(t), []float64{0.1, 0.1, 0.1, 0.1}, 1e-15)
 			if n, _ := m.SupportVectors().Dims(); n != 0 {
 				t.Errorf("%d support vectors, want none", n)
 			}
 			_, err := m.Distances(t.Context(), x)
-			svmRefused(t, err, "is constant")
+			refused(t, err, "is constant")
 		}
 	})
 }
@@ -116,43 +107,57 @@ func TestSVRWithoutSupportVectors(t *testing.T) {
 func TestSVMOnOnePoint(t *testing.T) {
 	x, k := mat.NewDense(1, 1, []float64{3}), kernels.RBF{}
 	for _, model := range []*solvers.SVRModel{
-		svmMust(solvers.SVR{Kernel: k}.Fit(t.Context(), x, []float64{7}))(t),
-		svmMust(solvers.NuSVR{Kernel: k}.Fit(t.Context(), x, []float64{7}))(t),
+		must(solvers.SVR{Kernel: k}.Fit(t.Context(), x, []float64{7}))(t),
+		must(solvers.NuSVR{Kernel: k}.Fit(t.Context(), x, []float64{7}))(t),
 	} {
-		svmAllNear(t, "prediction", svmMust(model.Predict(t.Context(), x))(t), []float64{7}, 0)
+		allNear(t, "prediction", must(model.Predict(t.Context(), x))(t), []float64{7}, 0)
 	}
 	for _, nu := range []float64{0.5, 1} {
-		svmAllNear(t, "one-class value", svmValues(t, svmMust(solvers.OneClass{Kernel: k, Nu: nu}.Fit(t.Context(), x))(t), x), []float64{0}, 0)
+		allNear(t, "one-class value", svmValues(t, must(solvers.OneClass{Kernel: k, Nu: nu}.Fit(t.Context(), x))(t), x), []float64{0}, 0)
 	}
 }
 
 func TestSVCOnReversedRows(t *testing.T) {
-	svmEverywhere(t, func(t *testing.T, o solvers.Options) {
+	everywhere(t, func(t *testing.T, o solvers.Options) {
 		for _, classes := range []int{2, 3} {
 			x, y := svmBlobs(60, classes, 0.8, 5)
 			order := points.Range(0, len(y))
 			slices.Reverse(order)
 			s := solvers.SVC{Kernel: kernels.RBF{Gamma: 1}, Probability: true, Tolerance: 1e-9, Options: o}
-			forward := svmMust(s.Fit(t.Context(), x, y))(t)
-			backward := svmMust(s.Fit(t.Context(), svmMust(dataset.Subset(x, order))(t), points.Take(y, order)))(t)
-			svmAllNear(t, "answers", svmAnswers(t, backward, x), svmAnswers(t, forward, x), 1e-5)
+			forward := must(s.Fit(t.Context(), x, y))(t)
+			backward := must(s.Fit(t.Context(), must(dataset.Subset(x, order))(t), points.Take(y, order)))(t)
+			allNear(t, "answers", svmAnswers(t, backward, x), svmAnswers(t, forward, x), 1e-5)
 		}
 	})
 }
 
+// The whole of classes 27 and 30 has a margin at this ν, and one calibration fold has none.
+func TestProbabilitiesSurviveAFoldWithoutAMargin(t *testing.T) {
+	x, y := svmBlobs(60, 4, 0.5, 3)
+	for i := range y {
+		x.Set(i, 0, x.At(i, 0)+2)
+	}
+	slices.Reverse(y[:2])
+	model := must(solvers.NuSVC{Kernel: kernels.Linear{}, Nu: 0.6, Tolerance: 1e-8, Probability: true}.Fit(t.Context(), x, y))(t)
+	centre := mat.NewDense(1, 2, []float64{3, 0}) // of class 30, which is the last
+	if p := must(model.Probabilities(t.Context(), centre))(t).RawRowView(0); !(p[3] > slices.Max(p[:3])) {
+		t.Errorf("the probabilities are %v", p)
+	}
+}
+
 func TestProbabilitiesFromFewPoints(t *testing.T) {
-	svmEverywhere(t, func(t *testing.T, o solvers.Options) {
+	everywhere(t, func(t *testing.T, o solvers.Options) {
 		s := solvers.SVC{Kernel: kernels.RBF{Gamma: 0.5}, Probability: true, Options: o}
 		_, err := s.Fit(t.Context(), dataset.Normal(2, 1, 6), []int{0, 1})
-		svmRefused(t, err, "has one point")
+		refused(t, err, "has one point")
 		for _, n := range []int{4, 52} {
 			x, y := dataset.Normal(n, 2, 6), make([]int, n)
 			y[0], y[1] = 1, 1
 			for _, model := range []*solvers.SVCModel{
-				svmMust(s.Fit(t.Context(), x, y))(t),
-				svmMust(solvers.NuSVC{Kernel: s.Kernel, Nu: 4 / float64(n), Probability: true, Options: o}.Fit(t.Context(), x, y))(t),
+				must(s.Fit(t.Context(), x, y))(t),
+				must(solvers.NuSVC{Kernel: s.Kernel, Nu: 4 / float64(n), Probability: true, Options: o}.Fit(t.Context(), x, y))(t),
 			} {
-				f, p := svmValues(t, model, x), mat.Col(nil, 1, svmMust(model.Probabilities(t.Context(), x))(t))
+				f, p := svmValues(t, model, x), mat.Col(nil, 1, must(model.Probabilities(t.Context(), x))(t))
 				for i := range f {
 					for j := range f {
 						if math.IsNaN(p[i]) || f[i] > f[j] && p[i] < p[j] {

@@ -3,14 +3,10 @@ package solvers_test
 import (
 	"math"
 	"math/rand/v2"
-	"strings"
-	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mercer-go/mercer/accel"
-	"github.com/mercer-go/mercer/internal/dispatch"
 	"github.com/mercer-go/mercer/solvers"
 )
 
@@ -78,15 +74,6 @@ func svmSign(m solvers.Machine, label int) float64 {
 	return -1
 }
 
-// svmBackends runs a subtest on each backend that works here.
-func svmBackends(t *testing.T, test func(t *testing.T, o solvers.Options)) {
-	for _, name := range dispatch.Names() {
-		if dispatch.Probe(name) == nil {
-			t.Run(name, func(t *testing.T) { test(t, solvers.Options{Backend: accel.Backend(name)}) })
-		}
-	}
-}
-
 // svmBlobs returns n points around k centres on a circle, labelled 30, 27, 24, … in turn.
 func svmBlobs(n, k int, spread float64, seed uint64) (*mat.Dense, []int) {
 	rng := rand.New(rand.NewPCG(seed, 1))
@@ -97,43 +84,6 @@ func svmBlobs(n, k int, spread float64, seed uint64) (*mat.Dense, []int) {
 		y[i] = 30 - 3*(i%k)
 	}
 	return x, y
-}
-
-// svmMust returns a function that fails the test on an error: svmMust(f())(t).
-func svmMust[T any](v T, err error) func(testing.TB) T {
-	return func(tb testing.TB) T {
-		tb.Helper()
-		if err != nil {
-			tb.Fatal(err)
-		}
-		return v
-	}
-}
-
-func svmNear(t *testing.T, what string, got, want, tolerance float64) {
-	t.Helper()
-	if !(math.Abs(got-want) <= tolerance) {
-		t.Errorf("%s = %.10g, want %.10g within %g", what, got, want, tolerance)
-	}
-}
-
-func svmAllNear(t *testing.T, what string, got, want []float64, tolerance float64) {
-	t.Helper()
-	if len(got) != len(want) {
-		t.Fatalf("%s: %d values, want %d", what, len(got), len(want))
-	}
-	for i := range got {
-		if !(math.Abs(got[i]-want[i]) <= tolerance) {
-			t.Fatalf("%s: value %d is %.10g, want %.10g within %g", what, i, got[i], want[i], tolerance)
-		}
-	}
-}
-
-func svmRefused(t *testing.T, err error, cause string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), cause) {
-		t.Errorf("error %v, want one that says %q", err, cause)
-	}
 }
 
 func svmCells(m *mat.Dense) []float64 { return m.RawMatrix().Data }

@@ -1,7 +1,6 @@
 package solvers_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"math"
@@ -22,29 +21,29 @@ import (
 // tests need no other solver. 100 points take float64 rows, and 700 float32.
 
 func TestSVCIsOptimal(t *testing.T) {
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
+	onBackends(t, func(t *testing.T, o solvers.Options) {
 		for _, n := range []int{100, 700} {
 			const c, gamma = 5, 0.4
 			x, y := dataset.Classification(n, 3, 0.3, 1)
-			model := svmMust(solvers.SVC{Kernel: kernels.RBF{Gamma: gamma}, C: c, Options: o}.Fit(t.Context(), x, y))(t)
+			model := must(solvers.SVC{Kernel: kernels.RBF{Gamma: gamma}, C: c, Options: o}.Fit(t.Context(), x, y))(t)
 			m, oracle := model.Machines()[0], svmOracle{x, gamma}
 			coef, f, norm := oracle.solution(m)
 			primal, dual := norm/2, norm/2
 			for i := range y {
 				sign := svmSign(m, y[i])
-				svmNear(t, "α", sign*coef[i], c/2., c/2.)
+				near(t, "α", sign*coef[i], c/2., c/2.)
 				primal += c * max(0, 1-sign*f[i])
 				dual -= sign * coef[i]
 			}
-			svmNear(t, "Σyα", floats.Sum(coef), 0, 1e-10)
-			svmNear(t, "gap", oracle.gap(m, y, c), 0, min(1e-3, model.Report().Gap+1e-12))
-			svmNear(t, "objective", m.Objective, dual, 1e-6*primal)
-			svmNear(t, "primal", m.Primal, primal, 1e-6*primal)
-			svmNear(t, "duality gap", m.DualityGap, 0, 1e-3*primal)
-			svmNear(t, "margin", svmMust(model.Margins(t.Context()))(t)[0]*math.Sqrt(norm), 1, 1e-6)
-			svmAllNear(t, "decision", svmCells(svmMust(model.Decision(t.Context(), x))(t)), f, 1e-10)
+			near(t, "Σyα", floats.Sum(coef), 0, 1e-10)
+			near(t, "gap", oracle.gap(m, y, c), 0, min(1e-3, model.Report().Gap+1e-12))
+			near(t, "objective", m.Objective, dual, 1e-6*primal)
+			near(t, "primal", m.Primal, primal, 1e-6*primal)
+			near(t, "duality gap", m.DualityGap, 0, 1e-3*primal)
+			near(t, "margin", must(model.Margins(t.Context()))(t)[0]*math.Sqrt(norm), 1, 1e-6)
+			allNear(t, "decision", svmCells(must(model.Decision(t.Context(), x))(t)), f, 1e-10)
 			floats.Scale(1/math.Sqrt(norm), f)
-			svmAllNear(t, "distance", svmCells(svmMust(model.Distances(t.Context(), x))(t)), f, 1e-6)
+			allNear(t, "distance", svmCells(must(model.Distances(t.Context(), x))(t)), f, 1e-6)
 			if m.Positive != 1 || m.Negative != 0 {
 				t.Errorf("the machine is %d against %d, want the larger label positive", m.Positive, m.Negative)
 			}
@@ -53,70 +52,70 @@ func TestSVCIsOptimal(t *testing.T) {
 }
 
 func TestSVRIsOptimal(t *testing.T) {
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
+	onBackends(t, func(t *testing.T, o solvers.Options) {
 		for _, n := range []int{100, 700} {
 			const c, epsilon, gamma = 3, 0.2, 0.4
 			x, y := dataset.Regression(n, 3, 0.3, 2)
-			model := svmMust(solvers.SVR{Kernel: kernels.RBF{Gamma: gamma}, C: c, Epsilon: epsilon, Options: o}.Fit(t.Context(), x, y))(t)
+			model := must(solvers.SVR{Kernel: kernels.RBF{Gamma: gamma}, C: c, Epsilon: epsilon, Options: o}.Fit(t.Context(), x, y))(t)
 			m := model.Machines()[0]
 			coef, f, norm := svmOracle{x, gamma}.solution(m)
 			primal, dual := norm/2, norm/2+epsilon*floats.Norm(coef, 1)-floats.Dot(coef, y)
 			for i := range y {
 				primal += c * max(0, math.Abs(y[i]-f[i])-epsilon)
 			}
-			svmNear(t, "Σβ", floats.Sum(coef), 0, 1e-10)
-			svmNear(t, "max |β|", floats.Norm(coef, math.Inf(1)), c, 0)
-			svmNear(t, "duality gap", primal+dual, 0, 1e-3*primal)
-			svmNear(t, "objective", m.Objective, dual, 1e-6*primal)
-			svmNear(t, "primal", m.Primal, primal, 1e-6*primal)
-			svmAllNear(t, "prediction", svmMust(model.Predict(t.Context(), x))(t), f, 1e-10)
+			near(t, "Σβ", floats.Sum(coef), 0, 1e-10)
+			near(t, "max |β|", floats.Norm(coef, math.Inf(1)), c, 0)
+			near(t, "duality gap", primal+dual, 0, 1e-3*primal)
+			near(t, "objective", m.Objective, dual, 1e-6*primal)
+			near(t, "primal", m.Primal, primal, 1e-6*primal)
+			allNear(t, "prediction", must(model.Predict(t.Context(), x))(t), f, 1e-10)
 		}
 	})
 }
 
 func TestOneClassIsOptimal(t *testing.T) {
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
+	onBackends(t, func(t *testing.T, o solvers.Options) {
 		for _, n := range []int{100, 700} {
 			const nu, gamma = 0.2, 0.4
 			x := dataset.Normal(n, 3, 3)
-			model := svmMust(solvers.OneClass{Kernel: kernels.RBF{Gamma: gamma}, Nu: nu, Options: o}.Fit(t.Context(), x))(t)
+			model := must(solvers.OneClass{Kernel: kernels.RBF{Gamma: gamma}, Nu: nu, Options: o}.Fit(t.Context(), x))(t)
 			m := model.Machines()[0]
 			coef, f, norm := svmOracle{x, gamma}.solution(m)
 			primal := norm/2 + nu*float64(n)*m.Intercept
-			for i, label := range svmMust(model.Predict(t.Context(), x))(t) {
-				svmNear(t, "α", coef[i], 0.5, 0.5)
+			for i, label := range must(model.Predict(t.Context(), x))(t) {
+				near(t, "α", coef[i], 0.5, 0.5)
 				primal += max(0, -f[i])
 				if math.Abs(f[i]) > 1e-9 && float64(label)*f[i] < 0 {
 					t.Fatalf("point %d has f = %v and label %d", i, f[i], label)
 				}
 			}
-			svmNear(t, "Σα", floats.Sum(coef), nu*float64(n), 1e-10)
-			svmNear(t, "duality gap", primal+norm/2, 0, 1e-3*norm)
-			svmNear(t, "primal", m.Primal, primal, 1e-6*norm)
+			near(t, "Σα", floats.Sum(coef), nu*float64(n), 1e-10)
+			near(t, "duality gap", primal+norm/2, 0, 1e-3*norm)
+			near(t, "primal", m.Primal, primal, 1e-6*norm)
 		}
 	})
 }
 
 // A ν machine is the C machine whose C, or ε, it found.
 func TestNuMachinesMatchTheirTwins(t *testing.T) {
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
+	onBackends(t, func(t *testing.T, o solvers.Options) {
 		const n, nu, tolerance = 200, 0.5, 1e-8
 		k := kernels.RBF{Gamma: 0.4}
 		x, labels := dataset.Classification(n, 3, 0.3, 4)
-		byNu := svmMust(solvers.NuSVC{Kernel: k, Nu: nu, Tolerance: tolerance, Options: o}.Fit(t.Context(), x, labels))(t)
+		byNu := must(solvers.NuSVC{Kernel: k, Nu: nu, Tolerance: tolerance, Options: o}.Fit(t.Context(), x, labels))(t)
 		coef := byNu.Machines()[0].Coefficients
 		c := floats.Max(coef)
-		svmNear(t, "Σα/Cn", floats.Norm(coef, 1)/c/n, nu, 1e-12)
-		byC := svmMust(solvers.SVC{Kernel: k, C: c, Tolerance: tolerance, Options: o}.Fit(t.Context(), x, labels))(t)
-		svmAllNear(t, "ν-SVC", svmCells(svmMust(byNu.MachineValues(t.Context(), x))(t)), svmCells(svmMust(byC.MachineValues(t.Context(), x))(t)), 1e-6)
+		near(t, "Σα/Cn", floats.Norm(coef, 1)/c/n, nu, 1e-12)
+		byC := must(solvers.SVC{Kernel: k, C: c, Tolerance: tolerance, Options: o}.Fit(t.Context(), x, labels))(t)
+		allNear(t, "ν-SVC", svmCells(must(byNu.MachineValues(t.Context(), x))(t)), svmCells(must(byC.MachineValues(t.Context(), x))(t)), 1e-6)
 
 		x, y := dataset.Regression(n, 3, 0.3, 4)
-		tube := svmMust(solvers.NuSVR{Kernel: k, C: 2, Nu: nu, Tolerance: tolerance, Options: o}.Fit(t.Context(), x, y))(t)
-		m, f := tube.Machines()[0], svmMust(tube.Predict(t.Context(), x))(t)
-		svmNear(t, "Σ|β|/Cn", floats.Norm(m.Coefficients, 1)/2/n, nu, 1e-12)
+		tube := must(solvers.NuSVR{Kernel: k, C: 2, Nu: nu, Tolerance: tolerance, Options: o}.Fit(t.Context(), x, y))(t)
+		m, f := tube.Machines()[0], must(tube.Predict(t.Context(), x))(t)
+		near(t, "Σ|β|/Cn", floats.Norm(m.Coefficients, 1)/2/n, nu, 1e-12)
 		free := m.Support[slices.IndexFunc(m.Coefficients, func(b float64) bool { return math.Abs(b) < 2 })]
-		fixed := svmMust(solvers.SVR{Kernel: k, C: 2, Epsilon: math.Abs(y[free] - f[free]), Tolerance: tolerance, Options: o}.Fit(t.Context(), x, y))(t)
-		svmAllNear(t, "ν-SVR", f, svmMust(fixed.Predict(t.Context(), x))(t), 1e-6)
+		fixed := must(solvers.SVR{Kernel: k, C: 2, Epsilon: math.Abs(y[free] - f[free]), Tolerance: tolerance, Options: o}.Fit(t.Context(), x, y))(t)
+		allNear(t, "ν-SVR", f, must(fixed.Predict(t.Context(), x))(t), 1e-6)
 	})
 }
 
@@ -130,6 +129,7 @@ type svmModel interface {
 }
 
 // svmKinds returns a tight fit of each kind of SVM, to labels that regression takes as numbers.
+// No ν here makes a whole number of points, at which the intercept would not be unique.
 func svmKinds(t *testing.T, k kernels.Kernel, probability bool) map[string]func(dataset.Points, []int) svmModel {
 	const tol = 1e-8
 	ctx := t.Context()
@@ -141,26 +141,26 @@ func svmKinds(t *testing.T, k kernels.Kernel, probability bool) map[string]func(
 	}
 	return map[string]func(dataset.Points, []int) svmModel{
 		"SVC": func(x dataset.Points, y []int) svmModel {
-			return svmMust(solvers.SVC{Kernel: k, C: 2, Tolerance: tol, Probability: probability}.Fit(ctx, x, y))(t)
+			return must(solvers.SVC{Kernel: k, C: 2, Tolerance: tol, Probability: probability}.Fit(ctx, x, y))(t)
 		},
 		"NuSVC": func(x dataset.Points, y []int) svmModel {
-			return svmMust(solvers.NuSVC{Kernel: k, Nu: 0.6, Tolerance: tol, Probability: probability}.Fit(ctx, x, y))(t)
+			return must(solvers.NuSVC{Kernel: k, Nu: 0.63, Tolerance: tol, Probability: probability}.Fit(ctx, x, y))(t)
 		},
 		"SVR": func(x dataset.Points, y []int) svmModel {
-			return svmMust(solvers.SVR{Kernel: k, C: 2, Epsilon: 0.3, Tolerance: tol, Probability: probability}.Fit(ctx, x, numbers(y)))(t)
+			return must(solvers.SVR{Kernel: k, C: 2, Epsilon: 0.3, Tolerance: tol, Probability: probability}.Fit(ctx, x, numbers(y)))(t)
 		},
 		"NuSVR": func(x dataset.Points, y []int) svmModel {
-			return svmMust(solvers.NuSVR{Kernel: k, C: 2, Nu: 0.43, Tolerance: tol, Probability: probability}.Fit(ctx, x, numbers(y)))(t)
+			return must(solvers.NuSVR{Kernel: k, C: 2, Nu: 0.43, Tolerance: tol, Probability: probability}.Fit(ctx, x, numbers(y)))(t)
 		},
 		"OneClass": func(x dataset.Points, _ []int) svmModel {
-			return svmMust(solvers.OneClass{Kernel: k, Nu: 0.33, Tolerance: tol, Probability: probability}.Fit(ctx, x))(t)
+			return must(solvers.OneClass{Kernel: k, Nu: 0.33, Tolerance: tol, Probability: probability}.Fit(ctx, x))(t)
 		},
 	}
 }
 
 func svmValues(t *testing.T, m svmModel, x dataset.Points) []float64 {
 	t.Helper()
-	return svmCells(svmMust(m.MachineValues(t.Context(), x))(t))
+	return svmCells(must(m.MachineValues(t.Context(), x))(t))
 }
 
 func TestSVMWeightsCountAsCopies(t *testing.T) {
@@ -173,10 +173,10 @@ func TestSVMWeightsCountAsCopies(t *testing.T) {
 	}
 	for name, fit := range svmKinds(t, kernels.RBF{Gamma: 1}, false) {
 		weighted := fit(dataset.WithWeights(x, weights), y)
-		svmAllNear(t, name, svmValues(t, weighted, x), svmValues(t, fit(svmMust(dataset.Subset(x, rows))(t), labels), x), 1e-5)
+		allNear(t, name, svmValues(t, weighted, x), svmValues(t, fit(must(dataset.Subset(x, rows))(t), labels), x), 1e-5)
 		// Row 0 has weight zero, so rows that were renumbered would give other values.
 		for i, m := range weighted.Machines() {
-			svmAllNear(t, name+" from its support", svmOracle{x, 1}.values(m, x), mat.Col(nil, i, svmMust(weighted.MachineValues(t.Context(), x))(t)), 1e-10)
+			allNear(t, name+" from its support", svmOracle{x, 1}.values(m, x), mat.Col(nil, i, must(weighted.MachineValues(t.Context(), x))(t)), 1e-10)
 		}
 		if slices.ContainsFunc(weighted.Support(), func(row int) bool { return weights[row] == 0 }) {
 			t.Errorf("%s: a point of weight zero is a support vector", name)
@@ -192,41 +192,32 @@ func TestSVMTakesEveryFormOfPoints(t *testing.T) {
 		for i := range rows {
 			rows[i] = dataset.SparseVector{Index: []int{3, math.MaxInt32 - 1}, Value: m.RawRowView(i)}
 		}
-		return svmMust(dataset.Sparse(rows))(t)
+		return must(dataset.Sparse(rows))(t)
 	}
 	oracle, precomputed := svmOracle{x, 1}, svmKinds(t, kernels.Precomputed{}, false)
 	for name, fit := range svmKinds(t, kernels.RBF{Gamma: 1}, false) {
 		want := svmValues(t, fit(x, y), z)
-		svmAllNear(t, name+", sparse", svmValues(t, fit(sparse(x), y), sparse(z)), want, 1e-5)
+		allNear(t, name+", sparse", svmValues(t, fit(sparse(x), y), sparse(z)), want, 1e-5)
 		model := precomputed[name](dataset.Precomputed(oracle.gram(x), nil), y)
-		for _, m := range []svmModel{model, svmReloaded(t, model)} {
-			svmAllNear(t, name+", precomputed", svmValues(t, m, dataset.Precomputed(oracle.gram(z), nil)), want, 1e-5)
+		for _, m := range []svmModel{model, reloaded(t, model)} {
+			allNear(t, name+", precomputed", svmValues(t, m, dataset.Precomputed(oracle.gram(z), nil)), want, 1e-5)
 		}
 		for cause, m := range map[string]svmModel{"there were 90 training points": model, "is a support vector": svmThroughLIBSVM(t, model)} {
 			_, err := m.MachineValues(t.Context(), dataset.Precomputed(z, nil))
-			svmRefused(t, err, cause)
+			refused(t, err, cause)
 		}
 	}
-}
-
-func svmReloaded[M solvers.Model](t *testing.T, m M) M {
-	t.Helper()
-	var file bytes.Buffer
-	if err := solvers.Write(&file, m); err != nil {
-		t.Fatal(err)
-	}
-	return svmMust(solvers.Read(&file))(t).(M)
 }
 
 // svmAnswers returns every number that a model gives for the points x.
 func svmAnswers(t *testing.T, model svmModel, x dataset.Points) []float64 {
 	t.Helper()
-	answers := slices.Concat(svmValues(t, model, x), svmMust(model.Margins(t.Context()))(t))
+	answers := slices.Concat(svmValues(t, model, x), must(model.Margins(t.Context()))(t))
 	switch m := model.(type) {
 	case *solvers.SVCModel:
-		return slices.Concat(answers, svmCells(svmMust(m.Decision(t.Context(), x))(t)), svmCells(svmMust(m.Probabilities(t.Context(), x))(t)))
+		return slices.Concat(answers, svmCells(must(m.Decision(t.Context(), x))(t)), svmCells(must(m.Probabilities(t.Context(), x))(t)))
 	case *solvers.OneClassModel:
-		return append(answers, svmCells(svmMust(m.Probabilities(t.Context(), x))(t))...)
+		return append(answers, svmCells(must(m.Probabilities(t.Context(), x))(t))...)
 	}
 	sigma, _ := model.(*solvers.SVRModel).ErrorScale()
 	return append(answers, sigma)
@@ -237,28 +228,28 @@ func TestSVMSurvivesSavingAndMoving(t *testing.T) {
 	z, _ := svmBlobs(50, 4, 0.5, 9)
 	kinds := svmKinds(t, kernels.RBF{Gamma: 1}, true)
 	kinds["OneVsAll"] = func(x dataset.Points, y []int) svmModel {
-		return svmMust(solvers.SVC{Kernel: kernels.RBF{}, Multiclass: solvers.OneVsAll, Probability: true}.Fit(t.Context(), x, y))(t)
+		return must(solvers.SVC{Kernel: kernels.RBF{}, Multiclass: solvers.OneVsAll, Probability: true}.Fit(t.Context(), x, y))(t)
 	}
 	for name, fit := range kinds {
 		model := fit(x, y)
-		want, loaded := svmAnswers(t, model, z), svmReloaded(t, model)
-		svmAllNear(t, name+", loaded", svmAnswers(t, loaded, z), want, 0)
+		want, loaded := svmAnswers(t, model, z), reloaded(t, model)
+		allNear(t, name+", loaded", svmAnswers(t, loaded, z), want, 0)
 		if a, b := loaded.Machines()[0], model.Machines()[0]; a.Primal != b.Primal || !slices.Equal(a.Support, b.Support) || loaded.Report() != model.Report() {
 			t.Errorf("%s: loaded as %+v, saved as %+v", name, a, b)
 		}
 		// So small a budget takes the points a few at a time.
-		svmAllNear(t, name+", moved", svmAnswers(t, solvers.Move(model, solvers.Options{Backend: accel.Generic, Memory: 4096}), z), want, 1e-10)
-		svmAllNear(t, name+", in float32", svmValues(t, solvers.Move(model, solvers.Options{Precision: accel.Float32}), z), svmValues(t, model, z), 1e-4)
+		allNear(t, name+", moved", svmAnswers(t, solvers.Move(model, solvers.Options{Backend: accel.Generic, Memory: 4096}), z), want, 1e-10)
+		allNear(t, name+", in float32", svmValues(t, solvers.Move(model, solvers.Options{Precision: accel.Float32}), z), svmValues(t, model, z), 1e-4)
 	}
 }
 
 func TestSVMKeepsNothingOfTheCallers(t *testing.T) {
 	x, y := svmBlobs(60, 3, 0.5, 10)
 	z := mat.DenseCopyOf(x)
-	model := svmMust(solvers.SVC{Kernel: kernels.RBF{Gamma: 1}}.Fit(t.Context(), x, y))(t)
+	model := must(solvers.SVC{Kernel: kernels.RBF{Gamma: 1}}.Fit(t.Context(), x, y))(t)
 	want := svmOracle{z, 1}.values(model.Machines()[0], z)
 	vectors := model.SupportVectors().(*mat.Dense)
-	if !mat.Equal(vectors, svmMust(dataset.Subset(x, model.Support()))(t).(*mat.Dense)) {
+	if !mat.Equal(vectors, must(dataset.Subset(x, model.Support()))(t).(*mat.Dense)) {
 		t.Error("the support vectors are not the rows that Support lists")
 	}
 	x.Zero()
@@ -270,18 +261,18 @@ func TestSVMKeepsNothingOfTheCallers(t *testing.T) {
 	}
 	all.Wait()
 	for _, f := range results {
-		svmAllNear(t, "values", mat.Col(nil, 0, f), want, 1e-10)
+		allNear(t, "values", mat.Col(nil, 0, f), want, 1e-10)
 	}
 }
 
 func TestSVMUnderATenthOfItsMemory(t *testing.T) {
 	const n = 2500
 	x, y := dataset.Classification(n, 4, 0.5, 11)
-	svmBackends(t, func(t *testing.T, o solvers.Options) {
+	onBackends(t, func(t *testing.T, o solvers.Options) {
 		s := solvers.SVC{Kernel: kernels.RBF{Gamma: 0.5}, Options: o}
-		want := svmMust(s.Fit(t.Context(), x, y))(t).Machines()[0].Objective
+		want := must(s.Fit(t.Context(), x, y))(t).Machines()[0].Objective
 		s.Options.Memory = 4 * n * n / 10
-		svmNear(t, "objective", svmMust(s.Fit(t.Context(), x, y))(t).Machines()[0].Objective, want, -1e-6*want)
+		near(t, "objective", must(s.Fit(t.Context(), x, y))(t).Machines()[0].Objective, want, -1e-6*want)
 		s.Options.Memory = 10_000
 		if _, err := s.Fit(t.Context(), x, y); !errors.Is(err, solvers.ErrMemory) {
 			t.Errorf("error %v, want ErrMemory", err)
@@ -292,11 +283,11 @@ func TestSVMUnderATenthOfItsMemory(t *testing.T) {
 func TestSVCDoesNotDependOnThreadsOrWaves(t *testing.T) {
 	x, y := svmBlobs(400, 8, 0.3, 12)
 	s := solvers.SVC{Kernel: kernels.RBF{Gamma: 1}, Probability: true, Tolerance: 1e-7}
-	want := svmAnswers(t, svmMust(s.Fit(t.Context(), x, y))(t), x)
+	want := svmAnswers(t, must(s.Fit(t.Context(), x, y))(t), x)
 	s.Options = solvers.Options{Threads: 1}
-	svmAllNear(t, "one thread", svmAnswers(t, svmMust(s.Fit(t.Context(), x, y))(t), x), want, 0)
+	allNear(t, "one thread", svmAnswers(t, must(s.Fit(t.Context(), x, y))(t), x), want, 0)
 	s.Options = solvers.Options{Memory: 1 << 20}
-	svmAllNear(t, "a few problems at a time", svmAnswers(t, svmMust(s.Fit(t.Context(), x, y))(t), x), want, 1e-4)
+	allNear(t, "a few problems at a time", svmAnswers(t, must(s.Fit(t.Context(), x, y))(t), x), want, 1e-4)
 }
 
 func TestSVMSaysWhenItStopsShort(t *testing.T) {
@@ -306,7 +297,7 @@ func TestSVMSaysWhenItStopsShort(t *testing.T) {
 	if !errors.Is(err, solvers.ErrNotConverged) || model == nil || model.Report().Converged || model.Report().Gap <= 1e-3 {
 		t.Fatalf("error %v, want ErrNotConverged and a model whose report agrees", err)
 	}
-	svmMust(model.Predict(t.Context(), x))(t)
+	must(model.Predict(t.Context(), x))(t)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	s.MaxIterations, s.Options.Progress = 0, func(solvers.Progress) { cancel() }
@@ -322,39 +313,38 @@ func TestSVMRefusesBadInput(t *testing.T) {
 	ctx, k := t.Context(), kernels.RBF{}
 	x, y := mat.NewDense(4, 1, []float64{0, 1, 2, 3}), []int{0, 0, 0, 1}
 	z := []float64{0, 1, 0, 1}
-	failure := func(_ any, err error) error { return err }
-	model := svmMust(solvers.SVC{Kernel: k}.Fit(ctx, x, y))(t)
+	model := must(solvers.SVC{Kernel: k}.Fit(ctx, x, y))(t)
 	for cause, err := range map[string]error{
-		"kernel is nil":               failure(solvers.SVC{}.Fit(ctx, x, y)),
-		"C is -1":                     failure(solvers.SVC{Kernel: k, C: -1}.Fit(ctx, x, y)),
-		"C is NaN":                    failure(solvers.SVC{Kernel: k, C: math.NaN()}.Fit(ctx, x, y)),
-		"C is +Inf":                   failure(solvers.SVR{Kernel: k, C: math.Inf(1)}.Fit(ctx, x, z)),
-		"tolerance is -1":             failure(solvers.SVC{Kernel: k, Tolerance: -1}.Fit(ctx, x, y)),
-		"MaxIterations is -1":         failure(solvers.SVC{Kernel: k, MaxIterations: -1}.Fit(ctx, x, y)),
-		"scheme 7":                    failure(solvers.SVC{Kernel: k, Multiclass: 7}.Fit(ctx, x, y)),
-		"two classes":                 failure(solvers.SVC{Kernel: k}.Fit(ctx, x, make([]int, 4))),
-		"4 points and 3 targets":      failure(solvers.SVC{Kernel: k}.Fit(ctx, x, y[1:])),
-		"no points":                   failure(solvers.OneClass{Kernel: k}.Fit(ctx, &mat.Dense{})),
-		"class 5 has a weight":        failure(solvers.SVC{Kernel: k, ClassWeights: map[int]float64{5: 1}}.Fit(ctx, x, y)),
-		"weight of class 1 is -2":     failure(solvers.SVC{Kernel: k, ClassWeights: map[int]float64{1: -2}}.Fit(ctx, x, y)),
-		"weight -1":                   failure(solvers.SVC{Kernel: k}.Fit(ctx, dataset.WithWeights(x, []float64{1, -1, 1, 1}), y)),
-		"class 1 has weight zero":     failure(solvers.SVC{Kernel: k}.Fit(ctx, dataset.WithWeights(x, []float64{1, 1, 1, 0}), y)),
-		"overflow":                    failure(solvers.SVC{Kernel: k, C: 1e300}.Fit(ctx, dataset.WithWeights(x, []float64{1e300, 1, 1, 1}), y)),
-		"at most 0.5":                 failure(solvers.NuSVC{Kernel: k, Nu: 0.6}.Fit(ctx, x, y)),
-		"ν is 2":                      failure(solvers.OneClass{Kernel: k, Nu: 2}.Fit(ctx, x)),
-		"ν is -1":                     failure(solvers.NuSVR{Kernel: k, Nu: -1}.Fit(ctx, x, z)),
-		"Epsilon is -1":               failure(solvers.SVR{Kernel: k, Epsilon: -1}.Fit(ctx, x, z)),
-		"target 1 is NaN":             failure(solvers.SVR{Kernel: k}.Fit(ctx, x, []float64{0, math.NaN(), 0, 0})),
-		"more folds":                  failure(solvers.SVR{Kernel: k, Probability: true}.Fit(ctx, x, z)),
-		"5 points on each side":       failure(solvers.OneClass{Kernel: k, Probability: true}.Fit(ctx, x)),
-		"2 features":                  failure(model.Predict(ctx, mat.NewDense(1, 2, nil))),
-		"is NaN: fill":                failure(model.Decision(ctx, mat.NewDense(1, 1, []float64{math.NaN()}))),
-		"fit it with Probability set": failure(model.Probabilities(ctx, x)),
-		"only a linear kernel":        failure(model.W()),
+		"kernel is nil":               errorOf(solvers.SVC{}.Fit(ctx, x, y)),
+		"C is -1":                     errorOf(solvers.SVC{Kernel: k, C: -1}.Fit(ctx, x, y)),
+		"C is NaN":                    errorOf(solvers.SVC{Kernel: k, C: math.NaN()}.Fit(ctx, x, y)),
+		"C is +Inf":                   errorOf(solvers.SVR{Kernel: k, C: math.Inf(1)}.Fit(ctx, x, z)),
+		"tolerance is -1":             errorOf(solvers.SVC{Kernel: k, Tolerance: -1}.Fit(ctx, x, y)),
+		"MaxIterations is -1":         errorOf(solvers.SVC{Kernel: k, MaxIterations: -1}.Fit(ctx, x, y)),
+		"scheme 7":                    errorOf(solvers.SVC{Kernel: k, Multiclass: 7}.Fit(ctx, x, y)),
+		"two classes":                 errorOf(solvers.SVC{Kernel: k}.Fit(ctx, x, make([]int, 4))),
+		"4 points and 3 targets":      errorOf(solvers.SVC{Kernel: k}.Fit(ctx, x, y[1:])),
+		"no points":                   errorOf(solvers.OneClass{Kernel: k}.Fit(ctx, &mat.Dense{})),
+		"class 5 has a weight":        errorOf(solvers.SVC{Kernel: k, ClassWeights: map[int]float64{5: 1}}.Fit(ctx, x, y)),
+		"weight of class 1 is -2":     errorOf(solvers.SVC{Kernel: k, ClassWeights: map[int]float64{1: -2}}.Fit(ctx, x, y)),
+		"weight -1":                   errorOf(solvers.SVC{Kernel: k}.Fit(ctx, dataset.WithWeights(x, []float64{1, -1, 1, 1}), y)),
+		"class 1 has weight zero":     errorOf(solvers.SVC{Kernel: k}.Fit(ctx, dataset.WithWeights(x, []float64{1, 1, 1, 0}), y)),
+		"overflow":                    errorOf(solvers.SVC{Kernel: k, C: 1e300}.Fit(ctx, dataset.WithWeights(x, []float64{1e300, 1, 1, 1}), y)),
+		"at most 0.5":                 errorOf(solvers.NuSVC{Kernel: k, Nu: 0.6}.Fit(ctx, x, y)),
+		"ν is 2":                      errorOf(solvers.OneClass{Kernel: k, Nu: 2}.Fit(ctx, x)),
+		"ν is -1":                     errorOf(solvers.NuSVR{Kernel: k, Nu: -1}.Fit(ctx, x, z)),
+		"Epsilon is -1":               errorOf(solvers.SVR{Kernel: k, Epsilon: -1}.Fit(ctx, x, z)),
+		"target 1 is NaN":             errorOf(solvers.SVR{Kernel: k}.Fit(ctx, x, []float64{0, math.NaN(), 0, 0})),
+		"more folds":                  errorOf(solvers.SVR{Kernel: k, Probability: true}.Fit(ctx, x, z)),
+		"5 points on each side":       errorOf(solvers.OneClass{Kernel: k, Probability: true}.Fit(ctx, x)),
+		"2 features":                  errorOf(model.Predict(ctx, mat.NewDense(1, 2, nil))),
+		"is NaN: fill":                errorOf(model.Decision(ctx, mat.NewDense(1, 1, []float64{math.NaN()}))),
+		"fit it with Probability set": errorOf(model.Probabilities(ctx, x)),
+		"only a linear kernel":        errorOf(model.W()),
 	} {
-		svmRefused(t, err, cause)
+		refused(t, err, cause)
 	}
-	if labels := svmMust(model.Predict(ctx, &mat.Dense{}))(t); len(labels) != 0 {
+	if labels := must(model.Predict(ctx, &mat.Dense{}))(t); len(labels) != 0 {
 		t.Errorf("no points have the labels %v", labels)
 	}
 }

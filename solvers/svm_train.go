@@ -151,8 +151,10 @@ func (t *trainer) runWave(ctx context.Context, tasks []dualTask, values []float6
 				return err
 			}
 			t.iterations += m.Iterations
-			t.gap = max(t.gap, m.Gap)
-			t.converged = t.converged && m.Converged
+			if m.Err == nil { // a gap counts in margins, so it needs one
+				t.gap = max(t.gap, m.Gap)
+				t.converged = t.converged && m.Converged
+			}
 		}
 	}
 	t.solved += len(tasks)

@@ -11,7 +11,7 @@ import (
 )
 
 // ErrOverflow is the failure of a problem whose numbers do not fit in float64.
-var ErrOverflow = errors.New("kernel values, or their products with C, overflow float64: scale the features, or lower the degree or C")
+var ErrOverflow = errors.New("kernel values, or their products with C and the weights, overflow float64: scale the features, or lower the degree or C")
 
 // Config says where and how closely problems are solved.
 type Config struct {
@@ -68,6 +68,8 @@ func (s *Solver) Solve(ctx context.Context, problems []Problem) ([]Machine, erro
 		p.dual.Tolerance = firstAim * s.Tolerance
 		if p.kind == hardMargin {
 			p.dual.Tolerance *= s.magnitude
+		} else if math.IsInf(floats.Max(p.dual.Upper), 1) {
+			return nil, ErrOverflow
 		}
 		machines[i].problem = p
 		pending[i] = &machines[i]
