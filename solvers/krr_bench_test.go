@@ -21,26 +21,37 @@ import (
 // measure times job, which returns its report. It returns the process's peak
 // resident memory meanwhile, data included, or 0 anywhere but on Linux.
 func measure(b *testing.B, job func() solvers.Report) (peak int64) {
-	const resetPeak = "5" // see proc_pid_clear_refs(5)
-	linux := runtime.GOOS == "linux"
-	debug.FreeOSMemory()
-	if linux {
-		if err := os.WriteFile("/proc/self/clear_refs", []byte(resetPeak), 0); err != nil {
-			b.Fatal(err)
-		}
-	}
+	resetPeak(b)
 	var report solvers.Report
 	for b.Loop() {
 		report = job()
 	}
 	b.Log(report)
 	b.ReportMetric(float64(report.Iterations), "iterations")
-	if linux {
-		_, rest, _ := strings.Cut(string(must(os.ReadFile("/proc/self/status"))(b)), "VmHWM:")
-		must(fmt.Sscan(rest, &peak))(b)
-		b.ReportMetric(float64(peak)/1024, "peak-MiB")
+	if peak = peakResident(b); peak > 0 {
+		b.ReportMetric(float64(peak)/(1<<20), "peak-MiB")
 	}
-	return peak << 10
+	return peak
+}
+
+// resetPeak lowers the peak to the bytes in use now, and returns it.
+func resetPeak(tb testing.TB) int64 {
+	const reset = "5" // see proc_pid_clear_refs(5)
+	debug.FreeOSMemory()
+	if runtime.GOOS == "linux" {
+		if err := os.WriteFile("/proc/self/clear_refs", []byte(reset), 0); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	return peakResident(tb)
+}
+
+func peakResident(tb testing.TB) (bytes int64) {
+	if runtime.GOOS == "linux" {
+		_, rest, _ := strings.Cut(string(must(os.ReadFile("/proc/self/status"))(tb)), "VmHWM:")
+		must(fmt.Sscan(rest, &bytes))(tb)
+	}
+	return bytes << 10
 }
 
 // measureKRR times a fit, which must keep to its budget, and returns the RMSE at z.

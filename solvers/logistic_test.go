@@ -14,6 +14,8 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/logistic"
+	"github.com/mercer-go/mercer/internal/nystrom"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
@@ -161,14 +163,15 @@ func TestLogisticClassWeightsArePointWeights(t *testing.T) {
 
 func TestLogisticWithinABudget(t *testing.T) {
 	x, y := sectors(600, 3, 4)
+	oneSharedPreconditioner := int64(nystrom.Bytes(100, 2, 2) + logistic.Bytes(600, 100, 3))
 	for _, c := range []struct {
 		solver Logistic
 		budget int64
 		method string
 	}{
 		{Logistic{Lambda: 1e-2}, 2 << 20, "matrix-free newton-cg"},
-		{Logistic{Lambda: 1}, 300 << 10, "matrix-free newton-cg"},                                      // no room for a preconditioner
-		{Logistic{Lambda: 1e-2, Method: Nystrom, Centers: 100, Tolerance: 1e-9}, 2_830_000, "nystrom"}, // room for one shared by the classes
+		{Logistic{Lambda: 1}, 300 << 10, "matrix-free newton-cg"}, // no room for a preconditioner
+		{Logistic{Lambda: 1e-2, Method: Nystrom, Centers: 100, Tolerance: 1e-9}, oneSharedPreconditioner, "nystrom"},
 	} {
 		s := c.solver
 		s.Kernel = kernels.RBF{Gamma: 1}

@@ -34,7 +34,7 @@ func TestSVMOnHeart(t *testing.T) {
 		// The exact one comes from solving the optimality conditions in NumPy.
 		svmObjectiveIs(t, svc(kernels.Polynomial{Degree: 3, Gamma: 1, Offset: 1}), -2.3442925620, 1e-9)
 		rounded := solvers.SVC{Kernel: kernels.Precomputed{}, Tolerance: tol, Options: o}
-		svmObjectiveIs(t, must(rounded.Fit(ctx, cubicInFloat32(x), y))(t), -2.344284, 1e-6)
+		svmObjectiveIs(t, must(rounded.Fit(ctx, cubicInFloat32(must(dataset.Dense(x))(t)), y))(t), -2.344284, 1e-6)
 		near(t, "support vectors", float64(len(svc(rbf).Support())), 132, 0)
 		for _, want := range []struct {
 			model          svmModel
@@ -51,9 +51,9 @@ func TestSVMOnHeart(t *testing.T) {
 }
 
 // cubicInFloat32 returns the kernel (1 + x·y)³ as LIBSVM stores it.
-func cubicInFloat32(x dataset.Points) dataset.Points {
+func cubicInFloat32(x *mat.Dense) dataset.Points {
 	var k mat.Dense
-	k.Mul(x.(mat.Matrix), x.(mat.Matrix).T())
+	k.Mul(x, x.T())
 	k.Apply(func(_, _ int, dot float64) float64 { return float64(float32(math.Pow(1+dot, 3))) }, &k)
 	return dataset.Precomputed(&k, nil)
 }

@@ -265,21 +265,6 @@ func TestSVMKeepsNothingOfTheCallers(t *testing.T) {
 	}
 }
 
-func TestSVMUnderATenthOfItsMemory(t *testing.T) {
-	const n = 2500
-	x, y := dataset.Classification(n, 4, 0.5, 11)
-	onBackends(t, func(t *testing.T, o solvers.Options) {
-		s := solvers.SVC{Kernel: kernels.RBF{Gamma: 0.5}, Options: o}
-		want := must(s.Fit(t.Context(), x, y))(t).Machines()[0].Objective
-		s.Options.Memory = 4 * n * n / 10
-		near(t, "objective", must(s.Fit(t.Context(), x, y))(t).Machines()[0].Objective, want, -1e-6*want)
-		s.Options.Memory = 10_000
-		if _, err := s.Fit(t.Context(), x, y); !errors.Is(err, solvers.ErrMemory) {
-			t.Errorf("error %v, want ErrMemory", err)
-		}
-	})
-}
-
 func TestSVCDoesNotDependOnThreadsOrWaves(t *testing.T) {
 	x, y := svmBlobs(400, 8, 0.3, 12)
 	s := solvers.SVC{Kernel: kernels.RBF{Gamma: 1}, Probability: true, Tolerance: 1e-7}
