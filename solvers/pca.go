@@ -91,7 +91,7 @@ func (s PCA) Fit(ctx context.Context, x dataset.Points) (*PCAModel, error) {
 	}
 	values := slices.DeleteFunc(found.Values, func(v float64) bool { return v <= noise(found.Norm) })
 	if len(values) == 0 {
-		return nil, errors.New("there are no components, since the kernel shows no variance among the points: check that they differ, and scale them or change the kernel")
+		return nil, fmt.Errorf("there are no components, since the kernel shows no variance among the points in %v: check that they differ, and centre and scale them or change the kernel", j.precision)
 	}
 
 	coef, offset := k.projections(values, found.Vectors)

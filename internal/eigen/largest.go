@@ -42,6 +42,9 @@ type Result struct {
 const (
 	// spareVectors follow the wanted ones, so that a near tie at the last of those costs little.
 	spareVectors = 6
+	// spareTolerance is the relative residual at which they have done that job. On RBF
+	// kernels it saves a quarter of the products, and a looser one adds iterations.
+	spareTolerance = 0.01
 	// The basis restarts at this many blocks, or at minBasis vectors if that is more.
 	basisBlocks   = 4
 	minBasis      = 128
@@ -111,11 +114,13 @@ func (p Problem) assess(r *Result, values []float64, vectors, images, room *poin
 	open := 0
 	for i := range vectors.Rows {
 		size := floats.Norm(floats.AddScaledTo(room.Row(open), images.Row(i), -values[i], vectors.Row(i)), 2)
-		if i < p.Count && size > 0 {
-			r.Residual = max(r.Residual, size/max(r.Norm, size))
+		allowed := p.Allowed(values[i], r.Norm)
+		if i >= p.Count {
+			allowed = max(allowed, spareTolerance*math.Abs(values[i]))
+		} else if size > 0 {
+			r.Converged, r.Residual = r.Converged && size <= allowed, max(r.Residual, size/max(r.Norm, size))
 		}
-		if size > p.Allowed(values[i], r.Norm) {
-			r.Converged = r.Converged && i >= p.Count
+		if size > allowed {
 			open++
 		}
 	}

@@ -81,7 +81,7 @@ func (g *Gapped) Block(dst *points.Dense, rows, cols []int) {
 // scale is λ^2p, the weight of the symbols that match.
 func (g *Gapped) scale() float64 { return math.Pow(g.lambda, 2*float64(g.length)) }
 
-// Costs in nanoseconds, from BenchmarkGappedRoutes on an AMD Zen 3.
+// Rough costs in nanoseconds. BenchmarkGappedRoutes prints their estimates beside the true times.
 const (
 	sweepCost    = 2.0  // one column of a Sweep, whatever its lanes
 	nodeCost     = 2.5  // visiting a node of the sparse route's tree

@@ -172,7 +172,7 @@ func TestAlignedEqualsEnumeration(t *testing.T) {
 	})
 }
 
-// BenchmarkGappedRoutes gives the costs that choose a route, on the portable sweep.
+// BenchmarkGappedRoutes checks the costs that choose a route, on the portable sweep.
 func BenchmarkGappedRoutes(b *testing.B) {
 	const n = 8
 	for _, symbols := range []int{4, 20, 100, 2000} {
