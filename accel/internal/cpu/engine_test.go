@@ -1,0 +1,122 @@
+package cpu_test
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/mercer-go/mercer/accel/internal/cpu"
+	"github.com/mercer-go/mercer/accel/internal/portable"
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/compute/reference"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// The conformance suite tests the contract. These sizes reach the engine's own larger blocks.
+
+func backend(threads int) compute.Backend {
+	return cpu.New("test", portable.Table[float64](), portable.Table[float32](), threads)
+}
+
+func must[V any](v V, err error) V {
+	check(err)
+	return v
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func rbf(gamma float64) compute.Program {
+	return compute.Program{Terms: []compute.Term{{Scale: 1, Factors: []int{0}}},
+		Factors: []compute.Factor{{Reduction: compute.SquaredDistance, Profile: compute.Exponential, Gamma: gamma}}}
+}
+
+// words returns sparse points in which feature j has a frequency of about 1/j, as words do.
+func words(n, d int) *points.Sparse {
+	x, rng := points.NewDense(n, d), rand.New(rand.NewPCG(1, 2))
+	for i := range x.Data {
+		if rng.IntN(i%d+1) == 0 {
+			x.Data[i] = rng.Float64()
+		}
+	}
+	return points.ToSparse(x)
+}
+
+// The matrix min(i,j)+1 has the factor of all ones, and every step to it is exact.
+func TestCholeskyWithWidePanels(t *testing.T) {
+	const n = 1450
+	for _, spoiled := range []int{-1, 1000} {
+		a := points.NewDense(n, n)
+		for i := range a.Data {
+			a.Data[i] = float64(min(i/n, i%n) + 1)
+		}
+		if spoiled >= 0 {
+			a.Row(spoiled)[spoiled]--
+		}
+		err := must(backend(7).Upload(a, compute.Float64)).Cholesky(t.Context())
+		if pivot := new(compute.PivotError); spoiled >= 0 {
+			if !errors.As(err, &pivot) || pivot.Pivot != spoiled {
+				t.Fatalf("got %v, want pivot %d", err, spoiled)
+			}
+			continue
+		}
+		check(err)
+		for i := range n {
+			if row := a.Row(i)[:i+1]; slices.Min(row) != 1 || slices.Max(row) != 1 {
+				t.Fatalf("row %d of the factor is not all ones", i)
+			}
+		}
+	}
+}
+
+func TestRareFeaturesAcrossIndexBlocks(t *testing.T) {
+	const n = 1100
+	x := words(n, 400)
+	want := reference.NewKernel(rbf(0.5), x, x)
+	set := must(backend(3).Load(t.Context(), compute.Source{Program: rbf(0.5), Vectors: x}, compute.Float64))
+	k := points.NewDense(n, n)
+	check(set.Fill(t.Context(), must(backend(3).Upload(k, compute.Float64)), nil))
+	for at := 0; at < n*n; at += 53 {
+		if got, want := k.Data[at], want.At(at/n, at%n); !(math.Abs(got-want) < 1e-14) {
+			t.Fatalf("K (%d,%d) is %v, want %v", at/n, at%n, got, want)
+		}
+	}
+}
+
+func TestCacheSizeDoesNotChangeTheSolution(t *testing.T) {
+	const n = 700
+	x := points.ToDense(words(n, 4))
+	host := reference.NewKernel(rbf(2), x, x)
+	p := compute.Problem{Rows: points.Range(0, n), Sign: make([]int8, n), Tolerance: 1e-3, MaxIterations: 1e6,
+		Linear: slices.Repeat([]float64{-1}, n), Upper: slices.Repeat([]float64{3}, n)}
+	for i := range p.Sign {
+		p.Sign[i] = int8(math.Copysign(1, x.Row(i)[0]-x.Row(i)[1]-0.2))
+	}
+	set := must(backend(2).Load(t.Context(), compute.Source{Host: host}, compute.Float64))
+	var first []float64
+	for _, rows := range []int64{2 * n, 40, 2, 0} {
+		batch := must(set.NewBatch(rows * n * 8))
+		s := must(batch.Solve(t.Context(), []compute.Problem{p}, nil))[0]
+		batch.Free()
+		if first == nil {
+			first = s.Alpha
+			if gradient, _ := reference.DualGradient(host, p, s.Alpha); reference.Gap(p, s.Alpha, gradient) > p.Tolerance {
+				t.Fatal("the solution does not meet the tolerance")
+			}
+		}
+		if !slices.Equal(s.Alpha, first) {
+			t.Errorf("a cache of %d rows gives another solution", rows)
+		}
+	}
+}
+
+func TestMatrixPastMemoryIsRefused(t *testing.T) {
+	if _, err := backend(1).NewMatrix(1<<24, 1<<24, compute.Float64); !errors.Is(err, compute.ErrMemory) {
+		t.Fatalf("got %v, want ErrMemory", err)
+	}
+}
