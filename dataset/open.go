@@ -10,8 +10,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/mercer-go/mercer/dataset/internal/parse"
-	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/parse"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // eachFrame calls use with each frame that has rows, having set o.Format.

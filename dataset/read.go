@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/mercer-go/mercer/dataset/internal/parse"
 	"github.com/mercer-go/mercer/internal/memory"
+	"github.com/mercer-go/mercer/internal/parse"
 	"github.com/mercer-go/mercer/internal/points"
 )
 

@@ -297,6 +297,7 @@ func BenchmarkRead(b *testing.B) {
 		{"table/digits=6", "1", ",%.6[2]g"},
 		{"table/digits=17", "1", ",%.17[2]g"},
 		{"table/digits=1", "cat", ",%.0[2]f"},
+		{"table/words", "1", `,"level %.0[2]f"`},
 		{"libsvm/digits=6", "+1", " %d:%.6g"},
 		{"libsvm/digits=1", "+1", " %d:%.0f"},
 	} {

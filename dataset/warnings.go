@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // isNines reports whether v is one of the values that instruments and surveys write for "missing".

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/parse"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -105,7 +106,7 @@ func (m *Model) stringInputs(records []Record) (inputs, error) {
 		if !ok {
 			return inputs{}, fmt.Errorf("the model needs a string called %q", name)
 		}
-		if sequences[i] = m.layout.reading.ParseText(s); m.layout.format == dataset.FASTA {
+		if sequences[i] = parse.TextCell(s, m.layout.reading.Missing); m.layout.format == dataset.FASTA {
 			sequences[i] = strings.ToUpper(strings.TrimSpace(s))
 		}
 	}
@@ -170,7 +171,7 @@ func (m *Model) number(value any) (float64, error) {
 	case v.CanUint():
 		x = float64(v.Uint())
 	case v.Kind() == reflect.String:
-		x, ok := m.layout.reading.ParseNumber(v.String())
+		x, ok := parse.NumberCell(v.String(), m.layout.reading.Missing)
 		if !ok {
 			return 0, fmt.Errorf("%.40q is not a number", v.String())
 		}
@@ -191,7 +192,7 @@ func (m *Model) number(value any) (float64, error) {
 func (m *Model) category(f *feature, value any) (string, error) {
 	switch v := value.(type) {
 	case string:
-		return m.layout.reading.ParseText(v), nil
+		return parse.TextCell(v, m.layout.reading.Missing), nil
 	case bool: // each program has its own way to write it
 		word := strconv.FormatBool(v)
 		if k := slices.IndexFunc(f.categories.words, func(w string) bool { return strings.EqualFold(w, word) }); k >= 0 {

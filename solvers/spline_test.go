@@ -53,15 +53,6 @@ func splineAt(tb testing.TB, m solvers.Regressor, x ...float64) []float64 {
 	return f
 }
 
-func requireCurve(t *testing.T, got, want []float64, tolerance float64) {
-	t.Helper()
-	for i := range want {
-		if !(math.Abs(got[i]-want[i]) <= tolerance) {
-			t.Fatalf("value %d is %v, want %v within %g", i, got[i], want[i], tolerance)
-		}
-	}
-}
-
 // kernelSmoother returns the matrix that takes targets at x to the curve at z, by
 // the representer theorem: f = Σ αᵢk(·, xᵢ) + β₀ + β₁x, where α is orthogonal to the line.
 func kernelSmoother(t *testing.T, x, weights, z []float64, lambda float64) *mat.Dense {
@@ -104,15 +95,41 @@ func TestSplineEqualsKernelSolution(t *testing.T) {
 		want := make([]float64, len(z))
 		mat.NewVecDense(len(z), want).MulVec(smoother, mat.NewVecDense(len(y), y))
 		m := splineThrough(t, lambda, dataset.WithWeights(abscissae(x...), weights), y)
-		requireCurve(t, splineAt(t, m, z...), want, 1e-8)
+		allNear(t, "the curve", splineAt(t, m, z...), want, 1e-8)
 
 		n, trace, squares := float64(len(x)), 0.0, 0.0
 		for i := range x {
 			trace += smoother.At(i, i)
 			squares += weights[i] * (y[i] - want[i]) * (y[i] - want[i])
 		}
-		requireCurve(t, []float64{m.DegreesOfFreedom(), m.GCV()}, []float64{trace, n * squares / (n - trace) / (n - trace)}, 1e-8)
+		allNear(t, "freedom and GCV", []float64{m.DegreesOfFreedom(), m.GCV()}, []float64{trace, n * squares / (n - trace) / (n - trace)}, 1e-8)
 	}
+}
+
+// Kernel ridge regression penalises the straight line too, so that is fitted
+// apart, by generalised least squares: β = (TᵀA⁻¹T)⁻¹TᵀA⁻¹y for T = [1 x] and A = K + λI.
+func TestSplineEqualsKernelRidge(t *testing.T) {
+	const n, lambda = 200, 1e-3
+	x, y := noisySine(n)
+	z := floats.Span(make([]float64, 50), -0.5, 1.5)
+	targets := mat.NewDense(n, 3, nil)
+	for i := range x {
+		targets.SetRow(i, []float64{1, x[i], y[i]})
+	}
+	want := splineAt(t, splineThrough(t, lambda, abscissae(x...), y), z...)
+	onBackends(t, func(t *testing.T, o solvers.Options) {
+		ridge := must(solvers.KRR{Kernel: kernels.Spline{}, Lambda: lambda, Options: o}.FitMulti(t.Context(), abscissae(x...), targets))(t)
+		var normal, beta mat.Dense
+		normal.Mul(targets.T(), ridge.Coefficients())
+		if err := beta.Solve(normal.Slice(0, 2, 0, 2), normal.Slice(0, 2, 2, 3)); err != nil {
+			t.Fatal(err)
+		}
+		f, got := must(ridge.PredictMulti(t.Context(), abscissae(z...)))(t), make([]float64, len(z))
+		for i := range z {
+			got[i] = f.At(i, 2) + beta.At(0, 0)*(1-f.At(i, 0)) + beta.At(1, 0)*(z[i]-f.At(i, 1))
+		}
+		allNear(t, "the curve", got, want, 1e-8)
+	})
 }
 
 func TestSplineLimits(t *testing.T) {
@@ -120,10 +137,10 @@ func TestSplineLimits(t *testing.T) {
 	intercept, slope := stat.LinearRegression(x, y, nil, false)
 	for _, lambda := range []float64{1e12, 1e14, math.MaxFloat64} {
 		m := splineThrough(t, lambda, abscissae(x...), y)
-		requireCurve(t, splineAt(t, m, 0, 0.5, 2), []float64{intercept, intercept + slope/2, intercept + 2*slope}, 1e-9)
+		allNear(t, "the curve", splineAt(t, m, 0, 0.5, 2), []float64{intercept, intercept + slope/2, intercept + 2*slope}, 1e-9)
 	}
 	for _, lambda := range []float64{1e-30, math.SmallestNonzeroFloat64} {
-		requireCurve(t, splineAt(t, splineThrough(t, lambda, abscissae(x[:50]...), y[:50]), x[:50]...), y[:50], 1e-9)
+		allNear(t, "the curve", splineAt(t, splineThrough(t, lambda, abscissae(x[:50]...), y[:50]), x[:50]...), y[:50], 1e-9)
 	}
 }
 
@@ -135,7 +152,7 @@ func TestSplineTuningFindsTheLeastGCV(t *testing.T) {
 			t.Fatalf("λ = %g scores %v, below the %v of the chosen %g", lambda, gcv, tuned.GCV(), tuned.Lambda())
 		}
 	}
-	requireCurve(t, splineAt(t, splineThrough(t, tuned.Lambda(), abscissae(x...), y), x...), splineAt(t, tuned, x...), 1e-12)
+	allNear(t, "the curve", splineAt(t, splineThrough(t, tuned.Lambda(), abscissae(x...), y), x...), splineAt(t, tuned, x...), 1e-12)
 }
 
 func TestSplineTuningIgnoresUnits(t *testing.T) {
@@ -143,7 +160,7 @@ func TestSplineTuningIgnoresUnits(t *testing.T) {
 	want := splineAt(t, splineThrough(t, 0, abscissae(x...), y), x...)
 	for _, factor := range []float64{1000, -1, 1e-60} {
 		scaled := floats.ScaleTo(make([]float64, len(x)), factor, x)
-		requireCurve(t, splineAt(t, splineThrough(t, 0, abscissae(scaled...), y), scaled...), want, 1e-9)
+		allNear(t, "the curve", splineAt(t, splineThrough(t, 0, abscissae(scaled...), y), scaled...), want, 1e-9)
 	}
 }
 
@@ -162,7 +179,7 @@ func TestSplineOfFewKnots(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			for _, lambda := range []float64{0, 1} {
 				m := splineThrough(t, lambda, dataset.WithWeights(abscissae(c.x...), c.weights), c.y)
-				requireCurve(t, splineAt(t, m, 0, 10), c.want, 1e-12)
+				allNear(t, "the curve", splineAt(t, m, 0, 10), c.want, 1e-12)
 			}
 		})
 	}
@@ -212,7 +229,7 @@ func TestSplineSurvivesItsFile(t *testing.T) {
 	summary := func(m *solvers.SplineModel) []float64 {
 		return append(splineAt(t, m, -1, 0.3, 2), m.Lambda(), m.GCV(), m.DegreesOfFreedom())
 	}
-	requireCurve(t, summary(read.(*solvers.SplineModel)), summary(m), 0)
+	allNear(t, "the model read", summary(read.(*solvers.SplineModel)), summary(m), 0)
 }
 
 // The values are those of SciPy's make_smoothing_spline.
@@ -225,7 +242,7 @@ func TestSplineOnMaunaLoa(t *testing.T) {
 		}
 	}
 	m := splineThrough(t, 1, dataset.WithWeights(x, valid), y)
-	requireCurve(t, splineAt(t, m, 1980, 2000), []float64{337.73516045, 368.91782195}, 1e-8)
+	allNear(t, "the curve", splineAt(t, m, 1980, 2000), []float64{337.73516045, 368.91782195}, 1e-8)
 }
 
 // sineError returns the root mean square distance of a model from sin 2πx.

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mercer-go/mercer/dataset/internal/scan"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 const indicatorSuffix = "_graph_indicator.txt"

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // layout is what is known of a table while its first lines are studied.
@@ -26,7 +26,7 @@ type layout struct {
 // learnLayout returns the parser for the table that begins with head, and how many bytes precede its rows.
 func learnLayout(head []byte, start scan.Position, o TableOptions) (*table, int, error) {
 	const judged = 1000 // records
-	l := &layout{TableOptions: o, Syntax: NewSyntax(o.Missing), head: head, start: start, sep: separator(o.Separator)}
+	l := &layout{TableOptions: o, Syntax: newSyntax(o.Missing), head: head, start: start, sep: separator(o.Separator)}
 	if l.sep == 0 {
 		l.sep = guessSeparator(head, o.Decimal)
 	}

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/mercer-go/mercer/dataset/internal/scan"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // Frame is some rows of a file: their cells and, unless it is a table, a point for each.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // findHeader finds the header, if there is one, and drops it and any title from l.records.

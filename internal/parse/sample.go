@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // record is one of the first rows of a table.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/mercer-go/mercer/dataset/internal/scan"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // MaxIndex keeps the number of columns of a sparse set within an int32.

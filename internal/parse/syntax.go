@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // Syntax says how the cells of a file spell numbers and missing values.
@@ -17,8 +17,8 @@ type Syntax struct {
 	missingNumbers []float64 // those of them that are numbers
 }
 
-// NewSyntax returns the syntax with a decimal point and these further spellings of a missing value.
-func NewSyntax(missing []string) Syntax {
+// newSyntax returns the syntax with a decimal point and these further spellings of a missing value.
+func newSyntax(missing []string) Syntax {
 	s := Syntax{Point: '.', missingText: missing}
 	for _, m := range missing {
 		if v, ok := (&Syntax{Point: '.'}).Number([]byte(strings.Replace(m, ",", ".", 1))); ok {

@@ -6,8 +6,8 @@ import (
 	"iter"
 	"unicode/utf8"
 
-	"github.com/mercer-go/mercer/dataset/internal/scan"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // IsFASTA reports whether the first line of head, comments aside, begins with ">".
