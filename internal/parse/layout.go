@@ -171,14 +171,25 @@ func (l *layout) table() (*table, error) {
 	}
 	for j := range t.Columns {
 		if c := &t.Columns[j]; c.Text {
-			c.Slot, t.fields[c.Field] = j-t.Numeric, field{asText, j}
+			c.Slot, t.fields[c.Field] = j-t.Numeric, field{asText, j, l.share(c.Field)}
 		} else {
-			c.Slot, t.fields[c.Field] = t.Numeric, field{asNumber, j}
+			c.Slot, t.fields[c.Field] = t.Numeric, field{store: asNumber, column: j}
 			t.Numeric++
 		}
 	}
 	t.Notes = l.notes
 	return t, nil
+}
+
+// share returns the part of the sampled rows' bytes that field k takes.
+func (l *layout) share(k int) float64 {
+	last, size := len(l.records)-1, 0
+	for _, r := range l.records[:last] {
+		if k < len(r.cells) {
+			size += len(r.cells[k])
+		}
+	}
+	return float64(size) / float64(max(l.records[last].offset-l.records[0].offset, 1))
 }
 
 // name returns what the header calls field k. A header may leave out the row names.

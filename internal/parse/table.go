@@ -32,6 +32,7 @@ type table struct {
 type field struct {
 	store  storage
 	column int
+	share  float64 // of the bytes of the first rows, for text
 }
 
 type storage int
@@ -59,8 +60,12 @@ func Table(ctx context.Context, s *scan.Source, o TableOptions) (iter.Seq2[*Fram
 func (t *table) parse(c scan.Chunk) (*Frame, error) {
 	rows := min(scan.CountLines(c.Text), len(c.Text)/len(t.fields)+1)
 	f := &Frame{Schema: t.Schema, Numbers: make([]float64, 0, rows*t.Numeric), Texts: make([]Cells, len(t.Columns)-t.Numeric)}
-	for slot := range f.Texts {
-		f.Texts[slot].ends = make([]int, 0, rows)
+	const slack = 1.1 // so that a column seldom has to grow
+	for _, field := range t.fields {
+		if field.store == asText {
+			size := int(slack * field.share * float64(len(c.Text)))
+			f.Texts[t.Columns[field.column].Slot] = Cells{make([]byte, 0, size), make([]int, 0, rows)}
+		}
 	}
 	at := c.Start
 	for text := c.Text; len(text) > 0; {
