@@ -28,7 +28,7 @@ func newFence(t *testing.T) *fence {
 		if err != nil {
 			t.Fatal(err)
 		}
-		t.Cleanup(func() { unix.Munmap(whole) })
+		t.Cleanup(func() { _ = unix.Munmap(whole) })
 		arena := whole[page : page+size]
 		if err := unix.Mprotect(arena, unix.PROT_READ|unix.PROT_WRITE); err != nil {
 			t.Fatal(err)
@@ -58,7 +58,7 @@ func TestRoutinesStayInsideTheirSlices(t *testing.T) {
 func checkFenced[T cpu.Float](t *testing.T, table *cpu.Table[T]) {
 	f := newFence(t)
 	for _, r := range routines[T]() {
-		for length := range 66 {
+		for length := range map[bool]int{false: 66, true: 26}[testing.Short()] {
 			for _, s := range []size{{length, 1 + length%2, 3}, {13, length % 3, length}} {
 				for _, at := range []fence{{atEnd: true}, {}, {slack: 8 * (length%7 + 1)}} {
 					f.atEnd, f.slack = at.atEnd, at.slack

@@ -23,7 +23,7 @@ type batch[T Float] struct {
 
 func (x *pointSet[T]) NewBatch(cacheBytes int64) (compute.Batch, error) {
 	b := &batch[T]{engine: x.engine, kernel: x.kernel}
-	size := x.kernel.shape()
+	size := x.kernel.Shape()
 	stride := paddedStride[T](roundUp(size.n, x.engine.wide()))
 	rows := int(min(cacheBytes/int64(max(stride, 1)*sizeOf[T]()), int64(size.n)))
 	if size.flops <= cacheFlops || rows <= 0 {
@@ -75,10 +75,10 @@ func (b *batch[T]) Solve(ctx context.Context, problems []compute.Problem, progre
 
 // rowSource gives the solver its kernel values. After ctx ends they may be anything.
 type rowSource[T Float] interface {
-	// block sets dst to the kernel matrix of the given points.
-	block(ctx context.Context, dst view[T], at []int)
-	// onto prepares to combine kernel rows on the given distinct points.
-	onto(cols []int) combiner
+	// Block sets dst to the kernel matrix of the given points.
+	Block(ctx context.Context, dst view[T], at []int)
+	// Onto prepares to combine kernel rows on the given distinct points.
+	Onto(cols []int) combiner
 }
 
 // combiner sets sums to Σ weights[r]·k(x_rows[r], ·).
@@ -90,18 +90,18 @@ type fused[T Float] struct {
 	kernel tiler[T]
 }
 
-func (f fused[T]) block(ctx context.Context, dst view[T], at []int) {
-	_ = f.engine.fill(ctx, dst, f.kernel.subset(at, at), whole) // the solver checks ctx
+func (f fused[T]) Block(ctx context.Context, dst view[T], at []int) {
+	_ = f.engine.fill(ctx, dst, f.kernel.Subset(at, at), whole) // the solver checks ctx
 }
 
-func (f fused[T]) onto(cols []int) combiner {
+func (f fused[T]) Onto(cols []int) combiner {
 	columns := f.kernel
-	if len(cols) < f.kernel.shape().n || !slices.IsSorted(cols) {
-		columns = f.kernel.subset(nil, cols)
+	if len(cols) < f.kernel.Shape().n || !slices.IsSorted(cols) {
+		columns = f.kernel.Subset(nil, cols)
 	}
 	return func(ctx context.Context, sums []float64, rows []int, weights []float64) {
-		k, y, x := columns.subset(rows, nil), rowVector(sums), rowVector(weights)
-		size := k.shape()
+		k, y, x := columns.Subset(rows, nil), rowVector(sums), rowVector(weights)
+		size := k.Shape()
 		clear(sums)
 		_ = f.engine.each(ctx, ceilDiv(size.n, size.width), size.work(), func(s *scratch, task int) {
 			walk(ctx, size, area{0, size.m, task * size.width, min((task+1)*size.width, size.n)}, whole, func(tile area) {

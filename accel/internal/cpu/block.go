@@ -41,7 +41,7 @@ func newBlock[T Float](ctx context.Context, s *scratch, d *dual[T], state extrem
 	}
 	n := len(at)
 	b.kernel = takePadded[T](s, n, n)
-	d.rows.block(ctx, b.kernel, at)
+	d.rows.Block(ctx, b.kernel, at)
 	b.vars = make([]variable, n)
 	b.diagonal, b.slope, b.rise, b.fall = take[T](s, n), takeZeros[T](s, n), take[T](s, n), take[T](s, n)
 	for p, i := range b.members {

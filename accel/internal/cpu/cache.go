@@ -28,7 +28,7 @@ func newRowCache[T Float](e *engine[T], k tiler[T], rows, stride int) (*rowCache
 	if err != nil {
 		return nil, err
 	}
-	n := k.shape().n
+	n := k.Shape().n
 	c := &rowCache[T]{engine: e, kernel: k, rows: view[T]{rows, n, stride, data}, memory: memory,
 		slot: make([]int, n), slots: make([]cacheSlot, rows)}
 	fill(c.slot, -1)
@@ -55,8 +55,8 @@ func (c *rowCache[T]) ensure(ctx context.Context, at []int) bool {
 	if missing == nil {
 		return true
 	}
-	k := c.kernel.subset(missing, nil)
-	size := k.shape()
+	k := c.kernel.Subset(missing, nil)
+	size := k.Shape()
 	err := c.engine.each(ctx, ceilDiv(size.n, size.width), size.work(), func(s *scratch, task int) {
 		walk(ctx, size, area{0, size.m, task * size.width, min((task+1)*size.width, size.n)}, whole, func(tile area) {
 			values := c.engine.evaluate(s, k, tile)
@@ -88,8 +88,8 @@ func (c *rowCache[T]) evict() int {
 	}
 }
 
-// block computes only its own columns of the rows it lacks: their variables may never move.
-func (c *rowCache[T]) block(ctx context.Context, dst view[T], at []int) {
+// Block computes only its own columns of the rows it lacks: their variables may never move.
+func (c *rowCache[T]) Block(ctx context.Context, dst view[T], at []int) {
 	defer runtime.KeepAlive(c)
 	var missing, places []int
 	for i, point := range at {
@@ -113,13 +113,13 @@ func (c *rowCache[T]) block(ctx context.Context, dst view[T], at []int) {
 	s := newScratch()
 	defer s.release()
 	computed := takePadded[T](s, len(missing), len(at))
-	_ = c.engine.fill(ctx, computed, c.kernel.subset(missing, at), whole) // the solver checks ctx
+	_ = c.engine.fill(ctx, computed, c.kernel.Subset(missing, at), whole) // the solver checks ctx
 	for r, i := range places {
 		copy(dst.row(i), computed.row(r))
 	}
 }
 
-func (c *rowCache[T]) onto(cols []int) combiner {
+func (c *rowCache[T]) Onto(cols []int) combiner {
 	const chunk, width = 512, 2048
 	n := c.rows.cols
 	all := make([]float64, n)

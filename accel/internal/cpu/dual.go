@@ -129,7 +129,7 @@ func (d *dual[T]) update(ctx context.Context, g *slopes, moved []int, by []float
 	if g.combine == nil {
 		var cols []int
 		cols, g.column = distinct(gather(d.Rows, g.members))
-		g.combine, g.sums = d.rows.onto(cols), make([]float64, len(cols))
+		g.combine, g.sums = d.rows.Onto(cols), make([]float64, len(cols))
 	}
 	g.combine(ctx, g.sums, gather(d.Rows, moved), by)
 	for k, i := range g.members {

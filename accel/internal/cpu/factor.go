@@ -16,8 +16,8 @@ type factor[T Float] struct {
 	cols    *columns[T]
 }
 
-// tile sets dst to the factor's values from row i0 and column j0.
-func (f *factor[T]) tile(s *scratch, dst view[T], i0, j0 int) {
+// Tile sets dst to the factor's values from row i0 and column j0.
+func (f *factor[T]) Tile(s *scratch, dst view[T], i0, j0 int) {
 	f.reduce(dst, i0, j0)
 	if f.Profile != compute.Polynomial {
 		f.profile(f.Profile, dst, i0, j0)

@@ -119,7 +119,7 @@ func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
 	values := make([][]float64, len(d.factors))
 	for f := range d.factors {
 		v := newTile()
-		d.factors[f].tile(s, v, tile.i0, tile.j0)
+		d.factors[f].Tile(s, v, tile.i0, tile.j0)
 		values[f] = v.data
 	}
 	spare, weights, u := newTile(), newTile(), newTile()

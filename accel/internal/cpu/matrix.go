@@ -143,8 +143,7 @@ func (m *matrix[T]) MulSymmetric(ctx context.Context, a, s compute.Matrix) error
 	defer work.release()
 	x, y := takeView[float64](work, m.rows, m.cols), takeView[float64](work, m.rows, m.cols)
 	copyView(x, valuesOf[T](a))
-	y.clear()
-	err := m.engine.addSymmetric(ctx, y, x, valuesOf[T](s))
+	err := m.engine.mulSymmetric(ctx, y, x, valuesOf[T](s))
 	copyView(m.view, y)
 	return err
 }

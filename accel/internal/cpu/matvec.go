@@ -86,18 +86,24 @@ func (e *engine[T]) eachPair(ctx context.Context, n int, flops float64, task fun
 // of them to keep many threads busy, and at most largest.
 func pairBlock(n, largest int) int { return min(roundUp(n/32+1, 128), largest) }
 
-// addSymmetric adds x·a to y, reading the lower triangle of a once.
-func (e *engine[T]) addSymmetric(ctx context.Context, y, x view[float64], a view[T]) error {
+// mulSymmetric sets y to x·a, reading the lower triangle of a once.
+func (e *engine[T]) mulSymmetric(ctx context.Context, y, x view[float64], a view[T]) error {
 	const band = 32 // a multiple of every NR
-	n := a.rows
+	n, sums := a.rows, e.newProducts(y, x)
+	defer sums.finish()
 	side := pairBlock(n, 4096) * 2
-	return e.eachPair(ctx, ceilDiv(n, side), flopsPerEntry*a.size()/2, func(_ *scratch, bi, bj int) {
-		j0 := bj * side
-		for i := bi * side; i < min((bi+1)*side, n); i += cachedRows {
-			end, j1 := min(i+cachedRows, n), min(j0+side, i/band*band)
-			strip := a.slice(i, end, j0, j1)
-			e.dots(y.colRange(i, end), x.colRange(j0, j1), strip)
-			e.accumulate(y.colRange(j0, j1), x.colRange(i, end), strip)
+	height, width := cachedRows, side
+	if sums.blocked {
+		height, width = band, 2*band
+	}
+	return e.eachPair(ctx, ceilDiv(n, side), flopsPerEntry*a.size()/2, func(s *scratch, bi, bj int) {
+		for i := bi * side; i < min((bi+1)*side, n); i += height {
+			end, j1 := min(i+height, n), min((bj+1)*side, i/band*band)
+			for j := bj * side; j < j1; j += width {
+				tile := a.slice(i, end, j, min(j+width, j1))
+				sums.add(tile, i, j)
+				sums.addMirrored(s, tile, i, j)
+			}
 			for v := 0; v < y.rows && bi == bj; v++ {
 				addCorner(y.row(v), x.row(v), a, i, end, j1)
 			}
@@ -105,7 +111,7 @@ func (e *engine[T]) addSymmetric(ctx context.Context, y, x view[float64], a view
 	})
 }
 
-// addCorner is addSymmetric for rows i0 to i1, from column j0 to the diagonal.
+// addCorner adds the part of x·a that comes from rows i0 to i1, from column j0 to the diagonal.
 func addCorner[T Float](y, x []float64, a view[T], i0, i1, j0 int) {
 	for i := i0; i < i1; i++ {
 		row := a.row(i)

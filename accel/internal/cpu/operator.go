@@ -17,20 +17,20 @@ type operator[T Float] struct {
 func (*operator[T]) Free() {}
 
 func (o *operator[T]) Dims() (m, n int) {
-	size := o.kernel.shape()
+	size := o.kernel.Shape()
 	return size.m, size.n
 }
 
 func (o *operator[T]) Diagonal(dst []float64) error {
 	for i := range dst {
-		dst[i] = o.kernel.self(i)
+		dst[i] = o.kernel.Self(i)
 	}
 	return nil
 }
 
 func (o *operator[T]) Fill(ctx context.Context, dst compute.Matrix, rows []int) error {
 	defer keep(dst)
-	return o.engine.fill(ctx, valuesOf[T](dst), o.kernel.subset(rows, nil), whole)
+	return o.engine.fill(ctx, valuesOf[T](dst), o.kernel.Subset(rows, nil), whole)
 }
 
 func (o *operator[T]) Apply(ctx context.Context, dst, w *points.Dense) error {
@@ -59,14 +59,14 @@ func walk(ctx context.Context, size shape, whole area, wanted part, visit func(t
 // evaluate returns the values of one tile, in s.
 func (t *Table[T]) evaluate(s *scratch, k tiler[T], tile area) view[T] {
 	values := takeView[T](s, tile.i1-tile.i0, roundUp(tile.j1-tile.j0, t.wide()))
-	k.tile(s, values, tile.i0, tile.j0)
+	k.Tile(s, values, tile.i0, tile.j0)
 	return values.colRange(0, tile.j1-tile.j0)
 }
 
 // evaluateInto sets the part of dst that is the given tile.
 func (t *Table[T]) evaluateInto(s *scratch, dst view[T], k tiler[T], tile area) {
 	if dst.cols%t.wide() == 0 {
-		k.tile(s, dst, tile.i0, tile.j0)
+		k.Tile(s, dst, tile.i0, tile.j0)
 		return
 	}
 	defer s.rewind(s.used)
@@ -84,7 +84,7 @@ func (e *engine[T]) bandRows(size shape) int {
 
 // fill sets dst to the matrix k.
 func (e *engine[T]) fill(ctx context.Context, dst view[T], k tiler[T], wanted part) error {
-	size := k.shape()
+	size := k.Shape()
 	height, width := e.bandRows(size), max(size.n, 1)
 	bands := ceilDiv(size.m, height)
 	if bands < e.threads {
@@ -104,12 +104,12 @@ func (e *engine[T]) fill(ctx context.Context, dst view[T], k tiler[T], wanted pa
 
 // apply sets dst to w·kᵀ.
 func (e *engine[T]) apply(ctx context.Context, dst, w view[float64], k tiler[T]) error {
-	size := k.shape()
-	dst.clear()
+	size, sums := k.Shape(), e.newProducts(dst, w)
+	defer sums.finish()
 	height := e.bandRows(size)
 	return e.each(ctx, ceilDiv(size.m, height), size.work(), func(s *scratch, band int) {
 		walk(ctx, size, area{band * height, min((band+1)*height, size.m), 0, size.n}, whole, func(tile area) {
-			e.dots(dst.colRange(tile.i0, tile.i1), w.colRange(tile.j0, tile.j1), e.evaluate(s, k, tile))
+			sums.add(e.evaluate(s, k, tile), tile.i0, tile.j0)
 			s.reset()
 		})
 	})
@@ -117,7 +117,7 @@ func (e *engine[T]) apply(ctx context.Context, dst, w view[float64], k tiler[T])
 
 func (o *operator[T]) Backproject(ctx context.Context, dst, w *points.Dense, weights []float64, r *points.Dense) error {
 	const mostLanes, leastRows = 32, 256
-	e, size, t := o.engine, o.kernel.shape(), dst.Rows
+	e, size, t := o.engine, o.kernel.Shape(), dst.Rows
 	// Each lane sums its own rows, and the lanes are added in order.
 	rows := roundUp(max(ceilDiv(size.m, mostLanes), leastRows), size.height)
 	lanes := make([]view[float64], ceilDiv(size.m, rows))
@@ -128,7 +128,7 @@ func (o *operator[T]) Backproject(ctx context.Context, dst, w *points.Dense, wei
 		for i0, end := lane*rows, min((lane+1)*rows, size.m); i0 < end && ctx.Err() == nil; i0 += size.height {
 			height := min(size.height, end-i0)
 			for j := 0; j < size.n; j += size.width {
-				o.kernel.tile(s, buffer.slice(0, height, j, min(j+size.width, buffer.cols)), i0, j)
+				o.kernel.Tile(s, buffer.slice(0, height, j, min(j+size.width, buffer.cols)), i0, j)
 			}
 			strip, v := buffer.slice(0, height, 0, size.n), coefficients.colRange(0, height)
 			v.clear()

@@ -24,7 +24,7 @@ func (x *pointSet[T]) Query(ctx context.Context, z compute.Source) (compute.Oper
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return &operator[T]{x.engine, x.kernel.query(z)}, nil
+	return &operator[T]{x.engine, x.kernel.Query(z)}, nil
 }
 
 func (x *pointSet[T]) Gram(ctx context.Context, dst compute.Matrix) error {
@@ -42,7 +42,7 @@ func (x *pointSet[T]) Fill(ctx context.Context, dst compute.Matrix, rows []int) 
 
 // fillSymmetric sets dst to the whole of the symmetric k.
 func (e *engine[T]) fillSymmetric(ctx context.Context, dst view[T], k tiler[T]) error {
-	size := k.shape()
+	size := k.Shape()
 	if size.flops < mirrorFlops {
 		return e.fill(ctx, dst, k, whole)
 	}
@@ -67,17 +67,17 @@ func (e *engine[T]) fillSymmetric(ctx context.Context, dst view[T], k tiler[T]) 
 
 // Apply evaluates each value once, for both of its places.
 func (x *pointSet[T]) Apply(ctx context.Context, dst, w *points.Dense) error {
-	e, size := x.engine, x.kernel.shape()
+	e, size := x.engine, x.kernel.Shape()
 	side := roundUp(pairBlock(size.n, 1024), size.width)
-	y, v := viewOf(dst), viewOf(w)
-	y.clear()
+	sums := e.newProducts(viewOf(dst), viewOf(w))
+	defer sums.finish()
 	return e.eachPair(ctx, ceilDiv(size.n, side), size.work()/2, func(s *scratch, i, j int) {
 		block := area{i * side, min((i+1)*side, size.n), j * side, min((j+1)*side, size.n)}
 		walk(ctx, size, block, whole, func(tile area) {
 			values := e.evaluate(s, x.kernel, tile)
-			e.dots(y.colRange(tile.i0, tile.i1), v.colRange(tile.j0, tile.j1), values)
+			sums.add(values, tile.i0, tile.j0)
 			if i != j {
-				e.accumulate(y.colRange(tile.j0, tile.j1), v.colRange(tile.i0, tile.i1), values)
+				sums.addMirrored(s, values, tile.i0, tile.j0)
 			}
 			s.reset()
 		})

@@ -49,9 +49,9 @@ func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 	return p, true
 }
 
-func (p *program[T]) shape() shape { return p.size }
+func (p *program[T]) Shape() shape { return p.size }
 
-func (p *program[T]) query(z compute.Source) tiler[T] {
+func (p *program[T]) Query(z compute.Source) tiler[T] {
 	out := *p
 	out.z, out.factors = z.Vectors, slices.Clone(p.factors)
 	out.size.m, _ = z.Vectors.Dims()
@@ -62,7 +62,7 @@ func (p *program[T]) query(z compute.Source) tiler[T] {
 	return &out
 }
 
-func (p *program[T]) subset(rows, cols []int) tiler[T] {
+func (p *program[T]) Subset(rows, cols []int) tiler[T] {
 	out := *p
 	out.size, out.factors = p.size.subset(rows, cols), slices.Clone(p.factors)
 	for i := range out.factors {
@@ -78,7 +78,7 @@ func (p *program[T]) subset(rows, cols []int) tiler[T] {
 	return &out
 }
 
-func (p *program[T]) self(i int) (sum float64) {
+func (p *program[T]) Self(i int) (sum float64) {
 	_, values := rowOf(p.z, i)
 	for _, term := range p.terms {
 		product := term.Scale
@@ -90,16 +90,16 @@ func (p *program[T]) self(i int) (sum float64) {
 	return sum
 }
 
-func (p *program[T]) tile(s *scratch, dst view[T], i0, j0 int) {
+func (p *program[T]) Tile(s *scratch, dst view[T], i0, j0 int) {
 	if len(p.terms) == 1 && p.terms[0].Scale == 1 && len(p.terms[0].Factors) == 1 {
-		p.factors[p.terms[0].Factors[0]].tile(s, dst, i0, j0)
+		p.factors[p.terms[0].Factors[0]].Tile(s, dst, i0, j0)
 		return
 	}
 	defer s.rewind(s.used)
 	var values [compute.MaxFactors][]T
 	for f := range p.factors {
 		v := takeView[T](s, dst.rows, dst.cols)
-		p.factors[f].tile(s, v, i0, j0)
+		p.factors[f].Tile(s, v, i0, j0)
 		values[f] = v.data
 	}
 	dst.clear()

@@ -93,20 +93,20 @@ func storeDense[T Float](p *plan, dst view[T], x points.Vectors) {
 	}
 }
 
-func (out *side[T]) storeSparse(p *plan, x *points.Sparse) {
-	out.common.endRow()
-	out.rare.endRow()
-	for i := range out.term {
-		index, values := x.Row(i)
+func (x *side[T]) storeSparse(p *plan, z *points.Sparse) {
+	x.common.endRow()
+	x.rare.endRow()
+	for i := range x.term {
+		index, values := z.Row(i)
 		for k, j := range index {
 			if v := stored[T](p, int(j), values[k]); p.slot != nil && p.slot[j] >= 0 {
-				out.common.add(p.slot[j], v)
+				x.common.add(p.slot[j], v)
 			} else {
-				out.rare.add(j, v)
+				x.rare.add(j, v)
 			}
 		}
-		out.common.endRow()
-		out.rare.endRow()
+		x.common.endRow()
+		x.rare.endRow()
 	}
 }
 

@@ -8,7 +8,7 @@ type Float interface{ float32 | float64 }
 // MaxWorkingSet bounds n in [Table.Step] and [Table.Partner].
 const MaxWorkingSet = 2048
 
-// Excluded, as a variable's rise or fall, keeps it from being chosen.
+// Excluded is the rise or fall of a variable that must not be chosen.
 const Excluded = -1e30
 
 // Table is the micro-kernels of one instruction set and precision.

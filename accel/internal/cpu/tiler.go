@@ -9,17 +9,17 @@ import (
 
 // tiler evaluates a kernel matrix k(Z,X) a tile at a time.
 type tiler[T Float] interface {
-	shape() shape
-	// tile sets dst to the values from row i0 and column j0. j0 is a multiple of the
+	Shape() shape
+	// Tile sets dst to the values from row i0 and column j0. j0 is a multiple of the
 	// shape's width. dst's columns are a multiple of the table's wide width, so the
 	// last tile has some past the matrix, which get any values.
-	tile(s *scratch, dst view[T], i0, j0 int)
-	// self returns k(zᵢ,zᵢ).
-	self(i int) float64
-	// query returns the matrix with other rows.
-	query(z compute.Source) tiler[T]
-	// subset returns some rows and columns, where nil means all. It has no self.
-	subset(rows, cols []int) tiler[T]
+	Tile(s *scratch, dst view[T], i0, j0 int)
+	// Self returns k(zᵢ,zᵢ).
+	Self(i int) float64
+	// Query returns the matrix with other rows.
+	Query(z compute.Source) tiler[T]
+	// Subset returns some rows and columns, where nil means all. It has no Self.
+	Subset(rows, cols []int) tiler[T]
 }
 
 // shape is a kernel matrix's size, its best tile, and its cost.
@@ -63,19 +63,19 @@ type narrowed[T Float] struct {
 	engine *engine[T]
 }
 
-func (n narrowed[T]) shape() shape {
-	s := n.tiler.shape()
+func (n narrowed[T]) Shape() shape {
+	s := n.tiler.Shape()
 	s.width, s.flops = roundUp(s.width, n.engine.wide()), 3*s.flops
 	return s
 }
 
-func (n narrowed[T]) tile(s *scratch, dst view[T], i0, j0 int) {
+func (n narrowed[T]) Tile(s *scratch, dst view[T], i0, j0 int) {
 	defer s.rewind(s.used)
-	inner, least := n.tiler.shape(), compute.FlushBelow(PrecisionOf[T]())
+	inner, least := n.tiler.Shape(), compute.FlushBelow(PrecisionOf[T]())
 	exact := takeView[float64](s, dst.rows, inner.width)
 	for j := 0; j < dst.cols && j0+j < inner.n; j += inner.width {
 		part := exact.colRange(0, min(inner.width, dst.cols-j, roundUp(inner.n-j0-j, n.engine.double.wide())))
-		n.tiler.tile(s, part, i0, j0+j)
+		n.tiler.Tile(s, part, i0, j0+j)
 		for i := range dst.rows {
 			row := dst.row(i)[j:]
 			for c, v := range part.row(i) {
@@ -88,10 +88,10 @@ func (n narrowed[T]) tile(s *scratch, dst view[T], i0, j0 int) {
 	}
 }
 
-func (n narrowed[T]) query(z compute.Source) tiler[T] { return narrowed[T]{n.tiler.query(z), n.engine} }
+func (n narrowed[T]) Query(z compute.Source) tiler[T] { return narrowed[T]{n.tiler.Query(z), n.engine} }
 
-func (n narrowed[T]) subset(rows, cols []int) tiler[T] {
-	return narrowed[T]{n.tiler.subset(rows, cols), n.engine}
+func (n narrowed[T]) Subset(rows, cols []int) tiler[T] {
+	return narrowed[T]{n.tiler.Subset(rows, cols), n.engine}
 }
 
 // hosted is a kernel that only its own Go code can evaluate.
@@ -109,21 +109,21 @@ func newHosted(e *engine[float64], host compute.Host) *hosted {
 	return &hosted{e, host, points.Range(0, m), points.Range(0, n)}
 }
 
-func (h *hosted) shape() shape {
+func (h *hosted) Shape() shape {
 	const flops = 2000 // unknown, and taken to be worth threads and a cache
 	return shape{len(h.rows), len(h.cols), stripRows, 128, flops}
 }
 
-func (h *hosted) tile(_ *scratch, dst view[float64], i0, j0 int) {
+func (h *hosted) Tile(_ *scratch, dst view[float64], i0, j0 int) {
 	cols := h.cols[j0:min(j0+dst.cols, len(h.cols))]
 	part := dst.colRange(0, len(cols))
 	h.host.Block(&points.Dense{Rows: part.rows, Cols: part.cols, Stride: part.stride, Data: part.data}, h.rows[i0:i0+dst.rows], cols)
 }
 
-func (h *hosted) self(i int) float64                    { return h.host.Self(i) }
-func (h *hosted) query(z compute.Source) tiler[float64] { return newHosted(h.engine, z.Host) }
+func (h *hosted) Self(i int) float64                    { return h.host.Self(i) }
+func (h *hosted) Query(z compute.Source) tiler[float64] { return newHosted(h.engine, z.Host) }
 
-func (h *hosted) subset(rows, cols []int) tiler[float64] {
+func (h *hosted) Subset(rows, cols []int) tiler[float64] {
 	out := *h
 	if rows != nil {
 		out.rows = gather(h.rows, rows)
