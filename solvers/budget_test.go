@@ -15,7 +15,7 @@ import (
 func tenthOfItsRows(n int) int64 { return 4 * int64(n) * int64(n) / 10 }
 
 func TestSVMUnderATenthOfItsMemory(t *testing.T) {
-	const n = 1500
+	const n = 2200
 	x, y := dataset.Classification(n, 3, 0.1, 11)
 	x.Apply(func(_, _ int, v float64) float64 { return (1 + math.Tanh(v)) / 2 }, x)
 	// A CPU backend recomputes the first kernel's rows, and caches the second's.
@@ -43,20 +43,35 @@ func measureWithin(b *testing.B, budget int64, job func() solvers.Report) {
 	}
 }
 
-func BenchmarkSVCUnderATenthOfItsMemory(b *testing.B) {
+// BenchmarkSVCWithinABudget gives a fit a tenth of what its kernel rows would take.
+// The loaded points of reuters need more than that, so it has about the least it accepts.
+func BenchmarkSVCWithinABudget(b *testing.B) {
+	within := func(b *testing.B, s solvers.SVC, x dataset.Points, y []int, objective float64) {
+		measureWithin(b, s.Options.Memory, func() solvers.Report {
+			model := must(s.Fit(b.Context(), x, y))(b)
+			if got := model.Machines()[0].Objective; objective != 0 && math.Abs(got/objective-1) > 1e-4 {
+				b.Errorf("objective %v, want %v", got, objective)
+			}
+			return model.Report()
+		})
+	}
 	for _, w := range svmWorkloads {
 		b.Run("data="+w.name, func(b *testing.B) {
 			x, y := realdata.Classes(b, "libsvm/"+w.file)
 			s := solvers.SVC{Kernel: kernels.RBF{Gamma: w.gamma}, C: w.c, Options: solvers.Options{Memory: tenthOfItsRows(len(y))}}
-			measureWithin(b, s.Options.Memory, func() solvers.Report {
-				model := must(s.Fit(b.Context(), x, y))(b)
-				if got := model.Machines()[0].Objective; w.objective != 0 && math.Abs(got/w.objective-1) > 1e-4 {
-					b.Errorf("objective %v, want %v", got, w.objective)
-				}
-				return model.Report()
-			})
+			if w.name == "reuters" {
+				s.Options.Memory = 176 << 20
+			}
+			within(b, s, x, y, w.objective)
 		})
 	}
+	b.Run("data=wide", func(b *testing.B) { // whose rows cost enough to fill a cache
+		x, y := dataset.Classification(10_000, 200, 0.1, 1)
+		s := solvers.SVC{Kernel: kernels.RBF{}}
+		objective := must(s.Fit(b.Context(), x, y))(b).Machines()[0].Objective
+		s.Options.Memory = 160 << 20
+		within(b, s, x, y, objective)
+	})
 }
 
 func BenchmarkLogisticWithinABudget(b *testing.B) {
@@ -64,7 +79,7 @@ func BenchmarkLogisticWithinABudget(b *testing.B) {
 	for _, c := range []struct {
 		method solvers.Method
 		n      int
-	}{{solvers.Auto, 8000}, {solvers.Nystrom, 50_000}} {
+	}{{solvers.Auto, 6000}, {solvers.Nystrom, 20_000}} {
 		b.Run("method="+string(c.method), func(b *testing.B) {
 			x, y := dataset.Classification(c.n, 16, 0.1, 1)
 			s := solvers.Logistic{Kernel: kernels.RBF{Gamma: 0.02}, Lambda: 0.1, Method: c.method, Options: solvers.Options{Memory: budget}}

@@ -147,3 +147,27 @@ func rowValues(x points.Set) float64 {
 	}
 	return structured
 }
+
+// loadedValues estimates the numbers that a backend holds for each point of x. It
+// may give every sparse point a place for the features that many of them have.
+func loadedValues(x points.Set) float64 {
+	const sample, commonShare = 1024, 1.0 / 32
+	sparse, ok := x.(*points.Sparse)
+	if !ok {
+		return rowValues(x)
+	}
+	n, values := points.Len(x), rowValues(x)
+	step, counts := n/sample+1, map[int32]int{}
+	for i := 0; i < n; i += step {
+		index, _ := sparse.Row(i)
+		for _, j := range index {
+			counts[j]++
+		}
+	}
+	for _, count := range counts {
+		if float64(count*step) >= commonShare*float64(n) {
+			values++
+		}
+	}
+	return values
+}

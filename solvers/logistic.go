@@ -169,7 +169,7 @@ func (s Logistic) openExact(ctx context.Context, data points.Annotated, p *logis
 	if err != nil {
 		return nil, err
 	}
-	loaded := 8 * n * queryCopies * rowValues(x)
+	loaded := 8 * n * queryCopies * loadedValues(x)
 	j, err := s.Options.open(n*n*(entryFlops(x)+logisticProducts*2*float64(p.Classes)), loaded)
 	if err != nil {
 		return nil, err

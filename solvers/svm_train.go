@@ -20,13 +20,15 @@ const (
 	defaultSMOTolerance = 1e-3
 )
 
-// What an SVM fit holds besides its row cache.
+// What an SVM fit holds besides its row cache, with the garbage that Go's heap
+// carries between collections. BenchmarkSVCWithinABudget checks them.
 const (
 	// smoVariableBytes covers a variable's statement, its solution, the start it
 	// came from, and the backend's working copy.
-	smoVariableBytes = 160
-	// smoValueBytes covers a feature value, loaded in both precisions.
-	smoValueBytes = 20
+	smoVariableBytes = 400
+	// smoValueBytes covers a feature value, loaded in both precisions and packed
+	// again for the variables that shrinking leaves.
+	smoValueBytes = 64
 	// smoMinRows is the smallest row cache worth starting with.
 	smoMinRows = 16
 )
@@ -71,7 +73,7 @@ func (s smoSettings) start(ctx context.Context, x points.Set, tasks, largest int
 		return nil, fmt.Errorf("MaxIterations is %d: use a positive limit, or 0 for the default", s.maxIterations)
 	}
 	n := float64(points.Len(x))
-	fixed := n * (smoValueBytes*rowValues(x) + 8*smo.AuditRows)
+	fixed := n * (smoValueBytes*loadedValues(x) + 8*smo.AuditRows)
 	minProblems, minCache := smoVariableBytes*float64(largest), 8*smoMinRows*n
 	need := fixed + minProblems + minCache
 	j, err := s.options.open(n*n*entryFlops(x), need)

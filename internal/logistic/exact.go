@@ -31,6 +31,9 @@ const (
 	readFlops = 12
 	// sketchProducts is the products that making an exact fit's preconditioner may cost.
 	sketchProducts = 30
+	// sketchShare is the part of the room that it may take. The rest is for the
+	// garbage that Go's heap carries between collections.
+	sketchShare = 0.75
 )
 
 // Exact is the span of k(xᵢ,·) over all the points, where the minimum lies.
@@ -73,7 +76,7 @@ func NewExact(ctx context.Context, s Setting, space *lower.Space) (_ *Exact, err
 		}
 	}
 	m := min(n, int(math.Cbrt(sketchProducts*e.productFlops()/sketchFlops(1, s.Functions, 0))))
-	for m > 0 && nystrom.Bytes(m, s.Values, 1+s.Functions)+8*float64(m)*float64(n) > room {
+	for m > 0 && nystrom.Bytes(m, s.Values, 1+s.Functions)+8*float64(m)*float64(n) > sketchShare*room {
 		m = m * 7 / 8
 	}
 	e.centers = nystrom.Draw(n, m, nil, s.Random)
