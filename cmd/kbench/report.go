@@ -135,7 +135,7 @@ func (s *section) Charts() []*chart {
 	}
 	return slices.DeleteFunc([]*chart{
 		newChart("Throughput against size", "points", rateUnit, prefixed, prefixed, rates),
-		newChart("Error against time", "seconds", "relative error", prefixed, scientific, errors),
+		newChart("Error against time", "time", "relative error", func(v float64) string { return prefixed(v) + "s" }, scientific, errors),
 	}, func(c *chart) bool { return c == nil })
 }
 
