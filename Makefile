@@ -8,7 +8,7 @@ LINTERS ?= .tools/linters
 PEERS ?= .tools/peers
 
 VERSION ?= $(shell git describe --tags --always --dirty)
-APIDIFF := GOFLAGS=-trimpath go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 MODULE := github.com/mercer-go/mercer
 
 .PHONY: build test bench bench-peers generate lint cross race purego arm64 generated api api-check dist clean help
@@ -40,11 +40,11 @@ lint: | $(LINTERS) ## lint the Go, Python, shell and workflow files
 	actionlint
 
 # vet compares each architecture's assembly with its Go declarations.
-cross: ## vet and link for arm64, a 32-bit target, macOS and Windows
+cross: ## vet for arm64 and a 32-bit target, and build for those, macOS and Windows
+	GOARCH=arm64 go vet ./...
+	GOARCH=386 go vet ./...
 	for target in linux/arm64 linux/386 darwin/arm64 windows/amd64; do \
-		export GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=0; \
-		go vet ./...; \
-		go build -o bin/$$GOOS-$$GOARCH/ ./cmd/...; \
+		GOOS=$${target%/*} GOARCH=$${target#*/} go build -o bin/$$target/ ./cmd/...; \
 	done
 
 # The detector cannot see into assembly, and the generic backend has the same threading.
@@ -64,10 +64,11 @@ generated: generate ## fail unless the committed assembly is current
 	test -z "$$(git ls-files --others --exclude-standard accel/simd)"
 
 api: ## record the public API
-	$(APIDIFF) -m -w .ci/api $(MODULE)
+	GOFLAGS=-trimpath $(APIDIFF) -m -w .ci/api $(MODULE)
 
 api-check: ## fail if the API is not compatible with the record
-	changes=$$($(APIDIFF) -m -incompatible .ci/api $(MODULE)); echo "$$changes"; test -z "$$changes"
+	changes=$$($(APIDIFF) -m -incompatible .ci/api $(MODULE) 2> >(grep -v '^Ignoring internal' >&2)); \
+	echo "$${changes:-compatible}"; test -z "$$changes"
 
 # Linux on the builder's architecture has cgo, so that it can find a GPU.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
