@@ -11,10 +11,16 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 MODULE := github.com/mercer-go/mercer
 
-.PHONY: build test bench bench-peers generate lint cross race purego arm64 generated api api-check dist clean help
+.PHONY: build cuda test bench bench-peers generate lint cross race purego arm64 generated api api-check dist clean help
 
 build: ## build kbench and mercer into bin/
 	go build -o bin/ ./cmd/...
+
+CUDA_HOME ?= /usr/local/cuda
+cuda: export CGO_CFLAGS := -O2 -Wno-deprecated-declarations -I$(abspath $(CUDA_HOME))/include -include $(CURDIR)/accel/cuda/cuda13.h
+cuda: export CGO_LDFLAGS := -L$(abspath $(CUDA_HOME))/lib64/stubs -L$(abspath $(CUDA_HOME))/lib/stubs
+cuda: ## the same, linked to the CUDA driver; CUDA_HOME names a toolkit, 12 or 13
+	go build -tags cuda -o bin/ ./cmd/...
 
 test: ## run the tests, on real data too if MERCER_DATA names its folder
 	go test ./...

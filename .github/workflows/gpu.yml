@@ -19,11 +19,24 @@ jobs:
         include:
           - { driver: loaded at run time }
           - { driver: linked, tags: cuda }
+    env:
+      GOFLAGS: -tags=${{ matrix.tags }}
+      MERCER_REQUIRE: cuda # a missing device fails rather than skips
+      CGO_CFLAGS: >-
+        -O2 -Wno-deprecated-declarations -I/usr/local/cuda/include
+        -include ${{ github.workspace }}/accel/cuda/cuda13.h
+      CGO_LDFLAGS: -L/usr/local/cuda/lib64/stubs
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      # Naming the backend makes a missing device a failure.
-      - run: go run -tags=${{ matrix.tags }} ./cmd/kbench check --backend cuda
-      - run: go test -tags=${{ matrix.tags }} ./...
+      - run: go run ./cmd/kbench check --backend cuda
+      - run: go test ./...
+      - name: compute-sanitizer
+        run: |
+          go test -c -o cuda.test ./accel/cuda
+          for tool in memcheck racecheck synccheck; do
+            /usr/local/cuda/bin/compute-sanitizer --tool "$tool" --error-exitcode 1 \
+              ./cuda.test -test.short -test.run Conformance
+          done

@@ -106,7 +106,7 @@ type tuning struct {
 func defaultTuning() tuning {
 	return tuning{
 		panel: 1 << 24, strip: 1 << 28, blocks: 1024,
-		productWidth: 64, sparsity: 64, denseEntries: 1 << 27,
+		productWidth: 64, sparsity: 64, denseEntries: 1 << 26,
 		leaf: 256, workingSet: 1024, waveEntries: 1 << 25,
 	}
 }
