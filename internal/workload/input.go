@@ -32,6 +32,9 @@ func (w *Workload) load(ctx context.Context) (err error) {
 	} else {
 		err = w.read(ctx)
 	}
+	if err != nil && strings.Contains(err.Error(), "(--") {
+		return fmt.Errorf("%w; those flags are mercer's, and a benchmark takes only files that need none", err)
+	}
 	if err != nil {
 		return err
 	}

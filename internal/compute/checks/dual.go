@@ -148,10 +148,10 @@ func (t *trial) batch(x loaded, cacheBytes int64) compute.Batch {
 	return batch
 }
 
-func (t *trial) converges(x loaded, cacheBytes int64, problems ...compute.Problem) []compute.Solution {
+func (t *trial) converges(x loaded, cacheBytes int64, problems ...compute.Problem) {
 	batch := t.batch(x, cacheBytes)
 	defer batch.Free()
-	return t.convergesIn(batch, x, problems...)
+	t.convergesIn(batch, x, problems...)
 }
 
 func (t *trial) convergesIn(batch compute.Batch, x loaded, problems ...compute.Problem) []compute.Solution {
