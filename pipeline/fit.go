@@ -3,6 +3,8 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -21,10 +23,20 @@ func (p *Problem) Fit(ctx context.Context) (*Model, error) {
 		return nil, err
 	}
 	fitted, err := s.fit(ctx)
-	if failed(err) {
+	if err = p.explain(err); failed(err) {
 		return nil, err
 	}
 	return p.model(s, fitted), err
+}
+
+var numberedClass = regexp.MustCompile(`\b(class|classes|label) \d`)
+
+// explain adds the names of the classes to a solver's error that calls them by their codes.
+func (p *Problem) explain(err error) error {
+	if _, own := p.classes.codes(); own || err == nil || !numberedClass.MatchString(err.Error()) {
+		return err
+	}
+	return fmt.Errorf("%w (the classes count from 0: %s)", err, listed(p.classes.words))
 }
 
 // failed reports whether err is one that comes without a usable result.

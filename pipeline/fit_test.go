@@ -37,6 +37,8 @@ func (s sample) text(unit float64) string {
 	return b.String()
 }
 
+func square(x float64) float64 { return x * x }
+
 type formula func(a, b [2]float64) float64
 
 // posterior is the textbook's mean and variance at z, given a constant prior mean.
@@ -69,15 +71,15 @@ func (s sample) standardised(gamma float64) formula {
 		variances[j] = stat.PopVariance(column, nil)
 	}
 	return func(a, b [2]float64) float64 {
-		return math.Exp(-gamma * (math.Pow(a[0]-b[0], 2)/variances[0] + math.Pow(a[1]-b[1], 2)/variances[1]))
+		return math.Exp(-gamma * (square(a[0]-b[0])/variances[0] + square(a[1]-b[1])/variances[1]))
 	}
 }
 
 func TestGPAgainstTheTextbook(t *testing.T) {
 	s, z := newSample(25), [2]float64{2003, 0.1}
-	squared := func(a, b [2]float64) float64 { return math.Pow(a[0]-b[0], 2) + math.Pow(a[1]-b[1], 2) }
+	squared := func(a, b [2]float64) float64 { return square(a[0]-b[0]) + square(a[1]-b[1]) }
 	sines := func(a, b [2]float64) float64 {
-		return math.Pow(math.Sin(math.Pi*(a[0]-b[0])/7), 2) + math.Pow(math.Sin(math.Pi*(a[1]-b[1])/7), 2)
+		return square(math.Sin(math.Pi*(a[0]-b[0])/7)) + square(math.Sin(math.Pi*(a[1]-b[1])/7))
 	}
 	mean := stat.Mean(s.y, nil)
 	for _, test := range []struct {

@@ -6,7 +6,10 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/parse"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -68,6 +71,11 @@ func (l *layout) readOptions(o dataset.ReadOptions) dataset.ReadOptions {
 	if o.ImageWidth == 0 && o.ImageHeight == 0 {
 		o.ImageWidth, o.ImageHeight = l.reading.ImageWidth, l.reading.ImageHeight
 	}
+	if o.Header == dataset.Detect && l.format == dataset.Table && !l.showsHeader() {
+		if o.Header = dataset.No; l.header {
+			o.Header = dataset.Yes
+		}
+	}
 	target := slices.Index(l.roles, targetRole)
 	for _, j := range l.having(func(r role) bool { return r != numberRole && r != unusedRole }) {
 		name := l.names[j]
@@ -77,6 +85,15 @@ func (l *layout) readOptions(o dataset.ReadOptions) dataset.ReadOptions {
 		o.Text = append(o.Text, name)
 	}
 	return o
+}
+
+// showsHeader reports whether the features alone tell a header from a row, by a
+// word above numbers. If not, other files are taken to be as the training file was.
+func (l *layout) showsHeader() bool {
+	return slices.ContainsFunc(l.having(func(r role) bool { return r == numberRole }), func(j int) bool {
+		_, isNumber := parse.NumberCell(l.names[j], l.reading.Missing)
+		return !l.header || !isNumber
+	})
 }
 
 // extract returns the features of d, and its target column or −1.
@@ -169,10 +186,10 @@ func (l *layout) match(d *dataset.Data) ([]int, error) {
 	if l.header && d.Header {
 		index := indexOf(names)
 		for j, name := range l.names {
-			if k, ok := index[name]; ok {
+			if k, ok := index[canonical(name)]; ok {
 				place[j] = k
 			} else if isFeature(l.roles[j]) {
-				return nil, fmt.Errorf("%s: the model needs a column %q, and the header has %s", d.Where(0), name, listed(names))
+				return nil, fmt.Errorf("%s: the model needs a column %q, and the header has %s: add the column, or say if that row is no header (--no-header)", d.Where(0), name, listed(names))
 			}
 		}
 		return place, nil
@@ -190,10 +207,14 @@ func (l *layout) match(d *dataset.Data) ([]int, error) {
 		d.Where(0), len(names), len(place), len(features))
 }
 
+// canonical gives one spelling to the ways in which Unicode can write an accent.
+func canonical(text string) string { return norm.NFC.String(text) }
+
+// indexOf returns the place of each name, by its canonical spelling.
 func indexOf(names []string) map[string]int {
 	index := make(map[string]int, len(names))
 	for j, name := range names {
-		index[name] = j
+		index[canonical(name)] = j
 	}
 	return index
 }

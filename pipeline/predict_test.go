@@ -78,6 +78,31 @@ func TestColumnsAreMatched(t *testing.T) {
 	}
 }
 
+func TestAccentsMatchHoweverUnicodeWritesThem(t *testing.T) {
+	m := fitText(t, pipeline.Recipe{Solver: pipeline.KRR}, "caf\u00e9,x,y\ncr\u00e8me,1,5\nnoir,2,9\nnoir,3,7\n")
+	want := must(m.Predict(t.Context(), pipeline.Record{"caf\u00e9": "cr\u00e8me", "x": 2}))
+	wantAnswer(t, must(m.Predict(t.Context(), pipeline.Record{"cafe\u0301": "cre\u0300me", "x": 2})), want)
+	wantAnswer(t, must(predictText(t, m, "cafe\u0301,x\ncre\u0300me,2\n")).Answers[0], want)
+}
+
+func TestHeaderThatLooksLikeARowFollowsTraining(t *testing.T) {
+	for _, test := range []struct {
+		header     dataset.Choice
+		train, row string
+	}{
+		{dataset.Yes, "400,410,y\n1,2,3\n2,1,5\n", "410,400\n2,1\n"},
+		{dataset.Detect, "colour,shape,y\nred,round,3\nblue,flat,5\n", "shape,colour\nround,red\n"},
+		{dataset.Detect, "red,round,3\nblue,flat,5\n", "red,round\n"},
+	} {
+		m := fitText(t, pipeline.Recipe{Solver: pipeline.KRR, Reading: dataset.ReadOptions{Header: test.header}}, test.train)
+		if got := must(predictText(t, m, test.row)).Answers; len(got) != 1 {
+			t.Errorf("%q gave %d answers", test.row, len(got))
+		} else {
+			wantAnswer(t, got[0], must(predictText(t, m, test.train)).Answers[0])
+		}
+	}
+}
+
 func TestUnseenCategorySetsNoIndicator(t *testing.T) {
 	m := fitText(t, pipeline.Recipe{Solver: pipeline.KRR, Scale: pipeline.None}, houses)
 	b := must(predictText(t, m, "area,town,rooms\n70,west,\n"))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/points"
@@ -122,7 +121,7 @@ func (p *Problem) readLabels(d *dataset.Data, column int) error {
 	const few = 20 // classes that may have a row or two each
 	switch classes, name := p.classes.words, p.layout.target(); {
 	case len(classes) < 2:
-		return fmt.Errorf("%s: the target, column %q, is %q in every row, and a classifier needs two classes or more", d.Where(p.rows[0]), name, classes[0])
+		return fmt.Errorf("%s: the target, column %q, is %q in every row, and a classifier needs two classes or more: name another (--target)", d.Where(p.rows[0]), name, classes[0])
 	case len(classes) > few && 2*len(classes) > len(p.rows) || len(classes) > maxClasses:
 		remedy := "name another (--target), or predict numbers with svr, krr or gp"
 		if d.Format == dataset.FASTA {
@@ -214,64 +213,4 @@ func (p *Problem) readGroups(ctx context.Context, d *dataset.Data) error {
 		p.groups = append(p.groups, groups.find(cells[i]))
 	}
 	return nil
-}
-
-// describe writes the notes.
-func (p *Problem) describe(d *dataset.Data) {
-	note := func(format string, args ...any) { p.notes = append(p.notes, fmt.Sprintf(format, args...)) }
-	l := p.layout
-	if p.in.set == nil {
-		note("read %s and %s from a table", counted(d.Len(), "row"), counted(len(l.having(isFeature)), "feature"))
-	} else if _, width := p.in.set.Dims(); width > 0 {
-		note("read %s of %s from %s", counted(d.Len(), "row"), counted(width, "value"), formatNames[l.format])
-	} else {
-		note("read %d %s from %s", d.Len(), points.Describe(p.in.set), formatNames[l.format])
-	}
-	p.notes = append(p.notes, d.Notes...)
-	if p.labels != nil {
-		note("the target is %q, with %d classes: %s", l.target(), len(p.classes.words), listed(p.classes.words))
-	} else if p.targets != nil {
-		note("the target is %q, from %v to %v", l.target(), slices.Min(p.targets), slices.Max(p.targets))
-	}
-	if dropped := d.Len() - len(p.rows); dropped > 0 {
-		note("dropped %s without a target", counted(dropped, "row"))
-	}
-	if unused := points.Take(l.names, l.having(func(r role) bool { return r == unusedRole })); len(unused) > 0 {
-		note("not features: %s", listed(unused))
-	}
-	p.describeFeatures(note)
-}
-
-func (p *Problem) describeFeatures(note func(format string, args ...any)) {
-	var encoded, filled []string
-	number, columns, cells := 0, p.in.categories, 0
-	for _, f := range learnFeatures(p.layout, p.in, p.weightsOf(nil)) {
-		missing := 0
-		for i := range p.rows {
-			if f.categorical() && columns[0][i] == "" || !f.categorical() && math.IsNaN(p.in.numbers.Row(i)[number]) {
-				missing++
-			}
-		}
-		if f.categorical() {
-			encoded, columns = append(encoded, fmt.Sprintf("%q (%d)", f.name, f.width())), columns[1:]
-		} else {
-			number++
-		}
-		if cells += missing; missing > 0 {
-			filled = append(filled, fmt.Sprintf("%q (%d)", f.name, missing))
-		}
-	}
-	if encoded != nil {
-		note("one-hot encoded the categories of %s", strings.Join(encoded, ", "))
-	}
-	if filled != nil {
-		note("filled %s with the column's mean or commonest category: %s", counted(cells, "missing value"), strings.Join(filled, ", "))
-	}
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }

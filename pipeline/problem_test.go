@@ -45,9 +45,17 @@ func TestNotesSayWhatWasDone(t *testing.T) {
 	}
 }
 
+func TestLoneClassDrawsANote(t *testing.T) {
+	p := must(read(t, pipeline.Recipe{Solver: pipeline.SVC}, "x,y\n"+strings.Repeat("1,a\n2,b\n", 10)+"30,Total\n"))
+	if notes := strings.Join(p.Notes(), "\n"); strings.Count(notes, "only row") != 1 || !strings.Contains(notes, `line 22: this is the only row of class "Total"`) {
+		t.Error(notes)
+	}
+}
+
 func TestClassesKeepTheirSpelling(t *testing.T) {
 	for labels, want := range map[string][]string{
 		"+1 -1 1.0": {"-1", "+1"}, "10 9 2": {"2", "9", "10"}, "007 7 07": {"7", "007", "07"}, "no yes Ü": {"no", "yes", "Ü"}, "0.5 1.5 0.5": {"0.5", "1.5"},
+		"\u00e9 a e\u0301": {"a", "\u00e9"},
 	} {
 		text := "x,y\n"
 		for i, label := range strings.Fields(labels) {
@@ -105,6 +113,8 @@ func TestRefusedProblems(t *testing.T) {
 		{recipe{Solver: pipeline.SVC, Positive: "c"}, untidy, `no class is called "c"`},
 		{recipe{Solver: pipeline.SVC, ClassWeights: map[string]float64{"c": 2}}, untidy, `no class is called "c"`},
 		{recipe{Solver: pipeline.SVC, Weights: "size"}, untidy, "train: line 4: the weight is missing"},
+		{recipe{Solver: pipeline.SVC, C: math.Inf(1)}, "x,y\n1,no\n1,yes\n", `count from 0: "no", "yes"`},
+		{recipe{Solver: pipeline.KRR, Fixed: []string{"noise"}}, untidy, "does not take --fixed"},
 		{recipe{Solver: pipeline.KRR}, untidy, "is text"},
 		{recipe{Solver: pipeline.SVC}, "x,y\n1,a\n2,a\n", "two classes"},
 		{recipe{Solver: pipeline.SVC}, "x,y\n1,a\n2,b\nthree,a\n4,b\n", "train: line 4"},

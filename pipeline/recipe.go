@@ -43,7 +43,7 @@ var takes = map[Solver][]string{
 	SVR:      {"kernel", "weights", "c", "epsilon", "tol", "probability"},
 	NuSVR:    {"kernel", "weights", "c", "nu", "tol", "probability"},
 	KRR:      {"kernel", "weights", "lambda", "tol", "method", "centers"},
-	GP:       {"kernel", "weights", "noise", "no-optimize", "tol", "method", "centers"},
+	GP:       {"kernel", "weights", "noise", "no-optimize", "fixed", "tol", "method", "centers"},
 	Spline:   {"weights", "lambda"},
 	OneClass: {"kernel", "weights", "nu", "tol", "probability"},
 	PCA:      {"kernel", "weights", "components", "tol"},
@@ -145,7 +145,7 @@ func (r Recipe) given() map[string]bool {
 		"c": r.C != 0, "nu": r.Nu != 0, "tol": r.Tolerance != 0,
 		"epsilon": r.Epsilon != nil, "lambda": r.Lambda != nil, "noise": r.Noise != nil,
 		"multiclass": r.Multiclass != solvers.OneVsOne, "class-weight": r.ClassWeights != nil || r.Balanced,
-		"probability": r.Probability, "no-optimize": r.NoOptimize,
+		"probability": r.Probability, "no-optimize": r.NoOptimize, "fixed": len(r.Fixed) > 0,
 		"method": r.Method != "", "centers": r.Centers != 0, "components": r.Components != 0,
 	}
 }

@@ -148,8 +148,10 @@ func (m *Model) lookUp(r Record, feature string) (any, error) {
 	}
 	var unknown []string
 	for name := range r {
-		if _, ok := m.columns[name]; !ok {
+		if j, ok := m.columns[canonical(name)]; !ok {
 			unknown = append(unknown, name)
+		} else if m.layout.names[j] == feature {
+			return r[name], nil
 		}
 	}
 	if unknown != nil {

@@ -110,13 +110,13 @@ func search[Y solvers.Target](ctx context.Context, p *Problem, s Search, tune bo
 		run = inner.Fit
 	}
 	result, err := run(ctx, whole.x, y)
-	if result == nil {
+	if err = p.explain(err); result == nil {
 		return nil, err
 	}
 
 	t := &Tuning{Metric: result.Metric, Validation: validation(p, result.Validation)}
 	for i, trial := range result.Trials {
-		t.Trials = append(t.Trials, Trial{g.describe(trial.Settings, i, len(result.Trials)), result.Metric.Of(trial.Scores), trial.Err})
+		t.Trials = append(t.Trials, Trial{g.describe(trial.Settings, i, len(result.Trials)), result.Metric.Of(trial.Scores), p.explain(trial.Err)})
 		// Equal trials are in the order that the search prefers.
 		isBest := t.Trials[i].Score == result.Metric.Of(result.Best.Scores) && (trial.Err == nil) == (result.Best.Err == nil)
 		if isBest && t.Best.Settings == nil {

@@ -64,6 +64,13 @@ func TestTuningIsAFitWithTheBestSettings(t *testing.T) {
 	wantNear(t, "the best score", tuned.Best.Score, v.Scores.Accuracy, 0)
 }
 
+func TestGridsLengthScalesAreInTheFilesUnits(t *testing.T) {
+	r, text, record := pipeline.Recipe{Solver: pipeline.KRR, Kernel: kernels.RBF{LengthScale: 1}, Lambda: new(0.1)}, newSample(30).text(1), pipeline.Record{"u": 2003, "v": 0.1}
+	tuned := must(must(read(t, r, text)).Tune(t.Context(), pipeline.Search{Grid: solvers.Grid{"lengthscale": {4}}}))
+	r.Kernel = kernels.RBF{LengthScale: 4}
+	wantAnswer(t, must(tuned.Model.Predict(t.Context(), record)), must(fitText(t, r, text).Predict(t.Context(), record)))
+}
+
 func TestDefaultGridLeavesGivenSettingsAlone(t *testing.T) {
 	numbers, classes := newSample(30).text(1), "x,y\n1,a\n2,a\n3,a\n4,a\n5,b\n6,b\n7,b\n8,b\n"
 	type recipe = pipeline.Recipe

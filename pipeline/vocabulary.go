@@ -10,7 +10,7 @@ import (
 )
 
 // vocabulary numbers the categories of a column, or the classes of a target.
-// Spellings of one number, such as 1, +1 and 1.0, are one word.
+// Spellings of one number, such as 1, +1 and 1.0, are one word, as are those of an accent.
 type vocabulary struct {
 	words    []string
 	byText   map[string]int
@@ -23,10 +23,11 @@ func learnVocabulary(cells []string) vocabulary {
 	seen, numbers := map[string]bool{"": true}, map[float64]string{}
 	var others []string
 	for _, cell := range cells {
-		if seen[cell] {
+		key := canonical(cell)
+		if seen[key] {
 			continue
 		}
-		seen[cell] = true
+		seen[key] = true
 		if v, ok := wordValue(cell); ok {
 			numbers[v] = cmp.Or(numbers[v], cell)
 		} else {
@@ -69,7 +70,7 @@ func wordValue(word string) (float64, bool) {
 
 // find returns the number of a word, or −1.
 func (v vocabulary) find(word string) int {
-	if i, ok := v.byText[word]; ok {
+	if i, ok := v.byText[canonical(word)]; ok {
 		return i
 	}
 	if value, ok := wordValue(word); ok {

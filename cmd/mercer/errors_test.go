@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"encoding/xml"
+	"errors"
 	"io"
 	"os"
 	"runtime"
@@ -42,6 +43,8 @@ func TestFailuresNameTheirCauseAndLoseNothing(t *testing.T) {
 		{"fit svc data -o kept --memory lots", 2, "2GiB"},
 		{"fit svc data -o kept --class-weight a", 2, "a=2"},
 		{"fit svc data -o kept --backend abacus", 2, "abacus"},
+		{"fit svc data -o -", 2, "name of a file"},
+		{"fit svc data -o kept --na --json", 2, "got the flag"},
 		{"fit svc data -o data", 2, "would replace"},
 		{"tune svc data -o kept --grid c=1:10", 2, "c=1,10,100"},
 		{"tune svc data -o kept --plot search.gif", 2, "png"},
@@ -110,7 +113,7 @@ func TestLabelsStayText(t *testing.T) {
 	f := newFolder(t)
 	f.write("data", "x,<y>,kind\n1,1,=SUM(A1)\n2,4,<b>&\n3,9,-1\n4,16,+1\n5,25,\"@a,b\"\n")
 	f.run("fit svc data -c 1000 -o model")
-	if got, want := f.run("predict model data").out, "prediction\n'=SUM(A1)\n<b>&\n-1\n+1\n\"'@a,b\"\n"; got != want {
+	if got, want := f.run("predict model data -o -").out, "prediction\n'=SUM(A1)\n<b>&\n-1\n+1\n\"'@a,b\"\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	for _, kind := range []string{"boundary", "confusion"} {
@@ -118,7 +121,7 @@ func TestLabelsStayText(t *testing.T) {
 		var text strings.Builder
 		for d := xml.NewDecoder(strings.NewReader(f.read("picture.svg"))); ; {
 			token, err := d.Token()
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				break
 			}
 			if chars, ok := must(token, err).(xml.CharData); ok {

@@ -131,6 +131,19 @@ func TestTune(t *testing.T) {
 	}
 }
 
+func TestSlicesAndForecastsAreInTheFilesUnits(t *testing.T) {
+	f := newFolder(t)
+	f.write("table", "year,level\n2000,1\n2010,3\n2020,2\n2030,5\n")
+	f.write("sparse", "1 1:2000\n3 1:2010\n2 1:2020\n5 1:2030\n")
+	for _, data := range []string{"table", "sparse"} {
+		f.run("fit gp @ --scale standard --no-optimize -o model", data)
+		f.run("plot model @ -o curve.svg", data)
+		f.wantText(f.read("curve.svg"), ">2010<", "95% for the function")
+		f.run("plot model @ --from 2000 --to 2100 -o curve.svg", data)
+		f.wantText(f.read("curve.svg"), ">2100<")
+	}
+}
+
 func TestGram(t *testing.T) {
 	f := newFolder(t)
 	f.write("points", "x,y,label\n0,0,a\n30,40,b\n")

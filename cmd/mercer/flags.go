@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/mercer-go/mercer/accel"
@@ -90,6 +92,9 @@ func checkOutput(path string, others ...string) error {
 	if path == "" {
 		return nil
 	}
+	if path == "-" {
+		return command.Usagef("this output needs the name of a file, and - stands for a standard stream")
+	}
 	if dir, err := os.Stat(filepath.Dir(path)); err != nil || !dir.IsDir() {
 		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
 	}
@@ -112,6 +117,9 @@ type spellings []string
 var commaNumber = regexp.MustCompile(`^-?\d+,\d+$`)
 
 func (s *spellings) UnmarshalText(text []byte) error {
+	if bytes.HasPrefix(text, []byte("--")) && bytes.ContainsFunc(text, unicode.IsLetter) {
+		return fmt.Errorf("expected a spelling of a missing value, and got the flag %s", text)
+	}
 	if commaNumber.Match(text) {
 		*s = append(*s, string(text))
 	} else {

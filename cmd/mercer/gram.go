@@ -30,6 +30,9 @@ func (gramCommand) Help() string {
 }
 
 func (c *gramCommand) Run(ctx context.Context, streams command.Streams) error {
+	if c.Output == "-" && !c.Check {
+		c.Output = ""
+	}
 	toStdout := c.Output == "" && !c.Check
 	if c.JSON && toStdout {
 		return command.Usagef("--json needs --check or -o, since the matrix would share standard output with it")

@@ -56,7 +56,7 @@ func (s *scene) numericFeatures() (axes []axis) {
 func (s *scene) axes(names ...string) ([]axis, error) {
 	left := s.numericFeatures()
 	if len(left) < len(names) {
-		return nil, fmt.Errorf("this picture runs along %d numeric features, and the model has %d that it can vary", len(names), len(left))
+		return nil, fmt.Errorf("the model has too few numeric features to draw along: it needs %d, from a table or a LIBSVM file of at most two", len(names))
 	}
 	chosen := make([]axis, len(names))
 	for k, name := range names {

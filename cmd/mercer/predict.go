@@ -48,6 +48,9 @@ func (predictCommand) Help() string {
 }
 
 func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error {
+	if c.Output == "-" {
+		c.Output = ""
+	}
 	if c.JSON && c.Output == "" {
 		return command.Usagef("--json needs -o, since the answers would share standard output with it")
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,9 +21,9 @@ func TestPublicDataFromFitToPredict(t *testing.T) {
 		{"libsvm/svmguide2", "", "svc --scale range", "accuracy", 0.8},
 		{"libsvm/abalone_scale", "", "svr -c 10 --kernel rbf(gamma=1)", "r2", 0.55},
 		{"libsvm/dna.scale", "libsvm/dna.scale.t", "svc", "accuracy", 0.93},
-		{"libsvm/a9a", "libsvm/a9a.t", "logistic --method nystrom --centers 100", "accuracy", 0.83},
-		{"libsvm/w8a.t", "libsvm/w8a", "svc -c 64", "accuracy", 0.98},
-		{"libsvm/ijcnn1", "libsvm/ijcnn1.t", "logistic --method nystrom --centers 100 --lambda 0.01", "accuracy", 0.92},
+		{"libsvm/a9a", "libsvm/a9a.t", "svc", "accuracy", 0.848},
+		{"libsvm/w8a", "libsvm/w8a.t", "svc -c 64 --kernel rbf(gamma=0.0078125)", "accuracy", 0.989},
+		{"libsvm/ijcnn1", "libsvm/ijcnn1.t", "svc -c 32 --kernel rbf(gamma=2)", "accuracy", 0.986},
 		{"libsvm/letter.scale.t", "libsvm/letter.scale", "svc -c 16 --kernel rbf(gamma=4)", "accuracy", 0.92},
 		{"libsvm/reuters", "libsvm/reuters.t", "svc -c 10 --kernel rbf(gamma=1)", "accuracy", 0.97},
 		{"tables/penguins.csv", "", "svc --target species", "accuracy", 0.98},
@@ -73,7 +74,7 @@ func TestModelsThatLIBSVMWrote(t *testing.T) {
 		ours := table(f.run("predict @ @ --proba", path(name+".svmmodel"), data).out)
 		theirs := strings.Split(strings.TrimSpace(string(must(os.ReadFile(path(name+".out"))))), "\n")
 		for j, label := range strings.Fields(theirs[0])[1:] {
-			column := strings.Count(strings.Split(strings.Join(ours[0], ",")+",", "p_"+label+",")[0], ",")
+			column := slices.Index(ours[0], "p_"+label)
 			for i := 1; i < len(ours); i++ {
 				// LIBSVM couples the pairs by an iteration that stops at 0.005 over the number of classes.
 				f.wantNear(name+"'s p_"+label, number(ours[i][column]), number(strings.Fields(theirs[i])[j+1]), 0.005)

@@ -61,7 +61,10 @@ type trainingFlags struct {
 // problem reads the data, and says what it read. Its fits draw on the bar.
 func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, bar *command.Bar, solver pipeline.Solver, groups string) (*pipeline.Problem, error) {
 	r, m := f.Columns.recipe(solver), f.Model
-	r.Kernel, r.Fixed, r.Scale = m.Kernel.kernel, slices.Concat(m.Kernel.fixed, m.Fixed), pipeline.Scale(m.Scale)
+	r.Kernel, r.Fixed, r.Scale = m.Kernel.kernel, m.Fixed, pipeline.Scale(m.Scale)
+	if solver == pipeline.GP { // the others leave a kernel's values as they are
+		r.Fixed = slices.Concat(m.Kernel.fixed, m.Fixed)
+	}
 	r.C, r.Nu, r.Epsilon, r.Lambda, r.Noise, r.Tolerance = float64(m.C), float64(m.Nu), m.Epsilon, m.Lambda, m.Noise, float64(m.Tol)
 	r.NoOptimize, r.Components, r.Centers, r.Probability = m.NoOptimize, int(m.Components), int(m.Centers), m.Probability
 	r.ClassWeights, r.Balanced, r.Positive, r.Weights, r.Groups = m.ClassWeight.byLabel, m.ClassWeight.balanced, m.Positive, m.Weights, groups
@@ -92,11 +95,11 @@ func readProblem(ctx context.Context, streams command.Streams, r pipeline.Recipe
 func showProgress(bar *command.Bar) func(solvers.Progress) {
 	return func(p solvers.Progress) {
 		stage, fraction := p.Stage, command.Unknown
-		if p.Total > 0 {
+		if p.Total > 1 {
 			fraction = float64(p.Done) / float64(p.Total)
 		}
 		if p.Residual > 0 {
-			stage += fmt.Sprintf(" %d, residual %.1e", p.Done, p.Residual)
+			stage += fmt.Sprintf(", residual %.1e", p.Residual)
 		}
 		bar.Set(stage, fraction)
 	}
