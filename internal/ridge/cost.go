@@ -19,8 +19,8 @@ type rates struct {
 }
 
 var (
-	// Two Zen 3 cores.
-	simdRates    = rates{flops: 80e9, narrow: 2, profile: 45, bandwidth: 25e9, call: 50e-6}
+	// Two EPYC cores with AVX2.
+	simdRates    = rates{flops: 110e9, narrow: 2, profile: 25, bandwidth: 40e9, call: 50e-6}
 	genericRates = rates{flops: 9e9, narrow: 1, profile: 45, bandwidth: 10e9, call: 50e-6}
 	// An estimate for a data-centre GPU, whose float32 products are no faster.
 	deviceRates = rates{flops: 40e12, narrow: 1, profile: 150, bandwidth: 3e12, call: 500e-6}
