@@ -96,12 +96,9 @@ func (m *GPModel) jittersFrom(usual []float64) []float64 {
 func exactPosterior(ctx context.Context, space *lower.Space, system *ridge.System, factor *ridge.Factor) (*posterior, error) {
 	p := &posterior{factor: factor, system: system.Unloaded()}
 	p.resident = resident{backend: system.Backend, precision: system.Precision, space: space}
-	n := len(system.Shift)
-	p.rows = min(varianceRows, max(n/8, 32)) // as the factor's budget allows for
+	p.rows = min(varianceRows, max(len(system.Shift)/8, 32)) // as the factor's budget allows for
 	if factor == nil {
-		// A quarter of the budget goes to the vectors of the iteration.
-		const vectorBytes = 8 * 10
-		p.precision, p.rows = compute.Float64, int(min(max(system.Budget/4/vectorBytes/int64(n), 1), iteratedRows))
+		p.precision, p.rows = compute.Float64, system.Sides(iteratedRows)
 	}
 	var err error
 	p.points, err = system.Points(ctx, p.precision)

@@ -132,7 +132,7 @@ func (s KRR) fitNystrom(ctx context.Context, data points.Annotated, y *points.De
 	const passes = 15
 	random := s.Options.random()
 	rows := nystrom.Draw(y.Cols, cmp.Or(s.Centers, defaultCenters), data.Weights, random)
-	j, err := s.Options.openNystrom(data.Set, len(rows), passes, 4*float64(y.Rows), nystrom.SolveMatrices)
+	j, err := s.Options.openNystrom(data.Set, len(rows), passes, 4*float64(y.Rows), nystrom.SolveMatrices(len(rows), y.Rows))
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,7 @@ func (o Options) openExact(x points.Set, solves int) (*job, error) {
 // openNystrom starts a job on m centres that passes over x this many times,
 // at this many further operations for each kernel value, and holds this many m×m matrices.
 func (o Options) openNystrom(x points.Set, m int, passes, flops float64, matrices int) (*job, error) {
-	bytes := nystrom.Bytes(m, rowValues(x), matrices)
+	bytes := nystrom.Bytes(m, loadedValues(x), matrices)
 	j, err := o.open(passes*float64(points.Len(x))*float64(m)*(entryFlops(x)+flops)+20*math.Pow(float64(m), 3), bytes)
 	if err != nil {
 		return nil, err
@@ -88,10 +88,20 @@ func (o Options) openNystrom(x points.Set, m int, passes, flops float64, matrice
 // system returns K + diag(shift) for the points of space. The caller frees it.
 func (j *job) system(space *lower.Space, shift []float64, tolerance float64) *ridge.System {
 	return &ridge.System{
-		Backend: j.backend, Source: space.Source(), Shift: shift,
+		Backend: j.backend, Source: space.Source(), Shift: shift, Values: spaceValues(space),
 		Precision: j.precision, Tolerance: tolerance, Budget: j.budget(),
 		Threads: j.options.Threads, Seed: j.options.Seed, Progress: j.cgProgress,
 	}
+}
+
+// spaceValues estimates the numbers that a backend holds for each point of space,
+// of which each factor of the kernel may need its own view.
+func spaceValues(space *lower.Space) float64 {
+	source := space.Source()
+	if source.Host != nil {
+		return space.Features()
+	}
+	return float64(len(source.Program.Factors)) * loadedValues(source.Vectors)
 }
 
 func (j *job) cgProgress(iteration int, residual float64) {

@@ -14,7 +14,6 @@ import (
 
 // The number of m×m matrices that each call holds, with the basis.
 const (
-	SolveMatrices     = 2
 	ConditionMatrices = 3 // one is for the caller's copy of the factor
 	GradientMatrices  = 6
 )

@@ -103,6 +103,13 @@ type Fit struct {
 	cg.Result
 }
 
+// SolveMatrices returns the memory of Solve for this many targets, in m×m matrices.
+func SolveMatrices(m, targets int) int {
+	// A target has the vectors of its iteration, a backend's partial sums, and a block of the data.
+	const vectors = 64
+	return 2 + vectors*targets/m
+}
+
 // Solve fits each row of y, by conjugate gradients that pass over the data once
 // in each iteration.
 func (b *Basis) Solve(ctx context.Context, r Regression, y *points.Dense) (Fit, error) {

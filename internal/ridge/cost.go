@@ -20,7 +20,7 @@ type rates struct {
 
 var (
 	// Two EPYC cores with AVX2.
-	simdRates    = rates{flops: 110e9, narrow: 2, profile: 25, bandwidth: 40e9, call: 50e-6}
+	simdRates    = rates{flops: 110e9, narrow: 2, profile: 50, bandwidth: 40e9, call: 50e-6}
 	genericRates = rates{flops: 9e9, narrow: 1, profile: 45, bandwidth: 10e9, call: 50e-6}
 	// An estimate for a data-centre GPU, whose float32 products are no faster.
 	deviceRates = rates{flops: 40e12, narrow: 1, profile: 150, bandwidth: 3e12, call: 500e-6}
@@ -41,13 +41,13 @@ type costs struct {
 	rates
 	n, sides float64 // the order of A, and the number of right-hand sides
 	entry    float64 // seconds for one kernel value in float64
-	values   float64 // the numbers in a point
+	values   float64 // the numbers that the backend holds for a point
 	host     bool    // whether Go code evaluates the kernel
 	speed    float64 // of this machine, relative to the rates
 }
 
 func (s *System) costs(sides int) costs {
-	c := costs{rates: simdRates, n: float64(len(s.Shift)), sides: float64(sides)}
+	c := costs{rates: simdRates, n: float64(len(s.Shift)), sides: float64(sides), values: s.Values}
 	cores := runtime.GOMAXPROCS(0)
 	if s.Threads > 0 {
 		cores = min(cores, s.Threads)
@@ -61,11 +61,10 @@ func (s *System) costs(sides int) costs {
 	factors := float64(max(len(s.Source.Program.Factors), 1))
 	switch x := s.Source.Vectors.(type) {
 	case *points.Dense:
-		c.values = float64(x.Cols)
-		c.entry = factors * (2*c.values + c.profile) / c.flops
+		c.entry = factors * (2*float64(x.Cols) + c.profile) / c.flops
 	case *points.Sparse:
-		c.values = float64(x.Start[len(x.Start)-1]-x.Start[0]) / c.n
-		c.entry = factors * (2*sparsePenalty*c.values + c.profile) / c.flops
+		stored := float64(x.Start[len(x.Start)-1]-x.Start[0]) / c.n
+		c.entry = factors * (2*sparsePenalty*stored + c.profile) / c.flops
 	default:
 		c.entry, c.host = hostEntrySeconds, true
 	}
@@ -118,18 +117,39 @@ func (c costs) direct(p compute.Precision) float64 {
 // baseBytes is what every method needs: the points, and vectors over them.
 func (c costs) baseBytes() float64 {
 	const vectors = 8 // the shift, the diagonal, and the like
-	return 8 * c.n * (pointCopies*c.values + (cg.Workspace+3)*c.sides + vectors)
+	return 8*c.n*(pointCopies*c.values+vectors) + c.sideBytes()
 }
 
-// matrixBytes is the memory for an n×n matrix and the panels that work on it.
-func (c costs) matrixBytes(p compute.Precision) float64 {
-	return float64(p.Size()) * c.n * (c.n + min(c.n/8, 2*panelRows))
+func (c costs) sideBytes() float64 { return 8 * c.n * (cg.Workspace + 3) * c.sides }
+
+// directBytes is the memory for an n×n matrix and the panels that work on it.
+func (c costs) directBytes(p compute.Precision) float64 {
+	return withScratch(c.baseBytes() + float64(p.Size())*c.n*(c.n+min(c.n/4, 5*panelRows)))
 }
+
+// withScratch adds the buffers in which a backend packs operands of this many bytes.
+func withScratch(bytes float64) float64 { return bytes + min(bytes/3, 32<<20) }
 
 // DirectBytes returns the memory for a factor of precision p and a solve with it.
 func (s *System) DirectBytes(p compute.Precision, sides int) float64 {
-	c := s.costs(sides)
-	return c.baseBytes() + c.matrixBytes(p)
+	return s.costs(sides).directBytes(p)
+}
+
+// leastBytes is the memory for the leanest iteration.
+func (c costs) leastBytes() float64 {
+	return iteration{costs: c, precision: compute.Float64}.bytes(min(2*minRank, int(c.n)))
+}
+
+// Sides returns how many right-hand sides to iterate on at once, from 1 to most.
+// They leave three quarters of the budget to K and the preconditioner.
+func (s *System) Sides(most int) int {
+	budget := float64(s.Budget)
+	for sides := most; sides > 1; sides-- {
+		if c := s.costs(sides); c.sideBytes() <= budget/4 && c.leastBytes() <= budget {
+			return sides
+		}
+	}
+	return 1
 }
 
 // FactorFits reports whether the budget holds a factor of precision p.

@@ -16,10 +16,8 @@ const (
 	// normal data, at ranks 160 to 2,048, it is within a quarter.
 	iterationsBase  = 0.3
 	iterationsSlope = 0.62
-	// buildShare is the part of the iterations' time at which to stop raising the
-	// preconditioner's rank. Its cost grows as rank², and iterations fall about as
-	// 1/√rank, which puts the least total here.
-	buildShare = 0.25
+	// Iterations fall as a power of the rank, which is taken to be between these.
+	leastDecay, mostDecay = 0.5, 1.5
 	// gambleShare is the part of a factorisation's time that may go to a
 	// preconditioner before it is known to pay.
 	gambleShare = 0.2
@@ -79,7 +77,7 @@ func (it iteration) bytes(rank int) float64 {
 	if it.stored {
 		bytes += float64(it.product.Size()) * it.n * it.n
 	}
-	return bytes
+	return withScratch(bytes)
 }
 
 // build is the time to make a preconditioner of this rank.
@@ -116,6 +114,26 @@ func expectedIterations(gain, tolerance float64) float64 {
 	return math.Max(1, (iterationsBase+iterationsSlope*math.Sqrt(gain))*-math.Log(tolerance))
 }
 
+// growWhileItPays raises a's rank, and returns the seconds of iterations to expect.
+// Building costs rank². If iterations fall as rank^−decay, the total is least
+// where building takes decay/2 of their time.
+func (it iteration) growWhileItPays(ctx context.Context, a *lowRank, tolerance float64) (float64, error) {
+	var counts []float64 // of iterations, after each block
+	for {
+		grew, err := a.grow(ctx)
+		if err != nil {
+			return 0, err
+		}
+		count := expectedIterations(a.gain, tolerance)
+		counts = append(counts, count)
+		atHalfTheRank := counts[(len(counts)-1)/2]
+		decay := min(max(math.Log2(atHalfTheRank/count), leastDecay), mostDecay)
+		if remaining := count * it.step(a.rank); !grew || it.build(a.rank) >= decay/2*remaining {
+			return remaining, nil
+		}
+	}
+}
+
 // iterate solves by conjugate gradients, or returns errSlow.
 func (s *System) iterate(ctx context.Context, it iteration, b *points.Dense) (Solution, error) {
 	approximation, err := s.newLowRank(ctx, it.precision, it.maxRank)
@@ -123,12 +141,9 @@ func (s *System) iterate(ctx context.Context, it iteration, b *points.Dense) (So
 		return Solution{}, err
 	}
 	defer approximation.free()
-	remaining := math.Inf(1) // seconds of iterations
-	for grew := true; grew && it.build(approximation.rank) < buildShare*remaining; {
-		if grew, err = approximation.grow(ctx); err != nil {
-			return Solution{}, err
-		}
-		remaining = expectedIterations(approximation.gain, s.tolerance()) * it.step(approximation.rank)
+	remaining, err := it.growWhileItPays(ctx, approximation, s.tolerance())
+	if err != nil {
+		return Solution{}, err
 	}
 	if it.setup()+it.build(approximation.rank)/2+remaining > it.deadline {
 		return Solution{}, errSlow

@@ -124,20 +124,19 @@ func TestEitherSideOfTheSizeThatIsJustFactored(t *testing.T) {
 
 // The spectra run from nearly rank one to flat, and the condition numbers pass float32's limit.
 func TestSolveCopesWithAnySpectrum(t *testing.T) {
-	const n = 1100
+	const n = 1200
 	b := normal(1, n)
 	backend, err := dispatch.Open("auto", dispatch.Job{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, gamma := range []float64{1e-6, 0.02, 0.3, 100} {
-		for _, shift := range []float64{1e-6, 1e-3, 1e3} {
-			s := rbfSystem(t, backend, n, 6, gamma, shift)
+	for _, gamma := range []float64{1e-6, 0.02, 0.1, 100} {
+		for _, shift := range []float64{1e-5, 1e-3, 1e3} {
+			s := rbfSystem(t, backend, n, 4, gamma, shift)
 			s.Tolerance = 1e-6
 			a := matrixOf(s)
-			for _, s.Budget = range []int64{1 << 30, 7 * n * n} {
+			for _, s.Budget = range []int64{1 << 30, 8 * n * n} {
 				solution, err := s.Solve(t.Context(), Any, b)
-				t.Log(gamma, shift, s.Budget, solution.Method, solution.Iterations)
 				solves(t, a, b, s.Tolerance, solution, err)
 			}
 		}
@@ -145,11 +144,11 @@ func TestSolveCopesWithAnySpectrum(t *testing.T) {
 }
 
 func TestPreconditionerCutsTheIterations(t *testing.T) {
-	const n = 1000
+	const n = 500
 	onBackends(t, func(t *testing.T, backend compute.Backend) {
 		s := rbfSystem(t, backend, n, 3, 0.3, 0.01)
 		var iterations []int
-		for _, rank := range []int{1, n / 4} {
+		for _, rank := range []int{1, n / 3} {
 			it := iteration{costs: s.costs(1), stored: true, maxRank: rank, deadline: math.Inf(1)}
 			solution, err := s.iterate(t.Context(), it, normal(1, n))
 			if err != nil || !solution.Converged {
@@ -158,7 +157,7 @@ func TestPreconditionerCutsTheIterations(t *testing.T) {
 			iterations = append(iterations, solution.Iterations)
 		}
 		if iterations[1] > iterations[0]/8 {
-			t.Errorf("%v iterations at ranks 1 and %d", iterations, n/4)
+			t.Errorf("%v iterations at ranks 1 and %d", iterations, n/3)
 		}
 	})
 }

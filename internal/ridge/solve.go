@@ -118,16 +118,16 @@ func (s *System) plan(ctx context.Context, family Family, b *points.Dense) ([]at
 
 // checkMatrixFree says why a system whose K cannot be stored is not to be solved.
 func (s *System) checkMatrixFree(c costs, family Family) error {
-	least := iteration{costs: c, precision: compute.Float64}.bytes(min(2*minRank, len(s.Shift)))
+	least := c.leastBytes()
 	seconds := typicalProducts * c.fused(compute.Float64) / c.speed
 	switch {
 	case family == Factored:
-		return &BudgetError{Bytes: c.baseBytes() + c.matrixBytes(compute.Float32)}
+		return &BudgetError{Bytes: c.directBytes(compute.Float32)}
 	case least > float64(s.Budget):
 		return &BudgetError{Bytes: least}
 	case family == Any && seconds > patience.Seconds():
 		hours := time.Duration(min(seconds/3600, 1e6)) * time.Hour
-		return &BudgetError{Bytes: c.baseBytes() + c.matrixBytes(compute.Float32), MatrixFree: hours}
+		return &BudgetError{Bytes: c.directBytes(compute.Float32), MatrixFree: hours}
 	}
 	return nil
 }

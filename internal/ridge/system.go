@@ -26,6 +26,7 @@ type System struct {
 	Backend compute.Backend
 	Source  compute.Source
 	Shift   []float64 // not negative
+	Values  float64   // the numbers in a loaded point, for the budget
 
 	Precision compute.Precision // of the answer
 	// Tolerance bounds ‖b − A·x‖/‖b‖. At 0 it suits the precision, and gives way
