@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -245,12 +246,15 @@ func TestAThousandFitsLeaveNothingBehind(t *testing.T) {
 		}
 		return err
 	}
+	var cancelled atomic.Int64
 	run := func(fits int) (heap int64, goroutines int) {
 		var group sync.WaitGroup
 		for w := range workers {
 			group.Go(func() {
 				for i := w; i < fits; i += workers {
-					if err := fit(i); err != nil && !errors.Is(err, context.Canceled) {
+					if err := fit(i); errors.Is(err, context.Canceled) {
+						cancelled.Add(1)
+					} else if err != nil {
 						t.Error(err)
 					}
 				}
@@ -266,6 +270,9 @@ func TestAThousandFitsLeaveNothingBehind(t *testing.T) {
 	}
 	heapBefore, goroutinesBefore := run(len(cases))
 	heap, goroutines := run(1000)
+	if cancelled.Load() == 0 {
+		t.Error("no fit was cancelled")
+	}
 	if heap > heapBefore+heapSlack || goroutines > goroutinesBefore+workers {
 		t.Errorf("the heap grew from %d to %d bytes, and goroutines from %d to %d", heapBefore, heap, goroutinesBefore, goroutines)
 	}

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -105,6 +106,44 @@ func useIfRead(t *testing.T, body []byte) {
 	_, _ = solvers.Norms(t.Context(), m)
 	if err := solvers.Write(io.Discard, m); err != nil {
 		t.Errorf("a model that was read cannot be written: %v", err)
+	}
+}
+
+// wrongSections yields body with one section's payload emptied, cut, or given a wrong first value.
+func wrongSections(body []byte, yield func([]byte)) {
+	const fileHeader, sectionHeader = 16, 10
+	wrongValues := map[byte][]uint64{
+		'l': {math.MaxUint64, 0, 2, 1 << 24, 1 << 31, 1 << 62},
+		'd': {0, math.Float64bits(-1), math.Float64bits(math.MaxFloat64), math.Float64bits(math.NaN())},
+	}
+	for at := fileHeader; at < len(body); {
+		start := at + sectionHeader + int(body[at+1])
+		end := start + int(binary.LittleEndian.Uint64(body[at+2:]))
+		with := func(payload []byte) {
+			changed := slices.Concat(body[:start], payload, body[end:])
+			binary.LittleEndian.PutUint64(changed[at+2:], uint64(len(payload)))
+			yield(changed)
+		}
+		with(nil)
+		if end-start >= 8 {
+			with(body[start+8 : end])
+			for _, v := range wrongValues[body[at]] {
+				with(append(binary.LittleEndian.AppendUint64(nil, v), body[start+8:end]...))
+			}
+		}
+		at = end
+	}
+}
+
+func TestWrongSectionsUnderARightChecksum(t *testing.T) {
+	for s, in := range goldenCases {
+		if slices.ContainsFunc(everyKernel, func(k anyInput) bool { return k.name == in.name }) {
+			continue // its sections are those of another case
+		}
+		t.Run(s.name+"_"+in.name, func(t *testing.T) {
+			file := must(os.ReadFile(filepath.Join(goldenFolder, s.name+"_"+in.name+".model")))(t)
+			wrongSections(file[:len(file)-crc32.Size], func(body []byte) { useIfRead(t, body) })
+		})
 	}
 }
 
