@@ -31,6 +31,11 @@ type detailer[Y Target] interface {
 	detail(ctx context.Context, x dataset.Points) (Predictions[Y], error)
 }
 
+var (
+	_ = []detailer[int]{(*SVCModel)(nil), (*LogisticModel)(nil)}
+	_ = []detailer[float64]{(*GPModel)(nil)}
+)
+
 // PredictAll returns everything that m can say about the points x, for [Score].
 func PredictAll[Y Target](ctx context.Context, m Predictor[Y], x dataset.Points) (Predictions[Y], error) {
 	if err := checkModel(m); err != nil {

@@ -39,6 +39,12 @@ type sweeper[Y Target] interface {
 	sweep(ctx context.Context, data points.Annotated, y []Y, folds []Fold, values []float64) ([][]heldOut[Y], error)
 }
 
+// A sweeper is found by a type assertion, which would miss a wrong signature without a word.
+var (
+	_ = []sweeper[int]{SVC{}, NuSVC{}, Logistic{}}
+	_ = []sweeper[float64]{SVR{}, NuSVR{}, KRR{}}
+)
+
 var errNoSweep = errors.New("no fast path for these settings")
 
 // heldOut is what one model predicts for one fold.

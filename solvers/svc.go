@@ -111,7 +111,7 @@ func (s svcSpec) checkValue(value float64) (float64, error) {
 		return checkNu(value)
 	}
 	if !(value >= 0) {
-		return 0, fmt.Errorf("C is %v: it must be positive, or +Inf for a hard margin", value)
+		return 0, fmt.Errorf("the price C is %v: it must be positive, or +Inf for a hard margin", value)
 	}
 	return cmp.Or(value, defaultC), nil
 }

@@ -54,7 +54,7 @@ func TestSVMOnHeart(t *testing.T) {
 func cubicInFloat32(x *mat.Dense) dataset.Points {
 	var k mat.Dense
 	k.Mul(x, x.T())
-	k.Apply(func(_, _ int, dot float64) float64 { return float64(float32(math.Pow(1+dot, 3))) }, &k)
+	k.Apply(func(_, _ int, dot float64) float64 { return float64(float32((1 + dot) * (1 + dot) * (1 + dot))) }, &k)
 	return dataset.Precomputed(&k, nil)
 }
 

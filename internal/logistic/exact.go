@@ -51,6 +51,8 @@ type Exact struct {
 	sketch  sketch
 }
 
+var _ Space = (*Exact)(nil)
+
 // NewExact loads the points of space, which are s.X. It stores their Gram matrix if there is room.
 func NewExact(ctx context.Context, s Setting, space *lower.Space) (_ *Exact, err error) {
 	e := &Exact{Setting: s, space: space}
