@@ -42,7 +42,7 @@ lint: | $(LINTERS) ## lint the Go, Python, shell and workflow files
 	ruff check
 	ruff format --check
 	mypy --config-file bench/peers/pyproject.toml bench/peers
-	shellcheck .ci/run .ci/cuda
+	shellcheck .ci/run .ci/cuda .ci/bochs
 	actionlint
 
 # vet compares each architecture's assembly with its Go declarations.

@@ -281,7 +281,6 @@ func (r *routine) div(a, b vec) vec         { return r.apply(opDiv, 0, a, b) }
 func (r *routine) min(a, b vec) vec         { return r.apply(opMin, 0, a, b) }
 func (r *routine) max(a, b vec) vec         { return r.apply(opMax, 0, a, b) }
 func (r *routine) mulAdd(a, b, c vec) vec   { return r.apply(opMulAdd, 0, a, b, c) }
-func (r *routine) addTo(sum, a vec)         { r.into(sum, opAdd, 0, sum, a) }
 func (r *routine) addProduct(sum, a, b vec) { r.into(sum, opMulAdd, 0, a, b, sum) }
 func (r *routine) subProduct(sum, a, b vec) { r.into(sum, opMulSub, 0, a, b, sum) }
 
