@@ -251,7 +251,7 @@ func (s GP) variational(ctx context.Context, backend compute.Backend, centers po
 	if slices.Min(observed.Noise) == 0 {
 		return nil, nil, fmt.Errorf("the method %s needs a positive noise", Nystrom)
 	}
-	basis, err := nystrom.NewBasis(ctx, backend, s.Kernel, centers)
+	basis, err := nystrom.NewInducing(ctx, backend, s.Kernel, centers)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -112,27 +112,54 @@ func likelihoodOf(model *solvers.GPModel) float64 {
 	return likelihood
 }
 
+var unitScales = kernels.Scaled{Scale: 1, Kernel: kernels.RBF{LengthScales: []float64{1, 1}}}
+
 func TestGPOptimizeFindsTheProcess(t *testing.T) {
 	x, y := drawn(t, 150)
-	k := kernels.Scaled{Scale: 1, Kernel: kernels.RBF{LengthScales: []float64{1, 1}}}
-	for _, s := range []solvers.GP{{Kernel: k, Optimize: true}, {Kernel: k, Optimize: true, Method: solvers.Nystrom, Centers: 50}} {
-		model := must(s.Fit(t.Context(), x, y))(t)
-		found := paramsOf(model)
+	for _, method := range []solvers.Method{solvers.Auto, solvers.Nystrom} { // every point is a centre
+		found := paramsOf(must(solvers.GP{Kernel: unitScales, Optimize: true, Method: method}.Fit(t.Context(), x, y))(t))
 		near(t, "noise", found["noise"], 0.01, 0.004)
-		if s.Method != solvers.Nystrom { // the bound favours length scales that reach from the centres to every point
-			near(t, "first length scale", found["rbf.lengthscale[0]"], 0.5, 0.15)
-		}
+		near(t, "first length scale", found["rbf.lengthscale[0]"], 0.5, 0.15)
 		if found["rbf.lengthscale[1]"] < 5 {
 			t.Errorf("the second length scale is %v, want a long one", found["rbf.lengthscale[1]"])
 		}
-		s.Kernel, s.Noise = model.Kernel(), model.Noise()
-		for _, slope := range must(s.Likelihood(t.Context(), x, y))(t).Gradient {
-			near(t, "slope by log "+slope.Name, slope.Value*found[slope.Name], 0, 0.01)
-		}
-		if again := must(s.Fit(t.Context(), x, y))(t).Report(); again.Iterations > 3 {
-			t.Errorf("from the optimum: %v", again)
-		}
 	}
+}
+
+func TestGPOptimizeEndsWhereThereIsNoSlope(t *testing.T) {
+	x, y := drawn(t, 150)
+	onBackends(t, func(t *testing.T, o solvers.Options) {
+		for _, s := range []solvers.GP{{}, {Method: solvers.Nystrom, Centers: 50}} {
+			s.Kernel, s.Optimize, s.Options = unitScales, true, o
+			model := must(s.Fit(t.Context(), x, y))(t)
+			s.Kernel, s.Noise = model.Kernel(), model.Noise()
+			for _, slope := range must(s.Likelihood(t.Context(), x, y))(t).Gradient {
+				near(t, "slope by log "+slope.Name, slope.Value*paramsOf(model)[slope.Name], 0, 0.01)
+			}
+			if again := must(s.Fit(t.Context(), x, y))(t).Report(); again.Iterations > 3 {
+				t.Errorf("from the optimum: %v", again)
+			}
+		}
+	})
+}
+
+// Centres much closer than the length scale make their Gram matrix singular.
+func TestGPBoundIsSmoothOnCrowdedCentres(t *testing.T) {
+	x, y := drawn(t, 150)
+	onBackends(t, func(t *testing.T, o solvers.Options) {
+		at := func(lengthScale float64) solvers.Likelihood {
+			k := kernels.Scaled{Scale: 3.65, Kernel: kernels.RBF{LengthScales: []float64{lengthScale, 1e6}}}
+			return must(solvers.GP{Kernel: k, Noise: 0.0135, Method: solvers.Nystrom, Centers: 50, Options: o}.Likelihood(t.Context(), x, y))(t)
+		}
+		want := at(0.68)
+		for _, nudge := range []float64{1e-13, 2e-13, 3e-13} {
+			got := at(0.68 + nudge)
+			near(t, "bound", got.Value, want.Value, 1e-6)
+			for i, slope := range got.Gradient {
+				near(t, slope.Name, slope.Value, want.Gradient[i].Value, 2e-3)
+			}
+		}
+	})
 }
 
 func TestGPOptimizeStartsFromTheData(t *testing.T) {

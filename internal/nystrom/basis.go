@@ -63,9 +63,23 @@ type Basis struct {
 }
 
 // NewBasis loads the centres, which must not change. Their Gram matrix takes the
-// first of the jitters that works. By default it always takes some, which keeps
-// the features a smooth function of the kernel's parameters.
-func NewBasis(ctx context.Context, backend compute.Backend, k kernels.Kernel, centers points.Set, jitters ...float64) (_ *Basis, err error) {
+// first of the jitters that works. By default it always takes a little.
+func NewBasis(ctx context.Context, backend compute.Backend, k kernels.Kernel, centers points.Set, jitters ...float64) (*Basis, error) {
+	return newBasis(ctx, backend, k, centers, func(usual []float64) []float64 {
+		if len(jitters) > 0 {
+			return jitters
+		}
+		return usual[1:]
+	})
+}
+
+// NewInducing is NewBasis for a variational bound, whose rounding errors grow as
+// the jitter falls. It takes enough for an optimiser to find the bound smooth.
+func NewInducing(ctx context.Context, backend compute.Backend, k kernels.Kernel, centers points.Set) (*Basis, error) {
+	return newBasis(ctx, backend, k, centers, func(usual []float64) []float64 { return usual[2:] })
+}
+
+func newBasis(ctx context.Context, backend compute.Backend, k kernels.Kernel, centers points.Set, choose func(jitters []float64) []float64) (_ *Basis, err error) {
 	space, err := lower.New(k, centers)
 	if err != nil {
 		return nil, err
@@ -76,17 +90,15 @@ func NewBasis(ctx context.Context, backend compute.Backend, k kernels.Kernel, ce
 			system.Free()
 		}
 	}()
-	if len(jitters) == 0 {
-		if jitters, err = system.Jitters(ctx, compute.Float64); err != nil {
-			return nil, err
-		}
-		jitters = jitters[1:]
+	jitters, err := system.Jitters(ctx, compute.Float64)
+	if err != nil {
+		return nil, err
 	}
 	b := &Basis{Space: space, x: centers}
 	if b.Centers, err = system.Points(ctx, compute.Float64); err != nil {
 		return nil, err
 	}
-	if b.Factor, err = system.Factor(ctx, compute.Float64, jitters...); err != nil {
+	if b.Factor, err = system.Factor(ctx, compute.Float64, choose(jitters)...); err != nil {
 		return nil, err
 	}
 	return b, nil
