@@ -20,10 +20,11 @@ type block[T Float] struct {
 	diagonal, slope      []T
 	rise, fall           []T
 	largestDiagonalValue float64
+	effort               *float64 // the problem's
 }
 
 func newBlock[T Float](ctx context.Context, s *scratch, d *dual[T], state extremes) *block[T] {
-	b := &block[T]{Table: d.table, unit: state.gap()}
+	b := &block[T]{Table: d.table, unit: state.gap(), effort: &d.effort}
 	var at []int
 	for c := range 1 + count(d.PerSign) {
 		start := len(at)
@@ -80,6 +81,11 @@ func (b *block[T]) optimise(tolerance float64, limit int) (iterations int) {
 	i, j, step := 0, 0, 0.0
 	for limit = min(limit, sweeps*len(b.vars)); iterations < limit; iterations++ {
 		ki, kj := b.kernel.row(i), b.kernel.row(j)
+		if (iterations+1)%newtonInterval == 0 && sizeOf[T]() == 8 {
+			b.Step(len(b.vars), T(step/b.unit), ki, kj, b.slope, b.rise)
+			step = 0
+			b.newtonIfDue()
+		}
 		var widest T
 		start := 0
 		for _, end := range b.ends {

@@ -23,6 +23,7 @@ type dual[T Float] struct {
 	active *slopes // the variables whose slopes are current
 	shrunk []shrunken
 	set    workingSet
+	effort float64 // the entries that pair steps have swept since the last Newton pass
 }
 
 type variable struct {
