@@ -25,7 +25,7 @@ func (e *engine[T]) newColumns(p *plan, x *side[T]) *columns[T] {
 		return c
 	}
 	c.panels = packed[T]{p.depth, n, aligned[T](p.depth * padded)}
-	if len(x.rare.index) > 0 {
+	if p.method == sparseProduct && x.rare.start[n] > 0 {
 		c.postings = make([]postings[T], ceilDiv(n, postingCols))
 	}
 	e.eachRange(n, postingCols, 4*flopsPerEntry*volume(n, p.depth, 1), func(_ *scratch, lo, hi int) {

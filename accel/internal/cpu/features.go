@@ -14,6 +14,7 @@ const denseShare = 0.4
 // features numbers, from 0, the features that a point set uses, so that nothing is sized by those it does not.
 type features struct {
 	count int
+	dense bool // whether dense points are best left so
 	used  []int32 // the original numbers, rising; nil if they are kept
 	table []int32 // the inverse of used, with −1 for the rest; nil if it would be large
 }
@@ -21,7 +22,7 @@ type features struct {
 func featuresOf(x points.Vectors) *features {
 	n, d := x.Dims()
 	if dense, ok := x.(*points.Dense); ok && float64(nonZeros(dense)) >= denseShare*volume(n, d, 1) {
-		return &features{count: d}
+		return &features{count: d, dense: true}
 	}
 	sparse := points.ToSparse(x)
 	f := &features{used: []int32{}}
@@ -44,21 +45,28 @@ func featuresOf(x points.Vectors) *features {
 			f.table[j], f.used = int32(len(f.used)), append(f.used, int32(j))
 		}
 	}
-	f.count = len(f.used)
+	if f.count = len(f.used); f.count == d {
+		return &features{count: d}
+	}
 	return f
 }
 
-func nonZeros(x points.Vectors) (count int) {
-	n, _ := x.Dims()
-	for i := range n {
-		_, values := rowOf(x, i)
-		for _, v := range values {
-			if v != 0 {
-				count++
-			}
+func nonZeros(x *points.Dense) (total int) {
+	for i := range x.Rows {
+		for _, v := range viewOf(x).row(i) {
+			total += count(v != 0)
 		}
 	}
-	return count
+	return total
+}
+
+// storedCount returns how many values x holds, zeros included.
+func storedCount(x points.Vectors) int {
+	n, d := x.Dims()
+	if sparse, ok := x.(*points.Sparse); ok && n > 0 {
+		return sparse.Start[n] - sparse.Start[0]
+	}
+	return n * d
 }
 
 // rowOf returns a point's stored values, and their features if it is sparse.
@@ -95,22 +103,27 @@ type renumbered struct {
 
 func (f *features) renumber(z points.Vectors) renumbered {
 	n, d := z.Dims()
-	if _, ok := z.(*points.Dense); ok && f.used == nil && d == f.count {
+	if _, ok := z.(*points.Dense); ok && f.dense && d == f.count {
 		return renumbered{known: z}
 	}
 	sparse := points.ToSparse(z)
-	known, unseen := points.NewSparse(f.count, n, nonZeros(sparse)), points.NewSparse(d, n, 0)
+	if f.used == nil && d <= f.count && n > 0 {
+		return renumbered{known: &points.Sparse{Cols: f.count, Start: sparse.Start, Index: sparse.Index, Value: sparse.Value}}
+	}
+	known, unseen := points.NewSparse(f.count, n, storedCount(sparse)), points.NewSparse(d, n, 0)
+	numbers, kept := known.Index, known.Value
 	for i := range n {
 		index, values := sparse.Row(i)
 		for p, original := range index {
-			if j, ok := f.number(original); !ok {
+			if j, ok := f.number(original); ok {
+				numbers, kept = append(numbers, int32(j)), append(kept, values[p])
+			} else {
 				unseen.Index, unseen.Value = append(unseen.Index, original), append(unseen.Value, values[p])
-			} else if values[p] != 0 {
-				known.Index, known.Value = append(known.Index, int32(j)), append(known.Value, values[p])
 			}
 		}
-		known.Start, unseen.Start = append(known.Start, len(known.Index)), append(unseen.Start, len(unseen.Index))
+		known.Start, unseen.Start = append(known.Start, len(numbers)), append(unseen.Start, len(unseen.Index))
 	}
+	known.Index, known.Value = numbers, kept
 	if len(unseen.Index) == 0 {
 		unseen = nil
 	}

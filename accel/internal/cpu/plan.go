@@ -67,7 +67,7 @@ func newPlan(f compute.Factor, names *features, x points.Vectors, precision comp
 	p := &plan{Factor: f, reduction: reduction, gamma: f.Gamma * weight * unit(f), depth: d,
 		centre: make([]float64, d), stretch: ones(d), weight: ones(d)}
 	mean, share := columnStatistics(x)
-	density := float64(nonZeros(x)) / max(volume(n, d, 1), 1)
+	density := float64(storedCount(x)) / max(volume(n, d, 1), 1)
 	product, termwise := sparseProduct, merged
 	if density >= denseShare {
 		product = denseProduct

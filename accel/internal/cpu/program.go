@@ -26,7 +26,7 @@ func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 	p := &program[T]{engine: e, features: featuresOf(src.Vectors), terms: src.Program.Terms, z: src.Vectors}
 	x := p.features.renumber(src.Vectors)
 	p.size = shape{m: n, n: n, height: tileRows, flops: 1}
-	depth, indexed := 0, false
+	depth, sparse, indexed := 0, false, false
 	for _, f := range src.Program.Factors {
 		plan := newPlan(f, p.features, lift(f, x.known), PrecisionOf[T]())
 		if plan.needsFloat64 {
@@ -37,11 +37,14 @@ func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 		cols := e.newColumns(plan, rows)
 		p.factors = append(p.factors, factor[T]{plan, e.Table, weights, rows, rows, cols})
 		p.size.flops += plan.flops
-		depth, indexed = depth+plan.depth, indexed || cols.postings != nil
+		depth, sparse, indexed = depth+plan.depth, sparse || plan.method == sparseProduct, indexed || cols.postings != nil
 	}
 	p.size.width = max(e.wide(), tileBytes/tileRows/sizeOf[T]())
 	for p.size.width > blockCols[T](depth, e.wide()) {
 		p.size.width /= 2
+	}
+	if sparse { // a sparse row reads few rows of a panel, so it takes more of them to reuse it
+		p.size.height, p.size.width = 4*tileRows, max(p.size.width/4, e.wide())
 	}
 	if indexed {
 		p.size.width = postingCols

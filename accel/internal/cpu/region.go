@@ -3,6 +3,7 @@ package cpu
 import (
 	"fmt"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/memory"
@@ -27,18 +28,40 @@ func allocate[T Float](rows, cols int) ([]T, *region, error) {
 	if bytes < leastMapped {
 		return aligned[T](rows * cols), nil, nil
 	}
+	collectIfGrown(int64(min(bytes, 1<<62)))
 	// The system would grant more than it has, and kill the process later.
 	if free := float64(memory.Available()); bytes > free {
 		return nil, nil, fmt.Errorf("%w: a %d×%d matrix needs %s and %s is available",
 			compute.ErrMemory, rows, cols, memory.Format(bytes), memory.Format(free))
 	}
-	data, unmap, err := mapZeros(int(bytes))
+	data, release, err := mapZeros(int(bytes))
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: mapping %s: %w", compute.ErrMemory, memory.Format(bytes), err)
+	}
+	mapped.Add(int64(bytes))
+	unmap := func() {
+		release()
+		mapped.Add(-int64(bytes))
 	}
 	r := &region{unmap: unmap}
 	r.cleanup = runtime.AddCleanup(r, func(unmap func()) { unmap() }, unmap)
 	return reinterpret[T](data), r, nil
+}
+
+// mapped counts the bytes in regions: now, and at their least since the last collection was asked for.
+var mapped, mappedLow atomic.Int64
+
+// collectIfGrown paces the collector, which cannot see regions and so would leave
+// those of dropped models mapped: it runs when they have doubled, as it does for the heap.
+func collectIfGrown(wanted int64) {
+	const slack = 256 << 20
+	now := mapped.Load()
+	if low := min(mappedLow.Load(), now); now > low && now+wanted > 2*low+slack {
+		runtime.GC()
+		mappedLow.Store(now)
+	} else {
+		mappedLow.Store(low)
+	}
 }
 
 func (r *region) free() {

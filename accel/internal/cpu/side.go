@@ -24,8 +24,9 @@ func (c *compressed[T]) row(i int) ([]int32, []T) {
 	return c.index[c.start[i]:c.start[i+1]], c.value[c.start[i]:c.start[i+1]]
 }
 
-func (c *compressed[T]) add(j int32, v T) { c.index, c.value = append(c.index, j), append(c.value, v) }
-func (c *compressed[T]) endRow()          { c.start = append(c.start, len(c.index)) }
+func newCompressed[T Float](rows, room int) compressed[T] {
+	return compressed[T]{make([]int, rows+1), make([]int32, room), make([]T, room)}
+}
 
 // newSide stores the points z as p says.
 func (t *Table[T]) newSide(p *plan, z renumbered) *side[T] {
@@ -94,19 +95,26 @@ func storeDense[T Float](p *plan, dst view[T], x points.Vectors) {
 }
 
 func (x *side[T]) storeSparse(p *plan, z *points.Sparse) {
-	x.common.endRow()
-	x.rare.endRow()
-	for i := range x.term {
+	n, common := len(x.term), 0
+	for i := 0; i < n && p.slot != nil; i++ {
+		for _, j := range z.Index[z.Start[i]:z.Start[i+1]] {
+			common += count(p.slot[j] >= 0)
+		}
+	}
+	// Each entry is written to both parts and kept by one, as a branch would be mispredicted.
+	x.common, x.rare = newCompressed[T](n, common+1), newCompressed[T](n, storedCount(z)-common+1)
+	c, r := 0, 0
+	for i := range n {
 		index, values := z.Row(i)
 		for k, j := range index {
-			if v := stored[T](p, int(j), values[k]); p.slot != nil && p.slot[j] >= 0 {
-				x.common.add(p.slot[j], v)
-			} else {
-				x.rare.add(j, v)
+			v, slot := stored[T](p, int(j), values[k]), int32(-1)
+			if p.slot != nil {
+				slot = p.slot[j]
 			}
+			x.common.index[c], x.common.value[c], x.rare.index[r], x.rare.value[r] = slot, v, j, v
+			c, r = c+count(slot >= 0), r+count(slot < 0)
 		}
-		x.common.endRow()
-		x.rare.endRow()
+		x.common.start[i+1], x.rare.start[i+1] = c, r
 	}
 }
 
