@@ -59,7 +59,9 @@ func New(s Settings, x points.Set, y []float64) (*Space, error) {
 	if err := checkNames(given, slices.Concat(s.Fixed, bounded)); err != nil {
 		return nil, err
 	}
-	fixed := func(p lower.Param) bool { return slices.ContainsFunc(s.Fixed, func(name string) bool { return lower.Refers(name, p.Name) }) }
+	fixed := func(p lower.Param) bool {
+		return slices.ContainsFunc(s.Fixed, func(name string) bool { return lower.Refers(name, p.Name) })
+	}
 	scales := measure(x, y)
 	var start []kernels.Param
 	for _, p := range given {
