@@ -14,13 +14,13 @@ type rates struct {
 	flops     float64 // per second, in float64 matrix products
 	narrow    float64 // how much faster float32 is
 	profile   float64 // the operations that take as long as one kernel function
-	bandwidth float64 // bytes per second
+	bandwidth float64 // bytes per second, in a product with a stored matrix
 	call      float64 // seconds that an iteration spends outside its products
 }
 
 var (
 	// Two EPYC cores with AVX2.
-	simdRates    = rates{flops: 110e9, narrow: 2, profile: 50, bandwidth: 40e9, call: 50e-6}
+	simdRates    = rates{flops: 110e9, narrow: 2, profile: 50, bandwidth: 20e9, call: 50e-6}
 	genericRates = rates{flops: 9e9, narrow: 1, profile: 45, bandwidth: 10e9, call: 50e-6}
 	// An estimate for a data-centre GPU, whose float32 products are no faster.
 	deviceRates = rates{flops: 40e12, narrow: 1, profile: 150, bandwidth: 3e12, call: 500e-6}
