@@ -71,7 +71,10 @@ func Minimize(p Problem, start []float64) (Result, error) {
 		if converged || iterations == p.MaxIterations {
 			return Result{X: at.x, Value: at.value, Iterations: iterations, Converged: converged}, nil
 		}
-		next, err := p.search(at, direction(slope, pairs, free))
+		next, blocked, err := p.search(at, direction(slope, pairs, free))
+		if err == nil && blocked && !p.gains(at, next) {
+			next, err = p.slide(next, slope)
+		}
 		if err != nil {
 			return Result{}, err
 		}
@@ -83,7 +86,7 @@ func Minimize(p Problem, start []float64) (Result, error) {
 			pairs = nil
 			continue
 		}
-		if idle++; at.value-next.value > p.Gain*max(math.Abs(next.value), 1) {
+		if idle++; p.gains(at, next) {
 			idle = 0
 		}
 		pairs = append(pairs[max(len(pairs)-memory+1, 0):], pair{difference(next.x, at.x), difference(next.gradient, at.gradient)})
@@ -93,6 +96,22 @@ func Minimize(p Problem, start []float64) (Result, error) {
 			p.Progress(iterations, at.value)
 		}
 	}
+}
+
+func (p Problem) gains(from, to point) bool {
+	return from.value-to.value > p.Gain*max(math.Abs(to.value), 1)
+}
+
+// slide moves one variable at a time, to get along an edge past which f is undefined.
+func (p Problem) slide(at point, slope []float64) (_ point, err error) {
+	for i := 0; i < len(slope) && err == nil; i++ {
+		if slope[i] != 0 {
+			d := make([]float64, len(slope))
+			d[i] = -math.Copysign(1, at.gradient[i])
+			at, _, err = p.search(at, d)
+		}
+	}
+	return at, err
 }
 
 // evaluate projects x onto the bounds. Anything not finite gives the value +Inf.
@@ -148,15 +167,17 @@ func direction(slope []float64, pairs []pair, free []float64) []float64 {
 }
 
 // search returns a point along d that meets the weak Wolfe conditions, or
-// failing that the best one tried, which may be from itself.
-func (p Problem) search(from point, d []float64) (point, error) {
+// failing that the best one tried, which may be from itself. blocked says that f was
+// undefined on the way.
+func (p Problem) search(from point, d []float64) (_ point, blocked bool, _ error) {
 	longest := p.MaxStep / floats.Norm(d, math.Inf(1))
 	best, length := from, min(1, longest)
 	for range maxTrials {
 		trial, err := p.evaluate(floats.AddScaledTo(make([]float64, len(d)), from.x, length, d))
 		if err != nil {
-			return from, err
+			return from, false, err
 		}
+		blocked = blocked || math.IsInf(trial.value, 1)
 		step := difference(trial.x, from.x)
 		promised := floats.Dot(from.gradient, step)
 		if trial.value < best.value && trial.value <= from.value+sufficient*promised {
@@ -178,7 +199,7 @@ func (p Problem) search(from point, d []float64) (point, error) {
 		length *= shrink
 		longest = length
 	}
-	return best, nil
+	return best, blocked, nil
 }
 
 func masked(v, mask []float64) []float64 { return floats.MulTo(make([]float64, len(v)), v, mask) }
