@@ -58,7 +58,7 @@ func walk(ctx context.Context, size shape, whole area, wanted part, visit func(t
 
 // evaluate returns the values of one tile, in s.
 func (t *Table[T]) evaluate(s *scratch, k tiler[T], tile area) view[T] {
-	values := takeView[T](s, tile.i1-tile.i0, roundUp(tile.j1-tile.j0, t.wide()))
+	values := takePadded[T](s, tile.i1-tile.i0, roundUp(tile.j1-tile.j0, t.wide()))
 	k.Tile(s, values, tile.i0, tile.j0)
 	return values.colRange(0, tile.j1-tile.j0)
 }
