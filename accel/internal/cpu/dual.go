@@ -100,10 +100,11 @@ func (d *dual[T]) solve(ctx context.Context, s *scratch, report func(gap float64
 			out.Gap = math.NaN()
 			break
 		}
-		out.Iterations += block.optimise(max(innerShare*out.Gap, finalShare*d.Tolerance), d.MaxIterations-out.Iterations)
+		steps := block.optimise(max(innerShare*out.Gap, finalShare*d.Tolerance), d.MaxIterations-out.Iterations)
 		moved, by := block.commit(d.vars)
 		d.update(ctx, d.active, moved, by)
-		stalled = len(moved) == 0
+		d.set.grow(d.vars, steps)
+		out.Iterations, stalled = out.Iterations+steps, len(moved) == 0
 	}
 	out.Alpha, out.Gradient = make([]float64, len(d.vars)), make([]float64, len(d.vars))
 	for i, v := range d.vars {
@@ -210,7 +211,7 @@ func count(b bool) (n int) {
 // shrink sets aside the variables that are in no violating pair, if there are enough of them.
 func (d *dual[T]) shrink(e extremes) {
 	members := d.active.members
-	if len(members) <= workingSetSize/2 {
+	if len(members) <= firstWorkingSet/2 {
 		return
 	}
 	violates := func(i int) int {

@@ -14,7 +14,7 @@ const denseShare = 0.4
 // features numbers, from 0, the features that a point set uses, so that nothing is sized by those it does not.
 type features struct {
 	count int
-	dense bool // whether dense points are best left so
+	dense bool    // whether dense points are best left so
 	used  []int32 // the original numbers, rising; nil if they are kept
 	table []int32 // the inverse of used, with −1 for the rest; nil if it would be large
 }

@@ -20,7 +20,9 @@ const (
 const (
 	// commonShare is the share of points that must have a feature for a vector pass
 	// over all of them to beat a scalar pass over those that do.
-	commonShare = 1.0 / 32
+	commonShare = 1.0 / 16
+	// termwiseShare is the share of non-zeros from which a term-by-term reduction is done on dense rows.
+	termwiseShare = 1.0 / 32
 	// Distances by products lose this many roundings at most: they are used while
 	// no scaled point's squared norm passes it.
 	productRange64, productRange32 = 256, 64
@@ -72,7 +74,7 @@ func newPlan(f compute.Factor, names *features, x points.Vectors, precision comp
 	if density >= denseShare {
 		product = denseProduct
 	}
-	if density >= commonShare {
+	if density >= termwiseShare {
 		termwise = direct
 	}
 	single := precision == compute.Float32
