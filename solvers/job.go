@@ -151,7 +151,7 @@ func rowValues(x points.Set) float64 {
 // loadedValues estimates the numbers that a backend holds for each point of x. It
 // may give every sparse point a place for the features that many of them have.
 func loadedValues(x points.Set) float64 {
-	const sample, commonShare = 1024, 1.0 / 32
+	const sample, commonShare = 1024, 1.0 / 16
 	sparse, ok := x.(*points.Sparse)
 	if !ok {
 		return rowValues(x)

@@ -41,7 +41,7 @@ func (e *engine[T]) newColumns(p *plan, x *side[T]) *columns[T] {
 			}
 		}
 		if c.postings != nil {
-			c.postings[lo/postingCols] = newPostings(&x.rare, lo, hi)
+			c.postings[lo/postingCols] = newPostings(&x.rare, lo, hi, len(p.slot))
 		}
 	})
 	return c
@@ -59,9 +59,9 @@ type posting[T Float] struct {
 	value           T
 }
 
-func newPostings[T Float](x *compressed[T], lo, hi int) postings[T] {
+func newPostings[T Float](x *compressed[T], lo, hi, featureCount int) postings[T] {
 	features := x.index[x.start[lo]:x.start[hi]]
-	mask := int32(1)<<bits.Len(uint(len(features))) - 1
+	mask := int32(1)<<bits.Len(uint(min(len(features), featureCount))) - 1
 	p := postings[T]{make([]int32, mask+2), make([]posting[T], len(features))}
 	for _, f := range features {
 		p.start[f&mask]++

@@ -116,7 +116,7 @@ func newPlan(f compute.Factor, names *features, x points.Vectors, precision comp
 
 // estimate sets the cost, and for sparse products picks the common features.
 func (p *plan) estimate(share []float64) {
-	const profileFlops, sparseLoad, scalarStep = 32, 6, 128 // as many flops of a matrix product
+	const profileFlops, sparseLoad, scalarStep, lookup = 32, 6, 128, 8 // as many flops of a matrix product
 	p.flops = profileFlops
 	if p.method == sparseProduct {
 		p.slot, p.depth = make([]int32, len(share)), 0
@@ -135,7 +135,7 @@ func (p *plan) estimate(share []float64) {
 			p.flops += sparseLoad * q
 		default:
 			p.slot[j] = -1
-			p.flops += scalarStep * q * q
+			p.flops += scalarStep*q*q + lookup*q
 		}
 	}
 }
