@@ -120,3 +120,12 @@ func BenchmarkRankK(b *testing.B) {
 		return 1024 * float64(n*n)
 	})
 }
+
+func BenchmarkMulSymmetric(b *testing.B) {
+	benchmark(b, [][2]int{{8192, 16}}, func(f fixture, n, _ int) float64 {
+		for f.Loop() {
+			f.check(f.rows.Slice(0, 1, 0, n).MulSymmetric(f.Context(), f.rows.Slice(1, 2, 0, n), f.k))
+		}
+		return 2 * float64(n*n)
+	})
+}

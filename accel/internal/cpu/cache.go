@@ -120,8 +120,9 @@ func (c *rowCache[T]) Block(ctx context.Context, dst view[T], at []int) {
 }
 
 func (c *rowCache[T]) Onto(cols []int) combiner {
-	const chunk, width = 512, 2048
+	const chunk = 512
 	n := c.rows.cols
+	width := roundUp(ceilDiv(n, c.engine.threads), grain)
 	all := make([]float64, n)
 	return func(ctx context.Context, sums []float64, rows []int, weights []float64) {
 		defer runtime.KeepAlive(c)
