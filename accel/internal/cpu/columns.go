@@ -7,7 +7,7 @@ import (
 )
 
 // postingCols is the number of columns that share an inverted index.
-const postingCols = 512
+const postingCols = 1024
 
 // columns is a side arranged to be the right-hand operand, and padded to a multiple of the wide width.
 type columns[T Float] struct {

@@ -45,7 +45,7 @@ func featuresOf(x points.Vectors) *features {
 			f.table[j], f.used = int32(len(f.used)), append(f.used, int32(j))
 		}
 	}
-	if f.count = len(f.used); f.count == d {
+	if f.count = len(f.used); 10*f.count >= 9*d { // too few gaps to repay a copy
 		return &features{count: d}
 	}
 	return f

@@ -47,7 +47,7 @@ func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 		p.size.height, p.size.width = 4*tileRows, max(p.size.width/4, e.wide())
 	}
 	if indexed {
-		p.size.width = postingCols
+		p.size.height, p.size.width = 2*tileRows, postingCols
 	}
 	return p, true
 }
