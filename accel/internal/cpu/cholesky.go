@@ -21,15 +21,20 @@ const generations = 3
 type factorization[T Float] struct {
 	*engine[T]
 	a       view[T]
-	width   int // of a panel: a multiple of grain, the height of a band
+	height  int // of a band
+	width   int // of a panel: a multiple of height
 	inverse []T // of L's diagonal
 	solved  [generations][]T
 	done    []atomic.Int64 // the panels that each band has finished
 }
 
-// panelWidth trades the passes over the matrix against the serial work on the diagonal.
-func panelWidth[T Float](n int) int {
-	return grain * min(n/1400+1, 2*8/sizeOf[T]())
+// choleskyBlocks trades the passes over the matrix against the serial work on the diagonal.
+func (t *Table[T]) choleskyBlocks(n int) (height, width int) {
+	const small, perGrain = 600, 1400
+	if half := grain / 2; n < small && half%t.NR == 0 {
+		return half, half
+	}
+	return grain, grain * min(n/perGrain+1, 2*8/sizeOf[T]())
 }
 
 // cholesky replaces the lower triangle of a by its factor.
@@ -37,16 +42,17 @@ func (e *engine[T]) cholesky(ctx context.Context, a view[T]) error {
 	n := a.rows
 	s := newScratch()
 	defer s.release()
-	f := &factorization[T]{engine: e, a: a, width: panelWidth[T](n), inverse: take[T](s, n)}
-	if n <= 3*grain {
+	f := &factorization[T]{engine: e, a: a, inverse: take[T](s, n)}
+	f.height, f.width = e.choleskyBlocks(n)
+	if n <= 3*f.height {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		return f.factorRows(s, 0, 0, n)
 	}
-	bands := ceilDiv(n, grain)
+	bands := ceilDiv(n, f.height)
 	f.done = make([]atomic.Int64, bands)
-	size := f.width * (bands*grain - f.width)
+	size := f.width * (bands*f.height - f.width)
 	store, memory, err := workspace[T](s, generations*size)
 	if err != nil {
 		return err
@@ -57,14 +63,14 @@ func (e *engine[T]) cholesky(ctx context.Context, a view[T]) error {
 	}
 	starts := []int{0} // each panel's first task
 	for column := 0; column < n; column += f.width {
-		starts = append(starts, starts[len(starts)-1]+bands-column/grain)
+		starts = append(starts, starts[len(starts)-1]+bands-column/f.height)
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	var failure error
 	err = e.each(running, starts[len(starts)-1], volume(n, n, n)/3, func(s *scratch, task int) {
 		p := sort.SearchInts(starts, task+1) - 1
-		if err := f.run(running, s, p, p*f.width/grain+task-starts[p]); err != nil {
+		if err := f.run(running, s, p, p*f.width/f.height+task-starts[p]); err != nil {
 			failure = err // pivots are reached in order, so only one fails
 			stop()
 		}
@@ -92,17 +98,17 @@ func (f *factorization[T]) below(p, i0, i1 int) packed[T] {
 }
 
 func (f *factorization[T]) run(ctx context.Context, s *scratch, p, b int) error {
-	j0, i0, i1 := p*f.width, b*grain, min((b+1)*grain, f.a.rows)
+	j0, i0, i1 := p*f.width, b*f.height, min((b+1)*f.height, f.a.rows)
 	j1 := j0 + f.width
 	if p > 0 {
-		if !f.reached(ctx, j0/grain, b+1, p) {
+		if !f.reached(ctx, j0/f.height, b+1, p) {
 			return nil
 		}
 		left := takePadded[T](s, i1-i0, f.width)
 		copyView(left, f.a.slice(i0, i1, j0-f.width, j0))
 		f.mulLower(s, -1, left, f.below(p-1, j0, i1), 1, f.a.slice(i0, i1, j0, i1), i0-j0)
 	}
-	if !f.reached(ctx, j0/grain, min(b, j1/grain), p+1) {
+	if !f.reached(ctx, j0/f.height, min(b, j1/f.height), p+1) {
 		return nil
 	}
 	if i0 < j1 {
