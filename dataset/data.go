@@ -111,7 +111,7 @@ func (d *Data) Text(j int) ([]string, error) {
 
 // Categories is Text for a column to train on as categories. Unless the column
 // is in ReadOptions.Text, it refuses one whose values mostly differ, as
-// identifiers, dates and sequences do.
+// identifiers, dates and sequences do, or are mostly numbers beside a common word.
 func (d *Data) Categories(j int) ([]string, error) {
 	const few = 10 // values that may all differ and still be categories
 	cells, err := d.Text(j)
@@ -123,7 +123,19 @@ func (d *Data) Categories(j int) ([]string, error) {
 		seen[cell]++
 	}
 	present := len(cells) - seen[""]
-	if delete(seen, ""); len(seen) > few && 2*len(seen) > present {
+	delete(seen, "")
+	numbers := 0
+	for value := range seen {
+		if _, ok := d.frame.Number([]byte(value)); ok {
+			numbers++
+		}
+	}
+	if 2*numbers > len(seen) {
+		if _, err := d.Numbers(j); err != nil {
+			return nil, err
+		}
+	}
+	if len(seen) > few && 2*len(seen) > present {
 		first := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
 		return nil, d.frame.CellPosition(first, j).Errorf(
 			"column %s has %d different values in %d rows, such as %s, so it holds identifiers and not categories: leave it out (--ignore), compare it as strings (--sequence), or insist on categories (--text)",

@@ -14,8 +14,8 @@ import (
 	"github.com/mercer-go/mercer/internal/scan"
 )
 
-// eachFrame calls use with each frame that has rows, having set o.Format.
-func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*parse.Frame) error) error {
+// eachFrame calls use with each frame that has rows and the notes that are new with it, having set o.Format.
+func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*parse.Frame, []string) error) error {
 	if err := o.check(); err != nil {
 		return err
 	}
@@ -31,11 +31,15 @@ func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*pars
 			if err != nil {
 				return err
 			}
-			return use(f)
+			return use(f, f.Notes)
 		}
 		input = file
 	}
 	source, err := scan.New(input, path)
+	if err != nil {
+		return err
+	}
+	notes, err := o.findStart(ctx, source)
 	if err != nil {
 		return err
 	}
@@ -58,18 +62,30 @@ func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*pars
 		}
 		frames = parse.Relabel(ctx, frames, labels)
 	}
-	return drain(frames, path, use)
+	return drain(frames, path, notes, use)
 }
 
-func drain(frames iter.Seq2[*parse.Frame, error], path string, use func(*parse.Frame) error) error {
+func drain(frames iter.Seq2[*parse.Frame, error], path string, notes []string, use func(*parse.Frame, []string) error) error {
+	var watch parse.Watch
 	empty := true
 	for f, err := range frames {
-		if err == nil && f.Rows > 0 {
-			empty, err = false, use(f)
-		}
 		if err != nil {
 			return err
 		}
+		doubts, err := watch.Next(f)
+		if err != nil {
+			return err
+		}
+		if f.Rows == 0 {
+			continue
+		}
+		if empty {
+			notes = append(notes, f.Notes...)
+		}
+		if err := use(f, append(notes, doubts...)); err != nil {
+			return err
+		}
+		empty, notes = false, nil
 	}
 	if empty {
 		return parse.NoRows(path)
@@ -89,13 +105,18 @@ func (o *ReadOptions) check() error {
 	return nil
 }
 
-func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (iter.Seq2[*parse.Frame, error], error) {
+// findStart sets o.Format, and skips what lies above the rows of a file that is not a table.
+func (o *ReadOptions) findStart(ctx context.Context, source *scan.Source) (notes []string, err error) {
 	if err := source.SkipLines(ctx, o.Skip); err != nil {
 		return nil, err
 	}
 	head, err := source.Head()
 	if err != nil {
 		return nil, err
+	}
+	if n := parse.Title(head); n > 0 && o.Format != Table && o.Separator == 0 {
+		source.Skip(n)
+		head, notes = head[n:], []string{parse.TitleNote(source.Position().Line)}
 	}
 	switch {
 	case o.Format != "":
@@ -106,6 +127,10 @@ func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (iter.Seq
 	default:
 		o.Format = Table
 	}
+	return notes, nil
+}
+
+func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (iter.Seq2[*parse.Frame, error], error) {
 	switch o.Format {
 	case FASTA:
 		return parse.FASTA(ctx, source), nil

@@ -18,43 +18,41 @@ func Read(ctx context.Context, path string) (*Data, error) { return ReadOptions{
 // Read reads a whole file or folder, which must hold at least one row.
 func (o ReadOptions) Read(ctx context.Context, path string) (*Data, error) {
 	var frames []*parse.Frame
+	var notes []string
 	var size int64
 	// Joining the frames doubles them for a moment. The system is slow to answer, so small files do not ask.
 	const small = 4 << 20
 	room := sync.OnceValue(func() int64 { return memory.Available() / 2 })
-	err := o.eachFrame(ctx, path, func(f *parse.Frame) error {
+	err := o.eachFrame(ctx, path, func(f *parse.Frame, more []string) error {
 		if size += f.Bytes(); size > small && size > room() {
 			return f.Position(0).Errorf("the data up to here take %s, half of the free memory: read a part of the file", memory.Format(float64(size)))
 		}
-		frames = append(frames, f)
+		frames, notes = append(frames, f), append(notes, more...)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	d := o.newData(parse.Join(frames))
+	d := o.newData(parse.Join(frames), notes)
 	d.Notes = slices.Concat(d.Notes, d.standIns(), d.respellings())
 	return d, nil
 }
 
 // Stream yields the rows of a file in order, a batch at a time, in memory that
-// does not grow with the file. It ends at the first error. Only the first batch
-// has Notes. A folder comes as one batch.
+// does not grow with the file. It ends at the first error. No note is given
+// twice. A folder comes as one batch.
 func (o ReadOptions) Stream(ctx context.Context, path string) iter.Seq2[*Data, error] {
 	return func(yield func(*Data, error) bool) {
 		o := o
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		given, first, wanted := o.ZeroBased != Detect, true, true
-		err := o.eachFrame(ctx, path, func(f *parse.Frame) error {
+		given, wanted := o.ZeroBased != Detect, true
+		err := o.eachFrame(ctx, path, func(f *parse.Frame, notes []string) error {
 			if !given && o.ZeroBased == No && hasIndexZero(f) {
 				return f.Position(0).Errorf("index 0 first occurs after this line: say whether indices count from 0 (--zero-based)")
 			}
-			d := o.newData(f)
-			if !first {
-				d.Notes = nil
-			}
-			o.ZeroBased, first = d.ZeroBased, false
+			d := o.newData(f, notes)
+			o.ZeroBased = d.ZeroBased
 			if wanted = yield(d, nil); !wanted {
 				stop()
 			}
@@ -66,8 +64,8 @@ func (o ReadOptions) Stream(ctx context.Context, path string) iter.Seq2[*Data, e
 	}
 }
 
-func (o *ReadOptions) newData(f *parse.Frame) *Data {
-	d := &Data{Format: o.Format, Header: f.Header, Notes: slices.Clone(f.Notes), frame: f}
+func (o *ReadOptions) newData(f *parse.Frame, notes []string) *Data {
+	d := &Data{Format: o.Format, Header: f.Header, Notes: notes, frame: f}
 	d.ImageWidth, d.ImageHeight = f.ImageSize.X, f.ImageSize.Y
 	if x, ok := f.Points.(*points.Sparse); ok {
 		d.ZeroBased = o.ZeroBased

@@ -88,6 +88,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"French thousands":    replace(",", ";", "4000", "4\u202f000"),
 		"typeset minus":       replace("-", "−"),
 		"exponent":            replace("4000", "+4E+03"),
+		"Fortran exponent":    replace("4000", "0.4D+04", "1.5", "1.5d0"),
+		"units in a comment":  replace("kind\n", "kind\n#mm,kg,\n"),
 		"dash for missing":    replace("NA", "-"),
 		"CRLF":                replace("\n", "\r\n"),
 		"CR":                  replace("\n", "\r"),
@@ -139,6 +141,16 @@ func TestTableLayouts(t *testing.T) {
 		{"x\n1,5\n2,5\n", options{Decimal: ','}, "x=[1.5 2.5]"},
 		{"x\ty\n1,234\t1\n", options{Decimal: '.'}, "x=[1234] y=[1]"},
 		{"x;y\n1,234;1\n", options{}, "x=[1.234] y=[1]"},
+		{"c,x\n#a,1\nb,2\n", options{}, `c=["#a" "b"] x=[1 2]`},
+		{"#a,1\nb,2\nb,3\n", options{}, `1=["#a" "b" "b"] 2=[1 2 3]`},
+		{"c,x\n#name,mm\na,1\nb,2\n", options{}, `c=["a" "b"] x=[1 2]`},
+		{"# of rooms,y\n1,2\n3,4\n", options{}, "# of rooms=[1 3] y=[2 4]"},
+		{"x\n\"\"\n1\n-\n---\n3\n", options{}, "x=[NaN 1 NaN 3]"},
+		{"c,x\n1st,1\n2nd,2\n", options{}, `c=["1st" "2nd"] x=[1 2]`},
+		{"c,x\n4G,1\n5G,2\n", options{Text: []string{" c"}}, `c=["4G" "5G"] x=[1 2]`},
+		{"1 May,a,b,c\n2 May,a,b,c\n", options{Text: []string{"1"}}, `1=["1 May" "2 May"] 2=["a" "a"] 3=["b" "b"] 4=["c" "c"]`},
+		{"y from to\n1 09:30 10:15\n2 09:30 10:15\n", options{}, `y=[1 2] from=["09:30" "09:30"] to=["10:15" "10:15"]`},
+		{"10mg,20mg\n1,2\n3,5\n", options{}, "10mg=[1 3] 20mg=[2 5]"},
 		{"1,2,3\n", options{}, "1=[1] 2=[2] 3=[3]"},
 		{"1,,,\n2,3,4,5\n", options{}, "1=[1 2] 2=[NaN 3] 3=[NaN 4] 4=[NaN 5]"},
 		{"1\n2\n", options{}, "1=[1 2]"},
@@ -168,6 +180,14 @@ func TestTableErrors(t *testing.T) {
 		{"x,y\n1,2\n\n3,oops\n5,6\n", "line 4, column 2", `"oops" in column "y" is not a number`},
 		{"x,y\n1,\"a\nb\"\n1e999,c\n", "line 4, column 1", "finite"},
 		{"x,y\n1,5%\n2,6%\n", "line 2, column 2", "without a unit"},
+		{"x,y\n1,5kg\n2,6kg\n", "line 2, column 2", "without a unit"},
+		{"x,y\n1,'1.5'\n2,'2.5'\n", "line 2, column 2", "without a unit"},
+		{"x,y\n1,=\"15\"\n2,=\"25\"\n", "line 2, column 2", "without a unit"},
+		{"x,y\n1,[1.5]\n2,[2.5]\n", "line 2, column 2", "without a unit"},
+		{"x,a,b,c\n5 mm,a,b,c\n6 mm,a,b,c\n7 mm,a,b,c\n8 mm,a,b,c\n", "line 2, column 1", "without a unit"},
+		{"x,y\n1,7.5\n2,lost\n3,lost\n4,lost\n5,9\n", "line 3, column 2", "--na"},
+		{"c,x,y\na,1,3\nb,2,4\na,4,1\nTotal,,8\n", "line 5", "totals"},
+		{"c,x\n" + strings.Repeat("a,0.333\n", 100000) + "Grand total:,33300\nMean,0.333\n", "line 100002", "totals"},
 		{"x;y\n1,5;1\n2,5;2\n3.5;3\n", "line 4, column 1", "--decimal"},
 		{"x\ty\n1,234\t1\n", "line 2, column 1", "--decimal"},
 		{"x,y\nr1,1,2\nr2,3,4\n", "line 1", "--row-names"},
@@ -211,15 +231,24 @@ func TestStrayWordSparesOtherColumns(t *testing.T) {
 
 func TestDoubtfulCellsDrawAWarning(t *testing.T) {
 	for text, want := range map[string]string{
-		"x\n315\n-99.99\n316\n-99.99\n": "line 3, column 1: -99.99 occurs 2×",
-		"x\n99\n50\n120\n9999\n":        "line 5, column 1: 9999 occurs 1×",
-		"x,y\n1,Cox\n2,Gala\n3,cox.\n":  `line 4, column 2: "cox." and "Cox"`,
-		"x,y\n1,a b\n2,a\u00a0b\n":      `line 3, column 2: "a\u00a0b" and "a b"`,
-		"x,y\n1,Cox\n2,\n3,Cox\n":       "",
-		"x;y\n1.234;1\n12.500;2\n":      `"12.500" is read with a decimal point`,
-		"x;y\n1.234;1\n12.5;2\n":        "",
-		"x\n99\n50\n98\n":               "",
-		"x\n-150\n-99\n20\n":            "",
+		"x\n315\n-99.99\n316\n-99.99\n":                 "line 3, column 1: -99.99 occurs 2×",
+		"x\n99\n50\n120\n9999\n":                        "line 5, column 1: 9999 occurs 1×",
+		"x,y\n1,Cox\n2,Gala\n3,cox.\n":                  `line 4, column 2: "cox." and "Cox"`,
+		"x,y\n1,a b\n2,a\u00a0b\n":                      `line 3, column 2: "a\u00a0b" and "a b"`,
+		"x,y\n1,Cox\n2,\n3,Cox\n":                       "",
+		"x;y\n1.234;1\n12.500;2\n":                      `"12.500" is read with a decimal point`,
+		"x;y\n1.234;1\n12.5;2\n":                        "",
+		"x,y\n1,Cox\n2,Ｃｏｘ\n":                           `"Ｃｏｘ" and "Cox"`,
+		"x,y\n1,e\u0301\n2,\u00e9\n":                    "",
+		"x,y\n1,3\n2,4\n4,1\n7,8\n":                     "line 5: this row's numbers are the sums",
+		"x,y\n1,3\n2,4\n4,1\n7,8\n1,1\n1,1\n1,1\n1,1\n": "",
+		"c,x\na,1\nTotal,5\nb,2\nTotal,4\n":             "",
+		"x,y\n,\n1,2\n":                                 "line 2: a row with no values",
+		"x\n1\n\n3\n":                                   "line 3: a row with no values",
+		"x,y\n1,2\n\n---,---\n3,4\n,\n":                 "",
+		"c,x\na,1\n#b,2\n":                              "line 3: this line begins with #",
+		"x\n99\n50\n98\n":                               "",
+		"x\n-150\n-99\n20\n":                            "",
 	} {
 		if got := strings.Join(must(readText(text, options{})).Notes, ""); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%q: got %q, want %q", text, got, want)
@@ -244,4 +273,22 @@ func TestTableEqualsWhatEncodingCSVWrote(t *testing.T) {
 			t.Fatalf("%q\n got %s\nwant %s", b.String(), got, want)
 		}
 	})
+}
+
+func TestTitleAboveOtherFormats(t *testing.T) {
+	const rows, records = "1 1:0.5 2:1\n-1 2:3\n", ">a\nACGT\n>b\nACCT\n"
+	for text, want := range map[string]dataset.Format{
+		"Heart data\n" + rows: dataset.LIBSVM, "Heart data set\n\nExported 12:30\n" + rows: dataset.LIBSVM,
+		"2 2\n" + rows: dataset.LIBSVM, "My genes\n" + records: dataset.FASTA,
+	} {
+		if d := must(readText(text, options{})); d.Format != want || d.Len() != 2 || !strings.Contains(strings.Join(d.Notes, ""), "title") {
+			t.Errorf("%q: %d rows of %s, with notes %q", text, d.Len(), d.Format, d.Notes)
+		}
+	}
+	// A damaged row is no title.
+	for _, text := range []string{"1 1;0.5 2:1\n" + rows, "ACGT\n" + records} {
+		if d, err := readText(text, options{}); err == nil && d.Format != dataset.Table {
+			t.Errorf("%q: read %d rows", text, d.Len())
+		}
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/mercer-go/mercer/internal/scan"
 )
 
@@ -58,7 +60,7 @@ func (d *Data) standIns() []string {
 }
 
 // respellings warns of each column of categories in which two values differ
-// only in case, blanks or a final stop, as typed ones do.
+// only in case, width, blanks or a final stop, as typed ones do.
 func (d *Data) respellings() []string {
 	const many = 1000 // values, past which a column is not one of categories
 	var notes []string
@@ -73,8 +75,8 @@ func (d *Data) respellings() []string {
 				continue
 			}
 			value := string(cell)
-			plain := strings.ToLower(strings.Join(strings.Fields(strings.TrimSuffix(value, ".")), " "))
-			if other, ok := spelling[plain]; ok {
+			plain := strings.ToLower(strings.Join(strings.Fields(strings.TrimSuffix(norm.NFKC.String(value), ".")), " "))
+			if other, ok := spelling[plain]; ok && norm.NFC.String(other) != norm.NFC.String(value) {
 				notes = append(notes, fmt.Sprintf("%v: %s and %s in column %s count as different values: if they are one, spell them alike",
 					d.frame.CellPosition(i, j), scan.Quote(value), scan.Quote(other), scan.Quote(c.Name)))
 				break

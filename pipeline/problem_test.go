@@ -46,8 +46,8 @@ func TestNotesSayWhatWasDone(t *testing.T) {
 }
 
 func TestLoneClassDrawsANote(t *testing.T) {
-	p := must(read(t, pipeline.Recipe{Solver: pipeline.SVC}, "x,y\n"+strings.Repeat("1,a\n2,b\n", 10)+"30,Total\n"))
-	if notes := strings.Join(p.Notes(), "\n"); strings.Count(notes, "only row") != 1 || !strings.Contains(notes, `line 22: this is the only row of class "Total"`) {
+	p := must(read(t, pipeline.Recipe{Solver: pipeline.SVC}, "x,y\n"+strings.Repeat("1,a\n2,b\n", 10)+"3,B\n"))
+	if notes := strings.Join(p.Notes(), "\n"); strings.Count(notes, "only row") != 1 || !strings.Contains(notes, `line 22: this is the only row of class "B"`) {
 		t.Error(notes)
 	}
 }

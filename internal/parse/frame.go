@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/mercer-go/mercer/internal/points"
@@ -23,8 +24,12 @@ type Frame struct {
 	Texts   []Cells
 	// Strays holds, by column, the first cell of a numeric column that is not a number.
 	Strays map[int]error
-	lines  []lineMark
-	files  []string // of each row, where it has its own
+	// Blank is the first skipped line that could be a row of missing values, and
+	// Hash the first row that could be a comment. Either is 0 if there is none.
+	Blank, Hash int
+
+	lines []lineMark
+	files []string // of each row, where it has its own
 }
 
 // Schema is what the frames of one file share.
@@ -50,6 +55,7 @@ type Column struct {
 // Find returns the index of the column with the given name or else number,
 // which counts from 1, or from the end if negative. It returns -1 if there is none.
 func (s *Schema) Find(name string) int {
+	name = strings.TrimSpace(name) // as in a typed list; no cell has blanks around it
 	if j := slices.IndexFunc(s.Columns, func(c Column) bool { return c.Name == name }); j >= 0 {
 		return j
 	}

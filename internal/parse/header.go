@@ -19,7 +19,7 @@ func (l *layout) findHeader() error {
 	}
 	if !isHeader {
 		if names := l.commentedNames(first); names != nil {
-			l.header = &record{cells: names, offset: first.offset - len(first.comment)}
+			l.header = &record{cells: names, offset: first.offset - len(first.comment), end: first.offset}
 			l.notef("the comment above the first row is taken for the header")
 			l.dropTitle(top)
 			return nil
@@ -117,7 +117,7 @@ func (l *layout) dropTitle(n int) {
 
 func (l *layout) noteSkipped(n int) {
 	if n > 0 {
-		l.notef("the text above line %d is taken for a title and skipped", l.at(l.records[n], 0).Line)
+		l.notes = append(l.notes, TitleNote(l.at(l.records[n], 0).Line))
 	}
 }
 
@@ -127,8 +127,8 @@ func (l *layout) commentedNames(r record) [][]byte {
 		return nil
 	}
 	text := skipBlanks(bytes.TrimLeft(r.comment, "#%/"))
-	if text[0] == byte(l.sep) {
-		text = r.comment // the first column is named "#"
+	if text[0] == byte(l.sep) || l.sep != ' ' && bytes.HasPrefix(text, []byte("of ")) {
+		text = r.comment // the first column is named "#", or "# of rooms"
 	}
 	names, _, err := l.sep.split(text)
 	if err != nil || l.width < 2 || !fits(names, l.width) || countCells(names, l.isWord) < l.width {
@@ -170,9 +170,9 @@ func (l *layout) looksLikeHeader(r record, below []record) (header, doubt bool) 
 		if cell := r.cells[j]; mostlyNumbers(counts) && !l.Absent(cell) {
 			if v, ok := withComma.Number(bytes.ReplaceAll(cell, []byte("."), []byte(","))); ok || isNumber(cell) {
 				numbers = append(numbers, v)
-			} else {
+			} else if !isQuantity(cell) || holdsNumber(below, j) { // "5kg" above "6kg" is no name
 				words++
-				misspelled += count(quantity.Match(cell) || isSpreadsheetError(cell))
+				misspelled += count(isQuantity(cell) || isSpreadsheetError(cell))
 			}
 		}
 	}
@@ -188,6 +188,10 @@ func (l *layout) looksLikeHeader(r record, below []record) (header, doubt bool) 
 	}
 	const firstYear = 1900
 	return false, isSequence(numbers) && (numbers[0] == 0 || numbers[0] >= firstYear) && l.hasFractions(below[0])
+}
+
+func holdsNumber(records []record, column int) bool {
+	return slices.ContainsFunc(records, func(r record) bool { return column < len(r.cells) && isNumber(r.cells[column]) })
 }
 
 // isSequence reports whether v is three or more consecutive whole numbers, as numbered columns and years are.

@@ -43,7 +43,27 @@ func learnLayout(head []byte, start scan.Position, o TableOptions) (*table, int,
 		return nil, 0, NoRows(start.File)
 	}
 	t, err := l.table()
-	return t, l.records[0].offset, err
+	if err != nil {
+		return nil, 0, err
+	}
+	return t, l.firstRow(t), nil
+}
+
+// firstRow returns the offset at which t takes over. The sample passed over
+// blank rows and all that begins with "#", which t can judge better.
+func (l *layout) firstRow(t *table) int {
+	if l.header != nil {
+		return l.header.end
+	}
+	start := l.records[0].offset
+	for start > 0 {
+		above := bytes.LastIndexByte(l.head[:start-1], '\n') + 1
+		if line := l.head[above:start]; line[0] != '#' || t.isComment(line) {
+			break
+		}
+		start = above
+	}
+	return start
 }
 
 // NoRows returns the error for a file without data.

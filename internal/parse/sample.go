@@ -12,6 +12,7 @@ import (
 type record struct {
 	cells   [][]byte
 	offset  int    // in the head of the file
+	end     int    // likewise
 	comment []byte // the comment line just above it, if any
 	err     error  // why it could not be split in full
 }
@@ -42,7 +43,7 @@ func sample(head []byte, sep separator, limit int) []record {
 			continue
 		}
 		cells, rest, err := sep.split(text)
-		records = append(records, record{cells, offset, comment, err})
+		records = append(records, record{cells, offset, len(head) - len(rest), comment, err})
 		if len(cells) > MaxColumns {
 			break
 		}
@@ -99,7 +100,7 @@ func guessSeparator(head []byte, decimal byte) separator {
 		}
 		numbers := numericShare(records, width)
 		// Blanks split any sentence, so they need more evidence than the others.
-		if sep == ' ' && numbers == 0 && share < 1 {
+		if sep == ' ' && (numbers == 0 && share < 1 || bestScore > 0 && wordsHold(records, best)) {
 			continue
 		}
 		if score := share + numbers/2; score > bestScore {
@@ -107,6 +108,15 @@ func guessSeparator(head []byte, decimal byte) separator {
 		}
 	}
 	return best
+}
+
+// wordsHold reports whether most records have sep inside a word, as "5 mm,3" has when blanks split it.
+func wordsHold(records []record, sep separator) bool {
+	n := 0
+	for _, r := range records {
+		n += count(slices.ContainsFunc(r.cells, func(c []byte) bool { return bytes.IndexByte(c, byte(sep)) > 0 && !isNumber(c) }))
+	}
+	return 2*n > len(records)
 }
 
 func numericShare(records []record, width int) float64 {

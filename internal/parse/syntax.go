@@ -62,12 +62,19 @@ var grouped = map[byte]*regexp.Regexp{
 	',': regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.'’ \x{a0}\x{202f}]\d{3})+(,\d*)?$`),
 }
 
+// fortran matches a number in double precision, whose exponent follows a D.
+var fortran = regexp.MustCompile(`^[-+]?\d*\.\d*[dD][-+]?\d+$`)
+
 // Number returns the value of a cell that holds one finite number.
 func (s *Syntax) Number(cell []byte) (float64, bool) {
 	if rest, ok := bytes.CutPrefix(cell, []byte("−")); ok {
 		cell = append([]byte{'-'}, rest...)
 	}
 	v, n := scan.Number(cell, s.Point)
+	if n > 0 && n < len(cell) && cell[n]|0x20 == 'd' && fortran.Match(cell) {
+		cell = slices.Concat(cell[:n], []byte{'e'}, cell[n+1:])
+		v, n = scan.Number(cell, s.Point)
+	}
 	if n > 0 && n < len(cell) && (s.grouping || cell[n] != ',' && cell[n] != '.') && grouped[s.Point].Match(cell) {
 		cell = bytes.Map(func(r rune) rune {
 			if r == '-' || r == rune(s.Point) || '0' <= r && r <= '9' {
@@ -80,10 +87,18 @@ func (s *Syntax) Number(cell []byte) (float64, bool) {
 	return v, n > 0 && n == len(cell)
 }
 
-// quantity matches what is meant as a number, in any notation: with a unit, a
-// currency or a percent sign, negative by brackets, or infinite. Taking such a
-// column for categories would be a silent misreading.
-var quantity = regexp.MustCompile(`^\(?[-+−]?(\p{Sc} ?-?)?([\d.,'’ \x{a0}\x{202f}]*\d([eE][-+]?\d+)?([ \x{a0}]?(%|\p{Sc})| [\pL°/]{1,3})?|(?i:inf|infinity))[-)]?$`)
+var (
+	quantity = regexp.MustCompile(`^(=?["'\[(])?[-+−]?(\p{Sc} ?-?)?([\d.,'’ \x{a0}\x{202f}]*\d([eE][-+]?\d+)?[ \x{a0}]?(%|\p{Sc}|[\pL°/²³]{1,3})?|(?i:inf|infinity))[-"'\])]?$`)
+	ordinal  = regexp.MustCompile(`^(?i)\d+(st|nd|rd|th)$`)
+)
+
+// isQuantity reports whether cell is meant as a number, in any notation: with a
+// unit, a currency or a percent sign, in brackets or stray quotes, or infinite.
+// Taking such a column for categories would be a silent misreading.
+func isQuantity(cell []byte) bool {
+	const longest = 40 // bytes
+	return len(cell) < longest && quantity.Match(cell) && !ordinal.Match(cell)
+}
 
 // A class is what a cell looks like.
 type class int
@@ -98,7 +113,7 @@ func (s *Syntax) classify(cell []byte) class {
 	if s.Absent(cell) {
 		return absent
 	}
-	if _, ok := s.Number(cell); ok || len(cell) < 40 && quantity.Match(cell) {
+	if _, ok := s.Number(cell); ok || isQuantity(cell) {
 		return numeric
 	}
 	return word
@@ -117,7 +132,7 @@ func (s *Syntax) MostlyWords(c *Cells) bool {
 // NotNumber returns the error for a cell that should have been a number.
 func NotNumber(at scan.Position, column string, cell []byte) error {
 	advice := "correct it, name it as a missing value (--na), or read the column as categories (--text)"
-	if quantity.Match(cell) {
+	if isQuantity(cell) {
 		advice = "write a finite number without a unit or symbol, name the decimal mark (--decimal), or read the column as categories (--text)"
 	}
 	return at.Errorf("%s in column %s is not a number: %s", scan.Quote(cell), scan.Quote(column), advice)

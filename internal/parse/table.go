@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"bytes"
 	"context"
 	"iter"
 	"math"
@@ -69,7 +70,11 @@ func (t *table) parse(c scan.Chunk) (*Frame, error) {
 	}
 	at := c.Start
 	for text := c.Text; len(text) > 0; {
-		if t.sep.blank(text) || t.sep.skipPadding(text)[0] == '#' && t.isComment(text) {
+		blank, hash := t.isBlank(text), t.sep.skipPadding(text)[0] == '#'
+		if blank || hash && t.isComment(text) {
+			if blank && f.Blank == 0 && t.couldBeRow(text) {
+				f.Blank = at.Line
+			}
 			text = afterLine(text)
 			at.Line++
 			continue
@@ -78,6 +83,9 @@ func (t *table) parse(c scan.Chunk) (*Frame, error) {
 		if err != nil {
 			return nil, err
 		}
+		if hash && f.Hash == 0 && t.fields[0].store == asText && !isSpreadsheetError(t.sep.skipPadding(text)) {
+			f.Hash = at.Line
+		}
 		f.endRow(at.Line)
 		at.Line += scan.CountLines(text[:len(text)-len(rest)])
 		text = rest
@@ -85,11 +93,30 @@ func (t *table) parse(c scan.Chunk) (*Frame, error) {
 	return f, nil
 }
 
+// isBlank spares the one-column rows that spell out a missing value.
+func (t *table) isBlank(text []byte) bool {
+	return t.sep.blank(text) && (len(t.fields) > 1 || !bytes.HasPrefix(text, []byte("\"\"\n")) && !bytes.HasPrefix(text, []byte("-\n")))
+}
+
+// couldBeRow reports whether a blank line has a cell for each column, all of them missing.
+func (t *table) couldBeRow(text []byte) bool {
+	cells, _, err := t.sep.split(text)
+	return err == nil && len(cells) >= len(t.fields) && countCells(cells, t.Absent) == len(cells)
+}
+
 // isComment tells a comment from a row that begins with a cell such as "#ff0000" or "#N/A".
 func (t *table) isComment(text []byte) bool {
 	cells, _, err := t.sep.split(text)
-	return err != nil || !fits(cells, len(t.fields)) || string(cells[0]) == "#" ||
-		t.fields[0].store == asNumber && !isSpreadsheetError(cells[0])
+	if err != nil || !fits(cells, len(t.fields)) || string(cells[0]) == "#" || t.fields[0].store == asNumber && !isSpreadsheetError(cells[0]) {
+		return true
+	}
+	// Names or units have a word above every column of numbers.
+	for k, field := range t.fields {
+		if field.store == asNumber && (t.classify(cells[k]) != word || isSpreadsheetError(cells[k])) {
+			return false
+		}
+	}
+	return t.Numeric > 0 || bytes.HasPrefix(cells[0], []byte("# "))
 }
 
 // parseRow adds the first record of text to f and returns the rest.
