@@ -44,6 +44,11 @@ func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 }
 
 func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
+	for _, name := range r.Reading.Text {
+		if _, err := d.Column(name); err != nil {
+			return fmt.Errorf("%w (--text)", err)
+		}
+	}
 	l.roles = make([]role, len(l.names))
 	flags := make([]string, len(l.names)) // that chose each column
 	for _, use := range []struct {

@@ -22,6 +22,9 @@ func (p *Problem) describe(d *dataset.Data) {
 		note("read %d %s from %s", d.Len(), points.Describe(p.in.set), formatNames[l.format])
 	}
 	p.notes = append(p.notes, d.Notes...)
+	if idle := idleFlags(p.recipe.Reading, l.format); idle != nil {
+		note("of no effect on %s: %s", formatNames[l.format], strings.Join(idle, ", "))
+	}
 	if p.labels != nil {
 		note("the target is %q, with %d classes: %s", l.target(), len(p.classes.words), listed(p.classes.words))
 		p.describeLoneClasses(d, note)
@@ -35,6 +38,45 @@ func (p *Problem) describe(d *dataset.Data) {
 		note("not features: %s", listed(unused))
 	}
 	p.describeFeatures(note)
+	p.describeCounter(note)
+}
+
+// idleFlags returns the options that are set in o and concern another format.
+func idleFlags(o dataset.ReadOptions, format dataset.Format) (flags []string) {
+	add := func(flag string, set bool, concerns dataset.Format) {
+		if set && format != concerns {
+			flags = append(flags, flag)
+		}
+	}
+	add("--separator", o.Separator != 0, dataset.Table)
+	add("--decimal", o.Decimal != 0, dataset.Table)
+	add("--header", o.Header == dataset.Yes, dataset.Table)
+	add("--row-names", o.RowNames, dataset.Table)
+	add("--na", len(o.Missing) > 0, dataset.Table)
+	add("--text", len(o.Text) > 0, dataset.Table)
+	add("--zero-based", o.ZeroBased == dataset.Yes, dataset.LIBSVM)
+	add("--image-size", o.ImageWidth != 0, dataset.ImageFolder)
+	add("--labels", o.Labels != "", dataset.FASTA)
+	return flags
+}
+
+// describeCounter points out a feature that only numbers the rows. In a file
+// sorted by its target, that gives a fine score and a useless model.
+func (p *Problem) describeCounter(note func(format string, args ...any)) {
+	const fewest = 10 // rows
+	l := p.layout
+	if p.in.set != nil || len(p.rows) < fewest || len(l.having(isFeature)) < 2 || p.recipe.Features != nil {
+		return
+	}
+	for k, j := range l.having(func(r role) bool { return r == numberRole }) {
+		first, i := p.in.numbers.Row(0)[k]-float64(p.rows[0]), 1
+		for i < len(p.rows) && p.in.numbers.Row(i)[k] == first+float64(p.rows[i]) {
+			i++
+		}
+		if i == len(p.rows) {
+			note("column %q counts the rows, and is used as a feature: if it is an identifier, leave it out (--ignore)", l.names[j])
+		}
+	}
 }
 
 // describeLoneClasses points out a class of one row among larger ones, as a slip

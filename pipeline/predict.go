@@ -74,6 +74,8 @@ type Batch struct {
 	// Filled counts the missing cells that were filled from the training data, and
 	// Unseen those of a category that training never saw.
 	Filled, Unseen int
+	// Notes locate, for the user, the first unseen category and a target that cannot be read.
+	Notes []string
 	// Points are the rows as the solver got them.
 	Points dataset.Points
 	// Labels or, for a regression, Targets hold the file's own target column. They
@@ -106,19 +108,40 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	if b.Answers, err = m.answer(ctx, x, details); err != nil {
 		return nil, err
 	}
+	if done.unseen > 0 {
+		b.Notes = append(b.Notes, m.firstUnseen(d, in))
+	}
 	switch {
 	case target < 0:
 	case m.solver.regresses():
-		b.Targets, _ = d.Numbers(target) // a placeholder there must not cost the predictions
+		b.Targets, err = d.Numbers(target)
 	default:
-		b.Labels, _ = d.Text(target)
+		b.Labels, err = d.Text(target)
 		for i, label := range b.Labels {
 			if k := m.classes.find(label); k >= 0 {
 				b.Labels[i] = m.classes.words[k]
 			}
 		}
 	}
+	if err != nil { // a placeholder there must not cost the predictions
+		b.Notes = append(b.Notes, fmt.Sprintf("%v; so the score leaves out %s", err, counted(d.Len(), "row")))
+	}
 	return b, nil
+}
+
+// firstUnseen describes a cell whose category training never saw.
+func (m *Model) firstUnseen(d *dataset.Data, in inputs) string {
+	columns := in.categories
+	for _, f := range m.encoder.features {
+		if !f.categorical() {
+			continue
+		}
+		if i := slices.IndexFunc(columns[0], func(cell string) bool { return cell != "" && f.categories.find(cell) < 0 }); i >= 0 {
+			return fmt.Sprintf("%s: training never saw %.40q in column %q, only %s", d.Where(i), columns[0][i], f.name, listed(f.categories.words))
+		}
+		columns = columns[1:]
+	}
+	return ""
 }
 
 func (m *Model) answer(ctx context.Context, x points.Set, details []Detail) ([]Answer, error) {

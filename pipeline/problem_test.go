@@ -130,3 +130,14 @@ func TestRefusedProblems(t *testing.T) {
 		wantError(t, err, test.want)
 	}
 }
+
+func TestRowCounterDrawsANote(t *testing.T) {
+	text := "Id,x,y\n"
+	for i := range 12 {
+		text += fmt.Sprintf("%d,%d,%s\n", i+1, i*i, []string{"a", "", "b"}[i%3])
+	}
+	notes := strings.Join(must(read(t, pipeline.Recipe{Solver: pipeline.SVC}, text+"13,0,a\n14,0,b\n")).Notes(), "\n")
+	if strings.Count(notes, "counts the rows") != 1 || !strings.Contains(notes, `"Id" counts`) {
+		t.Error(notes)
+	}
+}

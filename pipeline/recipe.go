@@ -128,6 +128,8 @@ func (r Recipe) Validate() error {
 		return fmt.Errorf("%q is not a scale: use auto, none, standard or range", r.Scale)
 	case r.Solver == Spline && (r.Scale == Standard || r.Scale == Range):
 		return errors.New("a spline's feature is never scaled, so that λ is in the file's units (--scale)")
+	case r.Nu < 0 || r.Nu > 1:
+		return fmt.Errorf("--nu is %v: it must be above 0 and at most 1", r.Nu)
 	case r.Lambda != nil && *r.Lambda == 0 && r.Solver != KRR:
 		return fmt.Errorf("%s needs a positive --lambda", r.Solver)
 	case r.Sequence != "" && r.Features != nil:

@@ -81,7 +81,7 @@ func (m *Model) tableInputs(records []Record) (inputs, error) {
 				return in, err
 			}
 			if f.categorical() {
-				columns[0][i], err = m.category(f, value)
+				columns[0][i], err = m.category(value)
 				columns = columns[1:]
 			} else {
 				numbers[0], err = m.number(value)
@@ -191,23 +191,19 @@ func (m *Model) number(value any) (float64, error) {
 }
 
 // category returns a record's value as a cell of text, which is "" if it is missing.
-func (m *Model) category(f *feature, value any) (string, error) {
+func (m *Model) category(value any) (string, error) {
 	switch v := value.(type) {
 	case string:
 		return parse.TextCell(v, m.layout.reading.Missing), nil
-	case bool: // each program has its own way to write it
-		word := strconv.FormatBool(v)
-		if k := slices.IndexFunc(f.categories.words, func(w string) bool { return strings.EqualFold(w, word) }); k >= 0 {
-			word = f.categories.words[k]
-		}
-		return word, nil
+	case bool:
+		return strconv.FormatBool(v), nil
 	}
 	if v := reflect.ValueOf(value); v.Kind() == reflect.String {
-		return m.category(f, v.String())
+		return m.category(v.String())
 	}
 	x, err := m.number(value)
 	if err != nil {
 		return "", fmt.Errorf("this %T is not a category", value)
 	}
-	return m.category(f, strconv.FormatFloat(x, 'f', -1, 64))
+	return m.category(strconv.FormatFloat(x, 'f', -1, 64))
 }

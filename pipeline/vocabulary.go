@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // vocabulary numbers the categories of a column, or the classes of a target.
@@ -77,6 +78,10 @@ func (v vocabulary) find(word string) int {
 		if i, ok := v.byNumber[value]; ok {
 			return i
 		}
+	}
+	// Python writes True, spreadsheets and R write TRUE, and JSON has true.
+	if strings.EqualFold(word, "true") || strings.EqualFold(word, "false") {
+		return slices.IndexFunc(v.words, func(w string) bool { return strings.EqualFold(w, word) })
 	}
 	return -1
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,6 +17,13 @@ type foldFlags struct {
 	Folds       count  `default:"5" help:"How many folds."`
 	Groups      string `placeholder:"COLUMN" xor:"folds" help:"Keep the rows of each group, such as a patient, in one fold."`
 	TimeOrdered bool   `xor:"folds" help:"Test each run of rows on a model of those before it."`
+}
+
+func (f foldFlags) check() error {
+	if f.Folds < 2 {
+		return command.Usagef("--folds must be at least 2")
+	}
+	return nil
 }
 
 func (f foldFlags) folds() pipeline.Folds {
@@ -34,7 +42,7 @@ func (cvCommand) Help() string {
 }
 
 func (c *cvCommand) Run(ctx context.Context, streams command.Streams) error {
-	if err := checkOutput(c.Output, c.Data); err != nil {
+	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, c.inputs(c.Split.Groups)...)); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)

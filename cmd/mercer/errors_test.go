@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -46,6 +47,21 @@ func TestFailuresNameTheirCauseAndLoseNothing(t *testing.T) {
 		{"fit svc data -o -", 2, "name of a file"},
 		{"fit svc data -o kept --na --json", 2, "got the flag"},
 		{"fit svc data -o data", 2, "would replace"},
+		{"fit svc data --labels kept -o kept", 2, "would replace"},
+		{"fit svc data --weights kept -o kept", 2, "would replace"},
+		{"cv svc data --groups kept -o kept", 2, "would replace"},
+		{"predict model data --labels kept -o ./kept", 2, "would replace"},
+		{"tune svc data -o a.png --plot ../" + filepath.Base(f.dir) + "/a.png", 2, "would replace"},
+		{"fit svc data -o --json", 2, "--output needs a value"},
+		{"fit svc data -o kept --target=", 2, "--target needs a value"},
+		{"fit svc data -o kept --ignore --json", 2, "--ignore"},
+		{"fit nu-svc data -o kept --nu 2", 2, "at most 1"},
+		{"fit krr data -o kept --lambda -1", 2, "at least 0"},
+		{"cv svc data --folds 1", 2, "at least 2"},
+		{"plot model data --kind confusion --x y -o picture.png", 2, "--x is for"},
+		{"plot model data --to 9 -o picture.png", 2, "are for a curve"},
+		{"fit svc data -o kept --text X", 1, "(--text)"},
+		{"fit svc data -o .", 1, "is a folder"},
 		{"tune svc data -o kept --grid c=1:10", 2, "c=1,10,100"},
 		{"tune svc data -o kept --plot search.gif", 2, "png"},
 		{"cv svc data --groups x --time-ordered", 2, "--groups"},
@@ -157,4 +173,44 @@ func TestSavedTablesGiveTheCleanResult(t *testing.T) {
 			t.Errorf("%q gave\n%swant\n%s", text, got, want)
 		}
 	}
+}
+
+func TestGuardedFilesAreNotReplaced(t *testing.T) {
+	f := newFolder(t)
+	f.write("data", small)
+	cmd, in := f.command(binary, "fit svc - -o data"), must(os.Open(f.path("data")))
+	defer in.Close()
+	cmd.Stdin = in
+	out, _ := cmd.CombinedOutput()
+	f.wantText(string(out), "would replace")
+
+	must(0, os.WriteFile(f.path("kept"), []byte("before"), 0o444))
+	if r := f.try("fit svc data -o kept"); r.err != "mercer: cannot write kept: it is read-only\n" || f.read("kept") != "before" || f.read("data") != small {
+		t.Error(r.err)
+	}
+}
+
+func TestUnconvergedFitSavesItsModelAndFails(t *testing.T) {
+	f := newFolder(t)
+	r := f.try("fit krr @ --target bloom_days --method cg --tol 1e-300 -o model --json", flowers)
+	if r.code != 1 {
+		t.Errorf("exit %d", r.code)
+	}
+	f.wantText(r.out, `"converged":false`)
+	f.wantText(r.err, "did not converge", "model holds the model as far as it got")
+	f.run("predict model @", flowers)
+}
+
+func TestDoubtsAreSaid(t *testing.T) {
+	f := newFolder(t)
+	f.write("data", "x,wet,y\n1,True,2\n2,False,3\n3,True,5\n")
+	f.run("fit krr data -o model")
+	f.stdin = "x,wet,y\n1,TRUE,2\n2,FALSE,3\n3,true,5\n"
+	if got, want := f.run("predict model -"), f.run("predict model data"); got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	f.stdin = "x,wet,y\n1,True,2\n2,damp,oops\n,,\n3,True,5\n"
+	f.wantText(f.run("predict model -").err, `line 3: training never saw "damp" in column "wet"`, "the score leaves out 3 rows", "line 4: a row with no values")
+	f.stdin = "1 1:-99\n2 1:3\n"
+	f.wantText(f.run("fit svc - --na -99 -o model").err, "of no effect on a LIBSVM file: --na")
 }

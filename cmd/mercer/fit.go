@@ -25,7 +25,7 @@ func (fitCommand) Help() string {
 }
 
 func (c *fitCommand) Run(ctx context.Context, streams command.Streams) error {
-	if err := checkOutput(c.Output, c.Data); err != nil {
+	if err := checkOutput(c.Output, c.inputs("")...); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)

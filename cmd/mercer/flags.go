@@ -1,18 +1,16 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
@@ -86,26 +84,16 @@ func (f computeFlags) options(precision accel.Precision) solvers.Options {
 	return solvers.Options{Backend: accel.Backend(f.Backend), Precision: precision, Memory: int64(f.Memory), Threads: int(f.Threads)}
 }
 
-// checkOutput refuses, before any long work, a file that cannot be written or
-// that would replace one of the others. An empty path is no file.
-func checkOutput(path string, others ...string) error {
-	if path == "" {
-		return nil
-	}
-	if path == "-" {
-		return command.Usagef("this output needs the name of a file, and - stands for a standard stream")
-	}
-	if dir, err := os.Stat(filepath.Dir(path)); err != nil || !dir.IsDir() {
-		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
-	}
-	out, missing := os.Stat(path)
-	if missing == nil && out.IsDir() {
-		return fmt.Errorf("cannot write %s: it is a folder", path)
-	}
-	for _, other := range others {
-		in, err := os.Stat(other)
-		if missing == nil && err == nil && out.Mode().IsRegular() && os.SameFile(in, out) || missing != nil && filepath.Clean(path) == filepath.Clean(other) {
-			return command.Usagef("writing %s would replace a file that this command also uses: choose another name", path)
+var flagName = regexp.MustCompile(`^--[a-z]`)
+
+// Validate refuses what a script passes when a variable is unset: an empty value, or the next flag.
+func (grammar) Validate(parsed *kong.Context) error {
+	for _, step := range parsed.Path {
+		if step.Flag == nil || step.Flag.Enum != "" || step.Flag.Name == "title" {
+			continue
+		}
+		if value, ok := step.Flag.Target.Interface().(string); ok && (value == "" || flagName.MatchString(value)) {
+			return fmt.Errorf("--%s needs a value, and got %q", step.Flag.Name, value)
 		}
 	}
 	return nil
@@ -117,7 +105,7 @@ type spellings []string
 var commaNumber = regexp.MustCompile(`^-?\d+,\d+$`)
 
 func (s *spellings) UnmarshalText(text []byte) error {
-	if bytes.HasPrefix(text, []byte("--")) && bytes.ContainsFunc(text, unicode.IsLetter) {
+	if flagName.Match(text) {
 		return fmt.Errorf("expected a spelling of a missing value, and got the flag %s", text)
 	}
 	if commaNumber.Match(text) {
@@ -174,6 +162,16 @@ func (p *positive) UnmarshalText(text []byte) error {
 	v, err := strconv.ParseFloat(string(text), 64)
 	if *p = positive(v); err != nil || !(v > 0) {
 		return fmt.Errorf("%q is not a positive number", text)
+	}
+	return nil
+}
+
+type nonNegative float64
+
+func (p *nonNegative) UnmarshalText(text []byte) error {
+	v, err := strconv.ParseFloat(string(text), 64)
+	if *p = nonNegative(v); err != nil || !(v >= 0) {
+		return fmt.Errorf("%q is not a number of at least 0", text)
 	}
 	return nil
 }

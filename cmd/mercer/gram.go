@@ -37,7 +37,7 @@ func (c *gramCommand) Run(ctx context.Context, streams command.Streams) error {
 	if c.JSON && toStdout {
 		return command.Usagef("--json needs --check or -o, since the matrix would share standard output with it")
 	}
-	if err := checkOutput(c.Output, c.Data); err != nil {
+	if err := checkOutput(c.Output, c.Data, c.Read.Labels); err != nil {
 		return err
 	}
 	recipe := c.Columns.recipe(pipeline.PCA) // which reads as this does: with no target

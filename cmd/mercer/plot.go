@@ -19,8 +19,8 @@ type plotCommand struct {
 	applyFlags
 	Output string   `short:"o" required:"" placeholder:"FILE" help:"The picture, ending in .png or .svg."`
 	Kind   string   `enum:"auto,boundary,confusion,curve,parity,scatter" default:"auto" help:"Which picture: ${enum}."`
-	X      string   `name:"x" placeholder:"COLUMN" help:"The feature along a boundary or curve. The others are held at their means."`
-	Y      string   `name:"y" placeholder:"COLUMN" help:"The feature up a boundary."`
+	X      string   `name:"x" placeholder:"NAME" help:"The feature along a boundary or curve. The others are held at their means."`
+	Y      string   `name:"y" placeholder:"NAME" help:"The feature up a boundary."`
 	From   *float64 `placeholder:"X" help:"Where a curve starts. By default, just before the data."`
 	To     *float64 `placeholder:"X" help:"Where a curve ends. Go past the data for a forecast."`
 	Title  string   `placeholder:"TEXT" help:"In place of the default title."`
@@ -54,6 +54,9 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) error {
 	if err != nil {
 		return err
 	}
+	if err := c.checkAxes(kind); err != nil {
+		return err
+	}
 	options, path := c.Read.options(ctx, c.Data, streams)
 	if s.data, err = model.ReadOptions(options).Read(ctx, path); err != nil {
 		return err
@@ -66,6 +69,7 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) error {
 	if s.batch, err = model.PredictData(ctx, s.data, details...); err != nil {
 		return err
 	}
+	note(streams, s.batch.Notes...)
 	var panel figure.Panel
 	switch kind {
 	case "boundary":
@@ -105,6 +109,19 @@ func (s *scene) kind() (string, error) {
 		return suited[0], nil
 	}
 	return suited[1], nil
+}
+
+// checkAxes refuses flags that the picture would ignore.
+func (c *plotCommand) checkAxes(kind string) error {
+	switch {
+	case c.X != "" && kind != "boundary" && kind != "curve":
+		return command.Usagef("--x is for a boundary or a curve, and this picture is a %s", kind)
+	case c.Y != "" && kind != "boundary":
+		return command.Usagef("--y is for a boundary, and this picture is a %s", kind)
+	case (c.From != nil || c.To != nil) && kind != "curve":
+		return command.Usagef("--from and --to are for a curve, and this picture is a %s", kind)
+	}
+	return nil
 }
 
 func (s *scene) title(what string) string {

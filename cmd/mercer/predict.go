@@ -24,7 +24,7 @@ type applyFlags struct {
 
 // load returns the model, once it is known that output can be written.
 func (f *applyFlags) load(output string) (*pipeline.Model, error) {
-	if err := checkOutput(output, f.Model, f.Data); err != nil {
+	if err := checkOutput(output, f.Model, f.Data, f.Read.Labels); err != nil {
 		return nil, err
 	}
 	model, err := pipeline.Load(f.Model)
@@ -65,7 +65,9 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 		}
 	}
 
+	const mostNotes = 3 // since every batch of a long file may have its own
 	var (
+		noted   int
 		total   = tally{classes: model.Info().Classes}
 		elapsed time.Duration
 		bar     = command.NewBar(streams.Err)
@@ -82,6 +84,10 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 			batch, err := model.PredictData(ctx, data, details...)
 			if elapsed += time.Since(start); err != nil {
 				return err
+			}
+			if noted < mostNotes {
+				note(streams, batch.Notes...)
+				noted += len(batch.Notes)
 			}
 			if total.rows == 0 {
 				out.text(answerHeadings(batch.Answers[0], total.classes, c.Std)...)

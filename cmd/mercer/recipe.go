@@ -31,9 +31,9 @@ type solverFlags struct {
 	Scale       string       `enum:"auto,none,standard,range" default:"auto" help:"How to scale features: ${enum}. auto standardises a table."`
 	C           positive     `name:"c" short:"c" placeholder:"C" help:"The price of an error (svc, svr, nu-svr)."`
 	Nu          positive     `placeholder:"NU" help:"The largest share of errors (nu-svc, nu-svr, one-class)."`
-	Epsilon     *float64     `placeholder:"E" help:"The error that is free, in the target's units (svr)."`
-	Lambda      *float64     `placeholder:"L" help:"The λ of K + λI (krr, logistic), or the penalty on curvature (spline)."`
-	Noise       *float64     `placeholder:"VARIANCE" help:"The variance of the noise, in the target's units (gp)."`
+	Epsilon     *nonNegative `placeholder:"E" help:"The error that is free, in the target's units (svr)."`
+	Lambda      *nonNegative `placeholder:"L" help:"The λ of K + λI (krr, logistic), or the penalty on curvature (spline)."`
+	Noise       *nonNegative `placeholder:"VARIANCE" help:"The variance of the noise, in the target's units (gp)."`
 	NoOptimize  bool         `help:"Keep the kernel and noise as given (gp)."`
 	Fixed       []string     `placeholder:"NAME" help:"Keep only these as given, such as noise. In a kernel, write fixed(1) (gp)."`
 	Components  count        `placeholder:"N" help:"How many components to keep (pca)."`
@@ -58,6 +58,11 @@ type trainingFlags struct {
 	Compute computeFlags `embed:"" group:"Computing"`
 }
 
+// inputs returns the names that may be files to read.
+func (f *trainingFlags) inputs(groups string) []string {
+	return []string{f.Data, f.Read.Labels, f.Model.Weights, groups}
+}
+
 // problem reads the data, and says what it read. Its fits draw on the bar.
 func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, bar *command.Bar, solver pipeline.Solver, groups string) (*pipeline.Problem, error) {
 	r, m := f.Columns.recipe(solver), f.Model
@@ -65,7 +70,7 @@ func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, ba
 	if solver == pipeline.GP { // the others leave a kernel's values as they are
 		r.Fixed = slices.Concat(m.Kernel.fixed, m.Fixed)
 	}
-	r.C, r.Nu, r.Epsilon, r.Lambda, r.Noise, r.Tolerance = float64(m.C), float64(m.Nu), m.Epsilon, m.Lambda, m.Noise, float64(m.Tol)
+	r.C, r.Nu, r.Epsilon, r.Lambda, r.Noise, r.Tolerance = float64(m.C), float64(m.Nu), (*float64)(m.Epsilon), (*float64)(m.Lambda), (*float64)(m.Noise), float64(m.Tol)
 	r.NoOptimize, r.Components, r.Centers, r.Probability = m.NoOptimize, int(m.Components), int(m.Centers), m.Probability
 	r.ClassWeights, r.Balanced, r.Positive, r.Weights, r.Groups = m.ClassWeight.byLabel, m.ClassWeight.balanced, m.Positive, m.Weights, groups
 	if m.Multiclass == "ova" {

@@ -37,7 +37,8 @@ func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) error {
 	if _, err := figure.FormatOf(c.Plot); err != nil && c.Plot != "" {
 		return command.Usagef("%w", err)
 	}
-	if err := cmp.Or(checkOutput(c.Output, c.Data), checkOutput(c.Plot, c.Data, c.Output)); err != nil {
+	inputs := c.inputs(c.Split.Groups)
+	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, inputs...), checkOutput(c.Plot, append(inputs, c.Output)...)); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)

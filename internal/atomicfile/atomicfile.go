@@ -31,10 +31,29 @@ func Write(path string, write func(io.Writer) error) error {
 		}
 		return errors.Join(fill(f, write), f.Close())
 	}
+	if old.Mode().Perm()&0o222 == 0 { // which a rename would not respect
+		return fmt.Errorf("cannot write %s: it is read-only", path)
+	}
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
 	return replace(path, old, write)
+}
+
+// Check says why Write would fail at path, where that shows without the content.
+func Check(path string) error {
+	old, err := os.Stat(path)
+	switch {
+	case err == nil && old.IsDir():
+		return fmt.Errorf("cannot write %s: it is a folder", path)
+	case err == nil && !old.Mode().IsRegular():
+		return nil
+	}
+	tried := errors.New("the file could be written")
+	if err := Write(path, func(io.Writer) error { return tried }); !errors.Is(err, tried) {
+		return err
+	}
+	return nil
 }
 
 // replace writes a temporary file beside path and renames it. old may be nil.

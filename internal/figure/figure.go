@@ -8,8 +8,10 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"unicode"
 
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
@@ -102,7 +104,29 @@ func newCanvas(format Format, width, height vg.Length) vg.CanvasWriterTo {
 	if format == SVG {
 		return vgsvg.New(width, height)
 	}
-	return vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))}
+	return &pngCanvas{PngCanvas: vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))}}
+}
+
+// pngCanvas refuses to be written with letters that the font lacks, which would be left blank.
+type pngCanvas struct {
+	vgimg.PngCanvas
+	err error
+}
+
+func (c *pngCanvas) FillString(face font.Face, at vg.Point, text string) {
+	for _, r := range text {
+		if glyph, _ := face.Face.GlyphIndex(nil, r); glyph == 0 && !unicode.IsSpace(r) {
+			c.err = fmt.Errorf("the font for PNG cannot draw %q: end the name in .svg, which uses the viewer's fonts", text)
+		}
+	}
+	c.PngCanvas.FillString(face, at, text)
+}
+
+func (c *pngCanvas) WriteTo(w io.Writer) (int64, error) {
+	if c.err != nil {
+		return 0, c.err
+	}
+	return c.PngCanvas.WriteTo(w)
 }
 
 // sheet is a plot whose legend is drawn apart from it, so that it hides no data.

@@ -104,3 +104,12 @@ func TestRoundTicks(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestLettersAreNotLeftBlank(t *testing.T) {
+	for title, wantPNG := range map[string]bool{"Ёж, γ and é…": true, "アデリー": false} {
+		panel := Parity{Axes: Axes{Title: title}, True: []float64{1}, Predicted: []float64{1}}
+		if png, svg := Write(io.Discard, PNG, 1, panel), Write(io.Discard, SVG, 1, panel); (png == nil) != wantPNG || svg != nil {
+			t.Errorf("%s: %v as PNG, %v as SVG", title, png, svg)
+		}
+	}
+}
