@@ -34,7 +34,9 @@ func TestGraphFolder(t *testing.T) {
 		{"G_README.txt", "Two graphs", graphs + ` ["+1" "-1"]`},
 		{"G_A.txt", "\ufeff2 1\r\n\r\n2\t3", graphs + ` ["+1" "-1"]`},
 		{"G_graph_labels.txt", "", graphs + ` ["" ""]`},
+		{"G_graph_labels.txt", "\"a b\"\nNA\n", graphs + ` ["a b" ""]`},
 		{"G_node_labels.txt", "", "[{[0 0 0] "},
+		{"G_node_labels.txt", "", "all nodes count as alike"},
 		{"G_node_labels.txt", "1\n2\n", "2 labels for 4 nodes"},
 		{"G_node_labels.txt", "1\nC\n", `line 2: "C" is not a node's label`},
 		{"G_graph_labels.txt", "1\n2\n3\n", "3 labels for 2 graphs"},
@@ -54,7 +56,7 @@ func TestGraphFolder(t *testing.T) {
 		d, err := dataset.Read(t.Context(), folderOf(t, files))
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprintf("%v %q", d.Points, must(d.Text(0)))
+			got = fmt.Sprintf("%v %q %v", d.Points, must(d.Text(0)), d.Notes)
 		}
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%s of %q\n got %s\nwant %s", c.file, c.content, got, c.want)

@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"iter"
@@ -15,7 +16,12 @@ import (
 )
 
 // eachFrame calls use with each frame that has rows and the notes that are new with it, having set o.Format.
-func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*parse.Frame, []string) error) error {
+func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*parse.Frame, []string) error) (err error) {
+	defer func() {
+		if errors.Is(err, os.ErrClosed) {
+			err = cmp.Or(ctx.Err(), err)
+		}
+	}()
 	if err := o.check(); err != nil {
 		return err
 	}
@@ -33,6 +39,8 @@ func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*pars
 			}
 			return use(f, f.Notes)
 		}
+		// Closing ends a read that waits on a named pipe.
+		defer context.AfterFunc(ctx, func() { _ = file.Close() })()
 		input = file
 	}
 	source, err := scan.New(input, path)

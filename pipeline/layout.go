@@ -104,7 +104,13 @@ func (l *layout) extract(d *dataset.Data) (in inputs, target int, err error) {
 		if err != nil {
 			return in, 0, err
 		}
-		return table.extractTable(d)
+		in, target, err = table.extractTable(d)
+		if sequences, ok := in.set.(points.Strings); ok && l.format == dataset.FASTA {
+			for i, s := range sequences {
+				sequences[i] = strings.ToUpper(s) // as training saw them
+			}
+		}
+		return in, target, err
 	case d.Format != l.format && (d.Format != dataset.FASTA || !l.takesStrings()):
 		return in, 0, fmt.Errorf("%s: the model was fitted to %s, and this is %s", d.Where(0), formatNames[l.format], formatNames[d.Format])
 	}

@@ -39,6 +39,22 @@ func (p *Problem) describe(d *dataset.Data) {
 	}
 	p.describeFeatures(note)
 	p.describeCounter(note)
+	p.notes = append(p.notes, describeStrings(p.in, func(i int) string { return d.Where(p.rows[i]) })...)
+}
+
+// describeStrings points out strings that are likely to match nothing.
+func describeStrings(in inputs, where func(row int) string) (notes []string) {
+	all, _ := in.set.(points.Strings)
+	if i := slices.Index(all, ""); i >= 0 {
+		notes = append(notes, where(i)+": the sequence is missing, and counts as an empty one")
+	}
+	const shortest = 12 // letters that are not a word by chance
+	if i := slices.IndexFunc(all, func(s string) bool {
+		return len(s) >= shortest && strings.Trim(s, "ACGTUNacgtun") == "" && strings.ToUpper(s) != s
+	}); i >= 0 {
+		notes = append(notes, where(i)+": the sequence has small letters, which in a table differ from capitals: use one case in every file")
+	}
+	return notes
 }
 
 // idleFlags returns the options that are set in o and concern another format.

@@ -74,7 +74,7 @@ type Batch struct {
 	// Filled counts the missing cells that were filled from the training data, and
 	// Unseen those of a category that training never saw.
 	Filled, Unseen int
-	// Notes locate, for the user, the first unseen category and a target that cannot be read.
+	// Notes locate, for the user, what looks wrong, such as an unseen category or a target that cannot be read.
 	Notes []string
 	// Points are the rows as the solver got them.
 	Points dataset.Points
@@ -104,7 +104,7 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	if err != nil {
 		return nil, fmt.Errorf("%s, or a later row: %w", d.Where(0), err)
 	}
-	b := &Batch{Filled: done.filled, Unseen: done.unseen, Points: exported(x)}
+	b := &Batch{Filled: done.filled, Unseen: done.unseen, Points: exported(x), Notes: describeStrings(in, d.Where)}
 	if b.Answers, err = m.answer(ctx, x, details); err != nil {
 		return nil, err
 	}

@@ -214,3 +214,16 @@ func TestDoubtsAreSaid(t *testing.T) {
 	f.stdin = "1 1:-99\n2 1:3\n"
 	f.wantText(f.run("fit svc - --na -99 -o model").err, "of no effect on a LIBSVM file: --na")
 }
+
+func TestSequencesInATable(t *testing.T) {
+	f := newFolder(t)
+	f.write("genes", ">a\nACGTACGTACGT\n>b\nTTTTGGGGCCCC\n")
+	f.write("table", "sequence,label\nacgtacgtacgt,a\nTTTTggggCCCC,b\n")
+	f.run("fit svc genes -o model")
+	if got, want := f.run("predict model table --decision"), f.run("predict model genes --decision"); got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	f.wantText(f.run("fit svc table --sequence sequence -o model").err, "line 2: the sequence has small letters")
+	f.stdin = "sequence,label\nACGT,a\n,b\n"
+	f.wantText(f.run("predict model -").err, "line 3: the sequence is missing")
+}

@@ -107,7 +107,7 @@ func takeLabels(next func() (line, error, bool), n int, file string) (Cells, err
 		if !ok {
 			return labels, scan.Position{File: file}.Errorf("there are fewer labels than sequences: give one to a line")
 		}
-		labels.add([]byte(l.text))
+		labels.add(l.label())
 	}
 	return labels, nil
 }

@@ -54,12 +54,16 @@ func Graphs(ctx context.Context, folder string, entries []fs.DirEntry) (*Frame, 
 	for i, g := range r.graphs {
 		r.graphs[i].Edges = DistinctEdges(g.Edges)
 	}
-	if _, err := linePerItem(ctx, prefix+"_node_labels.txt", len(r.nodes), "nodes", r.labelNode); err != nil {
+	nodesLabelled, err := linePerItem(ctx, prefix+"_node_labels.txt", len(r.nodes), "nodes", r.labelNode)
+	if err != nil {
 		return nil, err
 	}
 	f := &Frame{Schema: labelSchema(prefix + "_graph_labels.txt"), Points: r.graphs, Texts: make([]Cells, 1)}
+	if !nodesLabelled {
+		f.Notes = []string{fmt.Sprintf("there is no %s_node_labels.txt, so all nodes count as alike", prefix)}
+	}
 	labelled, err := linePerItem(ctx, f.File, len(r.graphs), "graphs", func(l line, _ int) error {
-		f.Texts[0].add([]byte(l.text))
+		f.Texts[0].add(l.label())
 		f.endRow(l.at.Line)
 		return nil
 	})

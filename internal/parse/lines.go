@@ -14,6 +14,18 @@ type line struct {
 	at   scan.Position
 }
 
+// label reads the line as a table's one cell of text, which may be quoted or missing.
+func (l line) label() []byte {
+	cell := []byte(l.text)
+	if unquoted, _, last, err := separator('\t').cell([]byte(l.text + "\n")); err == nil && last {
+		cell = unquoted
+	}
+	if new(Syntax).AbsentText(cell) {
+		return nil
+	}
+	return cell
+}
+
 // lines yields the lines of s that are not blank, trimmed.
 func lines(ctx context.Context, s *scan.Source) iter.Seq2[line, error] {
 	copied := func(c scan.Chunk) (line, error) { return line{string(c.Text), c.Start}, nil }

@@ -89,7 +89,8 @@ func (s *Syntax) Number(cell []byte) (float64, bool) {
 
 var (
 	quantity = regexp.MustCompile(`^(=?["'\[(])?[-+−]?(\p{Sc} ?-?)?([\d.,'’ \x{a0}\x{202f}]*\d([eE][-+]?\d+)?[ \x{a0}]?(%|\p{Sc}|[\pL°/²³]{1,3})?|(?i:inf|infinity))[-"'\])]?$`)
-	ordinal  = regexp.MustCompile(`^(?i)\d+(st|nd|rd|th)$`)
+	// Ordinals such as 2nd and intervals such as (0, 5] name categories.
+	numberedCategory = regexp.MustCompile(`^((?i)\d+(st|nd|rd|th)|\[.*,.*[\])]|\(.*,.*\])$`)
 )
 
 // isQuantity reports whether cell is meant as a number, in any notation: with a
@@ -97,7 +98,7 @@ var (
 // Taking such a column for categories would be a silent misreading.
 func isQuantity(cell []byte) bool {
 	const longest = 40 // bytes
-	return len(cell) < longest && quantity.Match(cell) && !ordinal.Match(cell)
+	return len(cell) < longest && quantity.Match(cell) && !numberedCategory.Match(cell)
 }
 
 // A class is what a cell looks like.

@@ -11,7 +11,7 @@ import (
 var (
 	pair      = regexp.MustCompile(`(^|\s)\d+:\S`)
 	timeOfDay = regexp.MustCompile(`\b\d\d?:[0-5]\d(:\d\d)?(\s|$)`)
-	fastaTop  = regexp.MustCompile(`^>.*\n[A-Za-z]{4}`)
+	fastaTop  = regexp.MustCompile(`^>.*\n[A-Za-z*.-]{4,}[ \t]*\n`)
 )
 
 // Title returns the length of the few lines that head has above LIBSVM rows or
@@ -26,10 +26,11 @@ func Title(head []byte) int {
 		rest := head[length:]
 		line := bytes.TrimSpace(rest[:bytes.IndexByte(rest, '\n')])
 		hasPair := pair.Match(timeOfDay.ReplaceAll(line[:min(len(line), 256)], nil))
-		if hasPair && IsLIBSVM(rest) || prose && fastaTop.Match(rest) {
+		_, n := scan.Number(line, '.')
+		if hasPair && 0 < n && n < len(line) && isBlank(line[n]) && IsLIBSVM(rest) || prose && fastaTop.Match(rest) {
 			return length
 		}
-		if _, n := scan.Number(line, '.'); hasPair || n > 0 && n == len(line) {
+		if hasPair || n > 0 && n == len(line) {
 			break // a damaged row or a bare label, neither of which may be lost
 		}
 		prose = prose || bytes.IndexByte(line, ' ') >= 0

@@ -42,14 +42,14 @@ func (w *Watch) Next(f *Frame) (notes []string, err error) {
 		w.sums, w.largest = make([]float64, f.Numeric), make([]float64, f.Numeric)
 	}
 	// Numbers alone can add up by chance, so they count only near an end and with more evidence.
-	const nearEnd, manyRows = 3, 10
+	const nearEnd, fewRows, manyRows = 3, 3, 10
 	for i := range f.Rows {
 		row := f.Numbers[i*f.Numeric:][:f.Numeric]
 		switch sums := w.add(row); {
 		case sums == 0:
 		case saysTotal(f, i):
 			return nil, f.Position(i).Errorf("this row holds the totals of those above it, and is not data: delete it")
-		case i >= f.Rows-nearEnd && 2*sums > countPresent(row) && (sums > 1 || w.rows > manyRows):
+		case i >= f.Rows-nearEnd && 2*sums > countPresent(row) && (sums > 1 && w.rows > fewRows || w.rows > manyRows):
 			note(&w.saidTotal, f.Position(i).Line, "this row's numbers are the sums of those above it: delete it if it holds totals")
 		}
 	}
