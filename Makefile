@@ -76,19 +76,26 @@ api-check: ## fail if the API is not compatible with the record
 	changes=$$($(APIDIFF) -m -incompatible .ci/api $(MODULE) 2> >(grep -v '^Ignoring internal' >&2)); \
 	echo "$${changes:-compatible}"; test -z "$$changes"
 
-# Linux on the builder's architecture has cgo, so that it can find a GPU.
+# Linux on the builder's architecture has cgo, so that it can find a GPU, and then needs the builder's glibc or a later one.
+# The manual's commands and links need examples/. The licences of the linked modules ask to go with a binary.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 dist: ## build release archives into dist/, on Linux
 	rm -rf dist
 	for target in $(PLATFORMS); do \
 		name=mercer-$(VERSION)-$${target/\//-}; \
 		[[ $$target == linux/$$(go env GOHOSTARCH) ]] && cgo=1 || cgo=0; \
-		GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=$$cgo \
-			go build -trimpath -buildvcs=true -ldflags=-s -o dist/$$name/ ./cmd/...; \
-		cp -r README.md docs dist/$$name; \
+		export GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=$$cgo; \
+		go build -trimpath -buildvcs=true -ldflags=-s -o dist/$$name/ ./cmd/...; \
+		cp -r README.md docs examples $(wildcard LICENSE*) dist/$$name; \
+		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{else}}go {{.Root}}{{end}}' ./cmd/... | \
+			sort -u | while read -r module folder; do \
+				mkdir -p dist/$$name/licenses/$$module; \
+				find "$$folder/" -mindepth 1 -maxdepth 1 \( -iname '*licen[cs]e*' -o -name 'COPYING*' -o -name 'NOTICE*' \) \
+					-exec cp -r --no-preserve=mode -t dist/$$name/licenses/$$module {} +; \
+			done; \
 		case $$target in \
 			windows/*) (cd dist && zip -qr $$name.zip $$name) ;; \
-			*) tar -C dist -czf dist/$$name.tar.gz $$name ;; \
+			*) tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name ;; \
 		esac; \
 		rm -r dist/$$name; \
 	done
