@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -34,6 +35,14 @@ func (c *backendsCommand) Run(streams command.Streams) error {
 			return err
 		}
 		fmt.Fprintf(table, "For an exact fit of %.0f points, auto picks %s: %s.\n", n, choice.Backend, choice.Reason)
+	}
+	// The variable comes before auto, so the lines above are not the whole story.
+	if name := os.Getenv(dispatch.Variable); name != "" && name != string(accel.Auto) {
+		if choice, err := accel.Choose(0, accel.Options{}); err != nil {
+			fmt.Fprintf(table, "But %s is set, so a fit that names no backend fails: %v\n", dispatch.Variable, err)
+		} else {
+			fmt.Fprintf(table, "But %s is set, so a fit that names no backend uses %s.\n", dispatch.Variable, choice.Backend)
+		}
 	}
 	return table.Flush()
 }

@@ -60,6 +60,16 @@ func TestBackends(t *testing.T) {
 	}
 }
 
+func TestBackendsSaysWhenTheVariableOverridesAuto(t *testing.T) {
+	for value, want := range map[string]string{"": "", "auto": "", "generic": "uses generic", "tpu": "fails: "} {
+		t.Setenv(dispatch.Variable, value)
+		out, _ := kbench(t, 0, "backends")
+		if contains(t, out, want); strings.Contains(out, dispatch.Variable) != (want != "") {
+			t.Errorf("with %s=%s:\n%s", dispatch.Variable, value, out)
+		}
+	}
+}
+
 func TestWrongUsage(t *testing.T) {
 	for line, want := range map[string]string{
 		"race":                        "race",
