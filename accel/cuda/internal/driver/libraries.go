@@ -4,6 +4,7 @@ package driver
 
 import (
 	"fmt"
+	"runtime"
 
 	"github.com/ebitengine/purego"
 
@@ -40,6 +41,8 @@ func OpenLibraries(major int) (*Libraries, error) {
 
 // bind loads a shared library for good, and points each function at its symbol.
 func bind(library string, functions map[string]any) error {
+	runtime.LockOSThread() // dlerror, which gives a failure's reason, is per thread
+	defer runtime.UnlockOSThread()
 	handle, err := purego.Dlopen(library, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		return err
