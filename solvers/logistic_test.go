@@ -232,6 +232,40 @@ func TestLogisticOnHardProblems(t *testing.T) {
 	}
 }
 
+// A singular Gram matrix of points off the origin once sent the coefficients to 10¹⁷.
+func TestLogisticOnUncentredFeatures(t *testing.T) {
+	for _, classes := range []int{2, 3} {
+		x, y := sectors(120, classes, 6)
+		// The intercept absorbs a shift, so a linear fit does not depend on it.
+		want, err := Logistic{Kernel: kernels.Linear{}, Lambda: 0.01}.Fit(t.Context(), x, y)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, shift := range []float64{3, 30, 300} {
+			var shifted mat.Dense
+			shifted.Apply(func(_, _ int, v float64) float64 { return v + shift }, x)
+			m, err := Logistic{Kernel: kernels.Linear{}, Lambda: 0.01}.Fit(t.Context(), &shifted, y)
+			if err != nil {
+				t.Fatalf("%d classes shifted by %v: %v", classes, shift, err)
+			}
+			rough, err := Logistic{Kernel: kernels.Linear{}, Lambda: 0.01, Method: Nystrom}.Fit(t.Context(), &shifted, y)
+			if err != nil || math.Abs(rough.Objective()/want.Objective()-1) > 1e-4 {
+				t.Errorf("%d classes shifted by %v: the objective on centres is %v (%v), want %v", classes, shift, rough.Objective(), err, want.Objective())
+			}
+			p, _ := m.Probabilities(t.Context(), &shifted)
+			q, _ := want.Probabilities(t.Context(), x)
+			if math.Abs(m.Objective()/want.Objective()-1) > 1e-8 || !mat.EqualApprox(p, q, 1e-4) {
+				t.Errorf("%d classes shifted by %v: the objective is %v, want %v and the same probabilities", classes, shift, m.Objective(), want.Objective())
+			}
+		}
+		// Beside a timestamp, the other features are lost in the kernel's rounding.
+		x.SetCol(0, slices.Repeat([]float64{1.7e9}, len(y)))
+		if _, err := (Logistic{Kernel: kernels.Linear{}}).Fit(t.Context(), x, y); !errors.Is(err, ErrNotConverged) {
+			t.Errorf("%d classes with a timestamp: %v", classes, err)
+		}
+	}
+}
+
 func TestLogisticNamesWhatIsWrong(t *testing.T) {
 	x, y := sectors(40, 2, 7)
 	rbf := kernels.RBF{}

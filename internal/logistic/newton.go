@@ -76,7 +76,7 @@ var ErrIndefinite = errors.New("the kernel is not positive semi-definite on thes
 // Bytes returns the memory of a Solver and its Problem for n points and this many
 // functions, each of size coefficients.
 func Bytes(n, size, functions int) float64 {
-	return 8 * (float64(functions)*8*(float64(n)+float64(size)) + 2*float64(n))
+	return 8 * (float64(functions)*8*(float64(n)+float64(size)) + 3*float64(n) + float64(size))
 }
 
 const (
@@ -119,6 +119,10 @@ type Solver struct {
 	at, step, direction, trial function
 	gradient                   function // without values; during a step, that of the quadratic model
 	scratch                    [2]*points.Dense
+	// The gradient is by features less their mean, to which each point gives its
+	// share of the curvature. Far from the origin they would otherwise move with the
+	// intercepts, which stalls the iteration and hides what is left to gain.
+	shares, mean *points.Dense
 }
 
 // NewSolver starts from the constant that predicts each class's share.
@@ -133,7 +137,11 @@ func NewSolver(p Problem) *Solver {
 		*f = function{points.NewDense(t, p.Space.size()), points.NewDense(t, n), make([]float64, t)}
 	}
 	s.gradient = function{coef: points.NewDense(t, p.Space.size()), intercepts: make([]float64, t)}
-	s.orthonormal, _ = p.Space.(orthonormal)
+	s.shares = points.NewDense(1, n)
+	s.mean = s.shares
+	if s.orthonormal, _ = p.Space.(orthonormal); s.orthonormal != nil {
+		s.mean = points.NewDense(1, p.Space.size())
+	}
 
 	shares := make([]float64, p.Classes)
 	for i, class := range p.Class {
@@ -184,6 +192,9 @@ func (s *Solver) Solve(ctx context.Context, lambda float64) (Result, error) {
 // assess expands the loss at the current functions, and sets the gradient.
 func (s *Solver) assess(ctx context.Context) (Result, error) {
 	s.loss.expand(s.total(s.at))
+	if err := s.findMean(ctx); err != nil {
+		return Result{}, err
+	}
 	g := s.gradient
 	clear(g.coef.Data)
 	clear(g.intercepts)
@@ -206,6 +217,21 @@ func (s *Solver) assess(ctx context.Context) (Result, error) {
 		return Result{}, ErrIndefinite
 	}
 	return Result{Objective: objective, Gap: gap, Iterations: s.iterations}, nil
+}
+
+// findMean sets the shares and their mean feature from the loss's expansion.
+func (s *Solver) findMean(ctx context.Context) error {
+	h, shares := s.scratch[1], s.shares.Data
+	s.loss.diagonal(h)
+	floats.ScaleTo(shares, 0x1p-52, s.Weight) // in case no point has any curvature
+	for t := range h.Rows {
+		floats.Add(shares, h.Row(t))
+	}
+	floats.Scale(1/floats.Sum(shares), shares)
+	if s.orthonormal == nil {
+		return nil
+	}
+	return s.orthonormal.adjoint(ctx, s.mean, s.shares)
 }
 
 // indefinite reports whether f's squared norm is further below 0 than rounding could put it.
@@ -233,10 +259,12 @@ func (s *Solver) total(f function) *points.Dense {
 	return out
 }
 
-// accumulate adds c·(Σᵢ rᵢ·φ(xᵢ) + λf) to the gradient, and c·Σᵢ rᵢ to its intercepts.
+// accumulate adds c·(Σᵢ rᵢ·(φ(xᵢ) − mean) + λf) to the gradient, and c·Σᵢ rᵢ to its intercepts.
 func (s *Solver) accumulate(ctx context.Context, c float64, r *points.Dense, f function) error {
 	for t := range r.Rows {
-		s.gradient.intercepts[t] += c * floats.Sum(r.Row(t))
+		sum := c * floats.Sum(r.Row(t))
+		s.gradient.intercepts[t] += sum
+		floats.AddScaled(s.gradient.coef.Row(t), -sum, s.mean.Data)
 	}
 	if s.orthonormal != nil {
 		if err := s.orthonormal.adjoint(ctx, s.trial.coef, r); err != nil {

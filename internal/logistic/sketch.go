@@ -15,7 +15,7 @@ import (
 const samplesPerCenter = 4
 
 // sketch estimates each function's block of the Hessian, λ + Σᵢ hᵢ·φᵢ·φᵢᵀ, on the
-// features of some centres. It is Falkon's preconditioner on points drawn in
+// centred features of some centres. It is Falkon's preconditioner on points drawn in
 // proportion to their curvature h, which few points have once a fit is good.
 type sketch struct {
 	basis   *nystrom.Basis
@@ -42,7 +42,7 @@ func (s *sketch) renew(ctx context.Context, in Setting, h *points.Dense, lambda 
 	}
 	for t := range h.Rows {
 		thin(h.Row(t), samplesPerCenter*s.basis.Factor.Len(), in.Random.Float64())
-		factor, err := s.basis.Preconditioner(ctx, nystrom.Regression{X: in.X, Weights: h.Row(t), Lambda: lambda, Random: in.Random})
+		factor, err := s.basis.Preconditioner(ctx, nystrom.Regression{X: in.X, Weights: h.Row(t), Lambda: lambda, Intercept: true, Random: in.Random})
 		if err != nil {
 			return err
 		}

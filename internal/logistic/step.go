@@ -44,7 +44,7 @@ func (s *Solver) findStep(ctx context.Context, reduction float64, limit int, int
 		if err := s.descend(ctx, interceptCurvature); err != nil {
 			return err
 		}
-		squared := s.inner(g, z) + floats.Dot(g.intercepts, z.intercepts)
+		squared := s.inner(g, z) + floats.Dot(g.intercepts, g.intercepts)/interceptCurvature
 		if k == 0 {
 			first, last = squared, math.Inf(1)
 		}
@@ -83,7 +83,11 @@ func (s *Solver) descend(ctx context.Context, interceptCurvature float64) error 
 	}
 	floats.ScaleTo(z.intercepts, 1/interceptCurvature, g.intercepts)
 	z.centre()
-	return s.Space.values(ctx, z.values, z.coef)
+	err := s.Space.values(ctx, z.values, z.coef)
+	for t := range z.intercepts {
+		z.intercepts[t] -= floats.Dot(s.shares.Data, z.values.Row(t))
+	}
+	return err
 }
 
 // stepLength returns a multiple of the step at which the objective's slope has
