@@ -173,6 +173,17 @@ func TestGPOptimizeStartsFromTheData(t *testing.T) {
 	allNear(t, "in other units", got, want, 1e-4)
 }
 
+func TestGPOptimizeLeavesAStartInOtherUnits(t *testing.T) {
+	s := solvers.GP{Kernel: kernels.Scaled{Scale: 1, Kernel: kernels.Matern{Nu: 2.5}}, Optimize: true}
+	x, y := drawn(t, 80)
+	want := must(must(s.Fit(t.Context(), x, y))(t).Predict(t.Context(), x))(t)
+	for _, unit := range []float64{1e-6, 1e6} {
+		got := must(must(s.Fit(t.Context(), x, floats.ScaleTo(make([]float64, len(y)), unit, y)))(t).Predict(t.Context(), x))(t)
+		floats.Scale(1/unit, got)
+		allNear(t, "in other units", got, want, 1e-3)
+	}
+}
+
 func TestGPOptimizeKeepsToItsLimits(t *testing.T) {
 	x, y := drawn(t, 80)
 	s := solvers.GP{

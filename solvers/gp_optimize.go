@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -77,15 +78,29 @@ func (s GP) optimize(ctx context.Context, data observations) (optimum, error) {
 		},
 	}
 	best, random := lbfgs.Result{Value: math.Inf(1)}, s.Options.random()
-	for restart, start := 0, space.Start; restart <= s.Restarts; restart, start = restart+1, space.Draw(random) {
+	search := func(start []float64) error {
 		result, err := lbfgs.Minimize(problem, start)
 		if errors.Is(err, lbfgs.ErrStart) {
-			continue
-		} else if err != nil {
-			return optimum{}, err
+			return nil
 		}
 		if found.iterations += result.Iterations; result.Value < best.Value {
 			best = result
+		}
+		return err
+	}
+	for restart, start := 0, space.Start; restart <= s.Restarts; restart, start = restart+1, space.Draw(random) {
+		if err := search(start); err != nil {
+			return optimum{}, err
+		}
+	}
+	// Values in other units than the data's start on a plateau, where all is noise.
+	if !slices.Equal(space.Scales, space.Start) {
+		value, err := problem.Evaluate(space.Scales, make([]float64, len(space.Scales)))
+		if err == nil && value < best.Value {
+			err = search(space.Scales)
+		}
+		if err != nil {
+			return optimum{}, err
 		}
 	}
 	if math.IsInf(best.Value, 1) {

@@ -19,7 +19,8 @@ import (
 const Noise = "noise"
 
 const (
-	// defaultRange is the factor by which a value without bounds may move.
+	// defaultRange is the factor by which a value without bounds may move beyond both
+	// its start and the data's scale.
 	defaultRange = 1e6
 	// drawRange is the factor by which a restart may lie beyond both the start and the data's scale.
 	drawRange = 30
@@ -38,12 +39,13 @@ type Settings struct {
 // or for one that may be zero or negative its inverse hyperbolic sine.
 type Space struct {
 	Start, Lower, Upper []float64
+	// Scales is the point at the data's scale.
+	Scales []float64
 
 	kernel kernels.Kernel
 	params []lower.Param // at the start
 	free   []int         // the param behind each variable
 	bounds [][2]float64  // on its value
-	scales []float64     // the variable at the data's scale
 }
 
 // New returns the space for a fit to the validated points x and the targets y.
@@ -84,13 +86,14 @@ func New(s Settings, x points.Set, y []float64) (*Space, error) {
 		if fixed(p) {
 			continue
 		}
-		bounds := defaultBounds(p)
+		scale := cmp.Or(scales.guess(p), p.Value)
+		bounds := defaultBounds(p, scale)
 		for _, name := range bounded { // sorted, so "a[1]" overrides "a"
 			if lower.Refers(name, p.Name) {
 				bounds = s.Bounds[name]
 			}
 		}
-		if err := space.add(i, bounds, cmp.Or(scales.guess(p), p.Value)); err != nil {
+		if err := space.add(i, bounds, scale); err != nil {
 			return nil, err
 		}
 	}
@@ -110,14 +113,14 @@ func checkNames(params []lower.Param, names []string) error {
 	return nil
 }
 
-func defaultBounds(p lower.Param) [2]float64 {
+func defaultBounds(p lower.Param, scale float64) [2]float64 {
 	switch p.Kind {
 	case lower.Offset: // a negative one can make a kernel indefinite
 		return [2]float64{min(p.Value, 0), max(p.Value, 1) * defaultRange}
 	case lower.Decay:
 		return [2]float64{p.Value / defaultRange, 1}
 	}
-	return [2]float64{p.Value / defaultRange, p.Value * defaultRange}
+	return [2]float64{min(p.Value, scale) / defaultRange, max(p.Value, scale) * defaultRange}
 }
 
 // add makes param i a variable. A start outside its bounds moves to the nearer.
@@ -131,7 +134,7 @@ func (s *Space) add(i int, bounds [2]float64, scale float64) error {
 		return fmt.Errorf("the bounds of %s are %v and %v: give the least value first, and values that it can take", p.Name, bounds[0], bounds[1])
 	}
 	s.free, s.bounds = append(s.free, i), append(s.bounds, [2]float64{least, most})
-	s.scales = append(s.scales, toVariable(p, min(max(scale, least), most)))
+	s.Scales = append(s.Scales, toVariable(p, min(max(scale, least), most)))
 	s.Start, s.Lower, s.Upper = append(s.Start, start), append(s.Lower, toVariable(p, least)), append(s.Upper, toVariable(p, most))
 	return nil
 }
@@ -177,8 +180,8 @@ func (s *Space) Chain(dst, variables []float64, gradient []kernels.Param) {
 func (s *Space) Draw(random *rand.Rand) []float64 {
 	point := make([]float64, len(s.Start))
 	for j, start := range s.Start {
-		least := max(min(start, s.scales[j])-math.Log(drawRange), s.Lower[j])
-		most := min(max(start, s.scales[j])+math.Log(drawRange), s.Upper[j])
+		least := max(min(start, s.Scales[j])-math.Log(drawRange), s.Lower[j])
+		most := min(max(start, s.Scales[j])+math.Log(drawRange), s.Upper[j])
 		point[j] = least + random.Float64()*(most-least)
 	}
 	return point
