@@ -68,7 +68,7 @@ func (k Constant) form() form {
 
 // Precomputed stands for kernel values that the caller has computed. Training
 // data is then the n×n Gram matrix, and a test point is its n values against the
-// training points.
+// training points. Wrap both in dataset.Precomputed.
 type Precomputed struct{}
 
 func (k Precomputed) String() string { return format(k) }

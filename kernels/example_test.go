@@ -1,13 +1,17 @@
 package kernels_test
 
 import (
+	"context"
 	"fmt"
 	"image"
 	"log"
 	"time"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
 )
 
 func ExampleRBF() {
@@ -25,6 +29,45 @@ func ExamplePolynomial() {
 	k := kernels.Polynomial{Degree: 2, Gamma: 1, Offset: 1}
 	fmt.Println(kernels.Eval(k, []float64{1, 2}, []float64{3, 4}))
 	// Output: 144 <nil>
+}
+
+func ExampleMatern() {
+	for _, nu := range []float64{0.5, 1.5, 2.5} { // from rough functions to smooth ones
+		v, err := kernels.Eval(kernels.Matern{Nu: nu, LengthScale: 2}, []float64{0}, []float64{1})
+		fmt.Printf("%.3f %v\n", v, err)
+	}
+	// Output:
+	// 0.607 <nil>
+	// 0.785 <nil>
+	// 0.829 <nil>
+}
+
+func ExamplePeriodic() {
+	for _, day := range []float64{3.5, 7} {
+		v, err := kernels.Eval(kernels.Periodic{Period: 7}, []float64{0}, []float64{day})
+		fmt.Printf("%.3f %v\n", v, err)
+	}
+	// Output:
+	// 0.135 <nil>
+	// 1.000 <nil>
+}
+
+func ExampleSpline() {
+	fmt.Println(kernels.Eval(kernels.Spline{}, []float64{3}, []float64{4}))
+	// Output: 26.5 <nil>
+}
+
+func ExamplePrecomputed() {
+	ctx := context.Background()
+	gram := mat.NewSymDense(2, []float64{1, 0.5, 0.5, 1})
+	model, err := solvers.KRR{Kernel: kernels.Precomputed{}}.Fit(ctx, dataset.Precomputed(gram, nil), []float64{3, 0})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// A new point is its kernel values against the two training points.
+	y, err := model.Predict(ctx, dataset.Precomputed(mat.NewDense(1, 2, []float64{0.8, 0.6}), nil))
+	fmt.Printf("%.2f %v\n", y, err)
+	// Output: [2.00] <nil>
 }
 
 func ExampleSum() {

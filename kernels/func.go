@@ -7,7 +7,8 @@ import (
 )
 
 // Func returns the kernel that f computes. f must be symmetric, must not change
-// its arguments, and is called from many goroutines at once.
+// its arguments, and is called from many goroutines at once, where a caller cannot
+// recover from its panic.
 //
 // Its points are those of dataset.Items, of any type T. For a T of []float64,
 // string or dataset.Graph, they may also be the rows of a matrix, strings or graphs.
