@@ -13,9 +13,20 @@ import (
 // unsupervised is the count of targets for a solver that takes none.
 const unsupervised = -1
 
-// trainingSet validates the points given to Fit with this many targets. The
-// result may share the caller's memory, so a model keeps a copy.
+// trainingSet is validSet for the Fit of any solver but a GP.
 func trainingSet(x points.Set, targets int) (points.Annotated, error) {
+	data, err := validSet(x, targets)
+	if err == nil && data.Noise != nil {
+		err = errNoise
+	}
+	return data, err
+}
+
+var errNoise = errors.New("only a Gaussian process takes noise variances: give their reciprocals as weights")
+
+// validSet validates points that have this many targets. The result may share
+// the caller's memory, so a model keeps a copy.
+func validSet(x points.Set, targets int) (points.Annotated, error) {
 	data, err := points.From(x)
 	if err != nil {
 		return data, err
@@ -26,7 +37,7 @@ func trainingSet(x points.Set, targets int) (points.Annotated, error) {
 	case targets != unsupervised && targets != n:
 		return data, fmt.Errorf("there are %d points and %d targets: give one target per point", n, targets)
 	case data.Weights != nil && slices.Max(data.Weights) == 0:
-		return data, errors.New("every weight is zero: there is nothing to fit")
+		return data, errors.New("every weight is zero: give some points a positive one")
 	}
 	return data, nil
 }
@@ -58,13 +69,18 @@ func distinct(v []int) []int {
 	return slices.Clone(slices.Compact(slices.Sorted(slices.Values(v))))
 }
 
+var errNoModel = errors.New("there is no model: use one that Fit or Load returned without an error")
+
 // checkModel refuses the nil pointer that a failed Fit returns, and a model that no fit made.
 func checkModel(m Model) error {
 	if v := reflect.Indirect(reflect.ValueOf(m)); !v.IsValid() || v.IsZero() {
-		return errors.New("there is no model: pass one that Fit or Load returned without an error")
+		return errNoModel
 	}
 	return nil
 }
+
+// isNil reports whether an interface is nil or holds a nil pointer.
+func isNil(v any) bool { return !reflect.Indirect(reflect.ValueOf(v)).IsValid() }
 
 // checkPositive requires a setting to be finite and above zero.
 func checkPositive(name string, v float64) error {

@@ -40,3 +40,16 @@ func classFactors(labels []int, totals []float64, weights map[int]float64, balan
 	}
 	return factors, nil
 }
+
+// weighOnly returns s without the weights of classes that are among all the labels
+// but not among a fold's, which its Fit would take for a mistake.
+func weighOnly[Y Target](s Solver[Y], fold, all []Y) Solver[Y] {
+	return s.edit(func(s settings) {
+		if s.classWeights != nil {
+			*s.classWeights = maps.Clone(*s.classWeights)
+			maps.DeleteFunc(*s.classWeights, func(label int, _ float64) bool {
+				return !slices.Contains(fold, Y(label)) && slices.Contains(all, Y(label))
+			})
+		}
+	})
+}

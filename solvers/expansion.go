@@ -35,6 +35,9 @@ type expansion struct {
 	coef    *points.Dense
 	offset  []float64
 	options Options
+	// extent is the range of values against which float32's rounding is judged:
+	// 0 to measure it, and +Inf to accept any rounding.
+	extent float64
 
 	small  atomic.Pointer[resident] // where small jobs run
 	mu     sync.Mutex
@@ -52,8 +55,11 @@ func newExpansion(k kernels.Kernel, x points.Set, coef *points.Dense, offset []f
 	return &expansion{kernel: k, x: x, coef: coef, offset: offset, options: o}
 }
 
-// Kernel returns the model's kernel.
-func (e *expansion) Kernel() kernels.Kernel { return e.kernel }
+// Kernel returns a copy of the model's kernel, with its defaults filled in.
+func (e *expansion) Kernel() kernels.Kernel {
+	k, _ := kernels.WithParams(e.kernel) // a valid kernel with no changes cannot fail
+	return k
+}
 
 // with returns the same functions, computed with other options.
 func (e *expansion) with(o Options) *expansion {
@@ -107,7 +113,7 @@ func (e *expansion) resident(ctx context.Context, flops, bytes float64) (*reside
 	}
 	r := e.loaded[j.backend.Name()]
 	if r == nil {
-		if r, err = j.loadSpace(ctx, e.space); err != nil {
+		if r, err = e.load(ctx, j); err != nil {
 			return nil, err
 		}
 		e.loaded[j.backend.Name()] = r

@@ -37,12 +37,13 @@ type GP struct {
 	// Optimize has Fit choose the kernel's hyperparameters and the noise by
 	// maximum marginal likelihood. The search starts from the values given, which
 	// may be those of an earlier model. Any left at zero start from the data's scale.
+	// If the data's scale is likelier than where it ends, it starts again from there.
 	Optimize bool
 	// Fixed names hyperparameters that the search leaves alone: those of
 	// [kernels.Params], and "noise".
 	Fixed []string
 	// Bounds holds the least and greatest value of hyperparameters, by name. The
-	// others stay within a factor of 10⁶ of where they start.
+	// others stay within a factor of 10⁶ of where they start, or of the data's scale.
 	Bounds map[string][2]float64
 	// Restarts is the number of further searches, from random starting points.
 	Restarts int
@@ -104,7 +105,7 @@ func (s GP) observe(x dataset.Points, y []float64) (observations, error) {
 	if err := cmp.Or(checkNonNegative("the noise", s.Noise), s.Method.check(s.Centers), checkTolerance(s.Tolerance), checkTargets(y)); err != nil {
 		return observations{}, err
 	}
-	data, err := trainingSet(x, len(y))
+	data, err := validSet(x, len(y))
 	if err != nil {
 		return observations{}, err
 	}
@@ -163,7 +164,7 @@ func (s GP) condition(ctx context.Context, data observations) (*GPModel, error) 
 
 func (s GP) conditionExact(ctx context.Context, m *GPModel, data observations) error {
 	data.x = points.Clone(data.x)
-	j, space, system, err := s.system(data)
+	j, space, system, err := s.system(ctx, data)
 	if err != nil {
 		return err
 	}
@@ -184,7 +185,7 @@ func (s GP) conditionExact(ctx context.Context, m *GPModel, data observations) e
 }
 
 // system opens a job on K + noise. The caller frees the system.
-func (s GP) system(data observations) (*job, *lower.Space, *ridge.System, error) {
+func (s GP) system(ctx context.Context, data observations) (*job, *lower.Space, *ridge.System, error) {
 	space, err := lower.New(s.Kernel, data.x)
 	if err != nil {
 		return nil, nil, nil, err
@@ -193,7 +194,15 @@ func (s GP) system(data observations) (*job, *lower.Space, *ridge.System, error)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	return j, space, j.system(space, data.noise(s.Noise), s.Tolerance), nil
+	system := j.system(space, data.noise(s.Noise), s.Tolerance)
+	if s.Method != CG {
+		if err := system.WidenForShift(ctx); err != nil {
+			system.Free()
+			return nil, nil, nil, explain(err, "noise")
+		}
+	}
+	j.precision = system.Precision
+	return j, space, system, nil
 }
 
 // setExact completes a model from a solve. If there is a factor, the model takes

@@ -65,7 +65,11 @@ func (m *GPModel) WithMean(mean func(x []float64) float64) *GPModel {
 	return &restored
 }
 
-func (m *GPModel) requireMean() error {
+// checkReady requires a fitted model that has its mean function.
+func (m *GPModel) checkReady() error {
+	if err := checkModel(m); err != nil {
+		return err
+	}
 	if m.hasMean && m.mean == nil {
 		return errors.New("the model was fitted with a mean function, which a file cannot hold: pass it to WithMean")
 	}
@@ -74,7 +78,7 @@ func (m *GPModel) requireMean() error {
 
 // Predict returns the posterior mean at each point.
 func (m *GPModel) Predict(ctx context.Context, x dataset.Points) ([]float64, error) {
-	if err := m.requireMean(); err != nil {
+	if err := m.checkReady(); err != nil {
 		return nil, err
 	}
 	f, err := m.evaluate(ctx, x)
@@ -126,7 +130,7 @@ func (m *GPModel) marginals(mean, variances, own []float64) Marginals {
 // LeaveOneOut returns, at each training point, the posterior given all the other
 // points, with the same hyperparameters and prior mean. It takes as long as a direct fit.
 func (m *GPModel) LeaveOneOut(ctx context.Context) (Marginals, error) {
-	if err := m.requireMean(); err != nil {
+	if err := m.checkReady(); err != nil {
 		return Marginals{}, err
 	}
 	if m.method == CG || m.method == Nystrom {
@@ -167,11 +171,11 @@ func (m *GPModel) settings() GP {
 // hyperparameters and prior mean. It extends the factor, in O(n²) operations for
 // each point. A model without a factor, or without room for a second, is fitted again.
 func (m *GPModel) Add(ctx context.Context, x dataset.Points, y []float64) (*GPModel, error) {
+	if err := m.checkReady(); err != nil {
+		return nil, err
+	}
 	if m.method == Nystrom {
 		return nil, fmt.Errorf("points cannot be added to a model of the method %s: fit again", Nystrom)
-	}
-	if err := m.requireMean(); err != nil {
-		return nil, err
 	}
 	data, err := m.joined(x, y)
 	if err != nil {

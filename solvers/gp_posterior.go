@@ -67,7 +67,7 @@ func (m *GPModel) posterior(ctx context.Context) (*posterior, error) {
 }
 
 func (m *GPModel) rebuildExact(ctx context.Context) (*posterior, error) {
-	j, space, system, err := m.settings().system(m.observations())
+	j, space, system, err := m.settings().system(ctx, m.observations())
 	if err != nil {
 		return nil, err
 	}

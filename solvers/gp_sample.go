@@ -20,6 +20,9 @@ import (
 
 // Covariance returns the posterior covariance of f between the points x.
 func (m *GPModel) Covariance(ctx context.Context, x dataset.Points) (*mat.SymDense, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	g, err := m.joint(ctx, x, 0)
 	if err != nil {
 		return nil, err

@@ -22,6 +22,9 @@ type KRRModel struct {
 
 // Predict returns f at each point, for a model of one target.
 func (m *KRRModel) Predict(ctx context.Context, x dataset.Points) ([]float64, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	if m.coef.Rows > 1 {
 		return nil, fmt.Errorf("the model has %d targets: use PredictMulti", m.coef.Rows)
 	}
@@ -34,6 +37,9 @@ func (m *KRRModel) Predict(ctx context.Context, x dataset.Points) ([]float64, er
 
 // PredictMulti returns a row for each point and a column for each target.
 func (m *KRRModel) PredictMulti(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	f, err := m.evaluate(ctx, x)
 	if err != nil {
 		return nil, err

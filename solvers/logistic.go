@@ -238,7 +238,7 @@ func (s Logistic) fit(ctx context.Context, x dataset.Points, y []int) (Predictor
 }
 
 func (s Logistic) edit(change func(settings)) Solver[int] {
-	change(settings{kernel: &s.Kernel, options: &s.Options, numbers: map[string]*float64{"lambda": &s.Lambda}, path: "lambda"})
+	change(settings{kernel: &s.Kernel, options: &s.Options, classWeights: &s.ClassWeights, numbers: map[string]*float64{"lambda": &s.Lambda}, path: "lambda"})
 	return s
 }
 

@@ -33,6 +33,9 @@ func (m *LogisticModel) Predict(ctx context.Context, x dataset.Points) ([]int, e
 // Decision returns a row for each point. With two classes it has one column, the
 // log odds of the larger label. With more it has f for each of Classes.
 func (m *LogisticModel) Decision(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	f, err := m.evaluate(ctx, x)
 	if err != nil {
 		return nil, err

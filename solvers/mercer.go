@@ -37,7 +37,7 @@ func eigenvalueNoise(n int) float64 { return 0x1p-52 * float64(max(n, 100)) }
 // positive semi-definite. A failure shows that k is no inner product, and a pass
 // speaks only for these points. It factors the n×n matrix, always in float64.
 func CheckPSD(ctx context.Context, k kernels.Kernel, x dataset.Points, o Options) (Definiteness, error) {
-	data, err := trainingSet(x, unsupervised)
+	data, err := validSet(x, unsupervised)
 	if err != nil {
 		return Definiteness{}, err
 	}
@@ -124,7 +124,7 @@ func factorShifted(ctx context.Context, k compute.Points, l compute.Matrix, norm
 //
 // It takes O(n³) time on one core. For the leading columns of a large matrix, use [PCA].
 func FeatureMap(ctx context.Context, gram mat.Symmetric) (*mat.Dense, error) {
-	valid, err := trainingSet(gram, unsupervised)
+	valid, err := validSet(gram, unsupervised)
 	if err != nil {
 		return nil, err
 	}

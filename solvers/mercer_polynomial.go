@@ -19,7 +19,7 @@ import (
 //
 // There are C(d + p, p) of them, or C(d + p − 1, p) for c = 0. A negative c is an error.
 func PolynomialFeatures(k kernels.Polynomial, x dataset.Points) (*mat.Dense, error) {
-	data, err := trainingSet(x, unsupervised)
+	data, err := validSet(x, unsupervised)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,12 @@ type Classifier interface {
 // Move returns a model with m's coefficients that predicts on the backend, and
 // with the precision, threads and memory, of o. m stays usable. A backend that
 // does not work here is reported by the first prediction.
-func Move[M Model](m M, o Options) M { return m.moved(o).(M) }
+func Move[M Model](m M, o Options) M {
+	if checkModel(m) != nil {
+		return m // whose first prediction reports that too
+	}
+	return m.moved(o).(M)
+}
 
 // fitted is the part that every model embeds.
 type fitted struct{ report Report }

@@ -69,11 +69,17 @@ type OneClassModel struct {
 
 // Predict returns +1 for each point inside the region, where f(x) > 0, and −1 for each outlier.
 func (m *OneClassModel) Predict(ctx context.Context, x dataset.Points) ([]int, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	return m.label(ctx, x, election{labels: []int{+1, -1}})
 }
 
 // Decision returns one column of f(x), which is the lower the more unusual the point.
 func (m *OneClassModel) Decision(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	return m.MachineValues(ctx, x)
 }
 
@@ -85,6 +91,9 @@ func (m *OneClassModel) HasProbabilities() bool { return m.marks != nil }
 // steps of a tenth from 0.001 to 0.999, and is ½ at the boundary. With no outliers
 // to learn from, it is a score and not a calibrated frequency.
 func (m *OneClassModel) Probabilities(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	if !m.HasProbabilities() {
 		return nil, errNoProbabilities
 	}

@@ -24,6 +24,9 @@ type PCAModel struct {
 // column for each component. Over the training points a column has mean 0, and
 // its entry of the largest magnitude is positive.
 func (m *PCAModel) Transform(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	f, err := m.evaluate(ctx, x)
 	if err != nil {
 		return nil, err

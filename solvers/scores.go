@@ -52,7 +52,7 @@ func Score[Y Target](y []Y, p Predictions[Y], weights []float64) (Scores, error)
 	if err := p.check(len(y)); err != nil {
 		return Scores{}, err
 	}
-	if _, err := trainingSet(points.Annotated{Set: &points.Dense{Rows: len(y)}, Weights: weights}, len(y)); err != nil {
+	if _, err := validSet(points.Annotated{Set: &points.Dense{Rows: len(y)}, Weights: weights}, len(y)); err != nil {
 		return Scores{}, err
 	}
 	if numbers, ok := any(y).([]float64); ok {

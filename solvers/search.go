@@ -92,7 +92,7 @@ func (s Search[Y]) Run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 }
 
 func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchResult[Y], candidate, error) {
-	if s.Solver == nil {
+	if isNil(s.Solver) {
 		return nil, candidate{}, errors.New("the solver is nil: set one, such as solvers.SVC{...}")
 	}
 	var (
@@ -234,7 +234,7 @@ func (s Search[Y]) prepared(x dataset.Points, y []Y, train []int) (p Prepared[Y]
 	if p.Y == nil {
 		p.Y = y
 	}
-	if p.Solver == nil {
+	if isNil(p.Solver) {
 		p.Solver = s.Solver
 	}
 	if len(p.Y) != len(y) {

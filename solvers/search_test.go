@@ -164,6 +164,20 @@ func TestCrossValidationWithAClassOfOne(t *testing.T) {
 	}
 }
 
+func TestAFoldMayLackAWeightedClass(t *testing.T) {
+	x, y := dataset.Moons(30, 0.05, 5)
+	y[7] = -3
+	weights := map[int]float64{-3: 5}
+	for _, s := range []Solver[int]{SVC{Kernel: kernels.RBF{}, ClassWeights: weights}, Logistic{Kernel: kernels.RBF{}, ClassWeights: weights}} {
+		if _, err := CrossValidate(t.Context(), s, x, y, nil); err != nil || len(weights) != 1 {
+			t.Errorf("%T: %v, and the weights are %v", s, err, weights)
+		}
+	}
+	if _, err := CrossValidate(t.Context(), SVC{Kernel: kernels.RBF{}, ClassWeights: map[int]float64{9: 5}}, x, y, nil); err == nil {
+		t.Error("a class that no row has was given a weight")
+	}
+}
+
 func TestBadSearchesNameTheCause(t *testing.T) {
 	x, y := dataset.Moons(20, 0.1, 6)
 	svc, many := SVC{Kernel: kernels.RBF{}}, LogSpace(1, 2, 1000)

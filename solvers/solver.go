@@ -24,6 +24,8 @@ type settings struct {
 	options *Options
 	// numbers are what a search may vary, named as their fields are, in lower case.
 	numbers map[string]*float64
+	// classWeights is nil if it has no such field.
+	classWeights *map[int]float64
 	// path is the number along which a sweeper goes.
 	path string
 }

@@ -36,9 +36,6 @@ func (s Spline) Fit(ctx context.Context, x dataset.Points, y []float64) (*Spline
 	if err := errors.Join(ctx.Err(), checkTargets(y), checkNonNegative("Lambda", s.Lambda)); err != nil {
 		return nil, err
 	}
-	if data.Noise != nil {
-		return nil, errors.New("a spline takes no noise variances: give their reciprocals as weights")
-	}
 	abscissae, err := oneFeature(data.Set)
 	if err != nil {
 		return nil, err
@@ -95,6 +92,9 @@ type SplineModel struct {
 
 // Predict returns f(x) for each point.
 func (m *SplineModel) Predict(ctx context.Context, x dataset.Points) ([]float64, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	const betweenChecks = 1 << 16 // points evaluated between looks at ctx
 	data, err := points.From(x)
 	if err != nil {

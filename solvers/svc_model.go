@@ -43,6 +43,9 @@ func (m *SVCModel) Machines() []Machine {
 
 // Predict returns the label of each point, by the model's [Multiclass] scheme.
 func (m *SVCModel) Predict(ctx context.Context, x dataset.Points) ([]int, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	return m.label(ctx, x, m.election())
 }
 
@@ -57,6 +60,9 @@ func (m *SVCModel) Predict(ctx context.Context, x dataset.Points) ([]int, error)
 //
 // MachineValues gives the value of every machine.
 func (m *SVCModel) Decision(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	e := m.election()
 	return m.exact.table(ctx, x, e.decisionWidth(), e.decide)
 }
@@ -73,6 +79,9 @@ func (m *SVCModel) HasProbabilities() bool { return m.sigmoids != nil }
 // boundary the most probable class can differ from the predicted one. Class
 // weights move the boundary, while the probabilities keep the classes' true shares.
 func (m *SVCModel) Probabilities(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	if !m.HasProbabilities() {
 		return nil, errNoProbabilities
 	}

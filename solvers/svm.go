@@ -65,6 +65,9 @@ func (m *svm) bind(vectors *expansion, norms []float64) {
 		m.norms.Store(&norms)
 	}
 	m.exact, m.rough = m.machineSet(vectors.options), m.machineSet(inFloat32(vectors.options))
+	for _, b := range m.rough.blocks {
+		b.extent = math.Inf(1) // a screen allows for its rounding
+	}
 }
 
 // with returns the same machines, computed with other options.
@@ -74,7 +77,7 @@ func (m *svm) with(o Options) *svm {
 	return &moved
 }
 
-// Kernel returns the model's kernel, with its defaults filled in.
+// Kernel returns a copy of the model's kernel, with its defaults filled in.
 func (m *svm) Kernel() kernels.Kernel { return m.vectors.Kernel() }
 
 // Support returns the rows of the training set, counted from 0, that are support
@@ -106,6 +109,9 @@ func (m *svm) Machines() []Machine {
 
 // MachineValues returns f(x), with a row for each point and a column for each machine.
 func (m *svm) MachineValues(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
+	if m == nil {
+		return nil, errNoModel
+	}
 	return m.exact.table(ctx, x, len(m.bias), func(dst, f *points.Dense) {
 		for t := range f.Rows {
 			setColumn(dst, t, f.Row(t))
@@ -139,8 +145,11 @@ func (m *svm) Distances(ctx context.Context, x dataset.Points) (*mat.Dense, erro
 //
 // A fit knows its margins. A model from a LIBSVM file computes them when first asked.
 func (m *svm) Margins(ctx context.Context) ([]float64, error) {
+	if m == nil {
+		return nil, errNoModel
+	}
 	if m.knownNorms() == nil {
-		if isPrecomputed(m.Kernel()) {
+		if isPrecomputed(m.vectors.kernel) {
 			return nil, errors.New("the margin needs the training matrix, which a LIBSVM model with a precomputed kernel does not hold")
 		}
 		norms, err := m.exact.norms(ctx)
@@ -166,6 +175,9 @@ func (m *svm) knownNorms() []float64 {
 // W returns the weights of a model whose kernel is [kernels.Linear], with a row
 // for each machine and a column for each feature, so that f(x) = w·x + Intercept.
 func (m *svm) W() (*mat.Dense, error) {
+	if m == nil {
+		return nil, errNoModel
+	}
 	if _, linear := m.Kernel().(kernels.Linear); !linear {
 		return nil, fmt.Errorf("only a linear kernel has a weight for each feature, and this one is %v", m.Kernel())
 	}

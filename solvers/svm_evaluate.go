@@ -49,7 +49,9 @@ func (m *svm) machineSet(o Options) machineSet {
 			}
 		}
 		x, coef := points.Slice(all.x, first, first+size), all.coef.Slice(0, k-1, first, first+size)
-		s.blocks = append(s.blocks, vectorBlock{newExpansion(all.kernel, x, coef, nil, o), first, machines})
+		block := vectorBlock{newExpansion(all.kernel, x, coef, nil, o), first, machines}
+		block.extent = 2 // from margin to margin: one class's sum alone ranges far wider
+		s.blocks = append(s.blocks, block)
 		first += size
 	}
 	return s

@@ -78,7 +78,7 @@ func (m *svm) screen(ctx context.Context, z points.Set, e election, labels []int
 // An RBF value is at most 1, and errs by a few roundoffs of 1 + γ‖x‖² wherever the
 // query lies. The errors of different vectors add in quadrature.
 func (m *svm) float32Slack(queries int) []float64 {
-	gamma, isRBF := rbfGamma(m.Kernel())
+	gamma, isRBF := rbfGamma(m.vectors.kernel)
 	_, isVectors := m.vectors.x.(points.Vectors)
 	if !isRBF || !isVectors || m.vectors.options.Precision != accel.Float64 || float64(queries)*float64(len(m.support)) < minScreenedValues {
 		return nil

@@ -8,7 +8,6 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
@@ -67,9 +66,7 @@ func TestSVMOnOverflowingKernels(t *testing.T) {
 		_, err := solvers.SVC{Kernel: kernels.Polynomial{Degree: 300}, Options: o}.Fit(t.Context(), x, y)
 		refused(t, err, "overflow")
 		model := must(solvers.SVC{Kernel: kernels.Polynomial{Degree: 30}, Options: o}.Fit(t.Context(), x, y))(t)
-		if labels, err := model.Predict(t.Context(), x); o.Precision == accel.Float32 {
-			refused(t, err, "overflow")
-		} else if !slices.Equal(labels, y) {
+		if labels, err := model.Predict(t.Context(), x); !slices.Equal(labels, y) {
 			t.Errorf("labels %v and error %v, want %v", labels, err, y)
 		}
 	})

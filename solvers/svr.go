@@ -178,6 +178,9 @@ type SVRModel struct {
 
 // Predict returns f(x) for each point.
 func (m *SVRModel) Predict(ctx context.Context, x dataset.Points) ([]float64, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
 	f, err := m.MachineValues(ctx, x)
 	if err != nil {
 		return nil, err

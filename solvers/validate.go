@@ -44,7 +44,7 @@ type experiment[Y Target] struct {
 }
 
 func newExperiment[Y Target](x dataset.Points, y []Y, folds []Fold, seed uint64) (*experiment[Y], error) {
-	data, err := trainingSet(x, len(y))
+	data, err := validSet(x, len(y))
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (o outcome[Y]) converged() bool {
 // try returns the outcomes of solvers that differ only along their path, on which they ascend.
 func (e *experiment[Y]) try(ctx context.Context, line []Solver[Y]) []outcome[Y] {
 	outcomes := make([]outcome[Y], len(line))
-	if s, ok := line[0].(sweeper[Y]); ok {
+	if s, ok := line[0].(sweeper[Y]); ok && e.data.Noise == nil { // plain fits refuse noise
 		values := make([]float64, len(line))
 		for v := range line {
 			line[v].edit(func(s settings) { values[v] = *s.numbers[s.path] })
@@ -110,7 +110,8 @@ func (e *experiment[Y]) fitFolds(ctx context.Context, s Solver[Y]) outcome[Y] {
 		if err := ctx.Err(); err != nil {
 			return outcome[Y]{err: err}
 		}
-		m, err := s.fit(ctx, e.data.Subset(fold.Train), points.Take(e.y, fold.Train))
+		y := points.Take(e.y, fold.Train)
+		m, err := weighOnly(s, y, e.y).fit(ctx, e.data.Subset(fold.Train), y)
 		if held[f].converged = err == nil; !failed(err) {
 			held[f].Predictions, err = PredictAll(ctx, m, e.data.Subset(fold.Test))
 		}

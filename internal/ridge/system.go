@@ -116,6 +116,23 @@ func (s *System) diagonal(ctx context.Context, p compute.Precision) ([]float64, 
 	return d, nil
 }
 
+// WidenForShift moves to float64, if its factor fits, where the rounding of K's
+// diagonal in float32 would be felt beside the shift. Refinement can repair a
+// solution, but not the variances and the determinant that come from a factor.
+func (s *System) WidenForShift(ctx context.Context) error {
+	const felt = 1e-3
+	if s.Precision == compute.Float64 || !s.FactorFits(compute.Float64) {
+		return nil
+	}
+	d, err := s.diagonal(ctx, compute.Float64)
+	for i, v := range d {
+		if epsilon(compute.Float32)*v > felt*s.Shift[i] {
+			s.Precision = compute.Float64
+		}
+	}
+	return err
+}
+
 // Jitters returns the jitters that suit K's diagonal.
 func (s *System) Jitters(ctx context.Context, p compute.Precision) ([]float64, error) {
 	d, err := s.diagonal(ctx, p)
