@@ -98,7 +98,7 @@ func WithWeights(x Points, weights []float64) Points {
 }
 
 // WithNoise returns x with a noise variance for each point's target, which
-// follows the point into subsets and folds.
+// follows the point into subsets and folds. Only a GP takes them.
 func WithNoise(x Points, variances []float64) Points {
 	return points.Annotated{Set: x, Noise: variances}
 }

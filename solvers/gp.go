@@ -195,11 +195,9 @@ func (s GP) system(ctx context.Context, data observations) (*job, *lower.Space, 
 		return nil, nil, nil, err
 	}
 	system := j.system(space, data.noise(s.Noise), s.Tolerance)
-	if s.Method != CG {
-		if err := system.WidenForShift(ctx); err != nil {
-			system.Free()
-			return nil, nil, nil, explain(err, "noise")
-		}
+	if err := system.WidenForShift(ctx); err != nil {
+		system.Free()
+		return nil, nil, nil, explain(err, "noise")
 	}
 	j.precision = system.Precision
 	return j, space, system, nil

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
@@ -89,5 +90,37 @@ func TestGPJitterIsRelativeToTheKernel(t *testing.T) {
 		model := must(solvers.GP{Kernel: kernels.Scaled{Scale: scale, Kernel: bell}}.Fit(t.Context(), x, y))(t)
 		near(t, "jitter", model.Report().Jitter/scale, 1e-10, 1e-20)
 		allNear(t, "mean", must(model.Predict(t.Context(), x))(t), y, 1e-8*y[0])
+	}
+}
+
+func TestEveryGPMethodKeepsItsBandInFloat32OnUnscaledFeatures(t *testing.T) {
+	const n = 200
+	for _, c := range []struct {
+		kernel         kernels.Kernel
+		offset, spread float64
+	}{
+		{kernels.Linear{}, 10000, 1},
+		{kernels.Linear{}, 0, 3000},
+		{kernels.Polynomial{Degree: 2, Gamma: 1, Offset: 1}, 70, 10},
+		{kernels.Polynomial{Degree: 3, Gamma: 1, Offset: 1}, 20, 1},
+		{kernels.Scaled{Scale: 1e7, Kernel: kernels.RBF{Gamma: 0.01}}, 0, 1},
+	} {
+		x, y := dataset.Regression(n+4, 3, 0.1, 1)
+		for i := range y {
+			x.Set(i, 0, c.offset+c.spread*x.At(i, 0))
+		}
+		onBackends(t, func(t *testing.T, o solvers.Options) {
+			for _, method := range []solvers.Method{solvers.Direct, solvers.CG, solvers.Nystrom} {
+				var bands [2]solvers.Marginals
+				for i, precision := range []accel.Precision{accel.Float64, accel.Float32} {
+					o.Precision = precision
+					s := solvers.GP{Kernel: c.kernel, Noise: 0.1, Method: method, Options: o}
+					bands[i] = must(must(s.Fit(t.Context(), rowRange(x, 0, n), y[:n]))(t).PredictStd(t.Context(), rowRange(x, n, n+4)))(t)
+				}
+				if !floats.EqualApprox(bands[0].Mean, bands[1].Mean, 1e-2) || !floats.EqualApprox(bands[0].Std, bands[1].Std, 1e-3) {
+					t.Errorf("%s on %v gives %.4g in float64, and %.4g in float32", method, c, bands[0], bands[1])
+				}
+			}
+		})
 	}
 }

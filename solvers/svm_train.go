@@ -168,7 +168,7 @@ func (t *trainer) finish() (fitted, error) {
 	r := t.report("smo")
 	r.Iterations, r.Gap, r.Converged = t.iterations, t.gap, t.converged
 	if !r.Converged {
-		return fitted{r}, fmt.Errorf("the SVM %w: its gap is %.3g after %d iterations and the tolerance is %g: scale the features, lower C, or allow more iterations",
+		return fitted{r}, fmt.Errorf("the SVM %w: its gap is %.3g after %d iterations and the tolerance is %g: scale the features, lower C, or raise the tolerance",
 			ErrNotConverged, r.Gap, r.Iterations, t.solver.Tolerance)
 	}
 	return fitted{r}, nil

@@ -116,12 +116,12 @@ func (s *System) diagonal(ctx context.Context, p compute.Precision) ([]float64, 
 	return d, nil
 }
 
-// WidenForShift moves to float64, if its factor fits, where the rounding of K's
-// diagonal in float32 would be felt beside the shift. Refinement can repair a
-// solution, but not the variances and the determinant that come from a factor.
+// WidenForShift moves to float64 where the rounding of K's diagonal in float32
+// would be felt beside the shift. A determinant would be blurred by it, and so
+// would a variance, which is a small difference of numbers of the diagonal's size.
 func (s *System) WidenForShift(ctx context.Context) error {
 	const felt = 1e-3
-	if s.Precision == compute.Float64 || !s.FactorFits(compute.Float64) {
+	if s.Precision == compute.Float64 {
 		return nil
 	}
 	d, err := s.diagonal(ctx, compute.Float64)
