@@ -45,17 +45,21 @@ lint: | $(LINTERS) ## lint the Go, Python, shell and workflow files
 	shellcheck .ci/run .ci/cuda .ci/bochs
 	actionlint
 
-# vet compares each architecture's assembly with its Go declarations.
+# vet compares each architecture's assembly with its Go declarations. What is never
+# run is not optimised, which nearly halves the time.
+UNOPTIMISED := '-gcflags=all=-N -l -dwarf=false'
 cross: ## vet for arm64 and a 32-bit target, and build for those, macOS and Windows
 	GOARCH=arm64 go vet ./...
-	GOARCH=386 go vet ./...
-	for target in linux/arm64 linux/386 darwin/arm64 windows/amd64; do \
-		GOOS=$${target%/*} GOARCH=$${target#*/} go build -o bin/$$target/ ./cmd/...; \
+	GOARCH=arm64 go build -o bin/linux/arm64/ ./cmd/...
+	GOARCH=386 go vet $(UNOPTIMISED) ./...
+	for target in linux/386 darwin/arm64 windows/amd64; do \
+		GOOS=$${target%/*} GOARCH=$${target#*/} go build $(UNOPTIMISED) -o bin/$$target/ ./cmd/...; \
 	done
 
 # The detector cannot see into assembly, and the generic backend has the same threading.
+# The tests left out repeat long fits on paths that the others take too.
 race: ## run the race detector on the generic backend
-	go test -race -short -tags purego ./accel/... ./solvers
+	go test -race -short -tags purego -skip 'WithinABudget|Tenth|GPOptimize|GPRestarts|MatchesGonum' ./accel/... ./dataset ./pipeline ./solvers
 
 purego: ## vet and test the build without assembly
 	go vet -tags purego ./...
