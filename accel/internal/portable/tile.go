@@ -15,20 +15,27 @@ func mul[T cpu.Float](m, n, k int, alpha T, a []T, lda int, b []T, beta T, c []T
 	}
 }
 
-// tile returns the products of two rows with a panel.
+// tile returns the products of two rows with a panel. A turn of the loop spends as many
+// instructions on bounds checks and spills as on one term, so it takes four terms.
 func tile[T cpu.Float](upper, lower, panel []T) (u, l [nr]T) {
 	var u0, u1, u2, u3, l0, l1, l2, l3 T
 	lower = lower[:len(upper)]
-	for p, x := range upper {
-		y, b := lower[p], (*[nr]T)(panel[p*nr:])
-		u0 += x * b[0]
-		u1 += x * b[1]
-		u2 += x * b[2]
-		u3 += x * b[3]
-		l0 += y * b[0]
-		l1 += y * b[1]
-		l2 += y * b[2]
-		l3 += y * b[3]
+	p := 0
+	for ; p+4 <= len(upper); p += 4 {
+		x, y, b := upper[p:p+4], lower[p:p+4], panel[p*nr:p*nr+4*nr]
+		u0, u1, u2, u3 = u0+x[0]*b[0], u1+x[0]*b[1], u2+x[0]*b[2], u3+x[0]*b[3]
+		l0, l1, l2, l3 = l0+y[0]*b[0], l1+y[0]*b[1], l2+y[0]*b[2], l3+y[0]*b[3]
+		u0, u1, u2, u3 = u0+x[1]*b[4], u1+x[1]*b[5], u2+x[1]*b[6], u3+x[1]*b[7]
+		l0, l1, l2, l3 = l0+y[1]*b[4], l1+y[1]*b[5], l2+y[1]*b[6], l3+y[1]*b[7]
+		u0, u1, u2, u3 = u0+x[2]*b[8], u1+x[2]*b[9], u2+x[2]*b[10], u3+x[2]*b[11]
+		l0, l1, l2, l3 = l0+y[2]*b[8], l1+y[2]*b[9], l2+y[2]*b[10], l3+y[2]*b[11]
+		u0, u1, u2, u3 = u0+x[3]*b[12], u1+x[3]*b[13], u2+x[3]*b[14], u3+x[3]*b[15]
+		l0, l1, l2, l3 = l0+y[3]*b[12], l1+y[3]*b[13], l2+y[3]*b[14], l3+y[3]*b[15]
+	}
+	for ; p < len(upper); p++ {
+		x, y, b := upper[p], lower[p], panel[p*nr:p*nr+nr]
+		u0, u1, u2, u3 = u0+x*b[0], u1+x*b[1], u2+x*b[2], u3+x*b[3]
+		l0, l1, l2, l3 = l0+y*b[0], l1+y*b[1], l2+y*b[2], l3+y*b[3]
 	}
 	return [nr]T{u0, u1, u2, u3}, [nr]T{l0, l1, l2, l3}
 }
