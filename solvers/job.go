@@ -140,7 +140,7 @@ func rowValues(x points.Set) float64 {
 		return float64(x.Cols)
 	case *points.Sparse:
 		if n := points.Len(x); n > 0 {
-			return float64(x.Start[n]-x.Start[0]) / float64(n)
+			return float64(points.Stored(x)) / float64(n)
 		}
 	case *points.Precomputed:
 		return 1
@@ -151,7 +151,7 @@ func rowValues(x points.Set) float64 {
 // loadedValues estimates the numbers that a backend holds for each point of x. It
 // may give every sparse point a place for the features that many of them have.
 func loadedValues(x points.Set) float64 {
-	const sample, commonShare = 1024, 1.0 / 16
+	const sample = 1024
 	sparse, ok := x.(*points.Sparse)
 	if !ok {
 		return rowValues(x)
@@ -165,7 +165,7 @@ func loadedValues(x points.Set) float64 {
 		}
 	}
 	for _, count := range counts {
-		if float64(count*step) >= commonShare*float64(n) {
+		if float64(count*step) >= compute.CommonShare*float64(n) {
 			values++
 		}
 	}

@@ -64,7 +64,7 @@ func (b *backend) Load(ctx context.Context, src compute.Source, p compute.Precis
 func (t tuning) worthDensifying(x *points.Sparse) bool {
 	n, d := x.Dims()
 	entries := float64(n) * float64(d)
-	return n > 0 && entries <= float64(t.denseEntries) && entries <= float64(t.sparsity)*float64(x.Start[n]-x.Start[0])
+	return n > 0 && entries <= float64(t.denseEntries) && entries <= float64(t.sparsity)*float64(points.Stored(x))
 }
 
 func mean(x *points.Dense) []float64 {

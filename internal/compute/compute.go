@@ -139,3 +139,8 @@ func FlushBelow(p Precision) float64 {
 	}
 	return 0x1p-500
 }
+
+// CommonShare is the share of sparse points that must have a feature for a vector pass
+// over all of them to beat a scalar pass over those that do. The CPU backends then
+// give every point a place for it, which a memory budget must count.
+const CommonShare = 1.0 / 16

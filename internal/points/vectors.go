@@ -62,3 +62,12 @@ func (s *Sparse) Slice(i0, i1 int) *Sparse {
 }
 
 func (*Sparse) vectors() {}
+
+// Stored returns how many values x holds, zeros included.
+func Stored(x Vectors) int {
+	n, d := x.Dims()
+	if sparse, ok := x.(*Sparse); ok && n > 0 {
+		return sparse.Start[n] - sparse.Start[0]
+	}
+	return n * d
+}

@@ -63,7 +63,7 @@ func (s *System) costs(sides int) costs {
 	case *points.Dense:
 		c.entry = factors * (2*float64(x.Cols) + c.profile) / c.flops
 	case *points.Sparse:
-		stored := float64(x.Start[len(x.Start)-1]-x.Start[0]) / c.n
+		stored := float64(points.Stored(x)) / c.n
 		c.entry = factors * (2*sparsePenalty*stored + c.profile) / c.flops
 	default:
 		c.entry, c.host = hostEntrySeconds, true

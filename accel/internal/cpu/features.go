@@ -60,15 +60,6 @@ func nonZeros(x *points.Dense) (total int) {
 	return total
 }
 
-// storedCount returns how many values x holds, zeros included.
-func storedCount(x points.Vectors) int {
-	n, d := x.Dims()
-	if sparse, ok := x.(*points.Sparse); ok && n > 0 {
-		return sparse.Start[n] - sparse.Start[0]
-	}
-	return n * d
-}
-
 // rowOf returns a point's stored values, and their features if it is sparse.
 func rowOf(x points.Vectors, i int) (index []int32, values []float64) {
 	if dense, ok := x.(*points.Dense); ok {
@@ -110,7 +101,7 @@ func (f *features) renumber(z points.Vectors) renumbered {
 	if f.used == nil && d <= f.count && n > 0 {
 		return renumbered{known: &points.Sparse{Cols: f.count, Start: sparse.Start, Index: sparse.Index, Value: sparse.Value}}
 	}
-	known, unseen := points.NewSparse(f.count, n, storedCount(sparse)), points.NewSparse(d, n, 0)
+	known, unseen := points.NewSparse(f.count, n, points.Stored(sparse)), points.NewSparse(d, n, 0)
 	numbers, kept := known.Index, known.Value
 	for i := range n {
 		index, values := sparse.Row(i)

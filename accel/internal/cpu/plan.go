@@ -18,9 +18,6 @@ const (
 )
 
 const (
-	// commonShare is the share of points that must have a feature for a vector pass
-	// over all of them to beat a scalar pass over those that do.
-	commonShare = 1.0 / 16
 	// termwiseShare is the share of non-zeros from which a term-by-term reduction is done on dense rows.
 	termwiseShare = 1.0 / 32
 	// Distances by products lose this many roundings at most: they are used while
@@ -69,7 +66,7 @@ func newPlan(f compute.Factor, names *features, x points.Vectors, precision comp
 	p := &plan{Factor: f, reduction: reduction, gamma: f.Gamma * weight * unit(f), depth: d,
 		centre: make([]float64, d), stretch: ones(d), weight: ones(d)}
 	mean, share := columnStatistics(x)
-	density := float64(storedCount(x)) / max(volume(n, d, 1), 1)
+	density := float64(points.Stored(x)) / max(volume(n, d, 1), 1)
 	product, termwise := sparseProduct, merged
 	if density >= denseShare {
 		product = denseProduct
@@ -129,7 +126,7 @@ func (p *plan) estimate(share []float64) {
 			p.flops += 6
 		case p.method == merged:
 			p.flops += 4 * scalarStep * q
-		case q >= commonShare:
+		case q >= compute.CommonShare:
 			p.slot[j] = int32(p.depth)
 			p.depth++
 			p.flops += sparseLoad * q

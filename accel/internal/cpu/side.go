@@ -102,7 +102,7 @@ func (x *side[T]) storeSparse(p *plan, z *points.Sparse) {
 		}
 	}
 	// Each entry is written to both parts and kept by one, as a branch would be mispredicted.
-	x.common, x.rare = newCompressed[T](n, common+1), newCompressed[T](n, storedCount(z)-common+1)
+	x.common, x.rare = newCompressed[T](n, common+1), newCompressed[T](n, points.Stored(z)-common+1)
 	c, r := 0, 0
 	for i := range n {
 		index, values := z.Row(i)
