@@ -67,6 +67,8 @@ func call(f form) string {
 				list = append(list, number(v))
 			}
 			args = append(args, s.key+"=["+strings.Join(list, ",")+"]")
+		case s.auto():
+			args = append(args, s.key+"=auto")
 		case !s.unset():
 			args = append(args, s.key+"="+number(s.get()))
 		}

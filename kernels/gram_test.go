@@ -34,7 +34,10 @@ func requireBackends[P any](t *testing.T, x []P, set dataset.Points, texts ...st
 	firstHalf, err := dataset.Subset(set, points.Range(0, n/2))
 	check(t, err)
 	for _, text := range texts {
-		k, want := parse(t, text), mat.NewDense(n, n, nil)
+		_, d := set.Dims()
+		k, err := kernels.Resolve(parse(t, text), d) // Eval has no points to take γ from
+		check(t, err)
+		want := mat.NewDense(n, n, nil)
 		want.Apply(func(i, j int, _ float64) float64 {
 			v, err := kernels.Eval(k, x[i], x[j])
 			check(t, err)

@@ -6,13 +6,15 @@
 // [Parse] reads.
 //
 // A setting left at zero takes its default only where zero is not a valid
-// value. The default of every Gamma is 1/d for points of d features.
+// value. A Gamma left at zero follows the spread of the training points: see [ResolveFor].
 package kernels
 
 import (
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
+	"sync"
 )
 
 // Kernel is a symmetric function k(x,y) of two points. Only this package
@@ -87,15 +89,31 @@ func (f form) validate() error {
 	return nil
 }
 
-// Resolve validates k and returns a copy with its defaults filled in, for
-// points of d features.
+// AutoGamma, as a kernel's Gamma, asks for 1/d for points of d features, which is
+// LIBSVM's default. It is written gamma=auto.
+const AutoGamma = -math.MaxFloat64
+
+// Resolve is [ResolveFor] where the points are not known. It takes them to have
+// d features of unit size, so that a Gamma left at zero is 1/d.
 func Resolve(k Kernel, d int) (Kernel, error) {
+	return ResolveFor(k, d, func() (mean, variance float64) { return 1, 1 })
+}
+
+// ResolveFor validates k and returns a copy with its defaults filled in, for
+// points X of d features. moments gives the mean and variance of all the entries
+// of X, and is called only for a Gamma left at zero.
+//
+// Such a Gamma is 1/(d·Var X), which is scikit-learn's "scale". The distances of
+// [Laplacian] and [ChiSquared] grow as X does and not as its square, so they get
+// 1/(d·√Var X) and 1/(d·mean X).
+func ResolveFor(k Kernel, d int, moments func() (mean, variance float64)) (Kernel, error) {
+	moments = sync.OnceValues(moments)
 	return edit(k, func(f form) error {
 		if err := f.validate(); err != nil {
 			return err
 		}
 		for _, s := range f.settings {
-			s.resolve(d)
+			s.resolve(d, func() float64 { return f.termSize(moments()) })
 			if n := len(s.list()); n > 0 && n != d {
 				return fmt.Errorf("kernel %s has %d length scales for %d features: give one for each, or one for all", f.name, n, d)
 			}
@@ -105,4 +123,15 @@ func Resolve(k Kernel, d int) (Kernel, error) {
 		}
 		return nil
 	})
+}
+
+// termSize returns the typical size of each of the d terms whose sum γ multiplies.
+func (f form) termSize(mean, variance float64) float64 {
+	switch f.kernel.(type) {
+	case *Laplacian:
+		return math.Sqrt(variance)
+	case *ChiSquared:
+		return mean
+	}
+	return variance
 }

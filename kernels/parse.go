@@ -25,7 +25,8 @@ func named() []Kernel {
 //	2500*rbf(lengthscale=50) + 4*matern(nu=1.5,lengthscale=[1,2])*periodic(period=1)
 //
 // A number scales the product that it is in, or alone is a [Constant]. Spaces,
-// the case of names, and empty parentheses do not matter. A kernel made by
+// the case of names, and empty parentheses do not matter. A gamma may also be
+// auto, for [AutoGamma], or scale, for the default. A kernel made by
 // [Func] is written func("name"), and must be among funcs.
 //
 // The limits are 16 MiB of text, 1,024 parts and 32 levels of nesting.
@@ -69,7 +70,8 @@ func ParseFixed(text string, funcs ...Kernel) (k Kernel, fixed []string, err err
 //	factor  = value | "(" sum ")" | name ["(" [sum | string | setting {"," setting}] ")"]
 //	setting = name "=" (value | list | "fixed(" list ")")
 //	list    = "[" value {"," value} "]"
-//	value   = number | "fixed(" number ")"
+//	value   = plain | "fixed(" plain ")"
+//	plain   = number | "auto" | "scale"
 type parser struct {
 	scanner
 	funcs        []Kernel
@@ -251,10 +253,16 @@ func (p *parser) value(s setting, want string) (v float64, fixed bool) {
 	}
 	p.skipSpace()
 	start := p.at
-	v = p.number(want)
-	if err := s.allows(v); err != nil {
-		p.at = start
-		p.fail("%v", err)
+	switch {
+	case s.rule == reciprocal && p.accept("auto"):
+		v = AutoGamma
+	case s.rule == reciprocal && p.accept("scale"): // the default, by scikit-learn's name
+	default:
+		v = p.number(want)
+		if err := s.allows(v); err != nil {
+			p.at = start
+			p.fail("%v", err)
+		}
 	}
 	if fixed {
 		p.expect(")")

@@ -28,7 +28,7 @@ type rule int
 
 const (
 	optional   rule = iota // positive, or zero for the fallback
-	reciprocal             // positive, or zero for 1/d
+	reciprocal             // positive, AutoGamma, or zero to follow the points
 	required               // positive
 	signed                 // any finite number
 	choice                 // as optional, but not a hyperparameter
@@ -79,11 +79,20 @@ func (s setting) unset() bool {
 	return s.get() == 0 && len(s.list()) == 0 && s.rule != required && s.rule != signed
 }
 
-func (s setting) resolve(d int) {
+// auto reports whether the setting is a γ that asks for 1/d.
+func (s setting) auto() bool { return s.rule == reciprocal && s.get() == AutoGamma }
+
+// resolve fills in the default for d features, each of which adds about termSize to what γ multiplies.
+func (s setting) resolve(d int, termSize func() float64) {
+	perFeature := 1 / float64(max(d, 1))
 	switch {
+	case s.auto():
+		s.set(perFeature)
 	case s.inactive || !s.unset():
 	case s.rule == reciprocal:
-		s.set(1 / float64(max(d, 1)))
+		if s.set(perFeature / termSize()); s.allows(s.get()) != nil { // the points have no spread
+			s.set(perFeature)
+		}
 	default:
 		s.set(s.fallback)
 	}
@@ -91,7 +100,7 @@ func (s setting) resolve(d int) {
 
 func (s setting) validate() error {
 	switch list := s.list(); {
-	case s.unset():
+	case s.unset(), s.auto():
 		return nil
 	case len(list) == 0:
 		return s.allows(s.get())

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/modelfile"
@@ -59,6 +60,12 @@ func newExpansion(k kernels.Kernel, x points.Set, coef *points.Dense, offset []f
 func (e *expansion) Kernel() kernels.Kernel {
 	k, _ := kernels.WithParams(e.kernel) // a valid kernel with no changes cannot fail
 	return k
+}
+
+// SupportVectors returns a copy of the points that the model's functions rest on.
+func (e *expansion) SupportVectors() dataset.Points {
+	x, _ := dataset.Subset(e.x, points.Range(0, points.Len(e.x))) // valid points and rows cannot fail
+	return x
 }
 
 // with returns the same functions, computed with other options.

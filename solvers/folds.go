@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -29,13 +30,47 @@ func StratifiedFolds(labels []int, k int, seed uint64) ([]Fold, error) {
 	if err := checkFoldCount(k, len(labels), "rows"); err != nil {
 		return nil, err
 	}
+	return partition(deal(labels, k, seed), k), nil
+}
+
+// deal returns which of k folds tests each row, with each label spread evenly over them.
+func deal(labels []int, k int, seed uint64) []int {
 	order := Options{Seed: seed}.random().Perm(len(labels))
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(labels[i], labels[j]) })
 	tested := make([]int, len(labels))
 	for turn, i := range order {
 		tested[i] = turn % k
 	}
-	return partition(tested, k), nil
+	return tested
+}
+
+// DistinctFolds returns the default folds: k random ones, stratified if y holds
+// labels, in which copies of a point share a test set, so that no model is scored on
+// a point that it was fitted to. There are fewer if fewer than k points differ.
+//
+// Equal points are not copies where the features allow so few combinations, as a few
+// categories do, that the rows cover them twice over: new data repeats those too.
+func DistinctFolds[Y Target](x dataset.Points, y []Y, k int, seed uint64) ([]Fold, error) {
+	data, err := validSet(x, len(y))
+	if err != nil {
+		return nil, err
+	}
+	return distinctFolds(data.Set, y, k, seed)
+}
+
+func distinctFolds[Y Target](x points.Set, y []Y, k int, seed uint64) ([]Fold, error) {
+	if err := checkFoldCount(k, len(y), "rows"); err != nil {
+		return nil, err
+	}
+	twin, count := points.Twins(x)
+	strata := make([]int, count)
+	if labels, ok := any(y).([]int); ok {
+		for i, label := range labels {
+			strata[twin[i]] = label
+		}
+	}
+	k = min(k, count)
+	return partition(points.Take(deal(strata, k, seed), twin), k), nil
 }
 
 // GroupFolds makes k test sets of nearly equal size that keep together the rows
@@ -107,14 +142,11 @@ func partition(tested []int, k int) []Fold {
 }
 
 // foldsFor returns the caller's folds once checked, or the default ones for nil.
-func foldsFor[Y Target](folds []Fold, y []Y, seed uint64) ([]Fold, error) {
+func foldsFor[Y Target](folds []Fold, x points.Set, y []Y, seed uint64) ([]Fold, error) {
 	if folds != nil {
 		return folds, checkFolds(folds, len(y))
 	}
-	if labels, ok := any(y).([]int); ok {
-		return StratifiedFolds(labels, defaultFolds, seed)
-	}
-	return RandomFolds(len(y), defaultFolds, seed)
+	return distinctFolds(x, y, defaultFolds, seed)
 }
 
 func checkFolds(folds []Fold, n int) error {

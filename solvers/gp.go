@@ -64,9 +64,18 @@ func (s GP) Fit(ctx context.Context, x dataset.Points, y []float64) (*GPModel, e
 	if err != nil {
 		return nil, err
 	}
-	if !s.Optimize {
-		return s.condition(ctx, data)
+	fit := s.condition
+	if s.Optimize {
+		fit = s.conditionAtOptimum
 	}
+	m, err := fit(ctx, data)
+	if m != nil {
+		m.report.Warning = diagnose(ctx, m, points.Annotated{Set: data.x}, y, s.Options, "lower the noise")
+	}
+	return m, err
+}
+
+func (s GP) conditionAtOptimum(ctx context.Context, data observations) (*GPModel, error) {
 	search, err := s.optimize(ctx, data)
 	if err != nil {
 		return nil, err
@@ -223,7 +232,10 @@ func logLikelihood(y, alpha []float64, f *ridge.Factor) float64 {
 	return -(floats.Dot(y, alpha) + f.LogDet + float64(len(y))*math.Log(2*math.Pi)) / 2
 }
 
-func (s GP) conditionInducing(ctx context.Context, m *GPModel, data observations) error {
+func (s GP) conditionInducing(ctx context.Context, m *GPModel, data observations) (err error) {
+	if s.Kernel, err = lower.Resolve(s.Kernel, data.x, nil); err != nil {
+		return err
+	}
 	centers := s.inducingPoints(data)
 	size := points.Len(centers)
 	j, err := s.Options.openNystrom(data.x, size, 1, 2*float64(size), nystrom.ConditionMatrices)

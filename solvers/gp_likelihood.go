@@ -55,9 +55,8 @@ type evidence struct {
 func (s GP) newEvidence(data observations, evaluations int) (*evidence, error) {
 	s.Options.Precision = accel.Float64
 	e := &evidence{GP: s, data: data}
-	_, d := data.x.Dims()
 	var err error
-	if e.Kernel, err = kernels.Resolve(s.Kernel, d); err != nil {
+	if e.Kernel, err = lower.Resolve(s.Kernel, data.x, nil); err != nil {
 		return nil, err
 	}
 	switch s.Method {

@@ -74,6 +74,9 @@ func (s KRR) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*K
 	if err != nil {
 		return nil, err
 	}
+	if s.Kernel, err = lower.Resolve(s.Kernel, data.Set, data.Weights); err != nil {
+		return nil, err
+	}
 	fit := s.fitExact
 	if s.Method == Nystrom {
 		fit = s.fitNystrom
@@ -81,6 +84,11 @@ func (s KRR) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*K
 	m, err := fit(ctx, data, y)
 	if err != nil {
 		return nil, explain(err, "lambda")
+	}
+	if y.Rows == 1 {
+		m.report.Warning = diagnose(ctx, m, data, y.Row(0), s.Options, "lower λ")
+	} else {
+		m.report.Warning = diagnoseKernel(ctx, m.Kernel(), data, s.Options)
 	}
 	return m, residualError(m.report, "lambda")
 }
@@ -179,8 +187,11 @@ func weightedRows(data points.Annotated) []int {
 // problem states the equations, for this many solves. The caller frees their system.
 func (s KRR) problem(data points.Annotated, y *points.Dense, rows []int, solves int) (*ridgeProblem, error) {
 	p := &ridgeProblem{rows: rows, x: points.Subset(data.Set, rows), weights: points.Take(data.Weights, rows)}
-	var err error
-	if p.space, err = lower.New(s.Kernel, p.x); err != nil {
+	k, err := lower.Resolve(s.Kernel, p.x, p.weights)
+	if err != nil {
+		return nil, err
+	}
+	if p.space, err = lower.New(k, p.x); err != nil {
 		return nil, err
 	}
 	if p.job, err = s.Options.openExact(p.x, solves); err != nil {

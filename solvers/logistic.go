@@ -63,6 +63,7 @@ func (s Logistic) Fit(ctx context.Context, x dataset.Points, y []int) (*Logistic
 	var model *LogisticModel
 	err = s.fitPath(ctx, data, y, []float64{s.Lambda}, func(_ int, m *LogisticModel) error {
 		model = m
+		m.report.Warning = diagnose(ctx, m, data, y, s.Options, "lower λ, balance the classes' weights")
 		return nil
 	})
 	if err == nil && !model.report.Converged {
@@ -96,21 +97,23 @@ func (s Logistic) fitPath(ctx context.Context, data points.Annotated, y []int, l
 	if err != nil {
 		return err
 	}
-	open := s.openExact
-	if s.Method == Nystrom {
-		open = s.openNystrom
+	if s.Kernel, err = lower.Resolve(s.Kernel, data.Set, data.Weights); err != nil {
+		return err
 	}
-	f, err := open(ctx, data, &p)
+	f, err := s.open(ctx, data, p, cmp.Or(slices.Min(lambdas), 1))
 	if err != nil {
 		return explainLogistic(err)
 	}
-	defer p.Space.Free()
-	p.Progress = func(iteration int, gap float64) {
-		f.progress(Progress{Stage: "newton", Done: iteration, Residual: gap})
-	}
-	solver := logistic.NewSolver(p)
+	defer f.free()
 	for v, lambda := range slices.Backward(lambdas) {
-		result, err := solver.Solve(ctx, cmp.Or(lambda, 1))
+		result, err := f.solve(ctx, cmp.Or(lambda, 1))
+		if stalled := result.Gap > p.Tolerance && (s.MaxIterations == 0 || result.Iterations < s.MaxIterations); stalled && f.method != newtonMethod {
+			var direct *logisticFit
+			if direct, err = s.openFeatures(ctx, data, p); direct != nil {
+				direct.start, f = f.start, direct
+				result, err = f.solve(ctx, cmp.Or(lambda, 1))
+			}
+		}
 		if err != nil {
 			return explainLogistic(err)
 		}
@@ -158,6 +161,33 @@ type logisticFit struct {
 	support []int
 	x       points.Set
 	jitter  float64
+
+	solve func(ctx context.Context, lambda float64) (logistic.Result, error)
+	free  func()
+}
+
+func (f *logisticFit) newtonProgress(iteration int, gap float64) {
+	f.progress(Progress{Stage: "newton", Done: iteration, Residual: gap})
+}
+
+// open prepares to solve p, for values of λ down to lambda.
+func (s Logistic) open(ctx context.Context, data points.Annotated, p logistic.Problem, lambda float64) (*logisticFit, error) {
+	if s.hasLargeValues(ctx, data, lambda/slices.Max(p.Weight)) {
+		if f, err := s.openFeatures(ctx, data, p); f != nil || err != nil {
+			return f, err
+		}
+	}
+	open := s.openExact
+	if s.Method == Nystrom {
+		open = s.openNystrom
+	}
+	f, err := open(ctx, data, &p)
+	if err != nil {
+		return nil, err
+	}
+	p.Progress = f.newtonProgress
+	f.solve, f.free = logistic.NewSolver(p).Solve, p.Space.Free
+	return f, nil
 }
 
 // openExact gives p the span of all its points that have weight, and drops the rest.
@@ -208,7 +238,7 @@ func (s Logistic) openNystrom(ctx context.Context, data points.Annotated, p *log
 		return nil, err
 	}
 	p.Space = logistic.NewNystrom(setting, basis)
-	return &logisticFit{j, string(Nystrom), basis.Space.Kernel(), rows, centers, basis.Factor.Jitter}, nil
+	return &logisticFit{job: j, method: string(Nystrom), kernel: basis.Space.Kernel(), support: rows, x: centers, jitter: basis.Factor.Jitter}, nil
 }
 
 // logisticSetting takes the solver's vectors out of the budget, for functions of

@@ -68,7 +68,9 @@ func (m *LogisticModel) detail(ctx context.Context, x dataset.Points) (Predictio
 }
 
 // Support returns the training rows that the functions rest on, ascending: those
-// whose weight is not zero, or the centres of a Nystrom fit.
+// whose weight is not zero, or the centres of a Nystrom fit. Where kernel values
+// are very large beside λ, they are a few rows that span the rest. A linear kernel
+// may then rest on unit vectors, which are no row's and are listed as −1.
 func (m *LogisticModel) Support() []int { return slices.Clone(m.support) }
 
 // Coefficients returns α, with a row for each of Support and the columns of Decision.

@@ -151,11 +151,11 @@ func TestLogisticClassWeightsArePointWeights(t *testing.T) {
 	for i, label := range y {
 		weights[i] = 20 / counts[label] * (1 + 4*indicator(label == 20))
 	}
-	byClass, err := Logistic{Kernel: kernels.RBF{}, Balanced: true, ClassWeights: map[int]float64{20: 5}}.Fit(t.Context(), x, y)
+	byClass, err := Logistic{Kernel: kernels.RBF{Gamma: 0.5}, Balanced: true, ClassWeights: map[int]float64{20: 5}}.Fit(t.Context(), x, y)
 	if err != nil {
 		t.Fatal(err)
 	}
-	byPoint, _ := Logistic{Kernel: kernels.RBF{}}.Fit(t.Context(), dataset.WithWeights(x, weights), y)
+	byPoint, _ := Logistic{Kernel: kernels.RBF{Gamma: 0.5}}.Fit(t.Context(), dataset.WithWeights(x, weights), y)
 	if math.Abs(byClass.Objective()/byPoint.Objective()-1) > 1e-9 {
 		t.Errorf("the objectives are %v and %v", byClass.Objective(), byPoint.Objective())
 	}
@@ -259,9 +259,18 @@ func TestLogisticOnUncentredFeatures(t *testing.T) {
 			}
 		}
 		// Beside a timestamp, the other features are lost in the kernel's rounding.
-		x.SetCol(0, slices.Repeat([]float64{1.7e9}, len(y)))
-		if _, err := (Logistic{Kernel: kernels.Linear{}}).Fit(t.Context(), x, y); !errors.Is(err, ErrNotConverged) {
-			t.Errorf("%d classes with a timestamp: %v", classes, err)
+		timed := mat.NewDense(len(y), 3, slices.Repeat([]float64{1.7e9}, 3*len(y)))
+		timed.Copy(x)
+		m, err := Logistic{Kernel: kernels.Linear{}, Lambda: 0.01}.Fit(t.Context(), timed, y)
+		if err != nil || math.Abs(m.Objective()/want.Objective()-1) > 1e-8 {
+			t.Fatalf("%d classes with a timestamp: %v", classes, err)
+		}
+		p, _ := m.Probabilities(t.Context(), timed)
+		if q, _ := want.Probabilities(t.Context(), x); !mat.EqualApprox(p, q, 1e-4) {
+			t.Errorf("%d classes with a timestamp have other probabilities", classes)
+		}
+		if _, err := (Logistic{Kernel: kernels.Polynomial{Degree: 1, Gamma: 1}}).Fit(t.Context(), timed, y); !errors.Is(err, ErrNotConverged) {
+			t.Errorf("%d classes with a timestamp and no way round the kernel: %v", classes, err)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
@@ -28,7 +29,7 @@ func PolynomialFeatures(k kernels.Polynomial, x dataset.Points) (*mat.Dense, err
 	if !ok || d == 0 {
 		return nil, fmt.Errorf("a polynomial takes vectors of one or more features, but the points are %s", points.Describe(data.Set))
 	}
-	resolved, err := kernels.Resolve(k, d)
+	resolved, err := lower.Resolve(k, data.Set, nil)
 	if err != nil {
 		return nil, err
 	}

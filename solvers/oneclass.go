@@ -27,7 +27,8 @@ type OneClass struct {
 	// five points on each side of the boundary.
 	Probability bool
 
-	// Tolerance and MaxIterations are those of [SVC].
+	// Tolerance and MaxIterations are those of [SVC]. Where ρ is below 1, the tolerance
+	// is a share of it. The boundary moves out by that much, to hold the points that lie on it.
 	Tolerance     float64
 	MaxIterations int
 	Options       Options
@@ -45,7 +46,7 @@ func (s OneClass) Fit(ctx context.Context, x dataset.Points) (*OneClassModel, er
 	}
 	rows, weights := weighted(points.Range(0, points.Len(data.Set)), data.Weights)
 	var marks *calibrate.Marks
-	base, err := smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}.fitOne(ctx, data.Set, rows, nu, dualTask{
+	base, err := smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}.fitOne(ctx, data, rows, nu, dualTask{
 		variables: len(rows),
 		state:     func(nu float64) (smo.Problem, error) { return smo.OneClass(rows, weights, nu), nil },
 		use: func(_ int, m *smo.Machine) (err error) {
@@ -58,6 +59,7 @@ func (s OneClass) Fit(ctx context.Context, x dataset.Points) (*OneClassModel, er
 	if base == nil {
 		return nil, err
 	}
+	base.report.Warning = diagnoseKernel(ctx, base.Kernel(), data, s.Options)
 	return &OneClassModel{base, marks}, err
 }
 

@@ -59,6 +59,9 @@ type Report struct {
 	Residual   float64 // the final relative residual of the equations solved
 	Jitter     float64 // what was added to the diagonal to make it positive definite
 	Time       time.Duration
+	// Warning is empty unless the settings gave a model that is of no use: one whose
+	// answer is constant, or whose kernel finds no two points alike. It says what to try.
+	Warning string
 }
 
 // String returns the report as one line.
@@ -82,6 +85,9 @@ func (r Report) String() string {
 	fmt.Fprintf(&b, ", %v", r.Time.Round(time.Microsecond))
 	if !r.Converged {
 		b.WriteString(", NOT CONVERGED")
+	}
+	if r.Warning != "" {
+		b.WriteString(", WARNING: " + r.Warning)
 	}
 	return b.String()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/eigen"
+	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
@@ -52,6 +53,9 @@ func (s PCA) Fit(ctx context.Context, x dataset.Points) (*PCAModel, error) {
 		return nil, err
 	}
 	data = data.Subset(weightedRows(data))
+	if s.Kernel, err = lower.Resolve(s.Kernel, data.Set, data.Weights); err != nil {
+		return nil, err
+	}
 	n, wanted := points.Len(data), cmp.Or(s.Components, 2)
 	problem := eigen.Problem{N: n, Count: min(wanted, n), Random: s.Options.random()}
 
@@ -101,6 +105,7 @@ func (s PCA) Fit(ctx context.Context, x dataset.Points) (*PCAModel, error) {
 		eigenvalues: values, trace: max(k.trace, floats.Sum(values)), dropped: wanted - len(values),
 	}
 	m.report.Iterations, m.report.Residual, m.report.Converged = found.Iterations, found.Residual, found.Converged
+	m.report.Warning = diagnoseKernel(ctx, m.Kernel(), data, s.Options)
 	if !found.Converged {
 		return m, fmt.Errorf("%w: the residual is %.2g after %d iterations: raise the tolerance, or ask for fewer components", ErrNotConverged, found.Residual, found.Iterations)
 	}

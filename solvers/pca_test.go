@@ -21,6 +21,7 @@ import (
 // formulaGram returns k(X,X), one value at a time.
 func formulaGram(t *testing.T, k kernels.Kernel, x *mat.Dense) *mat.SymDense {
 	n, d := x.Dims()
+	k = must(kernels.ResolveFor(k, d, func() (float64, float64) { return stat.PopMeanVariance(x.RawMatrix().Data, nil) }))(t)
 	at, gram := must(kernels.Formula[[]float64](k, d))(t), mat.NewSymDense(n, nil)
 	for i := range n {
 		for j := range i + 1 {

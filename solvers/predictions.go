@@ -14,6 +14,7 @@ import (
 // Predictions is what a model says about some points. All but Values are nil
 // where the model does not give them.
 type Predictions[Y Target] struct {
+	// Values are what Predict gives or, beside Probabilities, the most probable classes.
 	Values []Y
 	// Classes are the labels, ascending, that Decision and Probabilities refer to.
 	Classes []int

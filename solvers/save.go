@@ -140,10 +140,13 @@ func putReport(f *modelfile.File, r Report) {
 	f.PutFloat("report.residual", r.Residual)
 	f.PutFloat("report.jitter", r.Jitter)
 	f.PutFloat("report.nanoseconds", float64(r.Time))
+	if r.Warning != "" {
+		f.PutText("report.warning", r.Warning)
+	}
 }
 
 func (d *decoder) report() Report {
-	return Report{
+	r := Report{
 		Backend:    accel.Backend(d.Text("report.backend")),
 		Precision:  d.precision("report.precision"),
 		Method:     d.Text("report.method"),
@@ -154,4 +157,8 @@ func (d *decoder) report() Report {
 		Jitter:     d.Float("report.jitter"),
 		Time:       time.Duration(d.Float("report.nanoseconds")),
 	}
+	if d.Has("report.warning") {
+		r.Warning = d.Text("report.warning")
+	}
+	return r
 }

@@ -30,7 +30,7 @@ type SVC struct {
 	// Multiclass says how more than two classes are handled.
 	Multiclass Multiclass
 	// Probability also fits the model's [SVCModel.Probabilities], by a five-fold
-	// cross-validation that Options.Seed fixes. Every class needs two points or more.
+	// cross-validation that Options.Seed fixes.
 	Probability bool
 
 	// Tolerance is the violation of the optimality conditions at which the fit

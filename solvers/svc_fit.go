@@ -34,12 +34,10 @@ func (s svcSpec) fit(ctx context.Context, x points.Set, y []int, value float64) 
 	var platt *calibration
 	tasks := classes.machines
 	if s.probability {
-		if platt, err = newCalibration(sample, data, s.options); err != nil {
-			return nil, err
-		}
+		platt = newCalibration(sample, data, s.options)
 		tasks *= 1 + calibrationFolds
 	}
-	t, err := s.start(ctx, data.Set, tasks, len(sample.rows))
+	t, err := s.start(ctx, data, tasks, len(sample.rows))
 	if err != nil {
 		return nil, err
 	}
@@ -68,6 +66,11 @@ func (s svcSpec) fit(ctx context.Context, x points.Set, y []int, value float64) 
 	if platt != nil {
 		model.sigmoids = platt.sigmoids
 	}
+	remedy := "raise C, balance the classes' weights"
+	if s.nu {
+		remedy = "lower ν, balance the classes' weights"
+	}
+	model.report.Warning = diagnose(ctx, model, data, y, s.options, remedy)
 	return model, err
 }
 

@@ -3,7 +3,9 @@ package solvers
 import (
 	"context"
 	"errors"
+	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -76,8 +78,9 @@ func (m *SVCModel) HasProbabilities() bool { return m.sigmoids != nil }
 // rest are scaled to sum to 1.
 //
 // Predict does not use them. A sigmoid need not cross ½ at f = 0, so near a
-// boundary the most probable class can differ from the predicted one. Class
-// weights move the boundary, while the probabilities keep the classes' true shares.
+// boundary the most probable class, which [PredictAll] gives beside them, can differ
+// from Predict's. Class weights move the boundary, while the probabilities keep the
+// classes' true shares.
 func (m *SVCModel) Probabilities(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
 	if err := checkModel(m); err != nil {
 		return nil, err
@@ -103,6 +106,12 @@ func (m *SVCModel) detail(ctx context.Context, x dataset.Points) (Predictions[in
 		e.record(p, f, j0)
 		if m.HasProbabilities() {
 			m.probabilities(rowsOf(p.Probabilities, j0, f.Cols), f)
+			for j := j0; j < j0+f.Cols; j++ {
+				voted, _ := slices.BinarySearch(p.Classes, p.Values[j])
+				if row := p.Probabilities.RawRowView(j); row[voted] < floats.Max(row) {
+					p.Values[j] = p.Classes[floats.MaxIdx(row)]
+				}
+			}
 		}
 	})
 	return p, err

@@ -2,9 +2,6 @@ package solvers
 
 import (
 	"cmp"
-	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/calibrate"
@@ -22,51 +19,31 @@ type calibration struct {
 	sigmoids []calibrate.Sigmoid
 }
 
-// newCalibration deals each class evenly to the folds, so that every fold trains on every class.
-func newCalibration(sample *classSample, data points.Annotated, o Options) (*calibration, error) {
-	c := &calibration{fold: make([]int, len(sample.of)), weights: data.Weights, sigmoids: make([]calibrate.Sigmoid, sample.machines)}
-	keys, next := shuffleKeys(data.Set, o.Seed), 0
-	for class, members := range sample.members {
-		if len(members) < 2 {
-			return nil, fmt.Errorf("class %d has one point, and probabilities come from cross-validation, which needs two: add points, or fit without probabilities", sample.labels[class])
-		}
-		for _, row := range slices.SortedStableFunc(slices.Values(members), func(a, b int) int { return cmp.Compare(keys[a], keys[b]) }) {
-			c.fold[row] = next % calibrationFolds
-			next++
-		}
-	}
-	return c, nil
-}
+// inEveryFold marks a point that is never held out.
+const inEveryFold = -1
 
-// shuffleKeys returns a random number for each point. For vectors and strings it
-// comes from the point itself, so the order of the rows does not change the folds.
-func shuffleKeys(x points.Set, seed uint64) []uint64 {
-	keys := make([]uint64, points.Len(x))
-	for i := range keys {
-		key := seed
-		mix := func(v uint64) { key = rand.NewPCG(key, v).Uint64() }
-		switch x := x.(type) {
-		case points.Vectors:
-			index, value := storedValues(x, i)
-			for j, v := range value {
-				if index != nil {
-					j = int(index[j])
-				}
-				if v != 0 {
-					mix(uint64(j))
-					mix(math.Float64bits(v))
-				}
+// newCalibration deals each class evenly to the folds, with the copies of a point
+// together. The order of the rows does not change the deal.
+func newCalibration(sample *classSample, data points.Annotated, o Options) *calibration {
+	c := &calibration{fold: make([]int, len(sample.of)), weights: data.Weights, sigmoids: make([]calibrate.Sigmoid, sample.machines)}
+	keys := points.Keys(data.Set, o.Seed)
+	twin, _ := points.Twins(data.Set)
+	dealt := map[int]int{} // the fold of each set of copies
+	for _, members := range sample.members {
+		for _, row := range slices.SortedStableFunc(slices.Values(members), func(a, b int) int { return cmp.Compare(keys[a], keys[b]) }) {
+			if _, ok := dealt[twin[row]]; !ok {
+				dealt[twin[row]] = len(dealt) % calibrationFolds
 			}
-		case points.Strings:
-			for _, symbol := range x[i] {
-				mix(uint64(symbol))
-			}
-		default:
-			mix(uint64(i))
+			c.fold[row] = dealt[twin[row]]
 		}
-		keys[i] = key
+		// Every fold must train on every class, so a class of one point is judged as a training point.
+		if !slices.ContainsFunc(members, func(row int) bool { return c.fold[row] != c.fold[members[0]] }) {
+			for _, row := range members {
+				c.fold[row] = inEveryFold
+			}
+		}
 	}
-	return keys
+	return c
 }
 
 // tasks yields a task for each fold of a machine's contest. The last to finish
@@ -76,14 +53,16 @@ func (c *calibration) tasks(machine int, whole *contest, yield func(dualTask) bo
 	for fold := range calibrationFolds {
 		part := *whole
 		part.weight, part.isFold = slices.Clone(whole.weight), true
-		var heldOut []int
+		var judged []int
 		for i, row := range whole.rows {
 			if c.fold[row] == fold {
-				part.weight[i], heldOut = 0, append(heldOut, i)
+				part.weight[i], judged = 0, append(judged, i)
+			} else if c.fold[row] == inEveryFold && fold == 0 {
+				judged = append(judged, i)
 			}
 		}
 		if !yield(part.task(func(_ int, m *smo.Machine) {
-			for _, i := range heldOut {
+			for _, i := range judged {
 				samples[i] = calibrate.Sample{Positive: whole.sign[i] > 0, Weight: 1}
 				if m.Err == nil { // or else w = 0, which favours neither side
 					samples[i].Decision = m.Decision(i)

@@ -88,10 +88,7 @@ func (m *svm) Support() []int { return slices.Clone(m.support) }
 
 // SupportVectors returns a copy of the points that Support lists. With a
 // precomputed kernel, each is a sparse vector with a 1 in that point's column.
-func (m *svm) SupportVectors() dataset.Points {
-	x, _ := dataset.Subset(m.vectors.x, points.Range(0, len(m.support))) // valid points and rows cannot fail
-	return x
-}
+func (m *svm) SupportVectors() dataset.Points { return m.vectors.SupportVectors() }
 
 // Machines returns the model's decision functions. There is one, unless the
 // model is a classifier of more than two classes.

@@ -102,18 +102,10 @@ func rbfGamma(k kernels.Kernel) (gamma float64, ok bool) {
 
 func largestSquaredNorm(x points.Set) (largest float64) {
 	for i := range points.Len(x) {
-		_, row := storedValues(x, i)
+		_, row := points.StoredValues(x, i)
 		largest = max(largest, floats.Dot(row, row))
 	}
 	return largest
-}
-
-// storedValues returns row i of dense or sparse vectors. index is nil for dense ones.
-func storedValues(x points.Set, i int) (index []int32, value []float64) {
-	if sparse, ok := x.(*points.Sparse); ok {
-		return sparse.Row(i)
-	}
-	return nil, x.(*points.Dense).Row(i)
 }
 
 func inFloat32(o Options) Options {

@@ -109,8 +109,9 @@ func TestSVMOnOnePoint(t *testing.T) {
 	} {
 		allNear(t, "prediction", must(model.Predict(t.Context(), x))(t), []float64{7}, 0)
 	}
-	for _, nu := range []float64{0.5, 1} {
-		allNear(t, "one-class value", svmValues(t, must(solvers.OneClass{Kernel: k, Nu: nu}.Fit(t.Context(), x))(t), x), []float64{0}, 0)
+	// With ν < 1 the point must be inside, by the tolerance times ρ.
+	for nu, want := range map[float64]float64{0.5: 0.0005, 1: 0} {
+		allNear(t, "one-class value", svmValues(t, must(solvers.OneClass{Kernel: k, Nu: nu}.Fit(t.Context(), x))(t), x), []float64{want}, 1e-14)
 	}
 }
 
@@ -145,8 +146,10 @@ func TestProbabilitiesSurviveAFoldWithoutAMargin(t *testing.T) {
 func TestProbabilitiesFromFewPoints(t *testing.T) {
 	everywhere(t, func(t *testing.T, o solvers.Options) {
 		s := solvers.SVC{Kernel: kernels.RBF{Gamma: 0.5}, Probability: true, Options: o}
-		_, err := s.Fit(t.Context(), dataset.Normal(2, 1, 6), []int{0, 1})
-		refused(t, err, "has one point")
+		pair := dataset.Normal(2, 1, 6)
+		if p := must(must(s.Fit(t.Context(), pair, []int{0, 1}))(t).Probabilities(t.Context(), pair))(t); !(p.At(0, 0) > 0.5 && p.At(1, 1) > 0.5) {
+			t.Errorf("a point of each class gives %v", p)
+		}
 		for _, n := range []int{4, 52} {
 			x, y := dataset.Normal(n, 2, 6), make([]int, n)
 			y[0], y[1] = 1, 1

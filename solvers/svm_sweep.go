@@ -58,7 +58,7 @@ func (s svrSpec) sweep(ctx context.Context, data points.Annotated, y []float64, 
 			results[v][f].Values, results[v][f].converged = predicted, converged
 		})
 	}
-	t, err := s.start(ctx, data.Set, len(tasks), 2*len(y))
+	t, err := s.withTolerance(y, data.Weights).start(ctx, data, len(tasks), 2*len(y))
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (s svcSpec) sweep(ctx context.Context, data points.Annotated, y []int, fold
 			return nil, errNoSweep // the fold lacks a class, so its model has other machines
 		}
 	}
-	t, err := s.start(ctx, data.Set, len(folds)*classes.machines, len(y))
+	t, err := s.start(ctx, data, len(folds)*classes.machines, len(y))
 	if err != nil {
 		return nil, err
 	}

@@ -63,9 +63,10 @@ type dualTask struct {
 	use func(v int, m *smo.Machine) error
 }
 
-// start returns a trainer, which must be freed, for this many tasks on x. None
-// has more than largest variables.
-func (s smoSettings) start(ctx context.Context, x points.Set, tasks, largest int) (*trainer, error) {
+// start returns a trainer, which must be freed, for this many tasks on data.
+// None has more than largest variables.
+func (s smoSettings) start(ctx context.Context, data points.Annotated, tasks, largest int) (*trainer, error) {
+	x := data.Set
 	if err := checkNonNegative("the tolerance", s.tolerance); err != nil {
 		return nil, err
 	}
@@ -84,7 +85,11 @@ func (s smoSettings) start(ctx context.Context, x points.Set, tasks, largest int
 	if need > float64(budget) {
 		return nil, overBudget("the SVM", need, budget, "raise Options.Memory, or fit fewer points")
 	}
-	space, err := lower.New(s.kernel, x)
+	k, err := lower.Resolve(s.kernel, x, data.Weights)
+	if err != nil {
+		return nil, err
+	}
+	space, err := lower.New(k, x)
 	if err != nil {
 		return nil, err
 	}
@@ -95,6 +100,7 @@ func (s smoSettings) start(ctx context.Context, x points.Set, tasks, largest int
 		Source:        space.Source(),
 		CacheBytes:    budget - int64(fixed+spare),
 		Tolerance:     cmp.Or(s.tolerance, defaultSMOTolerance),
+		Predictions:   j.precision,
 		MaxIterations: s.maxIterations,
 	}
 	if s.options.Progress != nil {
@@ -175,10 +181,10 @@ func (t *trainer) finish() (fitted, error) {
 }
 
 // fitOne trains a model of one machine, which the first task states on the given
-// rows of x. The other tasks are no larger. As in Fit, the model comes with
+// rows of data. The other tasks are no larger. As in Fit, the model comes with
 // ErrNotConverged, and is nil with any other error.
-func (s smoSettings) fitOne(ctx context.Context, x points.Set, rows []int, value float64, tasks ...dualTask) (*svm, error) {
-	t, err := s.start(ctx, x, len(tasks), tasks[0].variables)
+func (s smoSettings) fitOne(ctx context.Context, data points.Annotated, rows []int, value float64, tasks ...dualTask) (*svm, error) {
+	t, err := s.start(ctx, data, len(tasks), tasks[0].variables)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/calibrate"
@@ -31,8 +32,8 @@ type SVR struct {
 	// cross-validation that Options.Seed fixes.
 	Probability bool
 
-	// Tolerance and MaxIterations are those of [SVC]. The tolerance is in the
-	// targets' units: lower it for targets much smaller than 1.
+	// Tolerance and MaxIterations are those of [SVC]. The tolerance is in the targets'
+	// units, so its default shrinks with their standard deviation where that is below 1.
 	Tolerance     float64
 	MaxIterations int
 	Options       Options
@@ -87,6 +88,14 @@ func (svrSpec) checkValue(c float64) (float64, error) {
 	return c, checkPositive("C", c)
 }
 
+// withTolerance returns s with its default tolerance, for the targets y.
+func (s svrSpec) withTolerance(y, weights []float64) svrSpec {
+	if spread := stat.PopStdDev(y, weights); s.tolerance == 0 && spread < 1 && slices.Min(y) < slices.Max(y) {
+		s.tolerance = defaultSMOTolerance * spread
+	}
+	return s
+}
+
 // task returns the task that trains on the given rows of the targets y, all of
 // positive weight, and passes use the predictions for the rows in heldOut.
 func (s svrSpec) task(y, weights []float64, train, heldOut []int, use func(v int, predicted []float64, converged bool)) dualTask {
@@ -121,12 +130,13 @@ func (s svrSpec) fit(ctx context.Context, x points.Set, y []float64, c float64) 
 	if err := checkTargets(y); err != nil {
 		return nil, err
 	}
+	s = s.withTolerance(y, data.Weights)
 	rows, _ := weighted(points.Range(0, len(y)), data.Weights)
 	tasks := []dualTask{s.task(y, data.Weights, rows, nil, func(int, []float64, bool) {})}
 	var tested []int
 	var residuals []float64
 	if s.probability {
-		folds, err := RandomFolds(len(rows), calibrationFolds, s.options.Seed)
+		folds, err := distinctFolds(points.Subset(data.Set, rows), points.Take(y, rows), calibrationFolds, s.options.Seed)
 		if err != nil {
 			return nil, fmt.Errorf("the scale of the errors comes from cross-validation: %w", err)
 		}
@@ -138,7 +148,7 @@ func (s svrSpec) fit(ctx context.Context, x points.Set, y []float64, c float64) 
 			}))
 		}
 	}
-	base, err := s.fitOne(ctx, data.Set, rows, c, tasks...)
+	base, err := s.fitOne(ctx, data, rows, c, tasks...)
 	if base == nil {
 		return nil, err
 	}
@@ -148,6 +158,11 @@ func (s svrSpec) fit(ctx context.Context, x points.Set, y []float64, c float64) 
 		_, weights := weighted(tested, data.Weights)
 		model.scale = []float64{calibrate.LaplaceScale(residuals, weights)}
 	}
+	remedy := "raise C, lower ε"
+	if s.nu {
+		remedy = "raise C or ν"
+	}
+	model.report.Warning = diagnose(ctx, model, data, y, s.options, remedy)
 	return model, err
 }
 

@@ -8,13 +8,17 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
 )
 
 // Validation is the result of cross-validating one solver.
 type Validation[Y Target] struct {
 	// Scores are those of all the held-out predictions together, weighted as the points are.
 	Scores Scores
+	// Baseline is what [Baseline] gives for the same rows.
+	Baseline Scores
 	// FoldScores are those of each fold alone.
 	FoldScores []Scores
 	// Rows lists the tested rows in ascending order, each as often as it was tested.
@@ -24,8 +28,8 @@ type Validation[Y Target] struct {
 }
 
 // CrossValidate fits s to the training rows of each fold and scores it on the
-// test rows. nil folds are five random ones from the solver's seed, stratified
-// for a classifier. If a fit does not converge, the result comes with [ErrNotConverged].
+// test rows. nil folds are five [DistinctFolds] from the solver's seed.
+// If a fit does not converge, the result comes with [ErrNotConverged].
 func CrossValidate[Y Target](ctx context.Context, s Solver[Y], x dataset.Points, y []Y, folds []Fold) (*Validation[Y], error) {
 	result, err := Search[Y]{Solver: s, Folds: folds}.Run(ctx, x, y)
 	if result == nil {
@@ -56,7 +60,7 @@ func newExperiment[Y Target](x dataset.Points, y []Y, folds []Fold, seed uint64)
 	if p, ok := data.Set.(*points.Precomputed); ok {
 		data.Set = p.WithDiagonal() // test rows need it for their variances
 	}
-	if folds, err = foldsFor(folds, y, seed); err != nil {
+	if folds, err = foldsFor(folds, data.Set, y, seed); err != nil {
 		return nil, err
 	}
 	var tested []int
@@ -85,13 +89,13 @@ func (o outcome[Y]) converged() bool {
 // try returns the outcomes of solvers that differ only along their path, on which they ascend.
 func (e *experiment[Y]) try(ctx context.Context, line []Solver[Y]) []outcome[Y] {
 	outcomes := make([]outcome[Y], len(line))
-	if s, ok := line[0].(sweeper[Y]); ok && e.data.Noise == nil { // plain fits refuse noise
+	if _, ok := line[0].(sweeper[Y]); ok && e.data.Noise == nil { // plain fits refuse noise
 		values := make([]float64, len(line))
 		for v := range line {
 			line[v].edit(func(s settings) { values[v] = *s.numbers[s.path] })
 		}
 		// After any error, plain fits tell which of the solvers and folds it belongs to.
-		if swept, err := s.sweep(ctx, e.data, e.y, e.folds, values); err == nil {
+		if swept, err := e.sweep(ctx, line[0], values); err == nil {
 			for v := range outcomes {
 				outcomes[v].folds = swept[v]
 			}
@@ -102,6 +106,32 @@ func (e *experiment[Y]) try(ctx context.Context, line []Solver[Y]) []outcome[Y] 
 		outcomes[v] = e.fitFolds(ctx, s)
 	}
 	return outcomes
+}
+
+// sweep runs a sweeper on the folds. They share its kernel values unless γ is left
+// to its default, which each must then take from its own training rows.
+func (e *experiment[Y]) sweep(ctx context.Context, s Solver[Y], values []float64) ([][]heldOut[Y], error) {
+	var k kernels.Kernel
+	s.edit(func(s settings) { k = *s.kernel })
+	if !lower.FollowsPoints(k) {
+		return s.(sweeper[Y]).sweep(ctx, e.data, e.y, e.folds, values)
+	}
+	results := make([][]heldOut[Y], len(values))
+	for _, fold := range e.folds {
+		train := e.data.Subset(fold.Train)
+		own, err := lower.Resolve(k, train.Set, train.Weights)
+		if err != nil {
+			return nil, err
+		}
+		part, err := s.edit(func(s settings) { *s.kernel = own }).(sweeper[Y]).sweep(ctx, e.data, e.y, []Fold{fold}, values)
+		if err != nil {
+			return nil, err
+		}
+		for v := range results {
+			results[v] = append(results[v], part[v]...)
+		}
+	}
+	return results, nil
 }
 
 func (e *experiment[Y]) fitFolds(ctx context.Context, s Solver[Y]) outcome[Y] {
@@ -132,6 +162,7 @@ func (e *experiment[Y]) score(rows []int, p Predictions[Y]) Scores {
 func (e *experiment[Y]) validation(o outcome[Y]) Validation[Y] {
 	v := Validation[Y]{Rows: e.rows, Predictions: pool(o.folds, e.place)}
 	v.Scores = e.score(e.rows, v.Predictions)
+	v.Baseline = baseline(points.Take(e.y, e.rows), points.Take(e.data.Weights, e.rows))
 	for f, fold := range e.folds {
 		v.FoldScores = append(v.FoldScores, e.score(fold.Test, o.folds[f].Predictions))
 	}

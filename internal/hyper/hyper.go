@@ -76,8 +76,7 @@ func New(s Settings, x points.Set, y []float64) (*Space, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, d := x.Dims()
-	if k, err = kernels.Resolve(k, d); err != nil {
+	if k, err = lower.Resolve(k, x, nil); err != nil {
 		return nil, err
 	}
 	noise.Param = start[len(start)-1]

@@ -116,17 +116,17 @@ func (e *Exact) values(ctx context.Context, dst, coef *points.Dense) error {
 	if !e.Stored() {
 		return e.k.Apply(ctx, dst, coef)
 	}
-	return e.product(dst, coef, func(out, in compute.Matrix) error { return out.MulSymmetric(ctx, in, e.gram) })
+	return product(e.Backend, dst, coef, func(out, in compute.Matrix) error { return out.MulSymmetric(ctx, in, e.gram) })
 }
 
 // product lets mul set dst from src in the backend's memory.
-func (e *Exact) product(dst, src *points.Dense, mul func(out, in compute.Matrix) error) error {
-	in, err := e.Backend.Upload(src, compute.Float64)
+func product(backend compute.Backend, dst, src *points.Dense, mul func(out, in compute.Matrix) error) error {
+	in, err := backend.Upload(src, compute.Float64)
 	if err != nil {
 		return err
 	}
 	defer in.Free()
-	out, err := e.Backend.Upload(dst, compute.Float64)
+	out, err := backend.Upload(dst, compute.Float64)
 	if err != nil {
 		return err
 	}
@@ -164,7 +164,7 @@ func (e *Exact) renew(ctx context.Context, h *points.Dense, lambda float64) (err
 func (e *Exact) precondition(ctx context.Context, dst, src *points.Dense) error {
 	s := &e.sketch
 	part, solved := points.NewDense(src.Rows, len(e.centers)), points.NewDense(src.Rows, len(e.centers))
-	err := e.product(part, src, func(out, in compute.Matrix) error {
+	err := product(e.Backend, part, src, func(out, in compute.Matrix) error {
 		if err := out.Mul(ctx, 1, in, compute.NoTrans, e.cross, compute.Trans, 0); err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 // Softmax sets p to the probabilities of the classes, and returns −log p[class]. f
-// has a value for each class, or for the second of two alone, the first being 0.
+// has a value for each class, or for all but the first, whose value is then 0.
 // It may be the end of p.
 func Softmax(p, f []float64, class int) float64 {
 	if copy(p[len(p)-len(f):], f) < len(p) {
@@ -39,6 +39,12 @@ type loss struct {
 	value       float64
 	probability *points.Dense // for each function and point
 	slope       *points.Dense // the derivative of value by each of them
+}
+
+// newLoss returns that of p, for functions of its last t classes.
+func newLoss(p Problem, t int) loss {
+	n := len(p.Class)
+	return loss{class: p.Class, weight: p.Weight, p: make([]float64, p.Classes), probability: points.NewDense(t, n), slope: points.NewDense(t, n)}
 }
 
 // expand moves the expansion to the values f, intercepts included.
@@ -81,6 +87,21 @@ func (l *loss) diagonal(dst *points.Dense) {
 	for t := range dst.Rows {
 		for i, p := range l.probability.Row(t) {
 			dst.Row(t)[i] = l.weight[i] * p * (1 - p)
+		}
+	}
+}
+
+// mixed sets dst to each point's second derivative by functions a and b.
+func (l *loss) mixed(dst []float64, a, b int) {
+	class := len(l.p) - l.probability.Rows + a
+	for i, p := range l.probability.Row(a) {
+		switch {
+		case a != b:
+			dst[i] = -l.weight[i] * p * l.probability.Row(b)[i]
+		case class == l.class[i]:
+			dst[i] = -p * l.slope.Row(a)[i] // which holds p − 1 without cancellation
+		default:
+			dst[i] = l.weight[i] * p * (1 - p)
 		}
 	}
 }

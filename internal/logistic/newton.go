@@ -4,6 +4,7 @@
 //
 // It takes Newton steps, each found by conjugate gradients in the space's own
 // inner product. Wherever that iteration is cut short, its step goes downhill.
+// Where kernel values are too large for that, [Direct] works on explicit features.
 package logistic
 
 import (
@@ -132,7 +133,7 @@ func NewSolver(p Problem) *Solver {
 		t = 1
 	}
 	s := &Solver{Problem: p, scratch: [2]*points.Dense{points.NewDense(t, n), points.NewDense(t, n)}}
-	s.loss = loss{class: p.Class, weight: p.Weight, p: make([]float64, p.Classes), probability: points.NewDense(t, n), slope: points.NewDense(t, n)}
+	s.loss = newLoss(p, t)
 	for _, f := range []*function{&s.at, &s.step, &s.direction, &s.trial} {
 		*f = function{points.NewDense(t, p.Space.size()), points.NewDense(t, n), make([]float64, t)}
 	}

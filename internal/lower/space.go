@@ -7,6 +7,7 @@ package lower
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
@@ -26,7 +27,7 @@ type Space struct {
 
 // New binds k to x, which points.From has validated and which must not change.
 func New(k kernels.Kernel, x points.Set) (*Space, error) {
-	k, err := kernels.Resolve(k, width(k, x))
+	k, err := Resolve(k, x, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +46,17 @@ func New(k kernels.Kernel, x points.Set) (*Space, error) {
 	}
 	s.source.Host = host{entries: s.binding.gram, m: points.Len(x), n: points.Len(x)}
 	return s, nil
+}
+
+// Resolve fills in the defaults of k for the validated points x, whose weights may
+// be nil. A fit that binds k to only some of its points calls it first, on them all.
+func Resolve(k kernels.Kernel, x points.Set, weights []float64) (kernels.Kernel, error) {
+	return kernels.ResolveFor(k, width(k, x), func() (mean, variance float64) { return points.Moments(x, weights) })
+}
+
+// FollowsPoints reports whether k has a γ that Resolve will take from the points.
+func FollowsPoints(k kernels.Kernel) bool {
+	return slices.ContainsFunc(Params(k), func(p Param) bool { return p.Kind == Gamma && p.Value == 0 })
 }
 
 // width returns the number of features of x. Sparse points do not show the

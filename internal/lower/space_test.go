@@ -82,7 +82,7 @@ func requireEval[P any](t rapid.TB, k kernels.Kernel, x, z []P, xSet, zSet point
 		t.Fatal(k, ": ", err)
 	}
 	require := func(got float64, a, b P) {
-		if want, err := kernels.Eval(k, a, b); err != nil || !(math.Abs(got-want) <= 1e-11*want) {
+		if want, err := kernels.Eval(s.Kernel(), a, b); err != nil || !(math.Abs(got-want) <= 1e-11*want) {
 			t.Fatalf("%v on %v and %v is lowered to %v, but is %v (error %v)", k, a, b, got, want, err)
 		}
 	}
@@ -224,7 +224,7 @@ func TestRefusals(t *testing.T) {
 		{"chi2", dense([]float64{1, -2}), nil, "row 0, feature 1"},
 		{"spline*hellinger", pair, points.ToSparse(dense([]float64{0, -2})), "row 0, feature 1"},
 		{"pyramid", pair, nil, "not an image"},
-		{"normalize(sigmoid(coef0=-9))", pair, nil, "cannot be normalised"},
+		{"normalize(sigmoid(gamma=auto,coef0=-9))", pair, nil, "cannot be normalised"},
 		{"shortest_path", points.Graphs{{Labels: make([]int, 10_001)}}, nil, "at most 10000"},
 		{"precomputed", pair, nil, "dataset.Precomputed"},
 		{"precomputed", &points.Precomputed{K: pair}, nil, "must be square"},

@@ -57,12 +57,10 @@ func (m *Machine) LastDecisions(n int) []float64 {
 	return f
 }
 
-// derive reads the decision function and the objectives off α and the gradient.
-// It returns the unit in which the gap counts: the margin r where f is divided
-// by it, and otherwise 1.
-func (m *Machine) derive() (unit float64) {
+// derive reads the decision function and the objectives off α, the gradient and the multipliers.
+// It returns the margin r where f is divided by it, and otherwise 1.
+func (m *Machine) derive(positive, negative float64) (unit float64) {
 	d := &m.problem.dual
-	positive, negative := multipliers(d)
 	var norm, linear, total, dualityGap float64
 	worst := 0.0 // the furthest that a point lies inside the margin
 	for v, alpha := range d.Alpha {
@@ -86,7 +84,7 @@ func (m *Machine) derive() (unit float64) {
 	}
 
 	unit = 1
-	if m.problem.kind != direct {
+	if m.problem.kind.findsMargin() {
 		unit = (positive - negative) / 2
 	}
 	m.scale = 1 / unit

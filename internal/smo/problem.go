@@ -33,10 +33,14 @@ type kind int
 
 const (
 	direct kind = iota
+	// oneClass is direct too, but its f is only as large as ρ, which can be far below 1.
+	oneClass
 	// The next two find the margin r along with w, and divide f by it.
 	nuMargin
 	hardMargin
 )
+
+func (k kind) findsMargin() bool { return k == nuMargin || k == hardMargin }
 
 // Classification is C-SVC on the given rows of a point set, with labels y = ±1:
 //
@@ -84,7 +88,7 @@ func MaxNu(y []int8, s []float64) float64 {
 //	minimise ½ αᵀKα, with 0 ≤ αᵢ ≤ sᵢ and Σα = ν·Σs.
 func OneClass(rows []int, s []float64, nu float64) Problem {
 	p := newProblem(rows, slices.Repeat([]int8{1}, len(rows)), make([]float64, len(rows)), s, 1)
-	p.dual.Alpha = make([]float64, len(rows))
+	p.kind, p.dual.Alpha = oneClass, make([]float64, len(rows))
 	p.spread(1, nu*floats.Sum(s))
 	return p
 }
@@ -151,7 +155,7 @@ func (p *Problem) spread(sign int8, total float64) {
 
 // WithC returns the problem that m solved with another C, started from m.
 // Scaling α by t keeps it feasible, and its gradient t·(G − Linear) + Linear needs
-// no kernel values. ok is false for ν-SVC and a hard margin, which have no C to scale.
+// no kernel values. ok is false for the problems that have no C to scale.
 func (m *Machine) WithC(c float64) (p Problem, ok bool) {
 	if m.problem.kind != direct || math.IsInf(c, 1) {
 		return Problem{}, false

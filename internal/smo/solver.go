@@ -20,6 +20,8 @@ type Config struct {
 	CacheBytes int64
 	// Tolerance is the largest gap of a converged machine.
 	Tolerance float64
+	// Predictions is the precision in which the machines will be evaluated.
+	Predictions compute.Precision
 	// MaxIterations bounds each problem's pair updates. 0 sets it by the problem's size.
 	MaxIterations int
 	// Progress, if not nil, is told the gap of a problem as it is being solved.
@@ -177,10 +179,15 @@ const (
 func (s *Solver) judge(m *Machine, noise float64) verdict {
 	dual := &m.problem.dual
 	gap, stalled := m.Gap, m.Gap > dual.Tolerance
-	unit := m.derive()
+	var unit float64 // in which the gap counts
+	if m.problem.kind == oneClass {
+		unit = s.encloseFree(m, noise)
+	} else {
+		unit = m.derive(multipliers(dual))
+	}
 	goal := s.Tolerance * unit
 	// With ‖w‖² lost in rounding, the margin is too.
-	collapsed := m.problem.kind != direct && !(m.SquaredNorm*unit*unit > noise*floats.Sum(dual.Alpha))
+	collapsed := m.problem.kind.findsMargin() && !(m.SquaredNorm*unit*unit > noise*floats.Sum(dual.Alpha))
 	m.Gap = (gap + noise) / unit
 	m.Converged = gap+noise <= goal && !collapsed
 
@@ -198,7 +205,7 @@ func (s *Solver) judge(m *Machine, noise float64) verdict {
 		dual.Tolerance = firstAim * aim
 		return resumeWide
 	}
-	if m.problem.kind != direct && (collapsed || !(gap+noise < unit)) {
+	if m.problem.kind.findsMargin() && (collapsed || !(gap+noise < unit)) {
 		m.Err = ErrNoMargin
 	}
 	return stop

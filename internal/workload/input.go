@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
@@ -134,7 +135,7 @@ func (w *Workload) fillDefaults() (err error) {
 	if w.Kernel == nil {
 		w.Kernel = kernels.RBF{Gamma: 1 / float64(max(w.D, 1))}
 	}
-	w.Kernel, err = kernels.Resolve(w.Kernel, w.D)
+	w.Kernel, err = lower.Resolve(w.Kernel, w.X, nil)
 	return err
 }
 

@@ -1,0 +1,48 @@
+package points
+
+// Moments returns the mean and variance of all the entries of x, the zeros of sparse
+// vectors included, with each row counted by its weight. weights may be nil.
+// Both are NaN where x has no entries.
+func Moments(x Set, weights []float64) (mean, variance float64) {
+	n, d := x.Dims()
+	average := func(of func(v float64) float64) float64 {
+		var sum, total float64
+		for i := range n {
+			weight := 1.0
+			if weights != nil {
+				weight = weights[i]
+			}
+			if weight == 0 {
+				continue
+			}
+			_, stored := StoredValues(x, i)
+			row := float64(d-len(stored)) * of(0)
+			for _, v := range stored {
+				row += of(v)
+			}
+			sum, total = sum+weight*row, total+weight
+		}
+		return sum / (total * float64(d))
+	}
+	mean = average(func(v float64) float64 { return v })
+	variance = average(func(v float64) float64 { return (v - mean) * (v - mean) })
+	// Equal entries differ from their rounded mean, by an amount that is no spread.
+	const rounding = 0x1p-40
+	if variance < rounding*mean*rounding*mean {
+		variance = 0
+	}
+	return mean, variance
+}
+
+// StoredValues returns the numbers that x holds for point i, if any. index is nil unless x is sparse.
+func StoredValues(x Set, i int) (index []int32, value []float64) {
+	switch x := x.(type) {
+	case *Sparse:
+		return x.Row(i)
+	case *Dense:
+		return nil, x.Row(i)
+	case *Precomputed:
+		return nil, x.K.Row(i)
+	}
+	return nil, nil
+}
