@@ -24,25 +24,23 @@ type Data struct {
 	Format Format
 	Points Points
 	Header bool     // a header named the columns; otherwise a table's are "1", "2", …
-	Notes  []string // for the user: what was skipped or assumed, and what looks wrong
+	Notes  []string // for the user: what was skipped or assumed
+	// Reading is the options, with what was detected filled in. Its Decimal is 0 if no cell shows the mark.
+	Reading ReadOptions
 
 	ZeroBased               Choice // Yes or No for a LIBSVM file
 	ImageWidth, ImageHeight int    // of each row of an ImageFolder
+	NodeLabels              bool   // a GraphFolder has them
 
 	frame *parse.Frame
+	coded map[int]bool // the rows whose last column held a code that was found to mean "missing"
 }
 
 // Len returns the number of rows.
 func (d *Data) Len() int { return d.frame.Rows }
 
 // Names returns the name of each column. No two are equal.
-func (d *Data) Names() []string {
-	names := make([]string, len(d.frame.Columns))
-	for j, c := range d.frame.Columns {
-		names[j] = c.Name
-	}
-	return names
-}
+func (d *Data) Names() []string { return d.frame.Names() }
 
 // Column returns the index of the column with the given name or else number,
 // where "1" is the first and "-1" the last.
@@ -61,6 +59,9 @@ func (d *Data) Column(name string) (int, error) {
 // Where returns the file and line of a row, to begin a message with.
 func (d *Data) Where(row int) string { return d.frame.Position(row).String() }
 
+// IsEmpty reports whether a row of a table has nothing in any cell.
+func (d *Data) IsEmpty(row int) bool { return d.frame.IsEmpty(row) }
+
 // IsText reports whether column j is mostly words, or is listed in ReadOptions.Text.
 func (d *Data) IsText(j int) bool {
 	c := d.frame.Columns[j]
@@ -68,31 +69,44 @@ func (d *Data) IsText(j int) bool {
 }
 
 // Numbers returns a copy of column j with NaN for missing values, or an error
-// that locates the first cell that is not a number.
+// that locates the first cell that is not a number, or could be misread as one.
 func (d *Data) Numbers(j int) ([]float64, error) {
-	if err := d.frame.Strays[j]; err != nil {
+	if err := d.frame.Faults[j].Err; err != nil {
 		return nil, err
 	}
 	f, c := d.frame, d.frame.Columns[j]
 	out := make([]float64, f.Rows)
 	for i := range out {
+		ok := true
 		if !c.Text {
 			out[i] = f.Numbers[i*f.Numeric+c.Slot]
-		} else if cell := f.Texts[c.Slot].At(i); f.Absent(cell) {
-			out[i] = math.NaN()
-		} else if v, ok := f.Number(cell); ok {
-			out[i] = v
-		} else {
-			return nil, parse.NotNumber(f.CellPosition(i, j), c.Name, cell)
+		} else if out[i], ok = f.Value(f.Texts[c.Slot].At(i)); !ok {
+			return nil, parse.NotNumber(f.CellPosition(i, j), c.Name, f.Texts[c.Slot].At(i))
 		}
 	}
 	return out, nil
 }
 
-// Text returns column j with "" for missing values. Words, labels and the
-// columns in ReadOptions.Text come as written. Any other column comes as its
-// numbers in their shortest spelling, or fails as Numbers does.
+// Text is Cells with "" for missing values. In a column that ReadOptions.Text
+// lists, only an empty cell and the spellings in ReadOptions.Missing are missing.
 func (d *Data) Text(j int) ([]string, error) {
+	cells, err := d.Cells(j)
+	isMissing := d.frame.AbsentText
+	if d.frame.Columns[j].Chosen {
+		isMissing = d.frame.Declared
+	}
+	for i, cell := range cells {
+		if isMissing([]byte(cell)) {
+			cells[i] = ""
+		}
+	}
+	return cells, err
+}
+
+// Cells returns column j as text. Words, labels and the columns in ReadOptions.Text
+// come as written. Any other column comes as its numbers in their shortest
+// spelling, with "" for missing ones, or fails as Numbers does.
+func (d *Data) Cells(j int) ([]string, error) {
 	if c := d.frame.Columns[j]; c.Text {
 		return d.frame.Texts[c.Slot].Strings(), nil
 	}
@@ -144,23 +158,25 @@ func (d *Data) Categories(j int) ([]string, error) {
 	return cells, nil
 }
 
-// Matrix returns a copy of the given columns, with NaN for missing values.
+// Matrix returns a copy of the given columns, with NaN for missing values. Its error has the fault of every bad one.
 func (d *Data) Matrix(columns []int) (*mat.Dense, error) {
 	f := d.frame
 	x := points.NewDense(f.Rows, len(columns))
 	var to, from []int // of the columns stored as numbers, which are copied a row at a time
+	var faults []error
 	for k, j := range columns {
-		if c := f.Columns[j]; !c.Text && f.Strays[j] == nil {
+		if c := f.Columns[j]; !c.Text && f.Faults[j].Err == nil {
 			to, from = append(to, k), append(from, c.Slot)
 			continue
 		}
 		values, err := d.Numbers(j)
-		if err != nil {
-			return nil, err
-		}
+		faults = append(faults, err)
 		for i, v := range values {
 			x.Row(i)[k] = v
 		}
+	}
+	if err := scan.JoinErrors(faults); err != nil {
+		return nil, err
 	}
 	for i := range x.Rows {
 		row, stored := x.Row(i), f.Numbers[i*f.Numeric:]
@@ -169,88 +185,4 @@ func (d *Data) Matrix(columns []int) (*mat.Dense, error) {
 		}
 	}
 	return matrix(x), nil
-}
-
-// complete is Matrix for columns in which no value may be missing.
-func (d *Data) complete(columns []int) (*mat.Dense, error) {
-	x, err := d.Matrix(columns)
-	if err != nil {
-		return nil, err
-	}
-	if k := points.FirstNonFinite(x.RawMatrix().Data); k >= 0 {
-		i, j := k/len(columns), columns[k%len(columns)]
-		return nil, d.frame.CellPosition(i, j).Errorf("column %s has a missing value: fill it in or drop the row", scan.Quote(d.frame.Columns[j].Name))
-	}
-	return x, nil
-}
-
-// XY returns the last column as targets, with the Points or else the other
-// columns as a *mat.Dense. Every cell must be a number: package pipeline deals
-// with text and missing values.
-func (d *Data) XY() (x Points, y []float64, err error) {
-	last := len(d.frame.Columns) - 1
-	if x = d.Points; x == nil {
-		if last == 0 {
-			return nil, nil, fmt.Errorf("%s: there is one column, so no features: if there should be more, name the separator (--separator)", d.frame.File)
-		}
-		if x, err = d.complete(points.Range(0, last)); err != nil {
-			return nil, nil, err
-		}
-	}
-	target, err := d.complete([]int{last})
-	if err != nil {
-		return nil, nil, err
-	}
-	return x, target.RawMatrix().Data, nil
-}
-
-// XLabels is XY for a classifier, whose labels must be whole numbers.
-func (d *Data) XLabels() (x Points, labels []int, err error) {
-	x, y, err := d.XY()
-	if err != nil {
-		return nil, nil, err
-	}
-	labels = make([]int, len(y))
-	for i, v := range y {
-		if v != math.Trunc(v) || math.Abs(v) > math.MaxInt32 {
-			return nil, nil, d.frame.CellPosition(i, len(d.frame.Columns)-1).Errorf("the label %v is not a whole number between ±%d", v, math.MaxInt32)
-		}
-		labels[i] = int(v)
-	}
-	return x, labels, nil
-}
-
-// Precomputed returns the rows as kernel values, for use with kernels.Precomputed:
-// the given columns of a table, or else the Points of a file in LIBSVM's layout
-// "label 0:i 1:k(z,x₁) 2:k(z,x₂) …", where i numbers a training point from 1.
-func (d *Data) Precomputed(columns []int) (Points, error) {
-	if d.Format == Table {
-		k, err := d.complete(columns)
-		if err != nil {
-			return nil, err
-		}
-		return Precomputed(k, nil), nil
-	}
-	if d.ZeroBased != Yes {
-		return nil, fmt.Errorf("%s: a precomputed kernel is a table, or a LIBSVM file whose rows begin with 0:i", d.frame.File)
-	}
-	all, err := expand(d.frame.Points)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", d.frame.File, err)
-	}
-	p := &points.Precomputed{K: all.Slice(0, all.Rows, min(1, all.Cols), all.Cols), Column: make([]int, all.Rows)}
-	for i := range p.Column {
-		if index, _ := d.frame.Points.(*points.Sparse).Row(i); len(index) != all.Cols || all.Cols < 2 {
-			return nil, d.frame.Position(i).Errorf("a row of a precomputed kernel needs 0:i and every kernel value, zeros too")
-		}
-	}
-	for i := range p.Column {
-		serial := all.Row(i)[0]
-		if serial != math.Trunc(serial) || serial < 1 || serial > float64(p.K.Cols) {
-			p.Column = nil // test rows may be numbered in any way
-			break
-		}
-		p.Column[i] = int(serial) - 1
-	}
-	return p, nil
 }

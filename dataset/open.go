@@ -47,11 +47,14 @@ func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*pars
 	if err != nil {
 		return err
 	}
+	if o.Footer != nil {
+		source.Footer = *o.Footer
+	}
 	notes, err := o.findStart(ctx, source)
 	if err != nil {
 		return err
 	}
-	frames, err := o.parser(ctx, source)
+	frames, assumed, err := o.parser(ctx, source)
 	if err != nil {
 		return err
 	}
@@ -70,27 +73,19 @@ func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*pars
 		}
 		frames = parse.Relabel(ctx, frames, labels)
 	}
-	return drain(frames, path, notes, use)
+	return drain(frames, path, append(notes, assumed...), use)
 }
 
 func drain(frames iter.Seq2[*parse.Frame, error], path string, notes []string, use func(*parse.Frame, []string) error) error {
-	var watch parse.Watch
 	empty := true
 	for f, err := range frames {
 		if err != nil {
 			return err
 		}
-		doubts, err := watch.Next(f)
-		if err != nil {
-			return err
-		}
-		if f.Rows == 0 {
+		if notes = append(notes, f.Notes...); f.Rows == 0 {
 			continue
 		}
-		if empty {
-			notes = append(notes, f.Notes...)
-		}
-		if err := use(f, append(notes, doubts...)); err != nil {
+		if err := use(f, notes); err != nil {
 			return err
 		}
 		empty, notes = false, nil
@@ -107,8 +102,8 @@ func (o *ReadOptions) check() error {
 		return fmt.Errorf("%q cannot separate cells: use an ASCII character such as a comma, a semicolon, a tab or a space", sep)
 	case o.Decimal != 0 && o.Decimal != '.' && o.Decimal != ',':
 		return fmt.Errorf("the decimal mark is %q: it must be a point or a comma", o.Decimal)
-	case o.Skip < 0:
-		return fmt.Errorf("the number of lines to skip is %d: it must not be negative", o.Skip)
+	case o.Skip < 0 || o.Footer != nil && *o.Footer < 0:
+		return errors.New("the number of lines to skip, at either end, must not be negative")
 	}
 	return nil
 }
@@ -138,20 +133,22 @@ func (o *ReadOptions) findStart(ctx context.Context, source *scan.Source) (notes
 	return notes, nil
 }
 
-func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (iter.Seq2[*parse.Frame, error], error) {
+func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (frames iter.Seq2[*parse.Frame, error], notes []string, err error) {
 	switch o.Format {
 	case FASTA:
-		return parse.FASTA(ctx, source), nil
+		return parse.FASTA(ctx, source), nil, nil
 	case LIBSVM:
-		return parse.LIBSVM(ctx, source), nil
+		return parse.LIBSVM(ctx, source), nil, nil
 	case Table:
+		p := cmp.Or(o.Precedent, &Precedent{})
 		return parse.Table(ctx, source, parse.TableOptions{
 			Separator: byte(o.Separator), Decimal: byte(o.Decimal),
-			Header: o.Header == Yes, NoHeader: o.Header == No, RowNames: o.RowNames,
-			Missing: o.Missing, Text: o.Text,
+			Header: o.Header == Yes, NoHeader: o.Header == No, Comments: o.Comments == Yes, NoComments: o.Comments == No,
+			RowNames: o.RowNames, FooterGiven: o.Footer != nil, Names: o.Columns, Missing: o.Missing, Text: o.Text,
+			Precedent: parse.Precedent{Separator: byte(p.Separator), Decimal: byte(p.Decimal), Width: p.Width, Header: p.Header, Text: p.Text},
 		})
 	}
-	return nil, fmt.Errorf("%s: a file is in the format %s, %s or %s, not %q", source.File, Table, LIBSVM, FASTA, o.Format)
+	return nil, nil, fmt.Errorf("%s: a file is in the format %s, %s or %s, not %q", source.File, Table, LIBSVM, FASTA, o.Format)
 }
 
 func (o *ReadOptions) readFolder(ctx context.Context, path string) (f *parse.Frame, err error) {

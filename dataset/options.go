@@ -36,12 +36,21 @@ type ReadOptions struct {
 	Separator rune     // between a table's cells; ' ' means any run of blanks (--separator)
 	Decimal   rune     // '.' or ',' (--decimal)
 	Header    Choice   // whether a table's first row names its columns (--header)
+	Columns   []string // names for a table's columns, in place of any header (--columns)
+	Comments  Choice   // whether a table's lines that begin with # are comments (--comments)
 	Skip      int      // lines to pass over first (--skip)
 	RowNames  bool     // a table's first column names its rows, and is dropped (--row-names)
 	Missing   []string // more spellings of a missing value (--na)
 
-	// Text lists columns to keep as they are written, such as class labels and
-	// categories, in the way of Data.Column. Those not in the file are ignored (--text).
+	// NotMissing lists numbers, such as 999, that look like codes for a missing value and are not (--not-na).
+	NotMissing []float64
+
+	// Footer is how many lines to leave off the end, blank ones aside. If it is nil,
+	// a table's last rows are left out where they prove to be its totals or means (--footer).
+	Footer *int
+
+	// Text lists columns to keep exactly as they are written, NA included, in the
+	// way of Data.Column. Those not in the file are ignored (--text).
 	Text []string
 
 	// ZeroBased says whether a LIBSVM file's indices count from 0, as they are
@@ -55,4 +64,20 @@ type ReadOptions struct {
 	// ImageWidth and ImageHeight give the size that images are resampled to.
 	// If both are 0, the images must be of one size (--image-size).
 	ImageWidth, ImageHeight int
+
+	// Precedent is set for rows that a model is to answer for.
+	Precedent *Precedent
+}
+
+// Precedent is what a training file showed. It decides what a file of new rows
+// leaves open, and yields to that file's own evidence. Package pipeline fills it in.
+type Precedent struct {
+	Separator, Decimal rune // of a table; 0 if not known
+	// Width is the number of a table's features, or of the indices of a LIBSVM file that counted from 0.
+	Width int
+	// Header, if not nil, corrects the reader's view of whether a table's first row is a header, or could be either.
+	Header func(first []string, header, doubt bool) (isHeader, inDoubt bool)
+	// Text, if not nil, returns the columns whose spelling matters. Its arguments are
+	// what Data.Names, Data.Header and Data.Reading.RowNames will be.
+	Text func(names []string, header, rowNames bool) []int
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/parse"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // Read reads a whole file or folder, of any Format, with the default options.
@@ -33,26 +34,28 @@ func (o ReadOptions) Read(ctx context.Context, path string) (*Data, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := o.newData(parse.Join(frames), notes)
-	d.Notes = slices.Concat(d.Notes, d.standIns(), d.respellings())
-	return d, nil
+	d, err := o.newData(parse.Join(frames), notes)
+	if err == nil && o.Precedent == nil { // a model judges new rows by its training data
+		d.findCodes()
+	}
+	return d, err
 }
 
 // Stream yields the rows of a file in order, a batch at a time, in memory that
 // does not grow with the file. It ends at the first error. No note is given
-// twice. A folder comes as one batch.
+// twice. A folder comes as one batch. Codes for a missing value, which only a
+// whole column shows, are not looked for.
 func (o ReadOptions) Stream(ctx context.Context, path string) iter.Seq2[*Data, error] {
 	return func(yield func(*Data, error) bool) {
 		o := o
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		given, wanted := o.ZeroBased != Detect, true
+		wanted := true
 		err := o.eachFrame(ctx, path, func(f *parse.Frame, notes []string) error {
-			if !given && o.ZeroBased == No && hasIndexZero(f) {
-				return f.Position(0).Errorf("index 0 first occurs after this line: say whether indices count from 0 (--zero-based)")
+			d, err := o.newData(f, notes)
+			if err != nil {
+				return err
 			}
-			d := o.newData(f, notes)
-			o.ZeroBased = d.ZeroBased
 			if wanted = yield(d, nil); !wanted {
 				stop()
 			}
@@ -64,26 +67,54 @@ func (o ReadOptions) Stream(ctx context.Context, path string) iter.Seq2[*Data, e
 	}
 }
 
-func (o *ReadOptions) newData(f *parse.Frame, notes []string) *Data {
-	d := &Data{Format: o.Format, Header: f.Header, Notes: notes, frame: f}
+// newData also settles o.ZeroBased, for any later frames of the file.
+func (o *ReadOptions) newData(f *parse.Frame, notes []string) (*Data, error) {
+	d := &Data{Format: o.Format, Header: f.Header, Notes: notes, NodeLabels: f.NodeLabels, frame: f, coded: map[int]bool{}}
 	d.ImageWidth, d.ImageHeight = f.ImageSize.X, f.ImageSize.Y
 	if x, ok := f.Points.(*points.Sparse); ok {
-		d.ZeroBased = o.ZeroBased
-		if d.ZeroBased == Detect && hasIndexZero(f) {
-			d.ZeroBased = Yes
-			d.Notes = append(d.Notes, "index 0 occurs, so indices count from 0")
+		if err := o.settleBase(d, x); err != nil {
+			return nil, err
 		}
-		if d.ZeroBased != Yes {
-			d.ZeroBased = No
+		if err := sparseCodes(f, x, o.NotMissing); err != nil {
+			return nil, err
+		}
+		if d.ZeroBased = o.ZeroBased; d.ZeroBased == No {
 			parse.CountFromOne(x)
 		}
 	}
 	if f.Points != nil {
-		d.Points = public(points.Annotated{Set: f.Points})
+		labels := *f.Schema // which other frames share
+		labels.Columns = slices.Clone(labels.Columns)
+		labels.AddMissing(o.Missing...)
+		labels.Choose(o.Text)
+		f.Schema, d.Points = &labels, public(points.Annotated{Set: f.Points})
 	}
-	return d
+	d.Reading = *o
+	d.Reading.Input, d.Reading.Separator, d.Reading.Decimal, d.Reading.RowNames = nil, rune(f.Separator), rune(f.Mark()), f.RowNames
+	return d, nil
 }
 
-func hasIndexZero(f *parse.Frame) bool {
-	return slices.Contains(f.Points.(*points.Sparse).Index, 0)
+// settleBase decides whether the indices of x, which are as written, count from 0,
+// and refuses those that do not count as the training file or the first rows did.
+func (o *ReadOptions) settleBase(d *Data, x *points.Sparse) error {
+	where := func(entry int) scan.Position {
+		row, _ := slices.BinarySearch(x.Start, entry+1)
+		return d.frame.Position(row - 1)
+	}
+	zero := slices.Index(x.Index, 0)
+	switch p := o.Precedent; {
+	case zero < 0 && o.ZeroBased == Detect:
+		o.ZeroBased = No
+	case zero < 0 && o.ZeroBased == Yes && p != nil && 0 < p.Width && p.Width < x.Cols:
+		return where(slices.Index(x.Index, int32(x.Cols-1))).Errorf(
+			"the training file counted from 0 to %d, and this has index %d and no index 0: say whether it counts from 1 (--no-zero-based) or from 0 (--zero-based)", p.Width-1, x.Cols-1)
+	case zero < 0:
+	case o.ZeroBased == No:
+		return where(zero).Errorf("index 0 occurs, and the training file, the earlier rows or a flag had indices count from 1: if this file counts from 0, say so (--zero-based)")
+	case o.ZeroBased == Detect:
+		o.ZeroBased, d.Notes = Yes, append(d.Notes, "index 0 occurs, so indices count from 0")
+	case p != nil:
+		o.Precedent = &Precedent{} // the base is now beyond doubt
+	}
+	return nil
 }

@@ -36,6 +36,8 @@ func TestLIBSVM(t *testing.T) {
 		"+1 1:0.5 3:-2\n-1.0 2:1e2\n":                "d=3 +1[0 2][0.5 -2] -1.0[1][100]",
 		"# top\n\n1 qid:7 2:1 # a:b\r\n2\t1:3#c\r\n": "d=2 1[1][1] 2[0][3]",
 		"-1\n-1 \n1 2:1":                             "d=2 -1[][] -1[][] 1[1][1]",
+		"1 2: 0.5 +3:1 4:0x1p-2\n-1 +1:\t0x10\n":     "d=4 1[1 2 3][0.5 1 0.25] -1[0][16]",
+		"# new rows\n\n1:4\n\n2:5\n\n":               "d=2 [0][4] [][] [1][5]",
 		"1 3:1 1:2\n":                                "d=3 1[0 2][2 1]",
 		"1:4 2:5\n":                                  "d=2 [0 1][4 5]",
 		"1 2:1\n2 0:7\n":                             "d=3 1[2][1] 2[0][7]",
@@ -50,13 +52,26 @@ func TestLIBSVM(t *testing.T) {
 }
 
 func TestIndicesMeanTheSameInBothFiles(t *testing.T) {
-	for _, c := range []struct{ train, test, want string }{
-		{"1 0:1 2:1\n", "1 2:5\n", "d=3 1[2][5]"},
-		{"1 1:1 2:1\n", "1 0:4 2:5\n", "d=2147483647 1[1 2147483646][5 4]"},
+	fromZero := options{ZeroBased: must(readText("1 0:1 2:1\n", options{})).ZeroBased}
+	if got, want := entries(must(readText("1 2:5\n", fromZero))), "d=3 1[2][5]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	fromOne := options{ZeroBased: must(readText("1 1:1 2:1\n", options{})).ZeroBased}
+	wantRefusal(t, "1 1:1\n1 0:4 2:5\n", fromOne, "line 2", "--zero-based")
+}
+
+func TestFlawedLIBSVMIsNeverATable(t *testing.T) {
+	const rows = "1 1:0.5 2:1\n-1 1:2 2:3\n1 1:4 2:5\n"
+	for _, text := range []string{
+		strings.ReplaceAll(rows, ".", ","), strings.ReplaceAll(rows, " ", ","), strings.ReplaceAll(rows, " ", ", "), strings.ReplaceAll(rows, " ", ";"),
+		strings.ReplaceAll(rows, ":", " : "), "1 1:0,5\n-1 1:1,5\n", "1 1;0.5 2;1\n" + rows, "1 0.5 1:2\n" + rows, "1,2 1:1 2:1\n" + rows,
+		"\"1 1:0.5 2:1\"\n\"-1 1:2 2:3\"\n", "cat 1:0,5 2:1\ndog 1:2,5 2:3\n",
 	} {
-		train := must(readText(c.train, options{}))
-		if got := entries(must(readText(c.test, options{ZeroBased: train.ZeroBased}))); got != c.want {
-			t.Errorf("after %q, got %s, want %s", c.train, got, c.want)
+		wantRefusal(t, text, options{}, "line 1", "")
+	}
+	for _, text := range []string{"1,12:30,13:45\n2,09:10,11:00\n", "1,16:9\n2,4:3\n", "y,half,full\n1,1:0,2:1\n0,0:0,1:3\n", "2024-01-01 10:00:00,5\n2024-01-01 11:00:00,6\n"} {
+		if d := must(readText(text, options{})); d.Format != dataset.Table {
+			t.Errorf("%q is taken for %s", text, d.Format)
 		}
 	}
 }
@@ -67,6 +82,7 @@ func TestLIBSVMErrors(t *testing.T) {
 		"1 2 3 4":                  `, column 3: "2" is not of the form`,
 		"1 1:1 2:nan":              `, column 7: "2:nan" has a value`,
 		"1 1:1e999":                `, column 3: "1:1e999" has a value`,
+		"1 1: 2:3":                 `, column 3: "1:" has a value`,
 		"1 1:0,5":                  `, column 3: "1:0,5" has a value`,
 		"nan 1:1":                  `, column 1: "nan" is not a label`,
 		"1,2 1:1":                  `, column 1: "1,2" is not a label`,

@@ -93,7 +93,9 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"dash for missing":    replace("NA", "-"),
 		"CRLF":                replace("\n", "\r\n"),
 		"CR":                  replace("\n", "\r"),
-		"blank rows":          replace("\n", "\n\n,,\n  \n"),
+		"blank rows":          replace("\n", "\n\n  \n"),
+		"empty rows below":    func(s string) string { return s + ",,\n\n,,\n" },
+		"totals below":        func(s string) string { return s + ",,\n6.75,3998,Total\n" },
 		"ruled":               replace("\n", "\n---,---,---\n"),
 		"comments":            replace("\n", "\n# checked, twice\n"),
 		"indented comments":   replace("\n", "\n  # checked\n"),
@@ -160,7 +162,7 @@ func TestTableLayouts(t *testing.T) {
 		{"t,x\n12:30,1\n12:30,2\n", options{}, `t=["12:30" "12:30"] x=[1 2]`},
 		{"12:30 1\n12:30 2\n", options{}, `1=["12:30" "12:30"] 2=[1 2]`},
 		{"c,x\n#f00,1\n#0f0,2\n", options{}, `c=["#f00" "#0f0"] x=[1 2]`},
-		{"x,y\n#N/A,1\n#2,2\n3,3\n", options{}, "x=[NaN 3] y=[1 3]"},
+		{"x,y\n#N/A,1\n#2,2\n3,3\n", options{Comments: dataset.Yes}, "x=[NaN 3] y=[1 3]"},
 		{"x,y\n1,+1\n2,007\n", options{Text: []string{"-1", "absent"}}, `x=[1 2] y=["+1" "007"]`},
 		{"x,y\n-99.990,None\n2,lost\n3,a\n", options{Missing: []string{"-99.99", "lost"}}, `x=[NaN 2 3] y=["None" "" "a"]`},
 		{"x,y\n1,\"a,\"\"b\"\"\nc\"\n2,5\" nail\n", options{}, `x=[1 2] y=["a,\"b\"\nc" "5\" nail"]`},
@@ -189,8 +191,6 @@ func TestTableErrors(t *testing.T) {
 		{"x,y\n1,[1.5]\n2,[2.5]\n", "line 2, column 2", "without a unit"},
 		{"x,a,b,c\n5 mm,a,b,c\n6 mm,a,b,c\n7 mm,a,b,c\n8 mm,a,b,c\n", "line 2, column 1", "without a unit"},
 		{"x,y\n1,7.5\n2,lost\n3,lost\n4,lost\n5,9\n", "line 3, column 2", "--na"},
-		{"c,x,y\na,1,3\nb,2,4\na,4,1\nTotal,,8\n", "line 5", "totals"},
-		{"c,x\n" + strings.Repeat("a,0.333\n", 100000) + "Grand total:,33300\nMean,0.333\n", "line 100002", "totals"},
 		{"x;y\n1,5;1\n2,5;2\n3.5;3\n", "line 4, column 1", "--decimal"},
 		{"x\ty\n1,234\t1\n", "line 2, column 1", "--decimal"},
 		{"x,y\nr1,1,2\nr2,3,4\n", "line 1", "--row-names"},
@@ -232,33 +232,6 @@ func TestStrayWordSparesOtherColumns(t *testing.T) {
 	}
 }
 
-func TestDoubtfulCellsDrawAWarning(t *testing.T) {
-	for text, want := range map[string]string{
-		"x\n315\n-99.99\n316\n-99.99\n":                 "line 3, column 1: -99.99 occurs 2×",
-		"x\n99\n50\n120\n9999\n":                        "line 5, column 1: 9999 occurs 1×",
-		"x,y\n1,Cox\n2,Gala\n3,cox.\n":                  `line 4, column 2: "cox." and "Cox"`,
-		"x,y\n1,a b\n2,a\u00a0b\n":                      `line 3, column 2: "a\u00a0b" and "a b"`,
-		"x,y\n1,Cox\n2,\n3,Cox\n":                       "",
-		"x;y\n1.234;1\n12.500;2\n":                      `"12.500" is read with a decimal point`,
-		"x;y\n1.234;1\n12.5;2\n":                        "",
-		"x,y\n1,Cox\n2,Ｃｏｘ\n":                           `"Ｃｏｘ" and "Cox"`,
-		"x,y\n1,e\u0301\n2,\u00e9\n":                    "",
-		"x,y\n1,3\n2,4\n4,1\n7,8\n":                     "line 5: this row's numbers are the sums",
-		"x,y\n1,3\n2,4\n4,1\n7,8\n1,1\n1,1\n1,1\n1,1\n": "",
-		"c,x\na,1\nTotal,5\nb,2\nTotal,4\n":             "",
-		"x,y\n,\n1,2\n":                                 "line 2: a row with no values",
-		"x\n1\n\n3\n":                                   "line 3: a row with no values",
-		"x,y\n1,2\n\n---,---\n3,4\n,\n":                 "",
-		"c,x\na,1\n#b,2\n":                              "line 3: this line begins with #",
-		"x\n99\n50\n98\n":                               "",
-		"x\n-150\n-99\n20\n":                            "",
-	} {
-		if got := strings.Join(must(readText(text, options{})).Notes, ""); !strings.Contains(got, want) || want == "" && got != "" {
-			t.Errorf("%q: got %q, want %q", text, got, want)
-		}
-	}
-}
-
 func TestTableEqualsWhatEncodingCSVWrote(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		numbers := rapid.SliceOfN(rapid.Float64(), 2, 20).Draw(t, "numbers")
@@ -272,7 +245,7 @@ func TestTableEqualsWhatEncodingCSVWrote(t *testing.T) {
 		}
 		must(0, w.WriteAll(records))
 		want := fmt.Sprintf("number=%v word=%q", numbers, words)
-		if got := describe(b.String(), options{Text: []string{"word"}}); got != want {
+		if got := describe(b.String(), options{Text: []string{"word"}, NotMissing: numbers, Footer: new(0)}); got != want {
 			t.Fatalf("%q\n got %s\nwant %s", b.String(), got, want)
 		}
 	})

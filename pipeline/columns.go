@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/scan"
 	"github.com/mercer-go/mercer/kernels"
 )
 
@@ -31,7 +34,18 @@ func (r Recipe) readOptions() dataset.ReadOptions {
 func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 	l := &layout{
 		format: d.Format, header: d.Header, names: d.Names(), precomputed: uses[kernels.Precomputed](r.Kernel),
-		reading: dataset.ReadOptions{Missing: slices.Clone(r.Reading.Missing), ZeroBased: d.ZeroBased, ImageWidth: d.ImageWidth, ImageHeight: d.ImageHeight},
+		reading: dataset.ReadOptions{
+			Missing: slices.Clone(d.Reading.Missing), NotMissing: slices.Clone(r.Reading.NotMissing),
+			Separator: d.Reading.Separator, Decimal: d.Reading.Decimal, RowNames: r.Reading.RowNames,
+			ZeroBased: d.ZeroBased, ImageWidth: d.ImageWidth, ImageHeight: d.ImageHeight,
+		},
+	}
+	for _, name := range r.Reading.Text {
+		if j, err := d.Column(name); err == nil {
+			l.verbatim = append(l.verbatim, j)
+		} else if d.Format == dataset.Table {
+			return nil, fmt.Errorf("%w (--text)", err)
+		}
 	}
 	if d.Format == dataset.Table {
 		return l, r.assignRoles(l, d)
@@ -44,11 +58,6 @@ func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 }
 
 func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
-	for _, name := range r.Reading.Text {
-		if _, err := d.Column(name); err != nil {
-			return fmt.Errorf("%w (--text)", err)
-		}
-	}
 	l.roles = make([]role, len(l.names))
 	flags := make([]string, len(l.names)) // that chose each column
 	for _, use := range []struct {
@@ -88,9 +97,6 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 	}
 	for j := range l.roles {
 		if l.roles[j] == numberRole && d.IsText(j) && !l.precomputed {
-			if _, err := d.Categories(j); err != nil {
-				return err
-			}
 			l.roles[j] = categoryRole
 		}
 	}
@@ -98,4 +104,56 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 		return fmt.Errorf("%s: no column is left to be a feature: if there should be more columns, name the separator (--separator)", d.Where(0))
 	}
 	return nil
+}
+
+// readFeatures sets p.in to the features of every row of d, and returns the target's column or −1.
+// Its error has the fault of every column that is used.
+func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
+	r, l := p.recipe, p.layout
+	p.in, target, err = l.extract(d)
+	if err == nil && p.in.set == nil && r.Features == nil {
+		if p.counters = l.leaveOutCounters(d, p.in); p.counters != nil {
+			p.in, target, err = l.extract(d)
+		}
+	}
+	faults := []error{err}
+	for j, role := range l.roles {
+		var err error
+		if role == categoryRole {
+			_, err = d.Categories(j)
+		} else if role == targetRole && r.Solver.regresses() && !d.IsText(j) {
+			_, err = d.Numbers(j)
+		}
+		faults = append(faults, err)
+	}
+	if err := scan.JoinErrors(faults); err != nil {
+		return 0, err
+	}
+	for k, j := range l.having(func(r role) bool { return r == categoryRole }) {
+		r.blankTraining(p.in.categories[k], l.reading.Missing, l.isVerbatim(j))
+	}
+	if j := slices.Index(l.roles, sequenceRole); j >= 0 && !l.isVerbatim(j) && areNucleotides(p.in.set.(points.Strings)) {
+		l.upper = true
+		p.in.set = l.sequences(p.in.set.(points.Strings), nil)
+	}
+	return target, nil
+}
+
+// areNucleotides reports whether the sequences are DNA or RNA, in which small letters only mark repeats.
+func areNucleotides(sequences []string) bool {
+	const fewest = 20 // letters that are not words by chance
+	var bases, others int
+	for _, s := range sequences {
+		for _, symbol := range s {
+			switch {
+			case strings.ContainsRune("ACGTUNacgtun-", symbol):
+				bases++
+			case strings.ContainsRune("RYKMSWBDHVrykmswbdhv", symbol):
+				others++
+			default:
+				return false
+			}
+		}
+	}
+	return bases >= max(fewest, 20*others)
 }

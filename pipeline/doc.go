@@ -12,8 +12,9 @@
 //
 // A text column becomes one indicator for each category, and a category that
 // training never saw sets none of them. A missing number is filled with the
-// training mean, and a missing category with the commonest one. In
-// cross-validation, each fold learns all of this from its own training rows.
+// training mean. A missing category has an indicator of its own if training had
+// one, and is otherwise filled with the commonest. In cross-validation,
+// each fold learns all of this from its own training rows.
 //
 // An error that a setting would mend names it in brackets, as a flag of the command.
 package pipeline

@@ -26,6 +26,7 @@ type feature struct {
 	name       string
 	categories vocabulary
 	fill       float64 // for a missing cell: a number, or the place of a category
+	low, high  float64 // the range of a number in training
 }
 
 func (f *feature) categorical() bool { return len(f.categories.words) > 0 }
@@ -49,6 +50,7 @@ func learnFeatures(l *layout, in inputs, weights []float64) []feature {
 		return nil
 	}
 	means, totals := make([]float64, in.numbers.Cols), make([]float64, in.numbers.Cols)
+	lows, highs := slices.Repeat([]float64{math.Inf(1)}, len(means)), slices.Repeat([]float64{math.Inf(-1)}, len(means))
 	for i, w := range weights {
 		if w == 0 {
 			continue
@@ -58,41 +60,46 @@ func learnFeatures(l *layout, in inputs, weights []float64) []feature {
 				totals[j] += w
 				share := w / totals[j]
 				means[j] += v*share - means[j]*share
+				if v < lows[j] || v > highs[j] {
+					lows[j], highs[j] = min(lows[j], v), max(highs[j], v)
+				}
 			}
 		}
 	}
 	var features []feature
-	columns := in.categories
+	columns, k := in.categories, 0
 	for _, j := range l.having(isFeature) {
 		f := feature{name: l.names[j]}
 		if l.roles[j] == categoryRole {
-			f.categories, f.fill = learnCategories(columns[0], weights)
+			f.categories, f.fill = learnCategories(columns[0], weights, l.isVerbatim(j))
 			columns = columns[1:]
 		} else {
-			f.fill, means = means[0], means[1:]
+			f.fill, f.low, f.high = means[k], lows[k], highs[k]
+			k++
 		}
 		features = append(features, f)
 	}
 	return features
 }
 
-// learnCategories returns the categories of a column, and the place of the commonest.
-func learnCategories(cells []string, weights []float64) (vocabulary, float64) {
+// learnCategories returns the categories of a column, and the place of the commonest. If cells
+// are missing, "" is a category too, since that they are may say as much as a value would.
+func learnCategories(cells []string, weights []float64, verbatim bool) (vocabulary, float64) {
 	var trained []string
 	for i, cell := range cells {
 		if weights[i] > 0 {
 			trained = append(trained, cell)
 		}
 	}
-	v := learnVocabulary(trained)
-	if len(v.words) == 0 {
-		return newVocabulary([]string{""}), 0 // a fold can miss every value of a column
-	}
-	totals := make([]float64, len(v.words))
+	v := learnVocabulary(trained, verbatim)
+	totals := make([]float64, max(len(v.words), 1))
 	for i, cell := range cells {
 		if k := v.find(cell); k >= 0 {
 			totals[k] += weights[i]
 		}
+	}
+	if slices.Contains(trained, "") {
+		v = newVocabulary(append(v.words, ""), verbatim)
 	}
 	return v, float64(floats.MaxIdx(totals))
 }
@@ -182,11 +189,11 @@ func (e *encoder) expand(in inputs) (points.Set, repairs, error) {
 
 // indicate sets the indicator of the cell's category, if it has one.
 func (f *feature) indicate(indicators []float64, cell string, done *repairs) {
-	if cell == "" {
+	if k := f.categories.find(cell); k >= 0 {
+		indicators[k] = 1
+	} else if cell == "" {
 		indicators[int(f.fill)] = 1
 		done.filled++
-	} else if k := f.categories.find(cell); k >= 0 {
-		indicators[k] = 1
 	} else {
 		done.unseen++
 	}

@@ -9,10 +9,11 @@ import (
 	"math"
 	"os"
 	"slices"
+	"unicode"
 
 	"github.com/mercer-go/mercer/dataset"
-	"github.com/mercer-go/mercer/internal/atomicfile"
 	"github.com/mercer-go/mercer/internal/modelfile"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
@@ -21,8 +22,11 @@ import (
 const fileKind = "pipeline"
 
 // Save writes the model to the file at path. The file is replaced in one step,
-// so a failure leaves what was there.
-func (m *Model) Save(path string) error { return atomicfile.Write(path, m.Write) }
+// so a failure leaves what was there, and a file that is not a model is refused.
+// Since a model holds training rows, it is made no more readable than they were.
+func (m *Model) Save(path string) error {
+	return outfile.Write(outfile.File{Path: path, Kind: outfile.Model, Sources: m.sources, Content: m.Write})
+}
 
 // Write writes the model to w as a model file.
 func (m *Model) Write(w io.Writer) error {
@@ -60,6 +64,7 @@ func Load(path string, funcs ...kernels.Kernel) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	m.sources = outfile.SourcesOf(path)
 	return m, nil
 }
 
@@ -79,14 +84,15 @@ func Read(r io.Reader, funcs ...kernels.Kernel) (*Model, error) {
 	if f.Text("kind") != fileKind {
 		return readBare(f, &whole, funcs)
 	}
-	m := &Model{solver: Solver(f.Text("solver")), scale: Scale(f.Text("scale")), rows: f.Int("rows"), settings: map[string]float64{}}
+	m := &Model{solver: Solver(f.Text("solver")), scale: Scale(f.Text("scale")), rows: f.Int("rows"), settings: map[string]float64{}, sources: outfile.Unknown}
 	names, values := f.Strings("settings.names"), f.Floats("settings.values")
 	if f.Require(len(names) == len(values), "its settings and their names differ in number") {
 		for i, name := range names {
 			m.settings[name] = values[i]
 		}
 	}
-	m.classes, m.layout = newVocabulary(f.Strings("classes")), getLayout(f)
+	m.layout = getLayout(f)
+	m.classes = newVocabulary(f.Strings("classes"), m.layout.targetIsVerbatim())
 	m.encoder = getEncoder(f, m.layout)
 	fitted := f.Bytes("model")
 	if err := f.Finish(); err != nil {
@@ -118,6 +124,21 @@ func (l *layout) put(f *modelfile.File) {
 	f.PutBool("input.zerobased", l.reading.ZeroBased == dataset.Yes)
 	f.PutInt("input.imagewidth", l.reading.ImageWidth)
 	f.PutInt("input.imageheight", l.reading.ImageHeight)
+	if l.reading.Separator != 0 {
+		f.PutInts("input.marks", []int{int(l.reading.Separator), int(l.reading.Decimal)})
+	}
+	if l.reading.NotMissing != nil {
+		f.PutFloats("input.notmissing", l.reading.NotMissing)
+	}
+	if l.verbatim != nil {
+		f.PutInts("input.verbatim", l.verbatim)
+	}
+	if l.reading.RowNames {
+		f.PutBool("input.rownames", true)
+	}
+	if l.upper {
+		f.PutBool("input.uppercase", true)
+	}
 }
 
 func getLayout(f *modelfile.File) *layout {
@@ -131,6 +152,19 @@ func getLayout(f *modelfile.File) *layout {
 	} else if l.format == dataset.LIBSVM {
 		l.reading.ZeroBased = dataset.No
 	}
+	if f.Has("input.marks") {
+		marks := f.Ints("input.marks")
+		if f.Require(len(marks) == 2 && 0 < marks[0] && marks[0] <= unicode.MaxASCII && slices.Contains([]int{0, '.', ','}, marks[1]), "its separator or decimal mark is damaged") {
+			l.reading.Separator, l.reading.Decimal = rune(marks[0]), rune(marks[1])
+		}
+	}
+	if f.Has("input.notmissing") {
+		l.reading.NotMissing = f.Floats("input.notmissing")
+	}
+	if f.Has("input.verbatim") {
+		l.verbatim = f.Ints("input.verbatim")
+	}
+	l.reading.RowNames, l.upper = f.Has("input.rownames") && f.Bool("input.rownames"), f.Has("input.uppercase") && f.Bool("input.uppercase")
 	count := func(r role) int { return bytes.Count(l.roles, []byte{r}) }
 	features := count(numberRole) + count(categoryRole) + count(sequenceRole)
 	f.Require(formatNames[l.format] != "", "the format %q is unknown to this release; use a newer Mercer", l.format)
@@ -142,12 +176,16 @@ func getLayout(f *modelfile.File) *layout {
 
 func (e *encoder) put(f *modelfile.File) {
 	var (
-		fills      []float64
-		counts     []int
-		categories []string
+		fills, ranges []float64
+		counts        []int
+		categories    []string
 	)
 	for _, c := range e.features {
 		fills, counts, categories = append(fills, c.fill), append(counts, len(c.categories.words)), append(categories, c.categories.words...)
+		ranges = append(ranges, c.low, c.high)
+	}
+	if ranges != nil {
+		f.PutFloats("features.ranges", ranges)
 	}
 	f.PutFloats("features.fills", fills)
 	f.PutInts("features.counts", counts)
@@ -164,7 +202,11 @@ func getEncoder(f *modelfile.File, l *layout) *encoder {
 	if !l.precomputed && !l.takesStrings() {
 		columns = l.having(isFeature)
 	}
-	if !f.Require(len(fills) == len(columns) && len(counts) == len(columns), "its features and columns differ in number") {
+	ranges := slices.Repeat([]float64{math.Inf(-1), math.Inf(1)}, len(columns)) // outside which no code can lie
+	if f.Has("features.ranges") {
+		ranges = f.Floats("features.ranges")
+	}
+	if !f.Require(len(fills) == len(columns) && len(counts) == len(columns) && len(ranges) == 2*len(columns), "its features and columns differ in number") {
 		return e
 	}
 	for k, j := range columns {
@@ -173,7 +215,7 @@ func getEncoder(f *modelfile.File, l *layout) *encoder {
 		if !f.Require(l.roles[j] == numberRole && n == 0 || l.roles[j] == categoryRole && n <= len(categories) && isPlace, "the categories of column %q are damaged", l.names[j]) {
 			return e
 		}
-		e.features = append(e.features, feature{name: l.names[j], categories: newVocabulary(categories[:n]), fill: fill})
+		e.features = append(e.features, feature{name: l.names[j], categories: newVocabulary(categories[:n], l.isVerbatim(j)), fill: fill, low: ranges[2*k], high: ranges[2*k+1]})
 		categories = categories[n:]
 	}
 	s := e.scaling

@@ -66,18 +66,22 @@ func (p *Problem) prepare(train []int, keepUnits bool) (*stage, error) {
 	if p.weights != nil {
 		s.x = dataset.WithWeights(x, p.weights)
 	}
-	if r := p.recipe; p.targets != nil && r.Scale != None {
+	if p.targets != nil && !(p.textbook && p.recipe.Solver == GP) {
 		mean, spread := stat.PopMeanStdDev(p.targets, p.weightsOf(train))
-		// The other solvers have an intercept of their own.
-		if r.Solver == KRR || r.Solver == GP {
+		if p.centres() {
 			e.offset, s.targets = mean, slices.Clone(p.targets)
 			floats.AddConst(-mean, s.targets)
 		}
-		if p.layout.format == dataset.Table && slices.Min(p.targets) < slices.Max(p.targets) && spread > 0 {
+		if slices.Min(p.targets) < slices.Max(p.targets) && spread > 0 {
 			s.spread = spread
 		}
 	}
 	return s, p.configure(s)
+}
+
+// centres reports whether the targets lose their mean. The other solvers have an intercept of their own.
+func (p *Problem) centres() bool {
+	return !p.textbook && (p.recipe.Solver == KRR || p.recipe.Solver == GP)
 }
 
 // encode returns the encoder that the given rows teach, and every row under it.
@@ -118,7 +122,7 @@ func (p *Problem) weightsOf(train []int) []float64 {
 func (p *Problem) model(s *stage, fitted solvers.Model) *Model {
 	m := &Model{
 		solver: p.recipe.Solver, scale: p.recipe.Scale, settings: s.settings, rows: len(p.rows),
-		layout: p.layout, encoder: s.encoder, classes: p.classes, fitted: fitted,
+		layout: p.layout, encoder: s.encoder, classes: p.classes, fitted: fitted, sources: p.sources,
 	}
 	return m.indexed()
 }

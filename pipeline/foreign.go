@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"strconv"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/modelfile"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
@@ -46,10 +48,14 @@ func wrap(fitted solvers.Model, x points.Set, zeroBased dataset.Choice) (*Model,
 		l.format = dataset.FASTA
 	case points.Graphs:
 		l.format = dataset.GraphFolder
-	case *points.Precomputed:
-		l.precomputed, l.reading.ZeroBased = true, dataset.Yes
 	}
-	m := &Model{solver: solverOf(fitted), scale: None, settings: map[string]float64{}, layout: l, encoder: &encoder{}, fitted: fitted}
+	if f, ok := fitted.(interface{ Kernel() kernels.Kernel }); ok && uses[kernels.Precomputed](f.Kernel()) {
+		l.precomputed, l.reading.ZeroBased = true, dataset.Yes
+		if l.width == math.MaxInt32 { // a LIBSVM model does not say how many points it was trained on
+			l.width = 0
+		}
+	}
+	m := &Model{solver: solverOf(fitted), scale: None, settings: map[string]float64{}, layout: l, encoder: &encoder{}, fitted: fitted, sources: outfile.Unknown}
 	if m.solver == "" {
 		return nil, fmt.Errorf("a %T can only be used through package solvers", fitted)
 	}
@@ -61,7 +67,7 @@ func wrap(fitted solvers.Model, x points.Set, zeroBased dataset.Choice) (*Model,
 			}
 			words = append(words, strconv.Itoa(label))
 		}
-		m.classes = newVocabulary(words)
+		m.classes = newVocabulary(words, false)
 	}
 	return m.indexed(), nil
 }
@@ -124,15 +130,8 @@ func (m *Model) LIBSVM() (model, ranges []byte, err error) {
 	if !m.encoder.scales() {
 		return out.Bytes(), nil, nil
 	}
-	// svm-scale maps each range onto [−1, 1] and does not clip, so it can standardise too.
-	ranges = []byte("x\n-1 1\n")
-	first := 1
 	if zeroBased {
-		first = 0
+		return nil, nil, errors.New(cannot + "it scales features that count from index 0, whose omitted zeros svm-scale passes over: number them from 1, or fit without scaling (--scale none)")
 	}
-	for j, center := range m.encoder.scaling.Center {
-		scale := m.encoder.scaling.Scale[j]
-		ranges = fmt.Appendf(ranges, "%d %v %v\n", first+j, center-scale, center+scale)
-	}
-	return out.Bytes(), ranges, nil
+	return out.Bytes(), formatRanges(m.encoder.scaling), nil
 }

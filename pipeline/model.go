@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -20,6 +21,7 @@ type Model struct {
 	encoder  *encoder
 	classes  vocabulary
 	fitted   solvers.Model
+	sources  outfile.Sources
 
 	codes   []int          // of the classes, as fitted knows them
 	columns map[string]int // the layout's names
@@ -28,10 +30,20 @@ type Model struct {
 // indexed completes a model with what follows from its other fields.
 func (m *Model) indexed() *Model {
 	if m.solver == OneClass {
-		m.classes = newVocabulary([]string{"-1", "1"})
+		m.classes = newVocabulary([]string{"-1", "1"}, false)
 	}
 	m.codes, _ = m.classes.codes()
 	m.columns = indexOf(m.layout.names)
+	l := *m.layout // which a Problem shares
+	m.layout, l.wordy = &l, nil
+	for _, f := range m.encoder.features {
+		if f.categories.isWordy() {
+			l.wordy = append(l.wordy, m.columns[canonical(f.name)])
+		}
+	}
+	if m.classes.isWordy() {
+		l.wordy = append(l.wordy, slices.Index(l.roles, targetRole))
+	}
 	return m
 }
 
@@ -69,8 +81,8 @@ type Info struct {
 // Feature is a column of a table. A number x becomes (x − Center)/Scale.
 type Feature struct {
 	Name       string
-	Categories []string // nil for numbers and for a column of strings
-	// Fill stands in for a missing value: a float64, or a string for a category.
+	Categories []string // nil for numbers and for a column of strings; "" is the category of missing cells, if training had any
+	// Fill is the mean, a float64, or the commonest category, a string. It stands in for a missing value that has no category.
 	Fill          any
 	Center, Scale float64
 }

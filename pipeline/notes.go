@@ -13,8 +13,8 @@ import (
 // describe writes the notes.
 func (p *Problem) describe(d *dataset.Data) {
 	note := func(format string, args ...any) { p.notes = append(p.notes, fmt.Sprintf(format, args...)) }
-	l := p.layout
-	if p.in.set == nil {
+	l, earlier := p.layout, p.notes
+	if p.notes = nil; p.in.set == nil {
 		note("read %s and %s from a table", counted(d.Len(), "row"), counted(len(l.having(isFeature)), "feature"))
 	} else if _, width := p.in.set.Dims(); width > 0 {
 		note("read %s of %s from %s", counted(d.Len(), "row"), counted(width, "value"), formatNames[l.format])
@@ -34,27 +34,27 @@ func (p *Problem) describe(d *dataset.Data) {
 	if dropped := d.Len() - len(p.rows); dropped > 0 {
 		note("dropped %s without a target", counted(dropped, "row"))
 	}
+	p.notes = append(p.notes, earlier...)
+	if empty := len(slices.DeleteFunc(slices.Clone(p.rows), func(i int) bool { return !d.IsEmpty(i) })); empty > 0 {
+		note("gave no weight to %s with nothing in any cell", counted(empty, "row"))
+	}
+	if p.counters != nil {
+		note("left out %s, which only numbers the rows: to use it, name it with the other features (--features)", listed(p.counters))
+	}
 	if unused := points.Take(l.names, l.having(func(r role) bool { return r == unusedRole })); len(unused) > 0 {
 		note("not features: %s", listed(unused))
 	}
 	p.describeFeatures(note)
-	p.describeCounter(note)
 	p.notes = append(p.notes, describeStrings(p.in, func(i int) string { return d.Where(p.rows[i]) })...)
 }
 
-// describeStrings points out strings that are likely to match nothing.
-func describeStrings(in inputs, where func(row int) string) (notes []string) {
+// describeStrings points out a sequence that is missing.
+func describeStrings(in inputs, where func(row int) string) []string {
 	all, _ := in.set.(points.Strings)
 	if i := slices.Index(all, ""); i >= 0 {
-		notes = append(notes, where(i)+": the sequence is missing, and counts as an empty one")
+		return []string{where(i) + ": the sequence is missing, and counts as an empty one"}
 	}
-	const shortest = 12 // letters that are not a word by chance
-	if i := slices.IndexFunc(all, func(s string) bool {
-		return len(s) >= shortest && strings.Trim(s, "ACGTUNacgtun") == "" && strings.ToUpper(s) != s
-	}); i >= 0 {
-		notes = append(notes, where(i)+": the sequence has small letters, which in a table differ from capitals: use one case in every file")
-	}
-	return notes
+	return nil
 }
 
 // idleFlags returns the options that are set in o and concern another format.
@@ -68,31 +68,23 @@ func idleFlags(o dataset.ReadOptions, format dataset.Format) (flags []string) {
 	add("--decimal", o.Decimal != 0, dataset.Table)
 	add("--header", o.Header == dataset.Yes, dataset.Table)
 	add("--row-names", o.RowNames, dataset.Table)
-	add("--na", len(o.Missing) > 0, dataset.Table)
-	add("--text", len(o.Text) > 0, dataset.Table)
+	add("--columns", o.Columns != nil, dataset.Table)
+	add("--comments", o.Comments != dataset.Detect, dataset.Table)
 	add("--zero-based", o.ZeroBased == dataset.Yes, dataset.LIBSVM)
 	add("--image-size", o.ImageWidth != 0, dataset.ImageFolder)
 	add("--labels", o.Labels != "", dataset.FASTA)
 	return flags
 }
 
-// describeCounter points out a feature that only numbers the rows. In a file
-// sorted by its target, that gives a fine score and a useless model.
-func (p *Problem) describeCounter(note func(format string, args ...any)) {
-	const fewest = 10 // rows
-	l := p.layout
-	if p.in.set != nil || len(p.rows) < fewest || len(l.having(isFeature)) < 2 || p.recipe.Features != nil {
-		return
-	}
-	for k, j := range l.having(func(r role) bool { return r == numberRole }) {
-		first, i := p.in.numbers.Row(0)[k]-float64(p.rows[0]), 1
-		for i < len(p.rows) && p.in.numbers.Row(i)[k] == first+float64(p.rows[i]) {
-			i++
-		}
-		if i == len(p.rows) {
-			note("column %q counts the rows, and is used as a feature: if it is an identifier, leave it out (--ignore)", l.names[j])
+// respellings says that two spellings among the cells were taken for one word, if any were.
+func respellings(column string, cells []string, v vocabulary) []string {
+	spellings, _ := distinct(cells)
+	for _, spelling := range spellings {
+		if _, isNumber := wordValue(spelling); !isNumber && !v.has(spelling) && v.find(spelling) >= 0 {
+			return []string{fmt.Sprintf("spellings such as %.40q and %.40q in column %q count as one: --text keeps them apart", v.words[v.find(spelling)], spelling, column)}
 		}
 	}
+	return nil
 }
 
 // describeLoneClasses points out a class of one row among larger ones, as a slip
@@ -115,18 +107,22 @@ func (p *Problem) describeFeatures(note func(format string, args ...any)) {
 	var encoded, filled []string
 	number, columns, cells := 0, p.in.categories, 0
 	for _, f := range learnFeatures(p.layout, p.in, p.weightsOf(nil)) {
+		if f.categorical() {
+			p.notes = append(p.notes, respellings(f.name, columns[0], f.categories)...)
+			count := fmt.Sprint(f.width())
+			if f.categories.has("") {
+				count += ", one of them for missing cells"
+			}
+			encoded, columns = append(encoded, fmt.Sprintf("%q (%s)", f.name, count)), columns[1:]
+			continue
+		}
 		missing := 0
 		for i := range p.rows {
-			if f.categorical() && columns[0][i] == "" || !f.categorical() && math.IsNaN(p.in.numbers.Row(i)[number]) {
+			if math.IsNaN(p.in.numbers.Row(i)[number]) {
 				missing++
 			}
 		}
-		if f.categorical() {
-			encoded, columns = append(encoded, fmt.Sprintf("%q (%d)", f.name, f.width())), columns[1:]
-		} else {
-			number++
-		}
-		if cells += missing; missing > 0 {
+		if number, cells = number+1, cells+missing; missing > 0 {
 			filled = append(filled, fmt.Sprintf("%q (%d)", f.name, missing))
 		}
 	}
@@ -134,7 +130,7 @@ func (p *Problem) describeFeatures(note func(format string, args ...any)) {
 		note("one-hot encoded the categories of %s", strings.Join(encoded, ", "))
 	}
 	if filled != nil {
-		note("filled %s with the column's mean or commonest category: %s", counted(cells, "missing value"), strings.Join(filled, ", "))
+		note("filled %s with the column's mean: %s", counted(cells, "missing value"), strings.Join(filled, ", "))
 	}
 }
 

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,14 +10,15 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/parse"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers"
 )
 
 // Answer is what a model says about one row.
 type Answer struct {
-	// Label is a classifier's, as the training file spelt it. A one-class model
-	// gives "1" inside its region and "-1" for an outlier.
+	// Label is a classifier's, as the training file spelt it. Beside Probabilities it is the
+	// most probable class. A one-class model gives "1" inside its region and "-1" for an outlier.
 	Label string
 	// Value is a regression's, in the target's units.
 	Value float64
@@ -85,21 +87,20 @@ type Batch struct {
 	Targets []float64
 }
 
-// ReadOptions returns o with what the training file settled, such as the
-// spellings of a missing value. Read the data for [Model.PredictData] with them.
-func (m *Model) ReadOptions(o dataset.ReadOptions) dataset.ReadOptions {
-	return m.layout.readOptions(o)
-}
-
 // PredictData answers for every row of d, which may be one batch of a stream.
 //
 // Columns are matched by name where both d and the training file have a header.
-// Otherwise they go by place. Either way the target may be absent.
+// Otherwise they go by place, and a table that fits in two ways is refused. Either way the target may be absent.
 func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Detail) (*Batch, error) {
 	in, target, err := m.layout.extract(d)
 	if err != nil {
 		return nil, err
 	}
+	anyCode := func(float64) bool { return true }
+	if err := cmp.Or(m.refuseCodes(in, d.Reading.NotMissing, anyCode, d.Where), m.checkNodeLabels(d, in.set)); err != nil {
+		return nil, err
+	}
+	m.blankCategories(in, d.Reading.Missing)
 	x, done, err := m.encoder.encode(in)
 	if err != nil {
 		return nil, fmt.Errorf("%s, or a later row: %w", d.Where(0), err)
@@ -114,9 +115,10 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	switch {
 	case target < 0:
 	case m.solver.regresses():
-		b.Targets, err = d.Numbers(target)
+		b.Targets, err = newTargets(d, target)
 	default:
-		b.Labels, err = d.Text(target)
+		b.Labels, err = d.Cells(target)
+		m.classes.blankNew(b.Labels, d.Reading.Missing)
 		for i, label := range b.Labels {
 			if k := m.classes.find(label); k >= 0 {
 				b.Labels[i] = m.classes.words[k]
@@ -127,6 +129,30 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 		b.Notes = append(b.Notes, fmt.Sprintf("%v; so the score leaves out %s", err, counted(d.Len(), "row")))
 	}
 	return b, nil
+}
+
+// newTargets returns the targets of new rows, unless one looks like a code for a missing value.
+func newTargets(d *dataset.Data, column int) ([]float64, error) {
+	y, err := d.Numbers(column)
+	span := &parse.NewSpans(1)[0]
+	for i, v := range y {
+		span.Add(i, v)
+	}
+	if codes := span.Codes(len(y), d.Reading.NotMissing); len(codes) > 0 {
+		return nil, span.Doubt(codes[0], d.Where(codes[0].Row), "the target")
+	}
+	return y, err
+}
+
+// blankCategories empties the missing cells among the categories of new rows.
+func (m *Model) blankCategories(in inputs, declared []string) {
+	columns := in.categories
+	for _, f := range m.encoder.features {
+		if f.categorical() {
+			f.categories.blankNew(columns[0], declared)
+			columns = columns[1:]
+		}
+	}
 }
 
 // firstUnseen describes a cell whose category training never saw.
@@ -180,7 +206,8 @@ func (m *Model) label(ctx context.Context, f labeller, x points.Set, details []D
 		p   solvers.Predictions[int]
 		err error
 	)
-	if len(details) == 0 {
+	// Beside probabilities the label is the most probable class, and otherwise it is the vote.
+	if len(details) == 0 || !slices.Contains(details, Probabilities) && m.check(Probabilities) == nil {
 		p.Values, err = f.Predict(ctx, x)
 	} else {
 		p, err = solvers.PredictAll(ctx, f.(solvers.Predictor[int]), x)
@@ -188,7 +215,7 @@ func (m *Model) label(ctx context.Context, f labeller, x points.Set, details []D
 	if err != nil {
 		return err
 	}
-	// A one-class model gives its details one by one.
+	// Any details that are still wanted come one by one.
 	if !slices.Contains(details, Decision) {
 		p.Decision = nil
 	} else if p.Decision == nil {

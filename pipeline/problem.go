@@ -8,15 +8,20 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/solvers"
 )
 
 // Problem is a recipe with its training data. It never changes, and is safe for
 // concurrent use.
 type Problem struct {
-	recipe Recipe // with its Scale decided
-	layout *layout
-	notes  []string
+	recipe   Recipe // with its Scale decided
+	textbook bool   // the recipe asked for None, so targets are left as they are too
+	layout   *layout
+	counters []string
+	sources  outfile.Sources
+	notes    []string
 
 	rows    []int // of the file, that have a target
 	in      inputs
@@ -25,6 +30,8 @@ type Problem struct {
 	targets []float64  // of a regression
 	classes vocabulary // of a classification
 	labels  []int      // the codes of its classes
+
+	folds []solvers.Fold // only in the copy that a search makes
 }
 
 // Read reads the training data in a file or folder of any [dataset.Format].
@@ -37,14 +44,18 @@ func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Problem{recipe: r, rows: points.Range(0, d.Len())}
+	p := &Problem{recipe: r, textbook: r.Scale == None, sources: outfile.Unknown, rows: points.Range(0, d.Len())}
+	if r.Reading.Input == nil {
+		p.sources = outfile.SourcesOf(path, r.Reading.Labels)
+	}
 	if p.layout, err = r.layout(d); err != nil {
 		return nil, err
 	}
-	in, target, err := p.layout.extract(d)
+	target, err := p.readFeatures(d)
 	if err != nil {
 		return nil, err
 	}
+	in := p.in
 	switch {
 	case r.Solver.classifies():
 		err = p.readLabels(d, target)
@@ -60,7 +71,7 @@ func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.in = in; len(p.rows) < d.Len() {
+	if len(p.rows) < d.Len() {
 		p.in = in.subset(p.rows)
 	}
 	if in.set != nil && d.Format != dataset.Table {
@@ -77,6 +88,9 @@ func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
 // Notes says, for the user, what was read, what was done about text and missing
 // values, and what looks wrong.
 func (p *Problem) Notes() []string { return slices.Clone(p.notes) }
+
+// LeftOut returns the columns that only number the rows, and so are not features unless [Recipe.Features] names them.
+func (p *Problem) LeftOut() []string { return slices.Clone(p.counters) }
 
 // Points returns the training rows as the solver gets them: encoded and scaled.
 func (p *Problem) Points() (dataset.Points, error) {
@@ -109,62 +123,13 @@ func (p *Problem) readTargets(d *dataset.Data, column int) error {
 	return err
 }
 
-func (p *Problem) readLabels(d *dataset.Data, column int) error {
-	cells, err := d.Text(column)
-	if err == nil {
-		err = p.keep(d, func(i int) bool { return cells[i] == "" })
-	}
-	if err != nil {
-		return err
-	}
-	p.classes = learnVocabulary(cells)
-	const few = 20 // classes that may have a row or two each
-	switch classes, name := p.classes.words, p.layout.target(); {
-	case len(classes) < 2:
-		return fmt.Errorf("%s: the target, column %q, is %q in every row, and a classifier needs two classes or more: name another (--target)", d.Where(p.rows[0]), name, classes[0])
-	case len(classes) > few && 2*len(classes) > len(p.rows) || len(classes) > maxClasses:
-		remedy := "name another (--target), or predict numbers with svr, krr or gp"
-		if d.Format == dataset.FASTA {
-			remedy = "give the labels in a file of their own (--labels)"
-		}
-		return fmt.Errorf("%s: the target, column %q, has %d different values in %d rows, too many for classes: %s", d.Where(p.rows[0]), name, len(classes), len(p.rows), remedy)
-	}
-	if err := p.choosePositive(); err != nil {
-		return err
-	}
-	codes, _ := p.classes.codes()
-	for _, i := range p.rows {
-		p.labels = append(p.labels, codes[p.classes.find(cells[i])])
-	}
-	return nil
-}
-
-// maxClasses keeps a numeric target that was meant for regression from asking
-// for millions of machines.
-const maxClasses = 2000
-
-// choosePositive puts the positive class last.
-func (p *Problem) choosePositive() error {
-	positive, words := p.recipe.Positive, p.classes.words
-	switch k := p.classes.find(positive); {
-	case positive == "":
-	case k < 0:
-		return fmt.Errorf("no class is called %q (--positive): the classes are %s", positive, listed(words))
-	case len(words) != 2:
-		return fmt.Errorf("only one of two classes can be positive (--positive), and there are %d", len(words))
-	default:
-		p.classes = newVocabulary([]string{words[1-k], words[k]})
-	}
-	return nil
-}
-
 // beside finds the column that a recipe's Weights or Groups name.
-func beside(ctx context.Context, d *dataset.Data, name string) (*dataset.Data, int, error) {
+func (p *Problem) beside(ctx context.Context, d *dataset.Data, name string) (*dataset.Data, int, error) {
 	if d.Format == dataset.Table {
 		j, err := d.Column(name)
 		return d, j, err
 	}
-	side, err := dataset.ReadOptions{Format: dataset.Table, Header: dataset.No}.Read(ctx, name)
+	side, err := dataset.ReadOptions{Format: dataset.Table, Header: dataset.No, Footer: new(0), NotMissing: p.recipe.Reading.NotMissing}.Read(ctx, name)
 	if err == nil && (side.Len() != d.Len() || len(side.Names()) != 1) {
 		err = fmt.Errorf("%s must have one value on a line, for each of the %d rows of data", name, d.Len())
 	}
@@ -172,20 +137,30 @@ func beside(ctx context.Context, d *dataset.Data, name string) (*dataset.Data, i
 }
 
 func (p *Problem) readWeights(ctx context.Context, d *dataset.Data) error {
-	if p.recipe.Weights == "" {
+	if p.recipe.Weights == "" && !slices.ContainsFunc(p.rows, d.IsEmpty) {
 		return nil
 	}
-	d, column, err := beside(ctx, d, p.recipe.Weights)
-	if err != nil {
-		return fmt.Errorf("%w (--weights)", err)
+	p.weights = p.weightsOf(nil)
+	source := d
+	if p.recipe.Weights != "" {
+		var column int
+		var err error
+		if source, column, err = p.beside(ctx, d, p.recipe.Weights); err != nil {
+			return fmt.Errorf("%w (--weights)", err)
+		}
+		weights, err := source.Numbers(column)
+		if err != nil {
+			return err
+		}
+		p.weights = points.Take(weights, p.rows)
 	}
-	weights, err := d.Numbers(column)
-	if err != nil {
-		return err
+	for i, row := range p.rows {
+		if d.IsEmpty(row) { // which only a solver without a target still has
+			p.weights[i] = 0
+		}
 	}
-	p.weights = points.Take(weights, p.rows)
 	if i := slices.IndexFunc(p.weights, func(w float64) bool { return !(w >= 0) }); i >= 0 {
-		return fmt.Errorf("%s: the weight is missing or negative", d.Where(p.rows[i]))
+		return fmt.Errorf("%s: the weight is missing or negative", source.Where(p.rows[i]))
 	}
 	if slices.Max(p.weights) == 0 {
 		return errors.New("every weight is zero: there is nothing to fit")
@@ -197,15 +172,17 @@ func (p *Problem) readGroups(ctx context.Context, d *dataset.Data) error {
 	if p.recipe.Groups == "" {
 		return nil
 	}
-	d, column, err := beside(ctx, d, p.recipe.Groups)
+	d, column, err := p.beside(ctx, d, p.recipe.Groups)
 	if err != nil {
 		return fmt.Errorf("%w (--groups)", err)
 	}
-	cells, err := d.Text(column)
+	cells, err := d.Cells(column)
 	if err != nil {
 		return err
 	}
-	groups := learnVocabulary(cells)
+	verbatim := p.layout.format == dataset.Table && p.layout.isVerbatim(column)
+	p.recipe.blankTraining(cells, p.layout.reading.Missing, verbatim)
+	groups := learnVocabulary(cells, verbatim)
 	for _, i := range p.rows {
 		if cells[i] == "" {
 			return fmt.Errorf("%s: the group is missing", d.Where(i))

@@ -24,11 +24,11 @@ NA,red,a
 `
 
 func TestEncoding(t *testing.T) {
-	// The kept sizes are 1, 3, 3 (filled) and 5. Green went with its row, and red is the commonest.
+	// The kept sizes are 1, 3, 3 (filled) and 5. Green went with its row, and the missing colour has the last indicator.
 	for scale, sizes := range map[pipeline.Scale][]float64{
 		pipeline.None: {1, 3, 3, 5}, pipeline.Range: {-1, 0, 0, 1}, pipeline.Auto: {-math.Sqrt2, 0, 0, math.Sqrt2},
 	} {
-		want := mat.NewDense(4, 3, []float64{sizes[0], 0, 1, sizes[1], 1, 0, sizes[2], 0, 1, sizes[3], 0, 1})
+		want := mat.NewDense(4, 4, []float64{sizes[0], 0, 1, 0, sizes[1], 1, 0, 0, sizes[2], 0, 1, 0, sizes[3], 0, 0, 1})
 		p := must(read(t, pipeline.Recipe{Solver: pipeline.SVC, Scale: scale}, untidy))
 		if got := must(dataset.Dense(must(p.Points()))); !mat.EqualApprox(got, want, 1e-14) {
 			t.Errorf("%s: got\n%v", scale, mat.Formatted(got))
@@ -38,7 +38,7 @@ func TestEncoding(t *testing.T) {
 
 func TestNotesSayWhatWasDone(t *testing.T) {
 	notes := strings.Join(must(read(t, pipeline.Recipe{Solver: pipeline.SVC}, untidy)).Notes(), "\n")
-	for _, part := range []string{"5 rows and 2 features", "dropped 1 row", `categories of "colour" (2)`, "filled 2 missing values", `"kind", with 2 classes`} {
+	for _, part := range []string{"5 rows and 2 features", "dropped 1 row", `categories of "colour" (3, one of them for missing cells)`, "filled 1 missing value", `"kind", with 2 classes`} {
 		if !strings.Contains(notes, part) {
 			t.Errorf("no %q in:\n%s", part, notes)
 		}
@@ -46,8 +46,8 @@ func TestNotesSayWhatWasDone(t *testing.T) {
 }
 
 func TestLoneClassDrawsANote(t *testing.T) {
-	p := must(read(t, pipeline.Recipe{Solver: pipeline.SVC}, "x,y\n"+strings.Repeat("1,a\n2,b\n", 10)+"3,B\n"))
-	if notes := strings.Join(p.Notes(), "\n"); strings.Count(notes, "only row") != 1 || !strings.Contains(notes, `line 22: this is the only row of class "B"`) {
+	p := must(read(t, pipeline.Recipe{Solver: pipeline.SVC}, "x,y\n"+strings.Repeat("1,a\n2,b\n", 10)+"3,bb\n"))
+	if notes := strings.Join(p.Notes(), "\n"); strings.Count(notes, "only row") != 1 || !strings.Contains(notes, `line 22: this is the only row of class "bb"`) {
 		t.Error(notes)
 	}
 }
@@ -96,7 +96,7 @@ func TestWeightCountsAsRepetition(t *testing.T) {
 func TestRefusedProblems(t *testing.T) {
 	var identifiers, measurements strings.Builder
 	for i := range 30 {
-		fmt.Fprintf(&identifiers, "id%d,%d,%d\n", i, i, i%2)
+		fmt.Fprintf(&identifiers, "%x-%[1]d,%d,%d\n", i, i, i%2)
 		fmt.Fprintf(&measurements, "%d,%d.5\n", i, i)
 	}
 	type recipe = pipeline.Recipe
@@ -128,16 +128,5 @@ func TestRefusedProblems(t *testing.T) {
 			_, err = p.Fit(t.Context())
 		}
 		wantError(t, err, test.want)
-	}
-}
-
-func TestRowCounterDrawsANote(t *testing.T) {
-	text := "Id,x,y\n"
-	for i := range 12 {
-		text += fmt.Sprintf("%d,%d,%s\n", i+1, i*i, []string{"a", "", "b"}[i%3])
-	}
-	notes := strings.Join(must(read(t, pipeline.Recipe{Solver: pipeline.SVC}, text+"13,0,a\n14,0,b\n")).Notes(), "\n")
-	if strings.Count(notes, "counts the rows") != 1 || !strings.Contains(notes, `"Id" counts`) {
-		t.Error(notes)
 	}
 }

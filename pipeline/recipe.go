@@ -53,7 +53,7 @@ var takes = map[Solver][]string{
 // categories stay 0 and 1 under all of them.
 type Scale string
 
-// The scales. All but None also centre the target of a KRR or GP.
+// The scales. Unless a recipe asks for None, the target of a KRR or GP is centred too.
 const (
 	// Auto is Standard for a table, and None for other formats, for histogram
 	// kernels and for splines. It is the default.
@@ -75,7 +75,7 @@ type Recipe struct {
 	// Target is the last column that has no other use, by default. OneClass and
 	// PCA have none by default, and only leave it out of the features.
 	Target   string
-	Features []string // by default, every column that has no other use
+	Features []string // by default, every column that has no other use and does not just number the rows
 	Ignore   []string
 	Sequence string // a column of strings to be the only feature
 	// Weights and Groups each name a column of a table or, beside data of another
@@ -93,8 +93,8 @@ type Recipe struct {
 	Kernel kernels.Kernel
 
 	// The settings of the solvers, which package solvers describes. Epsilon, Lambda
-	// and Noise may be 0, so their defaults are asked for by nil. Unless Scale is
-	// None, the defaults of a regression on a table follow the target's spread.
+	// and Noise may be 0, so their defaults are asked for by nil. The defaults of a
+	// regression follow the target's spread, but for those of a GP whose Scale is None.
 	C, Nu                  float64
 	Epsilon, Lambda, Noise *float64
 	Tolerance              float64

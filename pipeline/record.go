@@ -22,7 +22,8 @@ import (
 //
 // A value is missing if it is nil, NaN, a word for that such as "" or "NA", or
 // left out. Other names are ignored, except that a name unknown to the training
-// file is an error when a feature is left out, since it is likely misspelt.
+// file is an error when a feature is left out, since it is likely misspelt. So is
+// a number such as -9999, far from all that training saw, which is likely meant as missing.
 type Record map[string]any
 
 // Predict answers for one record.
@@ -81,7 +82,7 @@ func (m *Model) tableInputs(records []Record) (inputs, error) {
 				return in, err
 			}
 			if f.categorical() {
-				columns[0][i], err = m.category(value)
+				columns[0][i], err = m.category(value, f.categories)
 				columns = columns[1:]
 			} else {
 				numbers[0], err = m.number(value)
@@ -92,7 +93,10 @@ func (m *Model) tableInputs(records []Record) (inputs, error) {
 			}
 		}
 	}
-	return in, nil
+	m.blankCategories(in, m.layout.reading.Missing)
+	// A record has no flag to vouch for a value with, so prices and scores such as 99 and 999.99 pass.
+	blatant := func(code float64) bool { return code <= -99 || code >= 9999 }
+	return in, m.refuseCodes(in, m.layout.reading.NotMissing, blatant, func(i int) string { return fmt.Sprint("record ", i+1) })
 }
 
 func (m *Model) stringInputs(records []Record) (inputs, error) {
@@ -106,9 +110,12 @@ func (m *Model) stringInputs(records []Record) (inputs, error) {
 		if !ok {
 			return inputs{}, fmt.Errorf("the model needs a string called %q", name)
 		}
-		if sequences[i] = parse.TextCell(s, m.layout.reading.Missing); m.layout.format == dataset.FASTA {
-			sequences[i] = strings.ToUpper(strings.TrimSpace(s))
+		if sequences[i] = strings.TrimSpace(s); m.layout.format == dataset.FASTA {
+			sequences[i] = strings.ToUpper(sequences[i])
 		}
+	}
+	if m.layout.format == dataset.Table {
+		sequences = m.layout.sequences(sequences, m.layout.reading.Missing)
 	}
 	return inputs{set: sequences}, nil
 }
@@ -173,7 +180,8 @@ func (m *Model) number(value any) (float64, error) {
 	case v.CanUint():
 		x = float64(v.Uint())
 	case v.Kind() == reflect.String:
-		x, ok := parse.NumberCell(v.String(), m.layout.reading.Missing)
+		syntax := parse.NewSyntax(m.layout.reading.Missing)
+		x, ok := syntax.Value([]byte(strings.TrimSpace(v.String())))
 		if !ok {
 			return 0, fmt.Errorf("%.40q is not a number", v.String())
 		}
@@ -190,20 +198,25 @@ func (m *Model) number(value any) (float64, error) {
 	return x, nil
 }
 
-// category returns a record's value as a cell of text, which is "" if it is missing.
-func (m *Model) category(value any) (string, error) {
-	switch v := value.(type) {
-	case string:
-		return parse.TextCell(v, m.layout.reading.Missing), nil
-	case bool:
-		return strconv.FormatBool(v), nil
-	}
-	if v := reflect.ValueOf(value); v.Kind() == reflect.String {
-		return m.category(v.String())
+// category returns a record's value as a cell of text, in a column of the given categories.
+func (m *Model) category(value any, categories vocabulary) (string, error) {
+	switch v := reflect.ValueOf(value); v.Kind() {
+	case reflect.String:
+		return strings.TrimSpace(v.String()), nil
+	case reflect.Bool:
+		return strconv.FormatBool(v.Bool()), nil
 	}
 	x, err := m.number(value)
 	if err != nil {
 		return "", fmt.Errorf("this %T is not a category", value)
 	}
-	return m.category(strconv.FormatFloat(x, 'f', -1, 64))
+	if math.IsNaN(x) {
+		return "", nil
+	}
+	// A number has no spelling of its own, so it takes that of a category of its value.
+	cell := strconv.FormatFloat(x, 'f', -1, 64)
+	if k, ok := categories.byNumber[x]; ok && !categories.has(cell) {
+		cell = categories.words[k]
+	}
+	return cell, nil
 }

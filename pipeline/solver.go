@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
@@ -17,7 +19,6 @@ import (
 
 // Defaults. Those of a regression are multiplied by the stage's spread, as their units require.
 const (
-	defaultNu         = 0.5
 	defaultEpsilon    = 0.1
 	defaultLambda     = 0.1 // of KRR
 	defaultNoise      = 0.1
@@ -43,8 +44,8 @@ func (p *Problem) configure(s *stage) error {
 		s.settings[name] = *cmp.Or(given, &fallback)
 		return s.settings[name]
 	}
-	c := func() float64 { return number("c", nil, cmp.Or(r.C, s.spread)) }
-	nu := func() float64 { return number("nu", nil, cmp.Or(r.Nu, defaultNu)) }
+	c := func() float64 { return number("c", nil, cmp.Or(r.C, p.defaultC(s.spread))) }
+	nu := func() float64 { return number("nu", nil, cmp.Or(r.Nu, p.defaultNu())) }
 	tolerance := func() float64 { return number("tol", nil, cmp.Or(r.Tolerance, defaultTolerance*s.spread)) }
 
 	switch r.Solver {
@@ -84,6 +85,59 @@ func (p *Problem) configure(s *stage) error {
 	return nil
 }
 
+// defaultC returns the targets' spread, which is to C as 1 is for standardised targets. Where the
+// data are taken in their own units it returns LIBSVM's 1, unless that is out of proportion.
+func (p *Problem) defaultC(spread float64) float64 {
+	const most = 100 // spreads, past which a fit is slow and follows the noise
+	if p.layout.format == dataset.Table && !p.textbook {
+		return spread
+	}
+	return max(spread, min(1, most*spread))
+}
+
+// defaultNu returns ½, or half of the most that ν-SVC can take where the classes are too unequal for that.
+func (p *Problem) defaultNu() float64 {
+	const half = 0.5
+	if limit := p.maxNu(); limit <= half {
+		return half * limit
+	}
+	return half
+}
+
+// maxNu returns the largest ν that is feasible for all the rows and in every fold:
+// twice the share of the smaller side, in the most unequal of a ν-SVC's machines.
+func (p *Problem) maxNu() float64 {
+	r, limit := p.recipe, 1.0
+	if r.Solver != NuSVC {
+		return limit
+	}
+	codes, _ := p.classes.codes()
+	for _, fold := range append([]solvers.Fold{{}}, p.folds...) {
+		totals := make([]float64, len(codes))
+		for i, w := range p.weightsOf(fold.Train) {
+			k, _ := slices.BinarySearch(codes, p.labels[i])
+			totals[k] += w
+		}
+		for k := 0; k < len(totals) && r.Balanced; k++ {
+			totals[k] = math.Ceil(min(totals[k], 1))
+		}
+		for label, weight := range r.ClassWeights {
+			if k := p.classes.find(label); k >= 0 {
+				totals[k] *= weight
+			}
+		}
+		if totals = slices.DeleteFunc(totals, func(t float64) bool { return !(t > 0) }); len(totals) < 2 {
+			continue
+		}
+		small, large := slices.Min(totals), slices.Max(totals)
+		if r.Multiclass == solvers.OneVsAll {
+			large = floats.Sum(totals) - small
+		}
+		limit = min(limit, 2*small/(small+large))
+	}
+	return limit
+}
+
 func supervise[Y solvers.Target, M solvers.Model](s *stage, y []Y, solver interface {
 	Fit(context.Context, dataset.Points, []Y) (M, error)
 }) {
@@ -103,7 +157,7 @@ func (p *Problem) kernel(s *stage) (kernels.Kernel, error) {
 	}
 	// Without a factor to optimise, a GP would take the targets' variance to be 1.
 	hasVariance := slices.ContainsFunc(lower.Params(k), func(q lower.Param) bool { return q.Kind == lower.Variance })
-	if r.Solver == GP && (r.Kernel == nil || !r.NoOptimize && r.Scale != None && !hasVariance) {
+	if r.Solver == GP && (r.Kernel == nil || !r.NoOptimize && !p.textbook && !hasVariance) {
 		k = kernels.Scaled{Scale: s.spread * s.spread, Kernel: k}
 	}
 	return k, nil

@@ -16,6 +16,7 @@ import (
 
 // Folds says how to split the rows. By default they are dealt at random, by the
 // recipe's seed, with each class spread evenly or else each of its Groups kept whole.
+// Without groups, rows with identical features share a fold, as in [solvers.DistinctFolds].
 type Folds struct {
 	Count int // 5 by default
 	// TimeOrdered tests each run of rows on a model of those before it, so that
@@ -29,7 +30,11 @@ type Validation struct {
 	// the place in Classes here as their Label.
 	Scores     solvers.Scores
 	FoldScores []solvers.Scores
-	Classes    []string
+	// Baseline is the best that a constant answer scores on the same rows.
+	Baseline solvers.Scores
+	// Copies is how many rows repeat an earlier one, and so were put in its fold.
+	Copies  int
+	Classes []string
 	// Rows are those tested, counted from 0 in the file, and ascending.
 	Rows []int
 	// Answers has one for each of Rows, with whatever details come free. Truth has
@@ -90,10 +95,12 @@ func (p *Problem) search(ctx context.Context, s Search, tune bool) (*Tuning, err
 }
 
 func search[Y solvers.Target](ctx context.Context, p *Problem, s Search, tune bool, y []Y) (*Tuning, error) {
-	folds, err := p.split(s.Folds)
+	folds, copies, err := split(p, s.Folds, y)
 	if err != nil {
 		return nil, err
 	}
+	own := *p
+	p, own.folds = &own, folds
 	keepUnits := hasLengths(s.Grid)
 	whole, err := p.prepare(nil, keepUnits)
 	if err != nil {
@@ -115,6 +122,7 @@ func search[Y solvers.Target](ctx context.Context, p *Problem, s Search, tune bo
 	}
 
 	t := &Tuning{Metric: result.Metric, Validation: validation(p, result.Validation)}
+	t.Validation.Copies = copies
 	for i, trial := range result.Trials {
 		t.Trials = append(t.Trials, Trial{g.describe(trial.Settings, i, len(result.Trials)), result.Metric.Of(trial.Scores), p.explain(trial.Err)})
 		// Equal trials are in the order that the search prefers.
@@ -137,7 +145,7 @@ func search[Y solvers.Target](ctx context.Context, p *Problem, s Search, tune bo
 // learnsFromRows reports whether the points depend on which rows train. If not,
 // folds can share their kernel values.
 func (p *Problem) learnsFromRows() bool {
-	return p.recipe.Scale != None && (p.in.set == nil || p.targets != nil || p.layout.width > 0) ||
+	return p.centres() || p.recipe.Scale != None && (p.in.set == nil || p.layout.width > 0) ||
 		p.in.set == nil && (p.in.categories != nil || slices.ContainsFunc(p.in.numbers.Data, math.IsNaN))
 }
 
@@ -154,26 +162,32 @@ func prepared[Y solvers.Target](p *Problem, train []int, keepUnits bool) (solver
 	return out, nil
 }
 
-func (p *Problem) split(f Folds) ([]solvers.Fold, error) {
+// split returns the folds, and how many rows went with an identical one.
+func split[Y solvers.Target](p *Problem, f Folds, y []Y) (folds []solvers.Fold, copies int, err error) {
 	const defaultFolds = 5
 	k, seed := cmp.Or(f.Count, defaultFolds), p.recipe.Options.Seed
 	switch {
 	case f.TimeOrdered && p.groups != nil:
-		return nil, errors.New("folds can follow groups (--groups) or time (--time-ordered), not both")
+		err = errors.New("folds can follow groups (--groups) or time (--time-ordered), not both")
 	case f.TimeOrdered:
-		return solvers.TimeFolds(len(p.rows), k)
+		folds, err = solvers.TimeFolds(len(p.rows), k)
 	case p.groups != nil:
-		return solvers.GroupFolds(p.groups, k, seed)
-	case p.labels != nil:
-		return solvers.StratifiedFolds(p.labels, k, seed)
+		folds, err = solvers.GroupFolds(p.groups, k, seed)
+	default:
+		var x points.Set
+		if x, _, err = (&encoder{features: learnFeatures(p.layout, p.in, p.weightsOf(nil))}).expand(p.in); err == nil {
+			_, different := points.Twins(x)
+			copies = len(y) - different
+			folds, err = solvers.DistinctFolds(x, y, k, seed)
+		}
 	}
-	return solvers.RandomFolds(len(p.rows), k, seed)
+	return folds, copies, err
 }
 
 func validation[Y solvers.Target](p *Problem, v solvers.Validation[Y]) Validation {
 	n := len(v.Rows)
 	out := Validation{
-		Scores: v.Scores, FoldScores: v.FoldScores, Classes: slices.Clone(p.classes.words),
+		Scores: v.Scores, FoldScores: v.FoldScores, Baseline: v.Baseline, Classes: slices.Clone(p.classes.words),
 		Rows: points.Take(p.rows, v.Rows), Answers: make([]Answer, n), Truth: make([]Answer, n),
 	}
 	switch held := any(v.Predictions).(type) {

@@ -8,52 +8,129 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
-// vocabulary numbers the categories of a column, or the classes of a target.
-// Spellings of one number, such as 1, +1 and 1.0, are one word, as are those of an accent.
+// vocabulary numbers the categories of a column, or the classes of a target. Unless it is
+// verbatim, spellings of one number, such as 1, +1 and 1.0, are one word, as are those that
+// differ only in case, width, blanks or a final stop. Those of an accent always are.
 type vocabulary struct {
 	words    []string
+	verbatim bool
 	byText   map[string]int
 	byNumber map[float64]int
+	byFold   map[string]int
 }
 
-// learnVocabulary returns the words among the cells, each as first spelt: the
-// numbers in ascending order, and then the others in Unicode order.
-func learnVocabulary(cells []string) vocabulary {
-	seen, numbers := map[string]bool{"": true}, map[float64]string{}
-	var others []string
+// learnVocabulary returns the words among the cells: the numbers in ascending order, each
+// as first spelt, and then the others in Unicode order, each as most often spelt.
+func learnVocabulary(cells []string, verbatim bool) vocabulary {
+	spellings, counts := distinct(cells)
+	fold := !verbatim && !caseMatters(spellings)
+	chosen := map[any]string{}
+	for _, spelling := range spellings {
+		var key any = canonical(spelling)
+		value, isNumber := wordValue(spelling)
+		if isNumber && !verbatim {
+			key = value
+		} else if fold {
+			key = folded(spelling)
+		}
+		if other, ok := chosen[key]; !ok || !isNumber && counts[spelling] > counts[other] {
+			chosen[key] = spelling
+		}
+	}
+	rank := func(word string) float64 {
+		if value, ok := wordValue(word); ok {
+			return value
+		}
+		return math.Inf(1)
+	}
+	return newVocabulary(slices.SortedFunc(maps.Values(chosen), func(a, b string) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b))
+	}), verbatim)
+}
+
+// distinct returns the cells that are not empty, once each and in order, with how often each occurs.
+func distinct(cells []string) (spellings []string, counts map[string]int) {
+	counts = map[string]int{}
 	for _, cell := range cells {
-		key := canonical(cell)
-		if seen[key] {
-			continue
-		}
-		seen[key] = true
-		if v, ok := wordValue(cell); ok {
-			numbers[v] = cmp.Or(numbers[v], cell)
-		} else {
-			others = append(others, cell)
+		if counts[cell]++; counts[cell] == 1 && cell != "" {
+			spellings = append(spellings, cell)
 		}
 	}
-	var words []string
-	for _, v := range slices.Sorted(maps.Keys(numbers)) {
-		words = append(words, numbers[v])
-	}
-	slices.Sort(others)
-	return newVocabulary(append(words, others...))
+	return spellings, counts
 }
 
-func newVocabulary(words []string) vocabulary {
+func newVocabulary(words []string, verbatim bool) vocabulary {
 	if len(words) == 0 {
 		return vocabulary{}
 	}
-	v := vocabulary{words: words, byText: indexOf(words), byNumber: map[float64]int{}}
+	v := vocabulary{words: words, verbatim: verbatim, byText: indexOf(words), byNumber: map[float64]int{}}
 	for i, word := range words {
 		if value, ok := wordValue(word); ok {
 			v.byNumber[value] = i
 		}
 	}
+	if !verbatim && !caseMatters(words) {
+		v.byFold = uniqueIndex(words, folded)
+	}
 	return v
+}
+
+// canonical gives one spelling to the ways in which Unicode can write an accent.
+func canonical(text string) string { return norm.NFC.String(text) }
+
+// folded gives one spelling to the ways in which people type a word.
+func folded(text string) string {
+	plain := strings.ToLower(strings.Join(strings.Fields(norm.NFKC.String(text)), " "))
+	return cmp.Or(strings.TrimSuffix(plain, "."), text)
+}
+
+var mixedPair = regexp.MustCompile(`^([A-Za-z]{2})*([A-Z][a-z]|[a-z][A-Z])([A-Za-z]{2})*$`)
+
+// caseMatters reports whether the words are an alphabet in both cases, or genotypes such as AA, Aa and aa.
+func caseMatters(words []string) bool {
+	const fewestLetters = 7 // more than the grades, which people type in either case
+	letters, genotypes, mixed := 0, 0, false
+	for _, word := range words {
+		if upper := strings.ToUpper(word); utf8.RuneCountInString(word) == 1 && upper != word && slices.Contains(words, upper) {
+			letters++
+		}
+		doubled := len(word)%2 == 0
+		for i := 0; doubled && i < len(word); i += 2 {
+			doubled = word[i]|0x20 == word[i+1]|0x20
+		}
+		if doubled {
+			genotypes, mixed = genotypes+1, mixed || mixedPair.MatchString(word)
+		}
+	}
+	return letters >= fewestLetters || mixed && genotypes == len(words)
+}
+
+// indexOf returns the place of each name, by its canonical spelling.
+func indexOf(names []string) map[string]int {
+	index := make(map[string]int, len(names))
+	for j, name := range names {
+		index[canonical(name)] = j
+	}
+	return index
+}
+
+// uniqueIndex returns the place of each name by its key, but for keys that are empty or shared.
+func uniqueIndex(names []string, key func(string) string) map[string]int {
+	index := map[string]int{"": -1}
+	for j, name := range names {
+		k := key(name)
+		if _, shared := index[k]; shared {
+			j = -1
+		}
+		index[k] = j
+	}
+	maps.DeleteFunc(index, func(_ string, j int) bool { return j < 0 })
+	return index
 }
 
 // plainNumber has a point wherever it has an exponent, as NumPy writes labels.
@@ -74,16 +151,36 @@ func (v vocabulary) find(word string) int {
 	if i, ok := v.byText[canonical(word)]; ok {
 		return i
 	}
-	if value, ok := wordValue(word); ok {
+	if word == "" {
+		return -1
+	}
+	if value, ok := wordValue(word); ok && !v.verbatim {
 		if i, ok := v.byNumber[value]; ok {
 			return i
 		}
+	}
+	if i, ok := v.byFold[folded(word)]; ok {
+		return i
 	}
 	// Python writes True, spreadsheets and R write TRUE, and JSON has true.
 	if strings.EqualFold(word, "true") || strings.EqualFold(word, "false") {
 		return slices.IndexFunc(v.words, func(w string) bool { return strings.EqualFold(w, word) })
 	}
 	return -1
+}
+
+// has reports whether word is one of the words, as it is spelt.
+func (v vocabulary) has(word string) bool {
+	_, ok := v.byText[canonical(word)]
+	return ok
+}
+
+// isWordy reports whether there are words and none is a number, even one such as 007.
+func (v vocabulary) isWordy() bool {
+	return len(v.words) > 0 && !slices.ContainsFunc(v.words, func(word string) bool {
+		_, err := strconv.ParseFloat(strings.Replace(word, ",", ".", 1), 64)
+		return err == nil
+	})
 }
 
 // codes returns the labels that a solver gets for these classes: their own values

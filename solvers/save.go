@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/mercer-go/mercer/accel"
-	"github.com/mercer-go/mercer/internal/atomicfile"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/modelfile"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
@@ -31,9 +31,10 @@ var decoders = map[string]func(*decoder) Model{
 }
 
 // Save writes m to the file at path. The file is replaced in one step, so a
-// failure leaves what was there.
+// failure leaves what was there, and a file that is not a model is refused.
+// Since a model holds training points, only its owner can read a new file.
 func Save(path string, m Model) error {
-	return atomicfile.Write(path, func(w io.Writer) error { return Write(w, m) })
+	return outfile.Write(outfile.File{Path: path, Kind: outfile.Model, Sources: outfile.Unknown, Content: func(w io.Writer) error { return Write(w, m) }})
 }
 
 // Write writes m to w as a model file.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mercer-go/mercer/internal/atomicfile"
 	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/results"
 )
 
@@ -70,7 +70,7 @@ func (c *reportCommand) Run(streams command.Streams) error {
 	if c.Output == "" {
 		return write(streams.Out)
 	}
-	return atomicfile.Write(c.Output, write)
+	return outfile.Write(outfile.File{Path: c.Output, Kind: outfile.Page, Content: write})
 }
 
 func sameFile(a, b string) bool {

@@ -43,12 +43,13 @@ func (s *sheet) flush() error {
 	return s.w.Error()
 }
 
-var signedNumber = regexp.MustCompile(`^[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+// harmless matches a signed number, or signs with nothing for them to act on, such as the labels + and -.
+var harmless = regexp.MustCompile(`^([-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|[-+/]+)$`)
 
 // inert puts an apostrophe before text that a spreadsheet would take for a formula.
 func inert(text string) string {
 	start := strings.TrimLeft(text, " ")
-	if start != "" && strings.ContainsRune("=+-@\t\r\n", rune(start[0])) && !signedNumber.MatchString(text) {
+	if start != "" && strings.ContainsRune("=+-@\t\r\n", rune(start[0])) && !harmless.MatchString(text) {
 		return "'" + text
 	}
 	return text

@@ -3,12 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/pipeline"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -42,7 +44,7 @@ func (cvCommand) Help() string {
 }
 
 func (c *cvCommand) Run(ctx context.Context, streams command.Streams) error {
-	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, c.inputs(c.Split.Groups)...)); err != nil {
+	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, outfile.CSV, c.inputs(c.Split.Groups)...)); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)
@@ -54,15 +56,17 @@ func (c *cvCommand) Run(ctx context.Context, streams command.Streams) error {
 	if bar.Clear(); v == nil {
 		return unconverged
 	}
-	if c.Output != "" {
-		if err := writeSheet(c.Output, streams, func(out *sheet) error { return writeHeldOut(out, v) }); err != nil {
-			return err
-		}
-	}
+	noteCopies(streams, v)
 	r := report{{"solver", c.Solver}, {"n", len(v.Rows)}, {"folds", len(v.FoldScores)}, {"converged", unconverged == nil}}
-	r = append(r, describeScores(v.Scores)...)
+	r = append(withLeftOut(r, problem), describeScores(v)...)
 	describeParts(&r, v)
-	return errors.Join(r.print(streams.Out, c.JSON), unconverged)
+	return finish(ctx, streams, r, c.JSON, unconverged, sheetFile(c.Output, func(out *sheet) error { return writeHeldOut(out, v) })...)
+}
+
+func noteCopies(streams command.Streams, v *pipeline.Validation) {
+	if v.Copies > 0 {
+		note(streams, fmt.Sprint("rows whose features repeat an earlier row's, and so share its fold: ", v.Copies))
+	}
 }
 
 func writeHeldOut(out *sheet, v *pipeline.Validation) error {
@@ -78,13 +82,13 @@ func writeHeldOut(out *sheet, v *pipeline.Validation) error {
 	return out.endRow()
 }
 
-func describeScores(s solvers.Scores) (r report) {
-	for _, f := range (report{
-		{"accuracy", s.Accuracy}, {"baseline_accuracy", s.Baseline}, {"balanced_accuracy", s.BalancedAccuracy},
-		{"precision", s.Precision}, {"recall", s.Recall}, {"f1", s.F1}, {"auc", s.AUC}, {"average_precision", s.AveragePrecision},
-		{"rmse", s.RMSE}, {"mae", s.MAE}, {"r2", s.R2}, {"coverage", s.Coverage}, {"log_loss", s.LogLoss},
-	}) {
-		r.add(f.name, f.value)
+// describeScores returns each score that applies, followed by that of a constant answer.
+func describeScores(v *pipeline.Validation) (r report) {
+	for _, metric := range []solvers.Metric{
+		solvers.ByAccuracy, solvers.ByBalancedAccuracy, solvers.ByPrecision, solvers.ByRecall, solvers.ByF1, solvers.ByAUC, solvers.ByAveragePrecision,
+		solvers.ByRMSE, solvers.ByMAE, solvers.ByR2, solvers.ByCoverage, solvers.ByLogLoss,
+	} {
+		r.addScore(strings.ReplaceAll(string(metric), "-", "_"), metric.Of(v.Scores), metric.Of(v.Baseline))
 	}
 	return r
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"io"
@@ -80,9 +81,11 @@ func TestFailuresNameTheirCauseAndLoseNothing(t *testing.T) {
 		{"plot model data --kind curve -o picture.png", 1, "boundary"},
 		{"export model -o kept", 1, "whole numbers"},
 	} {
-		f.write("kept", "before")
+		// What is there is of the command's own kind, so that only the failure can save it.
+		before := cmp.Or(map[string]string{"fit": "MERCER\r\n", "tune": "MERCER\r\n", "export": "svm_type "}[strings.Split(test.line, " ")[0]], "before")
+		f.write("kept", before)
 		r := f.try(test.line)
-		if r.code != test.code || r.out != "" || !strings.Contains(r.err, test.want) || f.read("kept") != "before" {
+		if r.code != test.code || r.out != "" || !strings.Contains(r.err, test.want) || f.read("kept") != before {
 			t.Errorf("mercer %.60s: exit %d, want %d with %q and no output\n%.500s", test.line, r.code, test.code, test.want, r.err+r.out)
 		}
 	}
@@ -148,6 +151,15 @@ func TestLabelsStayText(t *testing.T) {
 	}
 }
 
+func TestSignsAreLabels(t *testing.T) {
+	f := newFolder(t)
+	f.write("data", "x,kind\n1,+\n2,-\n3,+/-\n4,-A1\n")
+	f.run("fit svc data -c 1000 -o model")
+	if got, want := f.run("predict model data").out, "prediction\n+\n-\n+/-\n'-A1\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestSpellingsOfMissing(t *testing.T) {
 	f := newFolder(t)
 	f.write("data", "x;y\n1,5;1\n-99,99;2\n99;3\nlost;4\n-1;5\n")
@@ -190,17 +202,6 @@ func TestGuardedFilesAreNotReplaced(t *testing.T) {
 	}
 }
 
-func TestUnconvergedFitSavesItsModelAndFails(t *testing.T) {
-	f := newFolder(t)
-	r := f.try("fit krr @ --target bloom_days --method cg --tol 1e-300 -o model --json", flowers)
-	if r.code != 1 {
-		t.Errorf("exit %d", r.code)
-	}
-	f.wantText(r.out, `"converged":false`)
-	f.wantText(r.err, "did not converge", "model holds the model as far as it got")
-	f.run("predict model @", flowers)
-}
-
 func TestDoubtsAreSaid(t *testing.T) {
 	f := newFolder(t)
 	f.write("data", "x,wet,y\n1,True,2\n2,False,3\n3,True,5\n")
@@ -210,9 +211,9 @@ func TestDoubtsAreSaid(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	f.stdin = "x,wet,y\n1,True,2\n2,damp,oops\n,,\n3,True,5\n"
-	f.wantText(f.run("predict model -").err, `line 3: training never saw "damp" in column "wet"`, "the score leaves out 3 rows", "line 4: a row with no values")
-	f.stdin = "1 1:-99\n2 1:3\n"
-	f.wantText(f.run("fit svc - --na -99 -o model").err, "of no effect on a LIBSVM file: --na")
+	f.wantText(f.run("predict model -").err, `line 3: training never saw "damp" in column "wet"`, "the score leaves out 4 rows")
+	f.stdin = "1 1:-1\n2 1:3\n"
+	f.wantText(f.run("fit svc - --decimal , -o model").err, "of no effect on a LIBSVM file: --decimal")
 }
 
 func TestSequencesInATable(t *testing.T) {
@@ -223,7 +224,11 @@ func TestSequencesInATable(t *testing.T) {
 	if got, want := f.run("predict model table --decision"), f.run("predict model genes --decision"); got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	f.wantText(f.run("fit svc table --sequence sequence -o model").err, "line 2: the sequence has small letters")
+	want := f.run("predict model genes --decision")
+	f.run("fit svc table --sequence sequence -o model")
+	if got := f.run("predict model genes --decision"); got != want {
+		t.Errorf("after small letters in training, got %v, want %v", got, want)
+	}
 	f.stdin = "sequence,label\nACGT,a\n,b\n"
 	f.wantText(f.run("predict model -").err, "line 3: the sequence is missing")
 }

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
-	"io"
+	"os"
 
-	"github.com/mercer-go/mercer/internal/atomicfile"
 	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/pipeline"
 )
 
@@ -20,9 +22,11 @@ func (exportCommand) Help() string {
 	return examples("mercer export model -o svm.model", "svm-scale -r svm.model.range test > scaled", "svm-predict scaled svm.model answers")
 }
 
+// rangeSuffix makes the name of a model's ranges from its own.
+const rangeSuffix = ".range"
+
 func (c *exportCommand) Run(streams command.Streams) error {
-	rangePath := cmp.Or(c.Range, c.Output+".range")
-	if err := cmp.Or(checkOutput(c.Output, c.Model), checkOutput(rangePath, c.Model, c.Output)); err != nil {
+	if err := cmp.Or(checkOutput(c.Output, outfile.LIBSVMModel, c.Model), checkOutput(c.Range, outfile.Ranges, c.Model, c.Output)); err != nil {
 		return err
 	}
 	model, err := pipeline.Load(c.Model)
@@ -33,18 +37,40 @@ func (c *exportCommand) Run(streams command.Streams) error {
 	if err != nil {
 		return err
 	}
-	// The model replaces its file only once its ranges have replaced theirs.
-	err = atomicfile.Write(c.Output, func(w io.Writer) error {
-		if _, err := w.Write(text); err != nil || ranges == nil {
-			return err
-		}
-		return atomicfile.Write(rangePath, func(w io.Writer) error {
-			_, err := w.Write(ranges)
-			return err
-		})
-	})
-	if err == nil && ranges != nil {
-		note(streams, fmt.Sprintf("the model scales its features: pass data through svm-scale -r %s first", rangePath))
+	rangePath, err := c.rangePath(ranges)
+	if err != nil {
+		return err
 	}
-	return err
+	if _, err := os.Stat(c.Range); err == nil && ranges == nil {
+		return fmt.Errorf("this model does not scale, so %s would keep the ranges of another: leave out --range", c.Range)
+	}
+	sources := outfile.SourcesOf(c.Model)
+	files := []outfile.File{{Path: c.Output, Kind: outfile.LIBSVMModel, Sources: sources, Content: outfile.Bytes(text)}}
+	if ranges == nil {
+		return outfile.Write(files...)
+	}
+	if err := outfile.Write(append(files, outfile.File{Path: rangePath, Kind: outfile.Ranges, Sources: sources, Content: outfile.Bytes(ranges)})...); err != nil {
+		return err
+	}
+	note(streams, fmt.Sprintf("the model scales its features: pass data through svm-scale -r %s first", rangePath))
+	return nil
+}
+
+// rangePath returns where the ranges go. It refuses to replace a file that the user
+// did not name, and to leave the ranges of another model beside this one.
+func (c *exportCommand) rangePath(ranges []byte) (string, error) {
+	beside := c.Output + rangeSuffix
+	old, err := os.ReadFile(beside)
+	isOther := err == nil && !bytes.Equal(old, ranges)
+	info, err := os.Stat(c.Output)
+	isStream := err == nil && !info.Mode().IsRegular() || outfile.IsStdout(c.Output)
+	switch {
+	case isOther && ranges == nil:
+		return "", fmt.Errorf("this model does not scale, and %s would be taken for its ranges: delete that file, or choose another name", beside)
+	case isOther && (c.Range == "" || !replaces(c.Range, beside)):
+		return "", fmt.Errorf("%s exists, and does not hold this model's ranges: to replace it, name it (--range %[1]s), or else choose another name", beside)
+	case ranges != nil && c.Range == "" && isStream:
+		return "", errors.New("the model scales its features, and its ranges cannot lie beside a stream: say where they go (--range)")
+	}
+	return cmp.Or(c.Range, beside), nil
 }

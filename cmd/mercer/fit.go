@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"os"
 	"time"
 
 	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/pipeline"
 )
 
@@ -20,12 +20,12 @@ func (fitCommand) Help() string {
 	return examples(
 		"mercer fit svc flowers.csv --target variety -o model",
 		"mercer fit svc a9a --kernel 'rbf(gamma=0.5)' --c 100 -o model",
-		"mercer fit gp co2.txt --na -99.99 --kernel 'rbf(lengthscale=50)*periodic(period=fixed(1))' -o model",
+		"mercer fit gp co2.txt --kernel 'rbf(lengthscale=50)*periodic(period=fixed(1))' -o model",
 		"mercer fit svc genes.fasta --kernel 'normalize(spectrum(length=6))' -o model")
 }
 
 func (c *fitCommand) Run(ctx context.Context, streams command.Streams) error {
-	if err := checkOutput(c.Output, c.inputs("")...); err != nil {
+	if err := checkOutput(c.Output, outfile.Model, c.inputs("")...); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)
@@ -41,17 +41,22 @@ func (c *fitCommand) Run(ctx context.Context, streams command.Streams) error {
 	}
 	r := describe(model)
 	r.add("fit_seconds", elapsed.Seconds())
-	return c.save(streams, model, c.Output, r, unconverged)
+	return finish(ctx, streams, withLeftOut(r, problem), c.JSON, unconverged, c.modelFile(c.Output, model))
 }
 
-// save writes a model and prints its report. One that did not converge is still
-// saved, since it may be good enough, but the command fails.
-func (f *trainingFlags) save(streams command.Streams, model *pipeline.Model, path string, r report, unconverged error) error {
-	if err := model.Save(path); err != nil {
-		return err
+// modelFile returns the file that holds a model of this data.
+func (f *trainingFlags) modelFile(path string, model *pipeline.Model) outfile.File {
+	data := f.Data
+	if data == "-" {
+		data = os.Stdin.Name() // which leads to the file, if one was redirected
 	}
-	if unconverged != nil {
-		unconverged = fmt.Errorf("%w\n%s holds the model as far as it got", unconverged, path)
+	return outfile.File{Path: path, Kind: outfile.Model, Sources: outfile.SourcesOf(data, f.Read.Labels), Content: model.Write}
+}
+
+// withLeftOut adds the columns that were left out unasked to a report.
+func withLeftOut(r report, problem *pipeline.Problem) report {
+	if names := problem.LeftOut(); names != nil {
+		r.add("left_out", names)
 	}
-	return errors.Join(r.print(streams.Out, f.JSON), unconverged)
+	return r
 }

@@ -118,6 +118,22 @@ func TestCrossValidationScoresItsOwnPredictions(t *testing.T) {
 	f.wantText(f.run("cv logistic @ --groups bloom_days --folds 2", flowers).out, "balanced accuracy", "coral")
 }
 
+func TestScoresStandBesideTheirBaselines(t *testing.T) {
+	f := newFolder(t)
+	f.write("numbers", "id,x,y\n1,0.5,1\n2,1.5,2\n3,2.5,3\n4,3.5,4\n5,4.5,10\n")
+	tuned := f.json("tune krr numbers -o model")
+	f.wantNear("tune's baseline", tuned.number("baseline_score"), math.Sqrt(10), 1e-12)
+	f.wantText(fmt.Sprint(tuned["left_out"]), "[id]")
+	for _, scores := range []object{f.json("cv krr numbers"), f.json("predict model numbers -o out")} {
+		f.wantNear("the mean's RMSE", scores.number("baseline_rmse"), math.Sqrt(10), 1e-12)
+		f.wantNear("the median's MAE", scores.number("baseline_mae"), 2.2, 1e-12)
+	}
+	f.write("classes", small+"7,7,b\n")
+	f.run("fit svc classes -o model")
+	f.wantNear("the commonest class's accuracy", f.json("predict model classes -o out").number("baseline_accuracy"), 0.6, 1e-12)
+	f.wantText(f.run("fit svc @ --kernel rbf(gamma=1e6) -o model", flowers).out, "nearly the identity")
+}
+
 func TestTune(t *testing.T) {
 	f := newFolder(t)
 	tuned := f.json("tune svc @ --features petal_mm,stem_cm --grid c=0.01:1:3 --grid gamma=0.001,1 --metric f1 -o model --plot search.svg", flowers)
@@ -171,13 +187,15 @@ func TestExportedModelPredictsAlikeInLIBSVM(t *testing.T) {
 	f.write("data", data.String())
 	for _, fit := range []string{"svc data --scale range", "svr data --scale standard"} {
 		f.run("fit " + fit + " -o model")
-		f.wantText(f.run("export model -o exported").err, "exported.range")
+		f.wantText(f.run("export model -o exported --range exported.range").err, "exported.range")
 		f.write("scaled", string(must(f.command("svm-scale", "-r exported.range data").Output())))
 		must(f.command("svm-predict", "scaled exported theirs").Output())
-		ours, again := table(f.run("predict model data").out), table(f.run("predict exported scaled").out)
+		ours, again := table(f.run("predict model data").out), table(f.run("predict exported scaled --scaled").out)
+		raw := table(f.run("predict exported data --range exported.range").out)
 		for i, theirs := range strings.Fields(f.read("theirs")) {
 			f.wantNear(fit, number(ours[i+1][0]), number(theirs), 1e-4) // svm-scale writes six digits
 			f.wantNear(fit+", read back", number(again[i+1][0]), number(theirs), 1e-6)
+			f.wantNear(fit+", with its ranges", number(raw[i+1][0]), number(ours[i+1][0]), 1e-9)
 		}
 	}
 }

@@ -24,10 +24,14 @@ type readFlags struct {
 	Separator separator `placeholder:"CHAR" help:"Between a table's cells: a character, tab or space."`
 	Decimal   decimal   `placeholder:"MARK" help:"A table's decimal mark: . or ,"`
 	Header    *bool     `negatable:"" help:"Whether a table's first row names its columns."`
+	Columns   []string  `placeholder:"NAME" help:"Names for a table's columns, in order, in place of any header."`
+	Comments  *bool     `negatable:"" help:"Whether a table's lines that begin with # are comments."`
+	Footer    *int      `placeholder:"LINES" help:"Leave off the last lines. With 0, no row is taken for a summary."`
 	Skip      uint16    `placeholder:"LINES" help:"Pass over the first lines."`
 	RowNames  bool      `help:"A table's first column names its rows."`
 	NA        spellings `name:"na" placeholder:"TEXT" help:"More spellings of a missing value, such as -99.99."`
-	Text      []string  `placeholder:"COLUMN" help:"Columns that are categories, even if they look like numbers."`
+	NotNA     []float64 `name:"not-na" placeholder:"NUMBER" help:"Numbers, such as 999, that look like codes for a missing value and are real."`
+	Text      []string  `placeholder:"COLUMN" help:"Columns to keep exactly as written, as categories."`
 	ZeroBased *bool     `negatable:"" help:"Whether a LIBSVM file's indices count from 0."`
 	Labels    string    `placeholder:"FILE" help:"A label on a line for each FASTA record."`
 	ImageSize imageSize `placeholder:"WxH" help:"Resample images to this size."`
@@ -37,6 +41,7 @@ type readFlags struct {
 func (f readFlags) options(ctx context.Context, path string, streams command.Streams) (dataset.ReadOptions, string) {
 	o := dataset.ReadOptions{
 		Separator: rune(f.Separator), Decimal: rune(f.Decimal), Header: choice(f.Header), Skip: int(f.Skip), RowNames: f.RowNames,
+		Columns: f.Columns, Comments: choice(f.Comments), Footer: f.Footer, NotMissing: f.NotNA,
 		Missing: f.NA, Text: f.Text, ZeroBased: choice(f.ZeroBased), Labels: f.Labels, ImageWidth: f.ImageSize.width, ImageHeight: f.ImageSize.height,
 	}
 	if f.Format != "auto" {

@@ -10,6 +10,7 @@ import (
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/internal/command"
 	"github.com/mercer-go/mercer/internal/memory"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/pipeline"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -37,7 +38,7 @@ func (c *gramCommand) Run(ctx context.Context, streams command.Streams) error {
 	if c.JSON && toStdout {
 		return command.Usagef("--json needs --check or -o, since the matrix would share standard output with it")
 	}
-	if err := checkOutput(c.Output, c.Data, c.Read.Labels); err != nil {
+	if err := checkOutput(c.Output, outfile.CSV, c.Data, c.Read.Labels); err != nil {
 		return err
 	}
 	recipe := c.Columns.recipe(pipeline.PCA) // which reads as this does: with no target
@@ -63,19 +64,21 @@ func (c *gramCommand) Run(ctx context.Context, streams command.Streams) error {
 		}
 		r = append(r, report{{"positive_semidefinite", d.PSD}, {"smallest_eigenvalue", d.Smallest}, {"tolerance", d.Tolerance}}...)
 	}
-	if toStdout || c.Output != "" {
-		gram, err := accel.Gram(ctx, recipe.Kernel, x, accel.Options{Backend: o.Backend, Precision: o.Precision, Threads: o.Threads})
-		if err != nil {
-			return err
-		}
-		if err := writeSheet(c.Output, streams, func(out *sheet) error { return writeMatrix(ctx, out, gram) }); err != nil {
-			return err
-		}
+	if c.Check && c.Output == "" {
+		return r.print(streams.Out, c.JSON)
+	}
+	gram, err := accel.Gram(ctx, recipe.Kernel, x, accel.Options{Backend: o.Backend, Precision: o.Precision, Threads: o.Threads})
+	if err != nil {
+		return err
+	}
+	fill := func(out *sheet) error { return writeMatrix(ctx, out, gram) }
+	if toStdout {
+		return writeSheet(streams.Out, fill)
 	}
 	if !c.Check && !c.JSON {
-		return nil
+		r = nil
 	}
-	return r.print(streams.Out, c.JSON)
+	return deliver(ctx, streams, r, c.JSON, sheetFile(c.Output, fill)...)
 }
 
 func writeMatrix(ctx context.Context, out *sheet, m mat.Symmetric) error {

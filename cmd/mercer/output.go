@@ -1,18 +1,26 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 
-	"github.com/mercer-go/mercer/internal/atomicfile"
 	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/internal/outfile"
+	"github.com/mercer-go/mercer/internal/parse"
 )
 
-// checkOutput refuses, before any long work, a file that cannot be written or
-// that would replace one of the others. An empty path is no file.
-func checkOutput(path string, others ...string) error {
+// checkOutput refuses, before any long work, a file that cannot be written or that would
+// replace one of another kind, or one of the others, which may be folders of data. An empty path is no file.
+func checkOutput(path string, kind outfile.Kind, others ...string) error {
 	if path == "" {
 		return nil
 	}
@@ -22,10 +30,10 @@ func checkOutput(path string, others ...string) error {
 	if dir, err := os.Stat(filepath.Dir(path)); err != nil || !dir.IsDir() {
 		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))
 	}
-	if slices.ContainsFunc(others, func(other string) bool { return replaces(path, other) }) {
+	if slices.ContainsFunc(parse.DataFiles(others...), func(other string) bool { return replaces(path, other) }) {
 		return command.Usagef("writing %s would replace a file that this command also uses: choose another name", path)
 	}
-	return atomicfile.Check(path)
+	return outfile.Check(path, kind)
 }
 
 // replaces reports whether writing to path would destroy other, which may be standard input or another output.
@@ -41,4 +49,57 @@ func replaces(path, other string) bool {
 		in, err = os.Stdin.Stat()
 	}
 	return err == nil && out.Mode().IsRegular() && os.SameFile(in, out)
+}
+
+// deliver writes the files and prints the report. The files are put in place last,
+// so that a run which fails, even only to print, leaves the earlier ones as they were.
+// A nil report is none.
+func deliver(ctx context.Context, streams command.Streams, r report, asJSON bool, files ...outfile.File) error {
+	return outfile.WriteIf(func() error { return cmp.Or(printBeside(streams, r, asJSON, files...), ctx.Err()) }, files...)
+}
+
+// printBeside prints a report, to standard error if one of the files is standard output.
+func printBeside(streams command.Streams, r report, asJSON bool, files ...outfile.File) error {
+	if r == nil {
+		return nil
+	}
+	out := streams.Out
+	if slices.ContainsFunc(files, func(f outfile.File) bool { return outfile.IsStdout(f.Path) }) {
+		out = streams.Err
+	}
+	// One write gets all of it into a pipe, however little the reader wants. A pipe that is
+	// already closed must give an error, and not a signal that leaves temporary files behind.
+	var text bytes.Buffer
+	if err := r.print(&text, asJSON); err != nil {
+		return err
+	}
+	signal.Ignore(syscall.SIGPIPE)
+	if _, err := text.WriteTo(out); err != nil {
+		return fmt.Errorf("cannot print the summary, so no file is written: %w", err)
+	}
+	return nil
+}
+
+// finish is deliver for the result of a fit, of which only the report is wanted if it did not converge.
+func finish(ctx context.Context, streams command.Streams, r report, asJSON bool, unconverged error, files ...outfile.File) error {
+	if unconverged == nil {
+		return deliver(ctx, streams, r, asJSON, files...)
+	}
+	if len(files) > 0 {
+		unconverged = fmt.Errorf("%w\n%s is not written: to accept a rougher fit, raise --tol", unconverged, files[0].Path)
+	}
+	return errors.Join(printBeside(streams, r, asJSON, files...), unconverged)
+}
+
+// sheetFile returns the CSV file that fill writes, or none for an empty path.
+func sheetFile(path string, fill func(*sheet) error) []outfile.File {
+	if path == "" {
+		return nil
+	}
+	return []outfile.File{{Path: path, Kind: outfile.CSV, Content: func(w io.Writer) error { return writeSheet(w, fill) }}}
+}
+
+func writeSheet(w io.Writer, fill func(*sheet) error) error {
+	out := newSheet(w)
+	return cmp.Or(fill(out), out.flush())
 }

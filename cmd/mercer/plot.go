@@ -11,6 +11,7 @@ import (
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/command"
 	"github.com/mercer-go/mercer/internal/figure"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/pipeline"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -45,7 +46,7 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) error {
 	if _, err := figure.FormatOf(c.Output); err != nil {
 		return command.Usagef("%w", err)
 	}
-	model, err := c.load(c.Output)
+	model, err := c.load(c.Output, outfile.Picture)
 	if err != nil {
 		return err
 	}
@@ -173,27 +174,26 @@ func (s *scene) confusion() (figure.Panel, error) {
 		return nil, errNoTarget
 	}
 	var truth, predicted []string
-	right := 0
 	for i, label := range s.batch.Labels {
 		if label != "" {
 			truth, predicted = append(truth, label), append(predicted, s.batch.Answers[i].Label)
 		}
-		if label == s.batch.Answers[i].Label {
-			right++
-		}
 	}
-	c := figure.Confusion{Title: s.title(fmt.Sprintf("%d of %d right", right, len(truth)))}
+	total := newTally(s.info.Classes)
+	total.add(s.batch)
+	c := figure.Confusion{Title: s.title(fmt.Sprintf("%d of %d right (baseline %d)", total.right, total.labelled, total.commonest()))}
 	c.True, c.Classes = classify(truth, s.info.Classes)
 	c.Predicted, _ = classify(predicted, c.Classes)
 	return c, nil
 }
 
 func (s *scene) parity() (figure.Panel, error) {
-	var total tally
+	total := newTally(nil)
 	if total.add(s.batch); total.targets == 0 {
 		return nil, errNoTarget
 	}
-	title := s.title(fmt.Sprintf("RMSE %.4g on %d rows", math.Sqrt(total.squared/float64(total.targets)), total.targets))
+	n := float64(total.targets)
+	title := s.title(fmt.Sprintf("RMSE %.4g on %d rows (baseline %.4g)", math.Sqrt(total.squared/n), total.targets, math.Sqrt(total.variation/n)))
 	p := figure.Parity{Axes: figure.Axes{Title: title, X: "true " + s.target(), Y: "predicted " + s.target()}}
 	for i, y := range s.batch.Targets {
 		if !math.IsNaN(y) {

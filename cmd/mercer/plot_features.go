@@ -96,6 +96,16 @@ func (s *scene) valuesOf(a axis) ([]float64, error) {
 	return values, nil
 }
 
+// typical gives a record the commonest category of each column. Numbers that it leaves out take their means.
+func (s *scene) typical(r pipeline.Record) pipeline.Record {
+	for _, f := range s.info.Features {
+		if f.Categories != nil {
+			r[f.Name] = f.Fill
+		}
+	}
+	return r
+}
+
 // sliceTitle is title for a picture along some of the features.
 func (s *scene) sliceTitle(what string, shown int) string {
 	if s.info.Width > shown {
@@ -125,7 +135,7 @@ func (s *scene) boundary(ctx context.Context) (figure.Panel, error) {
 	b.Classify = func(grid *mat.Dense) (class []int, decision []float64, err error) {
 		records := make([]pipeline.Record, grid.RawMatrix().Rows)
 		for i := range records {
-			records[i] = pipeline.Record{x.name: grid.At(i, 0), y.name: grid.At(i, 1)}
+			records[i] = s.typical(pipeline.Record{x.name: grid.At(i, 0), y.name: grid.At(i, 1)})
 		}
 		answers, err := s.model.PredictRecords(ctx, records, pipeline.Decision)
 		for i := 0; i < len(answers) && len(classes) == 2; i++ {
@@ -157,7 +167,7 @@ func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
 	at := floats.Span(make([]float64, samples), from, to)
 	records := make([]pipeline.Record, samples)
 	for i, v := range at {
-		records[i] = pipeline.Record{x.name: v}
+		records[i] = s.typical(pipeline.Record{x.name: v})
 	}
 	var details []pipeline.Detail
 	if s.info.Solver == pipeline.GP {

@@ -1,16 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
+	"os"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/mercer-go/mercer/internal/atomicfile"
 	"github.com/mercer-go/mercer/internal/command"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/pipeline"
 )
 
@@ -18,20 +17,46 @@ import (
 type applyFlags struct {
 	Model   string       `arg:"" help:"A model of Mercer's or LIBSVM's."`
 	Data    string       `arg:"" help:"The rows to answer for. The target may be absent."`
+	Range   string       `placeholder:"FILE" xor:"range" help:"Scale the rows for a model of LIBSVM's, as svm-scale -r FILE does."`
+	Scaled  bool         `xor:"range" help:"The rows have already been through svm-scale."`
 	Read    readFlags    `embed:"" group:"Reading"`
 	Compute computeFlags `embed:"" group:"Computing"`
 }
 
 // load returns the model, once it is known that output can be written.
-func (f *applyFlags) load(output string) (*pipeline.Model, error) {
-	if err := checkOutput(output, f.Model, f.Data, f.Read.Labels); err != nil {
+func (f *applyFlags) load(output string, kind outfile.Kind) (*pipeline.Model, error) {
+	if err := checkOutput(output, kind, f.Model, f.Data, f.Read.Labels, f.Range); err != nil {
 		return nil, err
 	}
 	model, err := pipeline.Load(f.Model)
+	if err == nil {
+		model, err = f.withRanges(model)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return model.Move(f.Compute.options(model.Fitted().Report().Precision)), nil
+}
+
+// withRanges applies --range. LIBSVM's models do not hold their scaling, so a file
+// of ranges beside one leaves it open whether the rows are still to be scaled.
+func (f *applyFlags) withRanges(model *pipeline.Model) (*pipeline.Model, error) {
+	if f.Range == "" {
+		beside := f.Model + rangeSuffix
+		if _, err := os.Stat(beside); err == nil && !f.Scaled && model.Fitted().Report().Method == "libsvm" {
+			return nil, fmt.Errorf("%s lies beside the model, which so takes scaled rows: have them scaled (--range %[1]s), or say that they already are (--scaled)", beside)
+		}
+		return model, nil
+	}
+	file, err := os.Open(f.Range)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if model, err = model.WithRanges(file); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Range, err)
+	}
+	return model, nil
 }
 
 type predictCommand struct {
@@ -54,7 +79,7 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 	if c.JSON && c.Output == "" {
 		return command.Usagef("--json needs -o, since the answers would share standard output with it")
 	}
-	model, err := c.load(c.Output)
+	model, err := c.load(c.Output, outfile.CSV)
 	if err != nil {
 		return err
 	}
@@ -68,11 +93,12 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 	const mostNotes = 3 // since every batch of a long file may have its own
 	var (
 		noted   int
-		total   = tally{classes: model.Info().Classes}
+		classes = model.Info().Classes
+		total   = newTally(classes)
 		elapsed time.Duration
 		bar     = command.NewBar(streams.Err)
 	)
-	err = writeSheet(c.Output, streams, func(out *sheet) error {
+	fill := func(out *sheet) error {
 		defer bar.Clear()
 		options, path := c.Read.options(ctx, c.Data, streams)
 		for data, err := range model.ReadOptions(options).Stream(ctx, path) {
@@ -90,7 +116,7 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 				noted += len(batch.Notes)
 			}
 			if total.rows == 0 {
-				out.text(answerHeadings(batch.Answers[0], total.classes, c.Std)...)
+				out.text(answerHeadings(batch.Answers[0], classes, c.Std)...)
 				_ = out.endRow() // an error shows again on the next row
 			}
 			for _, a := range batch.Answers {
@@ -103,27 +129,19 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 			}
 		}
 		return nil
-	})
-	if err != nil {
-		return err
 	}
-	note(streams, total.notes()...)
-	if !c.JSON {
-		return nil
+	files := sheetFile(c.Output, fill)
+	if files == nil {
+		if err := writeSheet(streams.Out, fill); err != nil {
+			return err
+		}
 	}
-	return append(report{{"n", total.rows}, {"predict_seconds", elapsed.Seconds()}}, total.scores()...).print(streams.Out, true)
-}
-
-// writeSheet has fill write CSV to the file at path or, if that is empty, to standard output.
-func writeSheet(path string, streams command.Streams, fill func(*sheet) error) error {
-	write := func(w io.Writer) error {
-		out := newSheet(w)
-		return cmp.Or(fill(out), out.flush())
-	}
-	if path == "" {
-		return write(streams.Out)
-	}
-	return atomicfile.Write(path, write)
+	return outfile.WriteIf(func() error {
+		if note(streams, total.notes()...); !c.JSON {
+			return nil
+		}
+		return printBeside(streams, append(report{{"n", total.rows}, {"predict_seconds", elapsed.Seconds()}}, total.scores()...), true, files...)
+	}, files...)
 }
 
 // answerHeadings names the cells that sheet.answer writes for answers like a.

@@ -32,7 +32,7 @@ func TestPublicDataFromFitToPredict(t *testing.T) {
 		{"tables/kin40k.csv", "", "krr --method nystrom --centers 300", "r2", 0.5},
 		{"tables/protein.csv", "", "krr --method nystrom --centers 300", "r2", 0.35},
 		{"tables/mnist_5k.csv", "", "svc", "accuracy", 0.95},
-		{"tables/mauna.txt", "", "spline --na -99.99", "r2", 0.999},
+		{"tables/mauna.txt", "", "spline", "r2", 0.999},
 		{"strings/splice.csv", "", "svc --target class --sequence sequence --kernel weighted_degree(degree=3)", "accuracy", 0.97},
 		{"strings/EP300.train.fasta", "strings/EP300.test.fasta", "svc", "accuracy", 0.85},
 		{"graphs/MUTAG", "", "svc -c 10", "accuracy", 0.88},
@@ -53,12 +53,12 @@ func TestPublicDataFromFitToPredict(t *testing.T) {
 // The figures are LIBSVM's, and those of its practical guide.
 func TestLIBSVMsAnswers(t *testing.T) {
 	f := newFolder(t)
-	heart := f.json("fit svc @ --tol 1e-6 -o model", realdata.Path(t, "libsvm/heart_scale"))
+	heart := f.json("fit svc @ -k rbf(gamma=auto) --tol 1e-6 -o model", realdata.Path(t, "libsvm/heart_scale"))
 	f.wantNear("the objective", heart.number("objective"), -100.877292, 1e-4)
 	f.wantNear("the support vectors", heart.number("support_vectors"), 132, 0)
 
 	train, test := realdata.Path(t, "libsvm/svmguide1"), realdata.Path(t, "libsvm/svmguide1.t")
-	for flags, want := range map[string]float64{"": 0.66925, "--scale range": 0.9615, "--scale range -c 2 -k rbf(gamma=2)": 0.96875} {
+	for flags, want := range map[string]float64{"-k rbf(gamma=auto)": 0.66925, "--scale range -k rbf(gamma=auto)": 0.9615, "--scale range -c 2 -k rbf(gamma=2)": 0.96875} {
 		f.run("fit svc @ -o model "+flags, train)
 		f.wantNear("the accuracy with "+flags, f.json("predict model @ -o out", test).number("accuracy"), want, 0.0005)
 	}
@@ -88,8 +88,8 @@ func TestModelsThatLIBSVMWrote(t *testing.T) {
 func TestMaunaLoa(t *testing.T) {
 	const kernel = "2500*rbf(lengthscale=50)+4*rbf(lengthscale=100)*periodic(period=fixed(1),lengthscale=1)+0.25*rq(alpha=1,lengthscale=1)+0.01*rbf(lengthscale=0.1)"
 	mauna, f := realdata.Path(t, "tables/mauna.txt"), newFolder(t)
-	f.wantText(f.run("fit spline @ -o model", mauna).err, "-99.99", "--na")
-	f.run("fit spline @ --na -99.99 --lambda 1 -o model", mauna)
+	f.wantText(f.run("fit spline @ -o model", mauna).err, "-99.99", "read as missing")
+	f.run("fit spline @ --lambda 1 -o model", mauna)
 	f.stdin = "1980\n"
 	f.wantNear("the spline", number(table(f.run("predict model -").out)[1][0]), 337.73516045, 1e-6)
 

@@ -32,6 +32,14 @@ func (r *report) add(name string, value any) {
 	*r = append(*r, field{name, value})
 }
 
+// addScore appends a score, unless it is NaN, with what a constant answer scores.
+func (r *report) addScore(name string, score, baseline float64) {
+	if !math.IsNaN(score) {
+		r.add(name, score)
+		r.add("baseline_"+name, baseline)
+	}
+}
+
 // addNonZero is add for a number that is 0 where it does not apply.
 func addNonZero[T int | float64](r *report, name string, value T) {
 	if value != 0 {

@@ -69,6 +69,9 @@ func describe(model *pipeline.Model) report {
 	addNonZero(&r, "residual", fit.Residual)
 	addNonZero(&r, "jitter", fit.Jitter)
 	r.add("converged", fit.Converged)
+	if fit.Warning != "" {
+		r.add("warning", fit.Warning)
+	}
 	return r
 }
 

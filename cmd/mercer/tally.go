@@ -2,24 +2,37 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/mercer-go/mercer/pipeline"
+	"github.com/mercer-go/mercer/solvers"
 )
 
 // tally scores a stream of answers in constant memory.
 type tally struct {
-	classes []string
-	rows    int
+	rows int
 
 	filled, unseen int // cells
 
-	labelled, foreign, right int // rows with a label; with one the model lacks; with the predicted one
+	labelled, foreign, right int            // rows with a label; with one the model lacks; with the predicted one
+	counts                   map[string]int // of the labels that the model has
 
 	targets           int
 	squared, absolute float64 // sums of errors
 	mean, variation   float64 // of the targets, by Welford's recurrence
+	// Every 2^thinning-th target stands for them all in the baseline's absolute error, which needs their median.
+	sample   []float64
+	thinning int
+}
+
+func newTally(classes []string) *tally {
+	t := &tally{counts: map[string]int{}}
+	for _, class := range classes {
+		t.counts[class] = 0
+	}
+	return t
 }
 
 func (t *tally) add(b *pipeline.Batch) {
@@ -27,12 +40,15 @@ func (t *tally) add(b *pipeline.Batch) {
 	t.filled += b.Filled
 	t.unseen += b.Unseen
 	for i, label := range b.Labels {
-		if label == "" || t.classes == nil {
+		if label == "" || len(t.counts) == 0 {
 			continue
 		}
 		if t.labelled++; label == b.Answers[i].Label {
 			t.right++
-		} else if !slices.Contains(t.classes, label) {
+		}
+		if _, known := t.counts[label]; known {
+			t.counts[label]++
+		} else {
 			t.foreign++
 		}
 	}
@@ -40,6 +56,7 @@ func (t *tally) add(b *pipeline.Batch) {
 		if math.IsNaN(y) {
 			continue
 		}
+		t.keep(y)
 		t.targets++
 		miss, step := y-b.Answers[i].Value, y-t.mean
 		t.squared += miss * miss
@@ -49,17 +66,34 @@ func (t *tally) add(b *pipeline.Batch) {
 	}
 }
 
+func (t *tally) keep(y float64) {
+	const largest = 1 << 20
+	if len(t.sample) == largest {
+		for i := range largest / 2 {
+			t.sample[i] = t.sample[2*i]
+		}
+		t.sample, t.thinning = t.sample[:largest/2], t.thinning+1
+	}
+	if t.targets%(1<<t.thinning) == 0 {
+		t.sample = append(t.sample, y)
+	}
+}
+
+// commonest returns how many rows always answering one class would get right.
+func (t *tally) commonest() int { return slices.Max(append(slices.Collect(maps.Values(t.counts)), 0)) }
+
 // scores is empty where the labels are all placeholders, as in a LIBSVM file of unknowns.
 func (t *tally) scores() (r report) {
-	if t.labelled > t.foreign {
-		r.add("accuracy", float64(t.right)/float64(t.labelled))
+	if n := float64(t.labelled); t.labelled > t.foreign {
+		r.addScore("accuracy", float64(t.right)/n, float64(t.commonest())/n)
 	}
 	if n := float64(t.targets); n > 0 {
-		r.add("rmse", math.Sqrt(t.squared/n))
-		r.add("mae", t.absolute/n)
+		baseline, _ := solvers.Baseline(t.sample, nil) // finite targets cannot fail
+		r.addScore("rmse", math.Sqrt(t.squared/n), math.Sqrt(t.variation/n))
+		r.addScore("mae", t.absolute/n, baseline.MAE)
 	}
 	if t.variation > 0 {
-		r.add("r2", 1-t.squared/t.variation)
+		r.addScore("r2", 1-t.squared/t.variation, 0)
 	}
 	return r
 }
@@ -73,7 +107,8 @@ func (t *tally) notes() (notes []string) {
 	add(t.filled, "missing values filled from the training data: %d", t.filled)
 	add(t.unseen, "values of a category that training never saw, which match none: %d", t.unseen)
 	add(t.foreign, "rows whose label is not one of the model's classes: %d", t.foreign)
-	add(t.labelled-t.foreign, "accuracy %.6g%% (%d of %d)", 100*float64(t.right)/float64(t.labelled), t.right, t.labelled)
+	add(t.labelled-t.foreign, "accuracy %.6g%% (%d of %d), beside a baseline of %.6g%% for a constant answer",
+		100*float64(t.right)/float64(t.labelled), t.right, t.labelled, 100*float64(t.commonest())/float64(t.labelled))
 	add(t.targets, "%s on %d rows", cell(t.scores()), t.targets)
 	return notes
 }

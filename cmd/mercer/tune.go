@@ -13,6 +13,7 @@ import (
 
 	"github.com/mercer-go/mercer/internal/command"
 	"github.com/mercer-go/mercer/internal/figure"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/pipeline"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -38,7 +39,7 @@ func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) error {
 		return command.Usagef("%w", err)
 	}
 	inputs := c.inputs(c.Split.Groups)
-	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, inputs...), checkOutput(c.Plot, append(inputs, c.Output)...)); err != nil {
+	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, outfile.Model, inputs...), checkOutput(c.Plot, outfile.Picture, append(inputs, c.Output)...)); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)
@@ -56,18 +57,20 @@ func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) error {
 	if bar.Clear(); t == nil {
 		return unconverged
 	}
+	noteCopies(streams, &t.Validation)
 	note(streams, searchNotes(t)...)
-	r := describe(t.Model)
-	r = append(r, report{{"best", sorted(t.Best.Settings)}, {"metric", string(t.Metric)}, {"score", t.Best.Score}, {"tune_seconds", elapsed.Seconds()}}...)
+	r := append(withLeftOut(describe(t.Model), problem), report{{"best", sorted(t.Best.Settings)}, {"metric", string(t.Metric)}}...)
+	r.addScore("score", t.Best.Score, t.Metric.Of(t.Validation.Baseline))
+	r.add("tune_seconds", elapsed.Seconds())
 	if c.JSON {
-		r.add("scores", describeScores(t.Validation.Scores))
+		r.add("scores", describeScores(&t.Validation))
 		r.add("trials", describeTrials(t.Trials))
 	}
-	err = c.save(streams, t.Model, c.Output, r, unconverged)
+	files := []outfile.File{c.modelFile(c.Output, t.Model)}
 	if c.Plot != "" {
-		err = cmp.Or(err, figure.Save(c.Plot, 1, heatmap(t)))
+		files = append(files, figure.File(c.Plot, 1, heatmap(t)))
 	}
-	return err
+	return finish(ctx, streams, r, c.JSON, unconverged, files...)
 }
 
 func describeTrials(trials []pipeline.Trial) (rows []report) {
@@ -117,7 +120,7 @@ func heatmap(t *pipeline.Tuning) figure.Heatmap {
 	down, across, others := min(names[0], names[1]), max(names[0], names[1]), names[2:]
 
 	h := figure.Heatmap{
-		Axes:     figure.Axes{Title: "Cross-validated " + string(t.Metric), X: symbol(across), Y: symbol(down)},
+		Axes:     figure.Axes{Title: fmt.Sprintf("Cross-validated %s (baseline %.3g)", t.Metric, t.Metric.Of(t.Validation.Baseline)), X: symbol(across), Y: symbol(down)},
 		Rows:     ticks(tried[down]),
 		Columns:  ticks(tried[across]),
 		Quantity: string(t.Metric), LowerIsBetter: slices.Contains([]solvers.Metric{solvers.ByRMSE, solvers.ByMAE, solvers.ByLogLoss}, t.Metric),

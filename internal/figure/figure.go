@@ -17,7 +17,7 @@ import (
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/mercer-go/mercer/internal/atomicfile"
+	"github.com/mercer-go/mercer/internal/outfile"
 )
 
 // Panel is one plot: a Scatter, Space, Boundary, Curve, Parity, Heatmap or Confusion.
@@ -57,11 +57,18 @@ const (
 
 // Save draws the panels as Write does, in the format that the file's name asks for.
 func Save(path string, columns int, panels ...Panel) error {
-	format, err := FormatOf(path)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, func(w io.Writer) error { return Write(w, format, columns, panels...) })
+	return outfile.Write(File(path, columns, panels...))
+}
+
+// File returns what [Save] writes.
+func File(path string, columns int, panels ...Panel) outfile.File {
+	return outfile.File{Path: path, Kind: outfile.Picture, Content: func(w io.Writer) error {
+		format, err := FormatOf(path)
+		if err != nil {
+			return err
+		}
+		return Write(w, format, columns, panels...)
+	}}
 }
 
 // Write draws the panels in rows of the given number of columns, with one

@@ -2,10 +2,12 @@ package libsvm
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,9 +23,17 @@ const maxLineBytes = 256 << 20
 func Read(r io.Reader, zeroBased bool) (*Model, error) {
 	p := &parser{Model: Model{ZeroBased: zeroBased}, lines: bufio.NewScanner(r)}
 	p.lines.Buffer(nil, maxLineBytes)
+	p.lines.Split(func(text []byte, atEnd bool) (int, []byte, error) {
+		n, line, err := bufio.ScanLines(text, atEnd)
+		p.unended = p.unended || n > 0 && text[n-1] != '\n' && len(bytes.TrimSpace(line)) > 0
+		return n, line, err
+	})
 	p.header()
 	if p.err == nil {
 		p.body()
+	}
+	if p.err == nil && p.looksCut() {
+		p.failf("the line is short and has no end, so the file seems to be cut: if it is whole, add a line end")
 	}
 	if err := p.lines.Err(); errors.Is(err, bufio.ErrTooLong) {
 		p.line, p.err = p.line+1, fmt.Errorf("it is longer than %d MiB", maxLineBytes>>20)
@@ -41,9 +51,21 @@ type parser struct {
 	Model
 	classes, vectors int
 
-	lines *bufio.Scanner
-	line  int
-	err   error
+	lines   *bufio.Scanner
+	line    int
+	unended bool // the last line has no line end
+	err     error
+}
+
+// looksCut reports whether the file seems to have lost the end of its last line. The format has
+// no checksum, and editors drop line ends, so that line must also stop before every other vector does.
+func (p *parser) looksCut() bool {
+	end := func(vector int) int32 {
+		index, _ := p.Vectors.Row(vector)
+		return slices.Max(append(slices.Clip(index), -1))
+	}
+	last := p.vectors - 1
+	return p.unended && last > 0 && !slices.ContainsFunc(points.Range(0, last), func(i int) bool { return end(i) <= end(last) })
 }
 
 func (p *parser) failf(format string, args ...any) {

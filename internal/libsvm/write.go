@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 )
 
@@ -29,6 +30,9 @@ func (m *Model) Write(w io.Writer) error {
 			line = appendNumber(line, m.Coefficients.Row(r)[i])
 		}
 		index, value := m.Vectors.Row(i)
+		if i == 0 {
+			index, value = m.withEnds(index, value)
+		}
 		for k, j := range index {
 			line = strconv.AppendInt(line, int64(j)+int64(m.firstIndex()), 10)
 			line = appendNumber(append(line, ':'), value[k])
@@ -37,6 +41,19 @@ func (m *Model) Write(w io.Writer) error {
 		out.Write(line) //nolint:errcheck // Flush reports it
 	}
 	return out.Flush()
+}
+
+// withEnds adds zeros to a vector at the last index and at index 0, where no vector
+// has them, since nothing else in the file says how many features there are or how they count.
+func (m *Model) withEnds(index []int32, value []float64) ([]int32, []float64) {
+	last := int32(m.Vectors.Cols - 1)
+	if last >= 0 && !slices.Contains(m.Vectors.Index, last) {
+		index, value = append(slices.Clip(index), last), append(slices.Clip(value), 0)
+	}
+	if m.ZeroBased && last > 0 && !slices.Contains(m.Vectors.Index, 0) {
+		index, value = append([]int32{0}, index...), append([]float64{0}, value...)
+	}
+	return index, value
 }
 
 // appendNumber appends v and a space.

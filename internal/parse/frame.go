@@ -2,14 +2,13 @@
 package parse
 
 import (
-	"cmp"
 	"image"
 	"maps"
+	"math"
 	"slices"
 	"sort"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/internal/scan"
@@ -22,24 +21,42 @@ type Frame struct {
 	Points  points.Set
 	Numbers []float64 // row-major, Schema.Numeric to a row; NaN where missing or stray
 	Texts   []Cells
-	// Strays holds, by column, the first cell of a numeric column that is not a number.
-	Strays map[int]error
-	// Blank is the first skipped line that could be a row of missing values, and
-	// Hash the first row that could be a comment. Either is 0 if there is none.
-	Blank, Hash int
+	Notes   []string
+	// Faults holds, by column, the first cell that cannot be taken as a number.
+	Faults map[int]Fault
 
-	lines []lineMark
-	files []string // of each row, where it has its own
+	emptyTail []int    // the lines of empty rows after the last one here, which count only if more rows follow
+	labelled  []marked // the rows that a word such as "Total" marks
+	lines     []lineMark
+	files     []string // of each row, where it has its own
+}
+
+// Fault is what is wrong with a cell.
+type Fault struct {
+	Row int
+	Err error
+}
+
+// Fail records a fault of a column, unless it has one.
+func (f *Frame) Fail(row, column int, err error) {
+	if f.Faults == nil {
+		f.Faults = map[int]Fault{}
+	}
+	if f.Faults[column].Err == nil {
+		f.Faults[column] = Fault{row, err}
+	}
 }
 
 // Schema is what the frames of one file share.
 type Schema struct {
-	File      string
-	Columns   []Column
-	Numeric   int // how many columns are stored as numbers
-	Header    bool
-	Notes     []string
-	ImageSize image.Point
+	File       string
+	Columns    []Column
+	Numeric    int // how many columns are stored as numbers
+	Header     bool
+	RowNames   bool // the first field was left out
+	Separator  byte
+	ImageSize  image.Point
+	NodeLabels bool
 	Syntax
 }
 
@@ -69,9 +86,27 @@ func (s *Schema) Find(name string) int {
 	return k - 1
 }
 
+// Names returns the name of each column.
+func (s *Schema) Names() []string {
+	names := make([]string, len(s.Columns))
+	for j, c := range s.Columns {
+		names[j] = c.Name
+	}
+	return names
+}
+
+// Choose marks the named columns as the caller's choice of text. Names that are not here are ignored.
+func (s *Schema) Choose(names []string) {
+	for _, name := range names {
+		if j := s.Find(name); j >= 0 {
+			s.Columns[j].Text, s.Columns[j].Chosen = true, true
+		}
+	}
+}
+
 // labelSchema describes a file whose only column is a label.
 func labelSchema(file string) *Schema {
-	return &Schema{File: file, Columns: []Column{{Name: "label", Text: true}}, Syntax: Syntax{Point: '.'}}
+	return &Schema{File: file, Columns: []Column{{Name: "label", Text: true}}, Syntax: NewSyntax(nil)}
 }
 
 // Cells is a column of text, stored end to end.
@@ -85,7 +120,7 @@ func (c *Cells) add(cell []byte) {
 	c.ends = append(c.ends, len(c.text))
 }
 
-// At returns cell i, which is empty if the value is missing.
+// At returns cell i, as it is written.
 func (c *Cells) At(i int) []byte {
 	if i == 0 {
 		return c.text[:c.ends[0]]
@@ -150,84 +185,23 @@ func (f *Frame) Bytes() int64 {
 	return int64(size)
 }
 
-// Join returns the rows of one or more frames of a file.
-func Join(frames []*Frame) *Frame {
-	if len(frames) == 1 {
-		return frames[0]
-	}
-	out := &Frame{Schema: frames[0].Schema, Strays: map[int]error{}}
-	out.Numbers = gather(frames, func(f *Frame) []float64 { return f.Numbers })
-	for slot := range frames[0].Texts {
-		out.Texts = append(out.Texts, Cells{
-			text: gather(frames, func(f *Frame) []byte { return f.Texts[slot].text }),
-			ends: gatherEnds(frames, 0, func(f *Frame) []int { return f.Texts[slot].ends }),
-		})
-	}
-	for _, f := range frames {
-		for _, m := range f.lines {
-			out.lines = append(out.lines, lineMark{out.Rows + m.row, m.line})
-		}
-		out.Rows += f.Rows
-	}
-	for _, f := range slices.Backward(frames) {
-		maps.Copy(out.Strays, f.Strays)
-	}
-	switch frames[0].Points.(type) {
-	case *points.Sparse:
-		out.Points = joinSparse(frames)
-	case points.Strings:
-		out.Points = points.Strings(gather(frames, func(f *Frame) []string { return f.Points.(points.Strings) }))
-	}
-	return out
+// IsEmpty reports whether every cell of a table's row is empty.
+func (f *Frame) IsEmpty(row int) bool {
+	return f.Points == nil && !slices.ContainsFunc(f.row(row), func(v float64) bool { return !math.IsNaN(v) }) &&
+		!slices.ContainsFunc(f.Texts, func(c Cells) bool { return len(c.At(row)) > 0 })
 }
 
-func joinSparse(frames []*Frame) *points.Sparse {
-	of := func(f *Frame) *points.Sparse { return f.Points.(*points.Sparse) }
-	widest := slices.MaxFunc(frames, func(a, b *Frame) int { return cmp.Compare(of(a).Cols, of(b).Cols) })
-	return &points.Sparse{
-		Cols:  of(widest).Cols,
-		Start: gatherEnds(frames, 1, func(f *Frame) []int { return of(f).Start[1:] }),
-		Index: gather(frames, func(f *Frame) []int32 { return of(f).Index }),
-		Value: gather(frames, func(f *Frame) []float64 { return of(f).Value }),
-	}
-}
+func (f *Frame) row(i int) []float64 { return f.Numbers[i*f.Numeric:][:f.Numeric] }
 
-// gather joins a part of each frame. Touching new memory costs as much as
-// parsing short numbers does, so the copies run side by side.
-func gather[E any](frames []*Frame, part func(*Frame) []E) []E {
-	const worthSharing = 1 << 12 // elements
-	n := 0
-	for _, f := range frames {
-		n += len(part(f))
-	}
-	out := make([]E, n)
-	var copies sync.WaitGroup
-	n = 0
-	for _, f := range frames {
-		to, from := out[n:], part(f)
-		if n += len(from); len(from) < worthSharing {
-			copy(to, from)
-		} else {
-			copies.Go(func() { copy(to, from) })
+// truncate keeps the first n rows of a table.
+func (f *Frame) truncate(n int) {
+	f.Rows, f.Numbers = n, f.Numbers[:n*f.Numeric]
+	for slot, c := range f.Texts {
+		size := 0
+		if n > 0 {
+			size = c.ends[n-1]
 		}
+		f.Texts[slot] = Cells{c.text[:size], c.ends[:n]}
 	}
-	copies.Wait()
-	return out
-}
-
-// gatherEnds joins offsets that each frame counts from 0, after some leading zeros.
-func gatherEnds(frames []*Frame, zeros int, part func(*Frame) []int) []int {
-	rows := 0
-	for _, f := range frames {
-		rows += f.Rows
-	}
-	out, base := make([]int, zeros, zeros+rows), 0
-	for _, f := range frames {
-		last := 0
-		for _, last = range part(f) {
-			out = append(out, base+last)
-		}
-		base += last
-	}
-	return out
+	maps.DeleteFunc(f.Faults, func(_ int, fault Fault) bool { return fault.Row >= n })
 }

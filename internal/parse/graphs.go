@@ -15,7 +15,15 @@ import (
 	"github.com/mercer-go/mercer/internal/scan"
 )
 
-const indicatorSuffix = "_graph_indicator.txt"
+// The files of a set of graphs are its name with these.
+const (
+	indicatorSuffix   = "_graph_indicator.txt"
+	edgesSuffix       = "_A.txt"
+	nodeLabelsSuffix  = "_node_labels.txt"
+	graphLabelsSuffix = "_graph_labels.txt"
+)
+
+var graphSuffixes = []string{indicatorSuffix, edgesSuffix, nodeLabelsSuffix, graphLabelsSuffix}
 
 // GraphSets returns the name of each set of graphs in the TU format among a folder's entries.
 func GraphSets(entries []fs.DirEntry) []string {
@@ -48,19 +56,19 @@ func Graphs(ctx context.Context, folder string, entries []fs.DirEntry) (*Frame, 
 	if _, err := eachLine(ctx, prefix+indicatorSuffix, r.addNode); err != nil {
 		return nil, err
 	}
-	if _, err := eachLine(ctx, prefix+"_A.txt", r.addEdge); err != nil {
+	if _, err := eachLine(ctx, prefix+edgesSuffix, r.addEdge); err != nil {
 		return nil, err
 	}
 	for i, g := range r.graphs {
 		r.graphs[i].Edges = DistinctEdges(g.Edges)
 	}
-	nodesLabelled, err := linePerItem(ctx, prefix+"_node_labels.txt", len(r.nodes), "nodes", r.labelNode)
+	nodesLabelled, err := linePerItem(ctx, prefix+nodeLabelsSuffix, len(r.nodes), "nodes", r.labelNode)
 	if err != nil {
 		return nil, err
 	}
-	f := &Frame{Schema: labelSchema(prefix + "_graph_labels.txt"), Points: r.graphs, Texts: make([]Cells, 1)}
-	if !nodesLabelled {
-		f.Notes = []string{fmt.Sprintf("there is no %s_node_labels.txt, so all nodes count as alike", prefix)}
+	f := &Frame{Schema: labelSchema(prefix + graphLabelsSuffix), Points: r.graphs, Texts: make([]Cells, 1)}
+	if f.NodeLabels = nodesLabelled; !nodesLabelled {
+		f.Notes = []string{fmt.Sprintf("there is no %s, so all nodes count as alike", prefix+nodeLabelsSuffix)}
 	}
 	labelled, err := linePerItem(ctx, f.File, len(r.graphs), "graphs", func(l line, _ int) error {
 		f.Texts[0].add(l.label())

@@ -13,6 +13,13 @@ func (l *layout) findHeader() error {
 	top := l.firstFullRow()
 	first := l.records[top]
 	isHeader, doubt := l.looksLikeHeader(first, l.records[top+1:])
+	if judge := l.Precedent.Header; judge != nil && l.isRow(first) {
+		cells := make([]string, l.width)
+		for k := range cells {
+			cells[k] = string(first.cells[k])
+		}
+		isHeader, doubt = judge(cells, isHeader && top+1 < len(l.records), doubt) // a row by itself shows nothing
+	}
 	if l.NoHeader {
 		l.dropTitle(top)
 		return nil
@@ -134,6 +141,11 @@ func (l *layout) commentedNames(r record) [][]byte {
 	if err != nil || l.width < 2 || !fits(names, l.width) || countCells(names, l.isWord) < l.width {
 		return nil
 	}
+	for k, name := range names[:l.width] { // a row of text has values that recur
+		if slices.ContainsFunc(l.records, func(r record) bool { return l.isRow(r) && bytes.Equal(r.cells[k], name) }) {
+			return nil
+		}
+	}
 	return names
 }
 
@@ -160,6 +172,9 @@ func (l *layout) looksLikeHeader(r record, below []record) (header, doubt bool) 
 	}
 	if len(below) == 0 {
 		return l.isWords(r), false
+	}
+	if header, doubt = l.numbersColumns(r, below); header || doubt {
+		return header, doubt
 	}
 	if slices.ContainsFunc(r.cells, func(c []byte) bool { return l.isWord(c) && slices.Contains(l.Text, string(c)) }) {
 		return true, false

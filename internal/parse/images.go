@@ -11,11 +11,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	_ "golang.org/x/image/bmp" // likewise
 	"golang.org/x/image/draw"
+	_ "golang.org/x/image/tiff" // likewise
+	_ "golang.org/x/image/webp" // likewise
 
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
@@ -24,7 +27,10 @@ import (
 // maxPixels bounds an image, as read and as resampled.
 const maxPixels = 1 << 26
 
-var imageSuffixes = []string{".png", ".jpg", ".jpeg", ".gif", ".bmp"}
+var imageSuffixes = []string{".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp"}
+
+// otherImage matches the name of an image in a format that is not read.
+var otherImage = regexp.MustCompile(`(?i)\.(p[bgpna]m|hei[cf]|avif|jp2|jxl|svg|ico|tga|pcx|psd|exr|dcm|fits|raw|dng|cr2|nef|(png|jpe?g|bmp|tiff?)\.(gz|bz2))$`)
 
 // NewImageRows returns a matrix with a row for each of n images.
 func NewImageRows(n int, size image.Point) (*points.Dense, error) {
@@ -111,12 +117,8 @@ func (f *Frame) listImages(folder string, entries []fs.DirEntry, label string) (
 		switch {
 		case err != nil:
 			return nil, err
-		case info.IsDir() && label == "":
-			inner, err := os.ReadDir(path)
-			if err != nil {
-				return nil, err
-			}
-			more, err := f.listImages(path, inner, e.Name())
+		case info.IsDir():
+			more, err := f.listClass(path, label)
 			if err != nil {
 				return nil, err
 			}
@@ -124,6 +126,8 @@ func (f *Frame) listImages(folder string, entries []fs.DirEntry, label string) (
 		case info.Mode().IsRegular() && slices.Contains(imageSuffixes, strings.ToLower(filepath.Ext(path))):
 			f.files = append(f.files, path)
 			f.Texts[0].add([]byte(label))
+		case otherImage.MatchString(path):
+			return nil, fmt.Errorf("%s: this is no readable image: convert it to one of %s", path, strings.Join(imageSuffixes, " "))
 		default:
 			passed = append(passed, path)
 		}
@@ -131,7 +135,24 @@ func (f *Frame) listImages(folder string, entries []fs.DirEntry, label string) (
 	return passed, nil
 }
 
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
+// listClass is listImages for a subfolder. outer is the class that it lies in, if any.
+func (f *Frame) listClass(folder, outer string) (passed []string, err error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	before := len(f.files)
+	passed, err = f.listImages(folder, entries, filepath.Base(folder))
+	switch found := len(f.files) > before; {
+	case err != nil:
+		return nil, err
+	case found && outer != "":
+		return nil, fmt.Errorf("%s: these images lie in a folder within the class %q: move them up, or name the folder that holds the classes", folder, outer)
+	case !found && outer == "" && len(passed) > 0:
+		return nil, fmt.Errorf("%s: the class has no readable image (%s): convert its files, or move the folder away", folder, strings.Join(imageSuffixes, " "))
+	}
+	return passed, nil
+}
 
 // decodeImage checks the size that a file claims before it allocates the pixels.
 func decodeImage(path string) (image.Image, error) {

@@ -2,9 +2,10 @@ package parse
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/mercer-go/mercer/internal/scan"
@@ -17,6 +18,7 @@ type layout struct {
 	head    []byte
 	start   scan.Position // of head
 	sep     separator
+	hashes  bool // lines that begin with "#" are rows
 	width   int
 	records []record // in the end, only rows of data
 	header  *record
@@ -26,12 +28,13 @@ type layout struct {
 // learnLayout returns the parser for the table that begins with head, and how many bytes precede its rows.
 func learnLayout(head []byte, start scan.Position, o TableOptions) (*table, int, error) {
 	const judged = 1000 // records
-	l := &layout{TableOptions: o, Syntax: newSyntax(o.Missing), head: head, start: start, sep: separator(o.Separator)}
+	l := &layout{TableOptions: o, Syntax: NewSyntax(o.Missing), head: head, start: start, sep: separator(o.Separator)}
+	l.hashes = o.NoComments || !o.Comments && hashBeginsRows(head)
 	if l.sep == 0 {
-		l.sep = guessSeparator(head, o.Decimal)
+		l.sep = l.guessSeparator()
 	}
-	l.records = sample(head, l.sep, judged)
-	for _, step := range []func() error{l.findWidth, l.findHeader, l.findDecimalMark} {
+	l.records = sample(head, l.sep, l.hashes, judged)
+	for _, step := range []func() error{l.findWidth, l.findHeader} {
 		if len(l.records) == 0 {
 			break
 		}
@@ -43,9 +46,13 @@ func learnLayout(head []byte, start scan.Position, o TableOptions) (*table, int,
 		return nil, 0, NoRows(start.File)
 	}
 	t, err := l.table()
+	if err == nil {
+		err = l.findDecimalMark(t)
+	}
 	if err != nil {
 		return nil, 0, err
 	}
+	t.notes = l.notes
 	return t, l.firstRow(t), nil
 }
 
@@ -56,12 +63,16 @@ func (l *layout) firstRow(t *table) int {
 		return l.header.end
 	}
 	start := l.records[0].offset
-	for start > 0 {
-		above := bytes.LastIndexByte(l.head[:start-1], '\n') + 1
-		if line := l.head[above:start]; line[0] != '#' || t.isComment(line) {
+	for at := start; at > 0; {
+		line := l.head[bytes.LastIndexByte(l.head[:at-1], '\n')+1 : at]
+		isHashRow := line[0] == '#' && t.judgeHash(line) != hashComment
+		if !isHashRow && !(t.sep.blank(line) && t.couldBeRow(line)) {
 			break
 		}
-		start = above
+		// Empty rows below a title only set it apart.
+		if at -= len(line); isHashRow || at == 0 {
+			start = at
+		}
 	}
 	return start
 }
@@ -113,49 +124,18 @@ func (l *layout) census(records []record) [][3]int {
 
 func mostlyNumbers(count [3]int) bool { return count[numeric] > 0 && count[numeric] >= count[word] }
 
-// findDecimalMark chooses the mark under which more cells are numbers.
-func (l *layout) findDecimalMark() error {
-	if l.Decimal != 0 {
-		l.Point, l.grouping = l.Decimal, true
-		return nil
-	}
-	var points, commas int
-	var doubt error
-	var dotted []byte
-	for _, r := range l.records {
-		for j, cell := range r.cells {
-			if !bytes.ContainsAny(cell, ".,") || slices.Contains(l.Missing, string(cell)) {
-				continue
-			}
-			_, byPoint := withPoint.Number(cell)
-			_, byComma := withComma.Number(cell)
-			points += count(byPoint && !byComma)
-			commas += count(byComma && !byPoint)
-			switch {
-			case !byPoint || !byComma:
-			case bytes.IndexByte(cell, ',') < 0:
-				dotted = cell
-			case doubt == nil:
-				doubt = l.at(r, j+1).Errorf("the comma in %s could be a decimal mark or set thousands apart: name the decimal mark (--decimal)", scan.Quote(cell))
-			}
-		}
-	}
-	switch {
-	case points == 0 && commas == 0 && doubt != nil && l.sep != ';':
-		return doubt
-	case commas > points || points == 0 && doubt != nil:
-		l.Point = ','
-		l.notef("numbers are read with a decimal comma")
-	case points == 0 && dotted != nil && l.sep == ';':
-		l.notef("%s is read with a decimal point: if it sets thousands apart, name the decimal mark (--decimal)", scan.Quote(dotted))
-	}
-	l.grouping = points+commas > 0
-	return nil
-}
-
 // table names and types the columns.
 func (l *layout) table() (*table, error) {
-	t := &table{Schema: &Schema{File: l.start.File, Header: l.header != nil, Syntax: l.Syntax}, sep: l.sep, fields: make([]field, l.width)}
+	if n := len(l.Names) + count(l.RowNames); l.Names != nil && n != l.width {
+		return nil, l.at(l.records[0], 0).Errorf("the rows have %d cells, and %d columns are named (--columns)", l.width, n)
+	}
+	t := &table{
+		Schema: &Schema{File: l.start.File, Header: l.header != nil || l.Names != nil, Separator: byte(l.sep), Syntax: l.Syntax},
+		sep:    l.sep, fields: make([]field, l.width), comments: l.Comments, noComments: l.NoComments, spaced: l.isSpaced(), firsts: map[string]bool{},
+	}
+	if l.sep == '\t' {
+		t.tabs = usualTabs(l.head)
+	}
 	counts := l.census(l.records)
 	taken := map[string]bool{}
 	for k := range t.fields {
@@ -163,6 +143,7 @@ func (l *layout) table() (*table, error) {
 		unnamed := t.Header && name == ""
 		if k == 0 && l.width > 1 && (l.RowNames || unnamed || name == "Unnamed: 0") {
 			l.notef("column 1 is taken for row names and left out")
+			t.RowNames = true
 			continue
 		}
 		if unnamed && counts[k][numeric]+counts[k][word] == 0 {
@@ -172,11 +153,12 @@ func (l *layout) table() (*table, error) {
 		if name == "" {
 			name = strconv.Itoa(len(t.Columns) + 1)
 		}
+		names := *cmp.Or(l.header, &l.records[0])
 		if !utf8.ValidString(name) {
-			return nil, notUTF8(l.at(*l.header, k+1), []byte(name))
+			return nil, notUTF8(l.at(names, k+1), []byte(name))
 		}
 		if taken[name] {
-			return nil, l.at(*l.header, k+1).Errorf("two columns are named %s: rename one, or say that there is no header (--no-header)", scan.Quote(name))
+			return nil, l.at(names, k+1).Errorf("two columns are named %s: rename one, or say that there is no header (--no-header)", scan.Quote(name))
 		}
 		taken[name] = true
 		t.Columns = append(t.Columns, Column{Name: name, Field: k, Text: !mostlyNumbers(counts[k])})
@@ -184,21 +166,46 @@ func (l *layout) table() (*table, error) {
 	if len(t.Columns) == 0 {
 		return nil, NoRows(t.File)
 	}
-	for _, name := range l.Text {
-		if j := t.Find(name); j >= 0 {
-			t.Columns[j].Text, t.Columns[j].Chosen = true, true
-		}
-	}
+	l.chooseText(t)
 	for j := range t.Columns {
 		if c := &t.Columns[j]; c.Text {
-			c.Slot, t.fields[c.Field] = j-t.Numeric, field{asText, j, l.share(c.Field)}
+			c.Slot, t.fields[c.Field] = j-t.Numeric, field{store: asText, column: j, share: l.share(c.Field)}
 		} else {
 			c.Slot, t.fields[c.Field] = t.Numeric, field{store: asNumber, column: j}
 			t.Numeric++
 		}
 	}
-	t.Notes = l.notes
+	for _, r := range l.records {
+		if l.isRow(r) {
+			t.firsts[string(r.cells[0])] = true
+		}
+	}
 	return t, nil
+}
+
+// chooseText has the columns whose spelling matters kept as text.
+func (l *layout) chooseText(t *table) {
+	t.Choose(l.Text)
+	if l.Precedent.Text != nil {
+		for _, j := range l.Precedent.Text(t.Names(), t.Header, t.RowNames) {
+			t.Columns[j].Text = true
+		}
+	}
+}
+
+// isSpaced reports whether a blank line follows every row, so that it stands for no missing value.
+func (l *layout) isSpaced() bool {
+	const fewest = 3 // records, counting a header
+	records := l.records
+	if l.header != nil {
+		records = append([]record{*l.header}, records...)
+	}
+	for i, r := range records[1:] {
+		if r.offset == records[i].end {
+			return false
+		}
+	}
+	return len(records) >= fewest
 }
 
 // share returns the part of the sampled rows' bytes that field k takes.
@@ -214,6 +221,12 @@ func (l *layout) share(k int) float64 {
 
 // name returns what the header calls field k. A header may leave out the row names.
 func (l *layout) name(k int) string {
+	if l.Names != nil {
+		if k -= count(l.RowNames); k < 0 {
+			return ""
+		}
+		return strings.TrimSpace(l.Names[k])
+	}
 	if l.header == nil {
 		return ""
 	}

@@ -6,8 +6,9 @@ import (
 	"context"
 	"iter"
 	"math"
-	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/mercer-go/mercer/internal/points"
@@ -17,47 +18,55 @@ import (
 // MaxIndex keeps the number of columns of a sparse set within an int32.
 const MaxIndex = math.MaxInt32 - 1
 
-var libsvmRow = regexp.MustCompile(`^[ \t]*([-+\d.][-+\d.,eE]*[ \t]+(qid:\d+[ \t]+)?|[^\s,;]+[ \t]+)?\d+:[^\s:,;]*([ \t]+[^\s:]*:|[ \t]*(#|$))`)
-
-// IsLIBSVM reports whether the first line of head that is more than a bare
-// label has the form "label index:value".
-func IsLIBSVM(head []byte) bool {
-	for line := range bytes.Lines(head) {
-		line = bytes.TrimSpace(line)
-		if _, n := scan.Number(line, '.'); n < len(line) && line[0] != '#' && !isComment(line[n:]) {
-			return libsvmRow.Match(line[:min(len(line), 256)])
-		}
-	}
-	return false
-}
-
-func isComment(text []byte) bool { return bytes.HasPrefix(skipBlanks(text), []byte{'#'}) }
-
 // LIBSVM parses lines of the form
 //
 //	label [qid:n] index:value … [# comment]
 //
-// and leaves the indices as they are written.
+// and leaves the indices as they are written. Among rows without labels, a blank line is a vector of zeros.
 func LIBSVM(ctx context.Context, s *scan.Source) iter.Seq2[*Frame, error] {
 	schema := labelSchema(s.File)
-	return scan.Parse(ctx, s, scan.WholeLines, func(c scan.Chunk) (*Frame, error) {
+	frames := scan.Parse(ctx, s, scan.WholeLines, func(c scan.Chunk) (*Frame, error) {
 		rows := scan.CountLines(c.Text)
 		x := points.NewSparse(0, rows, bytes.Count(c.Text, []byte{':'}))
 		f := &Frame{Schema: schema, Points: x, Texts: []Cells{{ends: make([]int, 0, rows)}}}
-		at := c.Start
+		at, afterComment := c.Start, false
 		for line := range bytes.Lines(c.Text) {
-			if rest := skipBlanks(line); !endsRow(rest[0]) {
+			rest := skipBlanks(line)
+			if !endsRow(rest[0]) {
+				if f.emptyTail != nil && bytes.IndexByte(token(rest), ':') >= 0 {
+					addZeroRows(f)
+				}
 				label, err := parseRow(x, line, at)
 				if err != nil {
 					return nil, err
 				}
 				f.Texts[0].add(label)
 				f.endRow(at.Line)
+				f.emptyTail = nil
+			} else if rest[0] == '\n' && !afterComment {
+				f.emptyTail = append(f.emptyTail, at.Line)
 			}
-			at.Line++
+			at.Line, afterComment = at.Line+1, rest[0] == '#'
 		}
 		return f, nil
 	})
+	return keepEmptyRows(frames, func(lines []int, next *Frame) *Frame {
+		if len(next.Texts[0].At(0)) > 0 {
+			return nil
+		}
+		f := &Frame{Schema: schema, Points: points.NewSparse(0, len(lines), 0), Texts: make([]Cells, 1), emptyTail: lines}
+		addZeroRows(f)
+		return f
+	})
+}
+
+// addZeroRows makes rows of f's emptyTail.
+func addZeroRows(f *Frame) {
+	for _, line := range f.emptyTail {
+		f.Points.(*points.Sparse).Append(nil, nil)
+		f.Texts[0].add(nil)
+		f.endRow(line)
+	}
 }
 
 func isBlank(b byte) bool   { return b == ' ' || b == '\t' }
@@ -91,6 +100,10 @@ func parseRow(x *points.Sparse, line []byte, at scan.Position) (label []byte, er
 	previous, sorted := int64(-1), true
 	for !endsRow(rest[0]) {
 		index, colon := scan.Natural(rest)
+		if rest[0] == '+' && '0' <= rest[1] && rest[1] <= '9' {
+			index, colon = scan.Natural(rest[1:])
+			colon++
+		}
 		if colon == 0 || rest[colon] != ':' {
 			return nil, fail(rest, "is not of the form index:value")
 		}
@@ -99,7 +112,9 @@ func parseRow(x *points.Sparse, line []byte, at scan.Position) (label []byte, er
 		}
 		value, n := scan.Number(rest[colon+1:], '.')
 		if n == 0 || !endsToken(rest[colon+1+n]) {
-			return nil, fail(rest, "has a value that is not a finite number")
+			if value, n = rareValue(rest[colon+1:]); n == 0 {
+				return nil, fail(rest, "has a value that is not a finite number with a decimal point")
+			}
 		}
 		x.Index, x.Value = append(x.Index, int32(index)), append(x.Value, value)
 		previous, sorted = index, sorted && index > previous
@@ -121,6 +136,22 @@ func parseRow(x *points.Sparse, line []byte, at scan.Position) (label []byte, er
 	return label, nil
 }
 
+// rareValue reads what else svm-train takes for a value: a number after blanks, or in hexadecimal.
+// It returns the bytes read, 0 if there is none.
+func rareValue(text []byte) (v float64, n int) {
+	rest := skipBlanks(text)
+	spelt := strings.ToLower(string(token(rest)))
+	n = len(text) - len(rest) + len(spelt)
+	if strings.Contains(spelt, "x") && !strings.Contains(spelt, "p") {
+		spelt += "p0"
+	}
+	v, err := strconv.ParseFloat(spelt, 64)
+	if err != nil || math.IsNaN(v) || math.IsInf(v, 0) || strings.Contains(spelt, "_") {
+		return 0, 0
+	}
+	return v, n
+}
+
 // SortEntries puts the entries of one sparse row in order of index.
 func SortEntries(index []int32, value []float64) {
 	if slices.IsSorted(index) {
@@ -132,18 +163,10 @@ func SortEntries(index []int32, value []float64) {
 	copy(value, points.Take(value, order))
 }
 
-// CountFromOne moves index k of x to column k−1. Index 0 goes to the last
-// column that there can be, which no other index reaches.
+// CountFromOne moves index k of x, which has no index 0, to column k−1.
 func CountFromOne(x *points.Sparse) {
 	x.Cols = max(x.Cols-1, 0)
-	for i := range points.Len(x) {
-		index, value := x.Row(i)
-		for k := range index {
-			index[k]--
-		}
-		if len(index) > 0 && index[0] < 0 {
-			index[0], x.Cols = MaxIndex, MaxIndex+1
-			SortEntries(index, value)
-		}
+	for k := range x.Index {
+		x.Index[k]--
 	}
 }

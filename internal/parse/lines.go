@@ -14,16 +14,12 @@ type line struct {
 	at   scan.Position
 }
 
-// label reads the line as a table's one cell of text, which may be quoted or missing.
+// label reads the line as a table's one cell of text, which may be quoted.
 func (l line) label() []byte {
-	cell := []byte(l.text)
 	if unquoted, _, last, err := separator('\t').cell([]byte(l.text + "\n")); err == nil && last {
-		cell = unquoted
+		return unquoted
 	}
-	if new(Syntax).AbsentText(cell) {
-		return nil
-	}
-	return cell
+	return []byte(l.text)
 }
 
 // lines yields the lines of s that are not blank, trimmed.

@@ -2,6 +2,8 @@ package parse
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 
@@ -17,34 +19,42 @@ type record struct {
 	err     error  // why it could not be split in full
 }
 
-// sample splits the start of head, passing over blank rows and comments. It
-// stops after the given number of records, or sooner if they are very long.
-func sample(head []byte, sep separator, limit int) []record {
+// sample splits the start of head, passing over blank rows and, unless hashes begin
+// rows, comments. It stops after the given number of records, or sooner if they are very wide.
+func sample(head []byte, sep separator, hashes bool, limit int) []record {
 	const (
 		fewest     = 4
-		bytesEach  = 256 // on average, past which fewer records are taken
+		cellsEach  = 64 // on average, past which fewer records are taken
 		mostFaults = 8
 	)
-	var records []record
-	var comment []byte
-	hashes, faults := hashBeginsRows(head), 0
-	for text := head; len(text) > 0 && len(records) < limit && faults < mostFaults; {
-		offset := len(head) - len(text)
-		if len(records) >= fewest && offset-records[0].offset > limit*bytesEach {
-			break
-		}
+	var (
+		records       []record
+		comment       []byte
+		tabs          tabCount
+		faults, total int
+	)
+	if sep == '\t' {
+		tabs = usualTabs(head)
+	}
+	for text := head; len(text) > 0 && len(records) < limit && faults < mostFaults && (len(records) < fewest || total < limit*cellsEach); {
+		offset, line := len(head)-len(text), sep.skipPadding(firstLine(text))
 		if sep.blank(text) || offset == 0 && bytes.HasPrefix(text, []byte("sep=")) {
 			text = afterLine(text)
 			continue
 		}
-		line := sep.skipPadding(text[:len(text)-len(afterLine(text))])
 		if line[0] == '#' && !hashes && !isSpreadsheetError(line) || sep == ' ' && len(records) == 0 && otherComment.Match(line) {
 			comment, text = line, afterLine(text)
 			continue
 		}
 		cells, rest, err := sep.split(text)
-		records = append(records, record{cells, offset, len(head) - len(rest), comment, err})
-		if len(cells) > MaxColumns {
+		if sep == '\t' {
+			if literal, _ := tabs.isLiteral(text); literal {
+				cells, _, err = sep.split(requote(line))
+				rest = afterLine(text)
+			}
+		}
+		records, total = append(records, record{cells, offset, len(head) - len(rest), comment, err}), total+len(cells)
+		if len(cells) > MaxColumns || errors.Is(err, errOpenQuote) && len(records) > fewest {
 			break
 		}
 		if err != nil {
@@ -54,6 +64,14 @@ func sample(head []byte, sep separator, limit int) []record {
 		text, comment = rest, nil
 	}
 	return records
+}
+
+// showsLayout reports whether head has enough records to judge by, which it may not if it ends within a long quoted cell.
+func showsLayout(head []byte) bool {
+	const enough = 64 // records
+	return !slices.ContainsFunc([]separator{'\t', ';', '|', ','}, func(sep separator) bool {
+		return slices.ContainsFunc(sample(head, sep, false, enough), func(r record) bool { return errors.Is(r.err, errOpenQuote) })
+	})
 }
 
 // otherComment matches the comments of MATLAB and C, whose words could pass for a row between blanks.
@@ -85,14 +103,18 @@ func usualWidth(records []record) (width, count int) {
 
 // guessSeparator returns the separator that gives rows of one width and cells
 // that are numbers. If none splits most rows, the table has one column.
-func guessSeparator(head []byte, decimal byte) separator {
+func (l *layout) guessSeparator() separator {
 	const judged = 100 // records
-	best, bestScore := separator(','), 0.0
-	if decimal == ',' {
+	head, decimal := l.head, l.Decimal
+	if p := l.Precedent; decimal == 0 && p.Decimal == ',' && p.Width == 1 && commaColumn.Match(head) {
+		decimal = ','
+	}
+	best, bestScore := separator(cmp.Or(l.Precedent.Separator, ',')), 0.0
+	if decimal == ',' || best == ' ' {
 		best = ';'
 	}
 	for _, sep := range []separator{'\t', ';', '|', ',', ' '} {
-		records := sample(head, sep, judged)
+		records := sample(head, sep, l.hashes, judged)
 		width, count := usualWidth(records)
 		share := float64(count) / float64(max(len(records), 1))
 		if width < 2 || byte(sep) == decimal && !bytes.Contains(head, []byte(`",`)) {
@@ -103,12 +125,20 @@ func guessSeparator(head []byte, decimal byte) separator {
 		if sep == ' ' && (numbers == 0 && share < 1 || bestScore > 0 && wordsHold(records, best)) {
 			continue
 		}
-		if score := share + numbers/2; score > bestScore {
+		score := share + numbers/2
+		// The lines within a quoted cell may look like a better table to a separator that does not see its quotes.
+		if sep != ' ' && share > 0.5 && slices.ContainsFunc(records, func(r record) bool { return r.err == nil && scan.CountLines(head[r.offset:r.end]) > 1 }) {
+			score++
+		}
+		if score > bestScore {
 			best, bestScore = sep, score
 		}
 	}
 	return best
 }
+
+// commaColumn matches one column of numbers with decimal commas, which may have a name.
+var commaColumn = regexp.MustCompile(`^([^,\n]*\n)?([-+]?[\d.]*(,\d+)?\n)*$`)
 
 // wordsHold reports whether most records have sep inside a word, as "5 mm,3" has when blanks split it.
 func wordsHold(records []record, sep separator) bool {

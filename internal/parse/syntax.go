@@ -2,6 +2,7 @@ package parse
 
 import (
 	"bytes"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,21 +18,43 @@ type Syntax struct {
 	missingNumbers []float64 // those of them that are numbers
 }
 
-// newSyntax returns the syntax with a decimal point and these further spellings of a missing value.
-func newSyntax(missing []string) Syntax {
-	s := Syntax{Point: '.', missingText: missing}
-	for _, m := range missing {
+// NewSyntax returns the syntax with a decimal point and these further spellings of a missing value.
+func NewSyntax(missing []string) Syntax {
+	s := Syntax{Point: '.'}
+	s.AddMissing(missing...)
+	return s
+}
+
+// AddMissing adds spellings of a missing value.
+func (s *Syntax) AddMissing(spellings ...string) {
+	s.missingText = slices.Concat(s.missingText, spellings)
+	for _, m := range spellings {
 		if v, ok := (&Syntax{Point: '.'}).Number([]byte(strings.Replace(m, ",", ".", 1))); ok {
-			s.missingNumbers = append(s.missingNumbers, v)
+			s.missingNumbers = append(slices.Clip(s.missingNumbers), v)
 		}
 	}
-	return s
+}
+
+// Mark returns the decimal mark, or 0 if nothing in the file shows it.
+func (s *Syntax) Mark() byte {
+	if s.grouping || s.Point == ',' {
+		return s.Point
+	}
+	return 0
 }
 
 // AbsentText reports whether cell stands for a missing value in any column.
 func (s *Syntax) AbsentText(cell []byte) bool {
 	switch string(cell) {
-	case "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", `\N`, "?":
+	case "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", `\N`, "?":
+		return true
+	}
+	return s.Declared(cell)
+}
+
+// Declared reports whether cell is empty, or is one of the caller's own spellings of a missing value.
+func (s *Syntax) Declared(cell []byte) bool {
+	if len(cell) == 0 {
 		return true
 	}
 	for _, m := range s.missingText {
@@ -64,6 +87,14 @@ var grouped = map[byte]*regexp.Regexp{
 
 // fortran matches a number in double precision, whose exponent follows a D.
 var fortran = regexp.MustCompile(`^[-+]?\d*\.\d*[dD][-+]?\d+$`)
+
+// Value returns the number in a cell, or NaN for a missing value. ok is false for anything else.
+func (s *Syntax) Value(cell []byte) (v float64, ok bool) {
+	if s.Absent(cell) {
+		return math.NaN(), true
+	}
+	return s.Number(cell)
+}
 
 // Number returns the value of a cell that holds one finite number.
 func (s *Syntax) Number(cell []byte) (float64, bool) {
@@ -135,6 +166,9 @@ func NotNumber(at scan.Position, column string, cell []byte) error {
 	advice := "correct it, name it as a missing value (--na), or read the column as categories (--text)"
 	if isQuantity(cell) {
 		advice = "write a finite number without a unit or symbol, name the decimal mark (--decimal), or read the column as categories (--text)"
+	}
+	if len(cell) > 0 && cell[0] == '#' && !isSpreadsheetError(cell) {
+		advice = "say that such lines are comments (--comments), or leave out the column (--ignore)"
 	}
 	return at.Errorf("%s in column %s is not a number: %s", scan.Quote(cell), scan.Quote(column), advice)
 }

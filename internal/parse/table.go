@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/mercer-go/mercer/internal/scan"
@@ -16,17 +17,34 @@ const MaxColumns = 1 << 20
 
 // TableOptions are the parts of dataset.ReadOptions that concern tables.
 type TableOptions struct {
-	Separator, Decimal byte // 0 to detect
-	Header, NoHeader   bool
-	RowNames           bool
-	Missing, Text      []string
+	Separator, Decimal   byte // 0 to detect
+	Header, NoHeader     bool
+	Comments, NoComments bool
+	RowNames             bool
+	FooterGiven          bool // so that no row is a summary
+	Names, Missing, Text []string
+	Precedent            Precedent
+}
+
+// Precedent is dataset.Precedent, with the marks as bytes.
+type Precedent struct {
+	Separator, Decimal byte
+	Width              int
+	Header             func(first []string, header, doubt bool) (bool, bool)
+	Text               func(names []string, header, rowNames bool) []int
 }
 
 // table is a parser for the rows of one file.
 type table struct {
 	*Schema
 	sep    separator
+	tabs   tabCount
 	fields []field
+	notes  []string
+
+	comments, noComments bool
+	spaced               bool            // a blank line follows every row
+	firsts               map[string]bool // the first cells of the sampled rows
 }
 
 // field says what to do with one cell of every row.
@@ -34,6 +52,7 @@ type field struct {
 	store  storage
 	column int
 	share  float64 // of the bytes of the first rows, for text
+	doubt  doubt   // for numbers
 }
 
 type storage int
@@ -44,18 +63,38 @@ const (
 	asText
 )
 
-// Table parses delimited text, whose layout it learns from the first lines.
-func Table(ctx context.Context, s *scan.Source, o TableOptions) (iter.Seq2[*Frame, error], error) {
-	head, err := s.Head()
+// Table parses delimited text, whose layout it learns from the first lines. The notes say what it assumed.
+func Table(ctx context.Context, s *scan.Source, o TableOptions) (frames iter.Seq2[*Frame, error], notes []string, err error) {
+	head, err := s.HeadUntil(showsLayout)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	t, preamble, err := learnLayout(head, s.Position(), o)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	s.Skip(preamble)
-	return scan.Parse(ctx, s, t.sep.wholeRecords, t.parse), nil
+	cut := t.sep.wholeRecords
+	if t.sep == '\t' {
+		cut = t.tabs.wholeRecords
+	}
+	frames = keepEmptyRows(scan.Parse(ctx, s, cut, t.parse), func(lines []int, _ *Frame) *Frame {
+		f := &Frame{Schema: t.Schema, Texts: make([]Cells, len(t.Columns)-t.Numeric), emptyTail: lines}
+		t.addEmptyRows(f)
+		return f
+	})
+	if !o.FooterGiven && t.Numeric > 0 {
+		frames = dropSummaries(frames)
+	}
+	return frames, t.notes, nil
+}
+
+// chunkParser is a table at work on one chunk.
+type chunkParser struct {
+	*table
+	frame *Frame
+	// showsPoint reports whether the chunk settles the decimal mark, where the first rows did not.
+	showsPoint func() bool
 }
 
 func (t *table) parse(c scan.Chunk) (*Frame, error) {
@@ -68,34 +107,56 @@ func (t *table) parse(c scan.Chunk) (*Frame, error) {
 			f.Texts[t.Columns[field.column].Slot] = Cells{make([]byte, 0, size), make([]int, 0, rows)}
 		}
 	}
+	p := chunkParser{t, f, sync.OnceValue(func() bool { return showsPoint.Match(c.Text) })}
 	at := c.Start
 	for text := c.Text; len(text) > 0; {
-		blank, hash := t.isBlank(text), t.sep.skipPadding(text)[0] == '#'
-		if blank || hash && t.isComment(text) {
-			if blank && f.Blank == 0 && t.couldBeRow(text) {
-				f.Blank = at.Line
-			}
-			text = afterLine(text)
-			at.Line++
-			continue
-		}
-		rest, err := t.parseRow(f, text, at)
+		rest, err := p.parseLine(text, at)
 		if err != nil {
 			return nil, err
 		}
-		if hash && f.Hash == 0 && t.fields[0].store == asText && !isSpreadsheetError(t.sep.skipPadding(text)) {
-			f.Hash = at.Line
-		}
-		f.endRow(at.Line)
 		at.Line += scan.CountLines(text[:len(text)-len(rest)])
 		text = rest
 	}
 	return f, nil
 }
 
-// isBlank spares the one-column rows that spell out a missing value.
-func (t *table) isBlank(text []byte) bool {
-	return t.sep.blank(text) && (len(t.fields) > 1 || !bytes.HasPrefix(text, []byte("\"\"\n")) && !bytes.HasPrefix(text, []byte("-\n")))
+// parseLine takes the row, comment or blank line at the start of text, and returns the rest.
+func (p chunkParser) parseLine(text []byte, at scan.Position) (rest []byte, err error) {
+	if p.sep.blank(text) {
+		line, isRow := firstLine(text), p.couldBeRow(text)
+		// Dashes, or a lone pair of quotes, spell a missing value out, so they count even at the end.
+		if spelt := bytes.IndexByte(line, '-') >= 0 || string(line) == "\"\"\n"; !isRow || !spelt {
+			if isRow && !(p.spaced && len(p.fields) == 1) {
+				p.frame.emptyTail = append(p.frame.emptyTail, at.Line)
+			}
+			return afterLine(text), nil
+		}
+	}
+	if p.sep.skipPadding(text)[0] == '#' {
+		switch p.judgeHash(text) {
+		case hashComment:
+			return afterLine(text), nil
+		case hashEither:
+			return nil, at.Errorf("%s is a whole row that begins with #: say whether such lines are comments (--comments) or rows (--no-comments)", scan.Quote(bytes.TrimSpace(firstLine(text))))
+		}
+	}
+	p.addEmptyRows(p.frame)
+	if p.isLiteral(text) {
+		_, err = p.parseRow(requote(firstLine(text)), at)
+		rest = afterLine(text)
+	} else {
+		rest, err = p.parseRow(text, at)
+	}
+	p.frame.endRow(at.Line)
+	return rest, err
+}
+
+func (t *table) isLiteral(text []byte) bool {
+	if t.sep != '\t' {
+		return false
+	}
+	literal, _ := t.tabs.isLiteral(text)
+	return literal
 }
 
 // couldBeRow reports whether a blank line has a cell for each column, all of them missing.
@@ -104,34 +165,34 @@ func (t *table) couldBeRow(text []byte) bool {
 	return err == nil && len(cells) >= len(t.fields) && countCells(cells, t.Absent) == len(cells)
 }
 
-// isComment tells a comment from a row that begins with a cell such as "#ff0000" or "#N/A".
-func (t *table) isComment(text []byte) bool {
-	cells, _, err := t.sep.split(text)
-	if err != nil || !fits(cells, len(t.fields)) || string(cells[0]) == "#" || t.fields[0].store == asNumber && !isSpreadsheetError(cells[0]) {
-		return true
-	}
-	// Names or units have a word above every column of numbers.
-	for k, field := range t.fields {
-		if field.store == asNumber && (t.classify(cells[k]) != word || isSpreadsheetError(cells[k])) {
-			return false
+// addEmptyRows makes rows of f's emptyTail.
+func (t *table) addEmptyRows(f *Frame) {
+	for _, line := range f.emptyTail {
+		for range t.Numeric {
+			f.Numbers = append(f.Numbers, math.NaN())
 		}
+		for slot := range f.Texts {
+			f.Texts[slot].add(nil)
+		}
+		f.endRow(line)
 	}
-	return t.Numeric > 0 || bytes.HasPrefix(cells[0], []byte("# "))
+	f.emptyTail = nil
 }
 
-// parseRow adds the first record of text to f and returns the rest.
-func (t *table) parseRow(f *Frame, text []byte, at scan.Position) (rest []byte, err error) {
+// parseRow adds the first record of text to the frame and returns the rest.
+func (p chunkParser) parseRow(text []byte, at scan.Position) (rest []byte, err error) {
+	t, f := p.table, p.frame
 	var cell []byte
 	row := text
 	last, plain := false, t.Point != byte(t.sep) && len(t.missingNumbers) == 0
 	for k, field := range t.fields {
 		if last {
-			return nil, at.Errorf("%s ends after %d of the %d cells of a row: add the empty ones, delete it if it is not data, or name the separator (--separator)",
+			return nil, at.Errorf("%s ends after %d of the %d cells of a row: add the empty ones, leave it off if it is not data (--footer), or name the separator (--separator)",
 				scan.Quote(row[:len(row)-len(text)-1]), k, len(t.fields))
 		}
 		if field.store == asNumber && plain {
 			text = t.sep.skipPadding(text)
-			if v, n := scan.Number(text, t.Point); n > 0 {
+			if v, n := scan.Number(text, t.Point); n > 0 && (field.doubt == 0 || !field.doubt.applies(text[:n], v)) {
 				if text[n] == byte(t.sep) && t.sep != ' ' {
 					f.Numbers, text = append(f.Numbers, v), text[n+1:]
 					continue
@@ -146,15 +207,15 @@ func (t *table) parseRow(f *Frame, text []byte, at scan.Position) (rest []byte, 
 		if cell, text, last, err = t.sep.cell(text); err != nil {
 			return nil, cellAt.Errorf("%w", err)
 		}
+		if k < 2 || k == len(t.fields)-1 {
+			f.mark(cell)
+		}
 		switch field.store {
 		case asNumber:
-			f.Numbers = append(f.Numbers, t.number(f, cell, field.column, cellAt))
+			f.Numbers = append(f.Numbers, p.number(cell, field, cellAt))
 		case asText:
 			if !utf8.Valid(cell) {
 				return nil, notUTF8(cellAt, cell)
-			}
-			if t.AbsentText(cell) {
-				cell = nil
 			}
 			f.Texts[t.Columns[field.column].Slot].add(cell)
 		}
@@ -167,17 +228,18 @@ func (t *table) parseRow(f *Frame, text []byte, at scan.Position) (rest []byte, 
 	return text, nil
 }
 
-// number returns the value of a cell of a numeric column, and notes the column's first stray word.
-func (t *table) number(f *Frame, cell []byte, column int, at scan.Position) float64 {
-	v, ok := t.Number(cell)
-	if ok && !slices.Contains(t.missingNumbers, v) {
-		return v
-	}
-	if !t.Absent(cell) && f.Strays[column] == nil {
-		if f.Strays == nil {
-			f.Strays = map[int]error{}
+// number returns the value of a cell of a numeric column, and notes the column's first fault.
+func (p chunkParser) number(cell []byte, field field, at scan.Position) float64 {
+	f, name := p.frame, p.Columns[field.column].Name
+	v, ok := p.Number(cell)
+	switch failed := f.Faults[field.column].Err != nil; {
+	case ok && !slices.Contains(p.missingNumbers, v):
+		if !failed && field.doubt.applies(cell, v) && !p.showsPoint() {
+			f.Fail(f.Rows, field.column, field.doubt.error(at, name, cell))
 		}
-		f.Strays[column] = NotNumber(at, t.Columns[column].Name, cell)
+		return v
+	case !failed && !p.Absent(cell):
+		f.Fail(f.Rows, field.column, NotNumber(at, name, cell))
 	}
 	return math.NaN()
 }

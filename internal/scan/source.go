@@ -27,9 +27,12 @@ const (
 
 // Source is decompressed text whose lines all end in "\n".
 type Source struct {
-	File    string
+	File string
+	// Footer is how many lines to leave off the end, blank ones aside. Set it before reading.
+	Footer  int
 	r       io.Reader
 	pending []byte // read, and not yet handed out
+	held    []byte // read after pending, and so far within the footer
 	line    int    // of pending[0]
 	afterCR bool   // the last byte read was "\r"
 	step    int    // the least to read at a time, which starts small for small files
@@ -79,13 +82,16 @@ func decompress(r *bufio.Reader) (io.Reader, error) {
 }
 
 // Head returns the first lines without consuming them: at least a chunk's worth.
-func (s *Source) Head() ([]byte, error) {
+func (s *Source) Head() ([]byte, error) { return s.HeadUntil(func([]byte) bool { return true }) }
+
+// HeadUntil is Head, grown until it is enough, or is the whole text, or is past MaxLine.
+func (s *Source) HeadUntil(enough func(head []byte) bool) ([]byte, error) {
 	for {
 		head := s.pending[:WholeLines(s.pending)]
 		if i := bytes.IndexByte(s.pending, 0); i >= 0 {
 			return nil, s.at(i).Errorf("a NUL byte: the file is not text, or must be saved as UTF-8")
 		}
-		if s.ended || len(head) > MaxLine || len(s.pending) >= chunkSize && CountLines(head) >= headLines {
+		if s.ended || len(head) > MaxLine || len(s.pending) >= chunkSize && CountLines(head) >= headLines && enough(head) {
 			return head, nil
 		}
 		if err := s.fill(len(head)); err != nil {
@@ -156,6 +162,7 @@ func (s *Source) next(cut Cut, spare []byte) (Chunk, error) {
 // fill reads more of the record that begins at s.pending[start]. It doubles
 // what is pending, so that long lines cost linear time.
 func (s *Source) fill(start int) error {
+	s.pending = append(s.pending, s.held...)
 	old := len(s.pending)
 	if old-start > MaxLine {
 		return s.at(start).Errorf("a line or record is longer than the limit of %d MiB: is a line end or a closing quote missing?", MaxLine>>20)
@@ -175,7 +182,24 @@ func (s *Source) fill(start int) error {
 	if s.ended && WholeLines(s.pending) < len(s.pending) {
 		s.pending = append(s.pending, '\n')
 	}
+	if s.Footer > 0 {
+		body := beforeFooter(s.pending, s.Footer)
+		s.pending, s.held = s.pending[:body], append(s.held[:0], s.pending[body:]...)
+	}
 	return nil
+}
+
+// beforeFooter returns where the last n whole lines of text begin, not counting those that hold only separators.
+func beforeFooter(text []byte, n int) int {
+	end := WholeLines(text)
+	for n > 0 && end > 0 {
+		start := WholeLines(text[:end-1])
+		if len(bytes.Trim(text[start:end], " \t,;|\n")) > 0 {
+			n--
+		}
+		end = start
+	}
+	return end
 }
 
 // unifyLineEnds rewrites "\r\n" and "\r" as "\n" in place and returns the new length.

@@ -1,4 +1,4 @@
-package atomicfile
+package outfile
 
 import (
 	"errors"
@@ -16,6 +16,10 @@ func text(s string) func(io.Writer) error {
 		_, err := io.WriteString(w, s)
 		return err
 	}
+}
+
+func save(path string, content func(io.Writer) error) error {
+	return Write(File{Path: path, Kind: CSV, Content: content})
 }
 
 func must(t *testing.T, err error) {
@@ -37,9 +41,9 @@ func wantContent(t *testing.T, path, want string) {
 func TestOldContentStaysUntilTheEnd(t *testing.T) {
 	dir := t.TempDir()
 	path, long, full := filepath.Join(dir, "model"), strings.Repeat("new", 1<<16), errors.New("disk full")
-	must(t, Write(path, text("old")))
+	must(t, save(path, text("old")))
 	for _, failure := range []error{full, nil} {
-		err := Write(path, func(w io.Writer) error {
+		err := save(path, func(w io.Writer) error {
 			must(t, text(long)(w))
 			wantContent(t, path, "old")
 			return failure
@@ -61,7 +65,7 @@ func TestLinksAndPermissionsAreKept(t *testing.T) {
 	path, link := filepath.Join(t.TempDir(), "model"), filepath.Join(t.TempDir(), "link")
 	must(t, os.WriteFile(path, []byte("old"), 0o600))
 	must(t, os.Symlink(path, link))
-	must(t, Write(link, text("new")))
+	must(t, save(link, text("new")))
 	wantContent(t, path, "new")
 	info, err := os.Stat(path)
 	must(t, err)
@@ -73,10 +77,10 @@ func TestLinksAndPermissionsAreKept(t *testing.T) {
 func TestBadPathsAreNamed(t *testing.T) {
 	dir := t.TempDir()
 	absent := filepath.Join(dir, "absent", "model")
-	if err := Write(absent, text("")); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), absent) {
+	if err := save(absent, text("")); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), absent) {
 		t.Errorf("in a missing folder: %v", err)
 	}
-	if err := Write(dir, text("")); err == nil || !strings.Contains(err.Error(), dir) {
+	if err := save(dir, text("")); err == nil || !strings.Contains(err.Error(), dir) {
 		t.Errorf("over a folder: %v", err)
 	}
 }

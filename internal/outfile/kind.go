@@ -1,0 +1,72 @@
+package outfile
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"unicode/utf8"
+
+	"github.com/mercer-go/mercer/internal/parse"
+)
+
+// Kind is what a file holds, as a message calls it.
+type Kind string
+
+// The kinds of result.
+const (
+	Model       Kind = "a Mercer model"
+	LIBSVMModel Kind = "a LIBSVM model"
+	Ranges      Kind = "a file of ranges for svm-scale"
+	Picture     Kind = "a picture"
+	Page        Kind = "a web page"
+	CSV         Kind = "a CSV file"
+)
+
+var signatures = map[Kind]*regexp.Regexp{
+	Model:       regexp.MustCompile(`^MERCER\r?\n`),
+	LIBSVMModel: regexp.MustCompile(`^\x{feff}?svm_type\s`),
+	Ranges:      regexp.MustCompile(`^[xy]\r?\n\S+ \S+\r?\n`),
+	Picture:     regexp.MustCompile(`^(.PNG\r\n|(<[?!][^>]*>\s*)*<svg\b)`),
+	Page:        regexp.MustCompile(`^(?i)\s*<(!doctype )?html\b`),
+}
+
+// mayReplace refuses the file at path unless it is empty or of this kind.
+func (k Kind) mayReplace(path string) error {
+	const enough = 64 << 10 // bytes to judge by
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.LimitReader(file, enough))
+	if err != nil || len(head) == 0 || kindOf(head) == k {
+		return err
+	}
+	return fmt.Errorf("cannot write %s: the file there is not %s, and would be lost: choose another name, or delete it first", path, k)
+}
+
+// kindOf returns the kind of the file that begins with head, or "" if no result looks like it.
+func kindOf(head []byte) Kind {
+	for kind, signature := range signatures {
+		if signature.Match(head) {
+			return kind
+		}
+	}
+	if end := bytes.LastIndexByte(head, '\n'); end >= 0 {
+		head = head[:end+1]
+	}
+	if !utf8.Valid(head) || bytes.IndexByte(head, 0) >= 0 || parse.IsLIBSVM(head) || parse.IsFASTA(head) {
+		return ""
+	}
+	const judged = 10 // records
+	records := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(head, []byte("\ufeff"))))
+	for range judged {
+		if _, err := records.Read(); err != nil && err != io.EOF {
+			return ""
+		}
+	}
+	return CSV
+}

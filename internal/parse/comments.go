@@ -1,0 +1,44 @@
+package parse
+
+import "bytes"
+
+// A hashLine is what a line of a table that begins with "#" is taken for.
+type hashLine int
+
+const (
+	hashComment hashLine = iota
+	hashRow              // its first cell is text such as "#ff0000", or an error such as "#N/A"
+	hashEither           // it is a whole row, which may have been commented out
+)
+
+// judgeHash says what the first line of text is.
+func (t *table) judgeHash(text []byte) hashLine {
+	if t.noComments || isSpreadsheetError(t.sep.skipPadding(text)) {
+		return hashRow
+	}
+	cells, _, err := t.sep.split(text)
+	if t.isLiteral(text) {
+		cells, _, err = t.sep.split(requote(firstLine(text)))
+	}
+	if t.comments || err != nil || !fits(cells, len(t.fields)) || t.sep == ' ' && string(cells[0]) == "#" {
+		return hashComment
+	}
+	bare := bytes.TrimSpace(bytes.TrimLeft(cells[0], "#"))
+	apart := len(cells[0]) > 1 && isBlank(cells[0][1]) || len(bare) == 0
+	cells[0] = bare
+	// Prose, names and units have words, and no number, where the rows have numbers.
+	var kinds [3]int
+	for k, field := range t.fields {
+		if field.store == asNumber && !isSpreadsheetError(cells[k]) {
+			kinds[t.classify(cells[k])]++
+		}
+	}
+	alone := len(t.fields) > 1 && extent(cells) <= 1
+	switch {
+	case kinds[word] > 0 && kinds[numeric] == 0 || alone && apart || filled(cells) == 0:
+		return hashComment
+	case alone || apart || t.fields[0].store == asNumber || t.firsts[string(bare)]:
+		return hashEither
+	}
+	return hashRow
+}

@@ -1,0 +1,116 @@
+package parse
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/scan"
+)
+
+// marks is what the sampled cells of a column show of the decimal mark.
+type marks struct {
+	points, commas int   // cells that are numbers by that mark alone
+	comma          error // for the first cell such as 1,234, which either mark reads
+	dotted         bool  // there is a cell such as 1.234
+	hundreds       bool  // there is a cell such as 900, beside which 1.234 may well be above a thousand
+}
+
+func (l *layout) marksIn(field int) (m marks) {
+	for _, r := range l.records {
+		if !l.isRow(r) || slices.Contains(l.Missing, string(r.cells[field])) {
+			continue
+		}
+		cell := r.cells[field]
+		v, byPoint := withPoint.Number(cell)
+		if !bytes.ContainsAny(cell, ".,") {
+			m.hundreds = m.hundreds || byPoint && ofHundreds.applies(cell, v)
+			continue
+		}
+		_, byComma := withComma.Number(cell)
+		m.points += count(byPoint && !byComma)
+		m.commas += count(byComma && !byPoint)
+		switch {
+		case !byPoint || !byComma:
+		case bytes.IndexByte(cell, ',') < 0:
+			m.dotted = true
+		case m.comma == nil:
+			m.comma = l.at(r, field+1).Errorf("the comma in %s could be a decimal mark or set thousands apart: name the decimal mark (--decimal)", scan.Quote(cell))
+		}
+	}
+	return m
+}
+
+// findDecimalMark chooses the mark under which more cells are numbers. If no cell
+// tells, it is the training file's, or else the one that goes with the separator.
+func (l *layout) findDecimalMark(t *table) error {
+	if l.Decimal != 0 {
+		t.Point, t.grouping = l.Decimal, true
+		return nil
+	}
+	var points, commas int
+	found := make([]marks, l.width)
+	for _, c := range t.Columns {
+		if !c.Text {
+			found[c.Field] = l.marksIn(c.Field)
+			points, commas = points+found[c.Field].points, commas+found[c.Field].commas
+		}
+	}
+	switch p := l.Precedent; {
+	case commas > points:
+		t.Point, t.grouping = ',', true
+	case points > 0:
+		t.grouping = true
+	case p.Decimal != 0 && (p.Separator == byte(l.sep) || l.width == 1):
+		t.Point, t.grouping = p.Decimal, true
+	default:
+		if err := l.assumeDecimalMark(t, found); err != nil {
+			return err
+		}
+	}
+	if t.Point == ',' {
+		l.notef("numbers are read with a decimal comma")
+	}
+	return nil
+}
+
+// assumeDecimalMark serves a table whose sampled cells leave the mark open, and has t refuse those that it could misread.
+func (l *layout) assumeDecimalMark(t *table, found []marks) error {
+	for k, m := range found {
+		switch {
+		case m.comma != nil && (l.sep != ';' || m.hundreds || l.Precedent.Decimal == '.'):
+			return m.comma
+		case m.comma != nil:
+			t.Point = ','
+		case l.sep == ';' || m.hundreds || l.Precedent.Decimal == ',':
+			t.fields[k].doubt = ofDots
+		case m.dotted:
+			t.fields[k].doubt = ofHundreds
+		}
+	}
+	return nil
+}
+
+// A doubt is a kind of number that a column cannot hold while the decimal mark is only assumed.
+type doubt uint8
+
+const (
+	ofDots     doubt = iota + 1 // such as 1.234
+	ofHundreds                  // such as 900, in a column of the former
+)
+
+// applies reports whether a cell of value v is of the doubted kind.
+func (d doubt) applies(cell []byte, v float64) bool {
+	n := len(cell)
+	return d == ofDots && n > 4 && cell[n-4] == '.' && grouped[','].Match(cell) || d == ofHundreds && n == 3 && v >= 100 && v < 1000
+}
+
+// showsPoint matches a number whose dot cannot set thousands apart.
+var showsPoint = regexp.MustCompile(`(^|[\s,;|"])[-+]?(0?\.\d+|\d+\.(\d{1,2}|\d{4,})|\d{4,}\.\d+)[\s,;|"]`)
+
+func (d doubt) error(at scan.Position, column string, cell []byte) error {
+	if d == ofHundreds {
+		return at.Errorf("beside %s, the dots in column %s could be decimal points or set thousands apart: name the decimal mark (--decimal)", scan.Quote(cell), scan.Quote(column))
+	}
+	return at.Errorf("the dot in %s could be a decimal point or set thousands apart: name the decimal mark (--decimal)", scan.Quote(cell))
+}

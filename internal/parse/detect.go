@@ -1,0 +1,106 @@
+package parse
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/mercer-go/mercer/internal/scan"
+)
+
+var (
+	libsvmRow = regexp.MustCompile(`^[ \t]*([-+\d.][-+\d.,eE]*[ \t]+(qid:\d+[ \t]+)?|[^\s,;]+[ \t]+)?\+?\d+:[^\s:,;]*([ \t]+[^\s:]*:|[ \t]*(#|$))`)
+	pair      = regexp.MustCompile(`(?:^|[\s,;"])\+?(\d+) ?:[ \t]*[^\s:]`)
+	timeOfDay = regexp.MustCompile(`\b(\d\d?:[0-5]\d:[0-5]\d(\.\d+)?|[0-2]?\d:[0-5]\d)(\s|[,;"Z]|$)`)
+	lettering = regexp.MustCompile(`\pL\pL`)
+	fastaTop  = regexp.MustCompile(`^>.*\n[A-Za-z*.-]{4,}[ \t]*\n`)
+)
+
+// opening returns as much of a line as it takes to judge it.
+func opening(line []byte) []byte { return line[:min(len(line), 256)] }
+
+// IsLIBSVM reports whether head is meant as LIBSVM's format: either its first line that
+// is more than a bare label has the form "label index:value", or most lines nearly have.
+// The second keeps a file with a flaw, such as decimal commas, from being read as a table.
+func IsLIBSVM(head []byte) bool {
+	const judged = 20 // lines
+	lines, alike := 0, 0
+	for line := range bytes.Lines(head) {
+		line = bytes.TrimSpace(line)
+		if _, n := scan.Number(line, '.'); n == len(line) || line[0] == '#' || isComment(line[n:]) {
+			continue
+		}
+		line = opening(line)
+		if lines == 0 && (libsvmRow.Match(line) || isTitle(line)) {
+			return libsvmRow.Match(line)
+		}
+		alike += count(isNearlyLIBSVM(line))
+		if lines++; lines == judged {
+			break
+		}
+	}
+	return alike > 0 && 2*alike >= lines
+}
+
+func isComment(text []byte) bool { return bytes.HasPrefix(skipBlanks(text), []byte{'#'}) }
+
+// isNearlyLIBSVM reports whether line is one label and then pairs whose indices rise,
+// whatever lies between them. A table's times and ratios are neither.
+func isNearlyLIBSVM(line []byte) bool {
+	line, _, _ = bytes.Cut(line, []byte{'#'})
+	pairs := pair.FindAllSubmatchIndex(line, -1)
+	if !hasPair(line) || len(pairs) == 0 {
+		return false
+	}
+	label, previous := bytes.Fields(line[:pairs[0][0]]), -1
+	for _, p := range pairs {
+		index, _ := strconv.Atoi(string(line[p[2]:p[3]]))
+		if index <= previous {
+			return false
+		}
+		previous = index
+	}
+	if len(pairs) == 1 {
+		return len(label) == 1 && isNumber(label[0]) && isBlank(line[pairs[0][0]]) && len(bytes.Fields(line)) <= 3
+	}
+	return len(label) <= 2 && !lettering.Match(line[pairs[0][2]:pairs[len(pairs)-1][2]])
+}
+
+func hasPair(line []byte) bool { return pair.Match(timeOfDay.ReplaceAll(line, nil)) }
+
+// isTitle reports whether line is no row of a LIBSVM file, not even a damaged one: it has
+// words and no pair, or is the two or three counts that some programs put first.
+func isTitle(line []byte) bool {
+	counts := len(bytes.Trim(line, "0123456789 \t")) == 0 && len(bytes.Fields(line)) <= 3
+	return !hasPair(line) && (lettering.Match(line) || counts || !bytes.ContainsAny(line, "0123456789"))
+}
+
+// Title returns the length of the few lines that head has above LIBSVM rows or
+// FASTA records, or 0. A table finds its own title, and may hold times such as 9:30.
+func Title(head []byte) int {
+	const mostLines = 10
+	if IsLIBSVM(head) || IsFASTA(head) {
+		return 0
+	}
+	length, prose := 0, false
+	for range min(mostLines, scan.CountLines(head)) {
+		rest := head[length:]
+		line := opening(bytes.TrimSpace(firstLine(rest)))
+		_, n := scan.Number(line, '.')
+		if hasPair(line) && 0 < n && n < len(line) && isBlank(line[n]) && IsLIBSVM(rest) || prose && fastaTop.Match(rest) {
+			return length
+		}
+		if hasPair(line) || n > 0 && n == len(line) {
+			break // a damaged row or a bare label, neither of which may be lost
+		}
+		prose = prose || bytes.IndexByte(line, ' ') >= 0
+		length = len(head) - len(afterLine(rest))
+	}
+	return 0
+}
+
+// TitleNote says that the data were taken to begin on the given line.
+func TitleNote(line int) string {
+	return fmt.Sprintf("the text above line %d is taken for a title and skipped", line)
+}

@@ -1,0 +1,94 @@
+package parse
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// Join returns the rows of one or more frames of a file.
+func Join(frames []*Frame) *Frame {
+	if len(frames) == 1 {
+		return frames[0]
+	}
+	out := &Frame{Schema: frames[0].Schema}
+	out.Numbers = gather(frames, func(f *Frame) []float64 { return f.Numbers })
+	for slot := range frames[0].Texts {
+		out.Texts = append(out.Texts, Cells{
+			text: gather(frames, func(f *Frame) []byte { return f.Texts[slot].text }),
+			ends: gatherEnds(frames, 0, func(f *Frame) []int { return f.Texts[slot].ends }),
+		})
+	}
+	for _, f := range frames {
+		for _, m := range f.lines {
+			out.lines = append(out.lines, lineMark{out.Rows + m.row, m.line})
+		}
+		for _, m := range f.labelled {
+			out.labelled = append(out.labelled, marked{out.Rows + m.row, m.word})
+		}
+		for column, fault := range f.Faults {
+			out.Fail(out.Rows+fault.Row, column, fault.Err)
+		}
+		out.Rows, out.Notes = out.Rows+f.Rows, append(out.Notes, f.Notes...)
+	}
+	switch frames[0].Points.(type) {
+	case *points.Sparse:
+		out.Points = joinSparse(frames)
+	case points.Strings:
+		out.Points = points.Strings(gather(frames, func(f *Frame) []string { return f.Points.(points.Strings) }))
+	}
+	return out
+}
+
+func joinSparse(frames []*Frame) *points.Sparse {
+	of := func(f *Frame) *points.Sparse { return f.Points.(*points.Sparse) }
+	widest := slices.MaxFunc(frames, func(a, b *Frame) int { return cmp.Compare(of(a).Cols, of(b).Cols) })
+	return &points.Sparse{
+		Cols:  of(widest).Cols,
+		Start: gatherEnds(frames, 1, func(f *Frame) []int { return of(f).Start[1:] }),
+		Index: gather(frames, func(f *Frame) []int32 { return of(f).Index }),
+		Value: gather(frames, func(f *Frame) []float64 { return of(f).Value }),
+	}
+}
+
+// gather joins a part of each frame. Touching new memory costs as much as
+// parsing short numbers does, so the copies run side by side.
+func gather[E any](frames []*Frame, part func(*Frame) []E) []E {
+	const worthSharing = 1 << 12 // elements
+	n := 0
+	for _, f := range frames {
+		n += len(part(f))
+	}
+	out := make([]E, n)
+	var copies sync.WaitGroup
+	n = 0
+	for _, f := range frames {
+		to, from := out[n:], part(f)
+		if n += len(from); len(from) < worthSharing {
+			copy(to, from)
+		} else {
+			copies.Go(func() { copy(to, from) })
+		}
+	}
+	copies.Wait()
+	return out
+}
+
+// gatherEnds joins offsets that each frame counts from 0, after some leading zeros.
+func gatherEnds(frames []*Frame, zeros int, part func(*Frame) []int) []int {
+	rows := 0
+	for _, f := range frames {
+		rows += f.Rows
+	}
+	out, base := make([]int, zeros, zeros+rows), 0
+	for _, f := range frames {
+		last := 0
+		for _, last = range part(f) {
+			out = append(out, base+last)
+		}
+		base += last
+	}
+	return out
+}

@@ -1,0 +1,73 @@
+package parse
+
+import (
+	"math"
+	"slices"
+	"strconv"
+)
+
+// numbersColumns judges a first row that counts 0, 1, 2, … or 1, 2, 3, …, as programs
+// name columns that have no names, by the odds that the rows below could hold it.
+func (l *layout) numbersColumns(r record, below []record) (header, doubt bool) {
+	const (
+		unlikely, impossible = 1e-2, 1e-8
+		wide                 = 5 // columns that do not count up by accident
+	)
+	from, err := strconv.Atoi(string(r.cells[0]))
+	if err != nil || from != 0 && from != 1 || l.width < 2+from {
+		return false, false
+	}
+	for k, cell := range r.cells[:l.width] {
+		if string(cell) != strconv.Itoa(from+k) {
+			return false, false
+		}
+	}
+	below = slices.DeleteFunc(slices.Clone(below), func(b record) bool { return !l.isRow(b) })
+	if fewest := 4 + 6*from; len(below) < fewest {
+		return false, false
+	}
+	// The first row of a sampled curve is often whole numbers, at the edge of the rest.
+	series := beginsSeries(float64(from), numbersIn(below, 0))
+	odds := 1.0
+	for k := count(series); k < l.width; k++ {
+		odds *= chanceOf(float64(from+k), numbersIn(below, k), series)
+	}
+	return l.width >= wide && odds < impossible, odds < unlikely
+}
+
+// numbersIn returns the numbers in a column, by either decimal mark.
+func numbersIn(records []record, column int) (values []float64) {
+	for _, r := range records {
+		if v, ok := withPoint.Number(r.cells[column]); ok {
+			values = append(values, v)
+		} else if v, ok := withComma.Number(r.cells[column]); ok {
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+// beginsSeries reports whether v is about one step before values that rise.
+func beginsSeries(v float64, values []float64) bool {
+	return len(values) > 1 && slices.IsSorted(values) && v < values[0] && values[0]-v <= 2*(values[1]-values[0])
+}
+
+// chanceOf returns roughly how likely a column with these values is to hold the whole number v.
+func chanceOf(v float64, values []float64, inSeries bool) float64 {
+	const stray = 1e-3
+	if len(values) == 0 {
+		return stray
+	}
+	low, high, equal, whole := slices.Min(values), slices.Max(values), 0, 0
+	for _, u := range values {
+		equal, whole = equal+count(u == v), whole+count(u == math.Trunc(u))
+	}
+	n, gap := float64(len(values)), max(low-v, v-high)
+	switch {
+	case inSeries && gap <= (high-low)/2:
+		return 1
+	case gap > max(1, 2*(high-low)/n):
+		return stray
+	}
+	return max(float64(equal)/n, float64(whole)/n/(high-low+1), stray)
+}

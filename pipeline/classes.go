@@ -1,0 +1,126 @@
+package pipeline
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/parse"
+)
+
+func (p *Problem) readLabels(d *dataset.Data, column int) error {
+	cells, err := d.Cells(column)
+	if err != nil {
+		return err
+	}
+	verbatim := p.layout.isVerbatim(column)
+	if !verbatim {
+		if err := p.refuseNA(d, cells); err != nil {
+			return err
+		}
+	}
+	p.recipe.blankTraining(cells, p.layout.reading.Missing, verbatim)
+	if err := p.keep(d, func(i int) bool { return cells[i] == "" }); err != nil {
+		return err
+	}
+	p.classes = learnVocabulary(cells, verbatim)
+	if !verbatim && len(p.classes.words) <= maxClasses {
+		err = p.checkNumericClasses(d, cells)
+	}
+	if err == nil {
+		err = p.checkClassCount(d)
+	}
+	if err == nil {
+		err = p.choosePositive()
+	}
+	if err != nil {
+		return err
+	}
+	codes, _ := p.classes.codes()
+	for _, i := range p.rows {
+		p.labels = append(p.labels, codes[p.classes.find(cells[i])])
+	}
+	p.notes = append(p.notes, respellings(p.layout.target(), cells, p.classes)...)
+	return nil
+}
+
+// refuseNA refuses a label NA that may be a class: one among codes like it, or as common as a class of words is.
+func (p *Problem) refuseNA(d *dataset.Data, cells []string) error {
+	const common = 0.15 // of the rows
+	declared := p.layout.reading.Missing
+	spellings, counts := distinct(cells)
+	isCommon := float64(counts["NA"]) >= common*float64(len(cells)) && counts["NA"] > 2 && newVocabulary(spellings, true).isWordy()
+	if !hasCodeNA(cells, declared) && (!isCommon || slices.Contains(declared, "NA")) {
+		return nil
+	}
+	name := p.layout.target()
+	return fmt.Errorf("%s: NA is the target in %s of column %q: say whether it is a class (--text %[3]q) or a missing value (--na NA)",
+		d.Where(slices.Index(cells, "NA")), counted(counts["NA"], "row"), name)
+}
+
+func (p *Problem) checkClassCount(d *dataset.Data) error {
+	const handful, few = 5, 20 // classes that may have one row each, and a row or two
+	classes, rows, name := len(p.classes.words), len(p.rows), p.layout.target()
+	tooMany := classes > few && 2*classes > rows || classes > maxClasses
+	remedy := "name another (--target), or predict numbers with svr, krr or gp"
+	switch d.Format {
+	case dataset.FASTA:
+		tooMany = tooMany || classes > 2 && classes == rows && p.recipe.Reading.Labels == ""
+		remedy = "give the labels in a file of their own (--labels)"
+		fallthrough
+	case dataset.Table, dataset.LIBSVM:
+		tooMany = tooMany || classes > handful && 4*classes > 3*rows
+	}
+	switch {
+	case classes < 2:
+		return fmt.Errorf("%s: the target, column %q, is %q in every row, and a classifier needs two classes or more: name another (--target)", d.Where(p.rows[0]), name, p.classes.words[0])
+	case tooMany:
+		return fmt.Errorf("%s: the target, column %q, has %d different values in %d rows, too many for classes: %s", d.Where(p.rows[0]), name, classes, rows, remedy)
+	}
+	return nil
+}
+
+// checkNumericClasses refuses labels such as 3.1 and 3.10, which may be two versions
+// or one number, and a class that looks like a code for a missing value.
+func (p *Problem) checkNumericClasses(d *dataset.Data, cells []string) error {
+	name, span := p.layout.target(), &parse.NewSpans(1)[0]
+	seen := map[string]bool{}
+	for row, spelling := range cells {
+		if seen[spelling] {
+			continue
+		}
+		seen[spelling] = true
+		value, ok := wordValue(spelling)
+		if !ok {
+			continue
+		}
+		if class := p.classes.words[p.classes.find(spelling)]; len(class) != len(spelling) && value != math.Trunc(value) {
+			return fmt.Errorf("%s: the labels %q and %q are one number: if they are two classes, say so (--text %q), and otherwise spell them alike", d.Where(row), class, spelling, name)
+		}
+		span.Add(row, value)
+	}
+	if codes := span.Codes(len(cells), p.recipe.Reading.NotMissing); len(codes) > 0 && len(p.classes.words) > 2 {
+		return span.Doubt(codes[0], d.Where(codes[0].Row), fmt.Sprintf("the target, column %q", name))
+	}
+	return nil
+}
+
+// maxClasses keeps a numeric target that was meant for regression from asking
+// for millions of machines.
+const maxClasses = 2000
+
+// choosePositive puts the positive class last.
+func (p *Problem) choosePositive() error {
+	positive, words := p.recipe.Positive, p.classes.words
+	switch k := p.classes.find(positive); {
+	case positive == "":
+	case k < 0:
+		return fmt.Errorf("no class is called %q (--positive): the classes are %s", positive, listed(words))
+	case len(words) != 2:
+		return fmt.Errorf("only one of two classes can be positive (--positive), and there are %d", len(words))
+	default:
+		p.classes = newVocabulary([]string{words[1-k], words[k]}, p.classes.verbatim)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package pipeline
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// A placement says where in another table each column of a layout is, or −1. Every feature is there.
+type placement []int
+
+// match returns the one placement that fits d.
+func (l *layout) match(d *dataset.Data) (placement, error) {
+	fitting, err := l.placements(d.Names(), d.Header, d.Reading.RowNames)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", d.Where(0), err)
+	}
+	if len(fitting) > 1 {
+		if likely := slices.DeleteFunc(slices.Clone(fitting), func(p placement) bool { return l.contradicts(d, p) }); len(likely) > 0 {
+			fitting = likely
+		}
+	}
+	if len(fitting) == 1 {
+		return fitting[0], nil
+	}
+	var readings []string
+	for _, p := range fitting {
+		names := slices.Repeat([]string{"row-name"}, len(d.Names()))
+		for j, k := range p {
+			if k >= 0 {
+				names[k] = l.names[j]
+			}
+		}
+		flag := fmt.Sprintf("--columns %.200q", strings.Join(names, ","))
+		if !slices.Contains(p, 0) {
+			flag = "--row-names"
+		}
+		readings = append(readings, flag)
+	}
+	return nil, fmt.Errorf("%s: without a header in both files, %d columns fit the training file in more than one way: say which (%s)",
+		d.Where(0), len(d.Names()), strings.Join(readings, ", or "))
+}
+
+// placements returns the ways to find the features among the columns of a table, from which row names may have been dropped.
+//
+// Columns go by name where both files have names. Otherwise they go by place, and the
+// table has the training file's columns or only those that were used, with or without the target.
+func (l *layout) placements(names []string, header, rowNames bool) ([]placement, error) {
+	if header && (l.header || !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(l.names, name) })) {
+		p, absent := l.byName(names)
+		if absent != "" {
+			return nil, fmt.Errorf("the model needs a column %q, and the header has %s: add the column, or say if that row is no header (--no-header)", absent, listed(names))
+		}
+		return []placement{p}, nil
+	}
+	features := l.having(isFeature)
+	var fitting []placement
+	try := func(first int, columns []int) {
+		if first+len(columns) != len(names) {
+			return
+		}
+		p := placement(slices.Repeat([]int{-1}, len(l.names)))
+		for k, j := range columns {
+			p[j] = first + k
+		}
+		if !slices.ContainsFunc(fitting, func(q placement) bool { return slices.Equal(points.Take(p, features), points.Take(q, features)) }) {
+			fitting = append(fitting, p)
+		}
+	}
+	all, untargeted := points.Range(0, len(l.names)), l.having(func(r role) bool { return r != targetRole })
+	for _, columns := range [][]int{all, untargeted, features, l.having(func(r role) bool { return r != unusedRole })} {
+		try(0, columns)
+	}
+	if l.reading.RowNames && !rowNames {
+		try(1, all)
+		try(1, untargeted)
+	}
+	if fitting == nil {
+		return nil, fmt.Errorf("there are %d columns, and the training file had %d, of which %d were features: without a header in both, columns go by place unless they are named (--columns)",
+			len(names), len(l.names), len(features))
+	}
+	return fitting, nil
+}
+
+// byName returns the placement among the names, or else a feature that is absent.
+// A name that is not there as it was spelt matches one that differs only in case or spacing.
+func (l *layout) byName(names []string) (p placement, absent string) {
+	loosely := func(name string) string { return folded(strings.ReplaceAll(name, "_", " ")) }
+	exact, own := indexOf(names), indexOf(l.names)
+	loose := uniqueIndex(names, func(name string) string {
+		if _, taken := own[canonical(name)]; taken {
+			return ""
+		}
+		return loosely(name)
+	})
+	for j, name := range l.names {
+		k, ok := exact[canonical(name)]
+		if key := loosely(name); !ok {
+			if k, ok = loose[key]; ok {
+				delete(loose, key)
+			} else if k = -1; isFeature(l.roles[j]) {
+				return nil, name
+			}
+		}
+		p = append(p, k)
+	}
+	return p, ""
+}
+
+// contradicts reports whether p finds words where training had numbers, or numbers where it had words.
+func (l *layout) contradicts(d *dataset.Data, p placement) bool {
+	for j, k := range p {
+		switch {
+		case k < 0 || l.roles[j] == unusedRole:
+		case l.roles[j] == numberRole && d.IsText(k):
+			return true
+		case slices.Contains(l.wordy, j):
+			if numbers, _ := d.Numbers(k); slices.ContainsFunc(numbers, func(v float64) bool { return !math.IsNaN(v) }) {
+				return true
+			}
+		}
+	}
+	return false
+}

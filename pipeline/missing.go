@@ -1,0 +1,59 @@
+package pipeline
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mercer-go/mercer/internal/parse"
+	"github.com/mercer-go/mercer/internal/points"
+)
+
+// blankMissing empties the cells of text that stand for a missing value, given the user's
+// own spellings of one. In a verbatim column nothing else does, and nor does a cell that isValue.
+func blankMissing(cells []string, declared []string, verbatim bool, isValue func(cell string) bool) {
+	syntax := parse.NewSyntax(declared)
+	isMissing := syntax.AbsentText
+	if verbatim {
+		isMissing = syntax.Declared
+	}
+	for i, cell := range cells {
+		if isMissing([]byte(cell)) && (isValue == nil || !isValue(cell)) {
+			cells[i] = ""
+		}
+	}
+}
+
+var twoCapitals = regexp.MustCompile(`^[A-Z]{2}$`)
+
+// hasCodeNA reports whether NA occurs among other codes of two capitals, as it does for Namibia or North America.
+func hasCodeNA(cells, declared []string) bool {
+	spellings, counts := distinct(cells)
+	blankMissing(spellings, declared, false, nil)
+	spellings = slices.DeleteFunc(spellings, func(word string) bool { return word == "" })
+	codes := slices.DeleteFunc(slices.Clone(spellings), func(word string) bool { return !twoCapitals.MatchString(word) })
+	return counts["NA"] > 0 && !slices.Contains(declared, "NA") && 2*len(codes) > len(spellings)
+}
+
+// blankTraining empties the missing cells of a column of the training file.
+func (r Recipe) blankTraining(cells, declared []string, verbatim bool) {
+	if verbatim {
+		declared = r.Reading.Missing // less any code that the reader found in other columns
+	}
+	isCode := hasCodeNA(cells, declared)
+	blankMissing(cells, declared, verbatim, func(cell string) bool { return isCode && cell == "NA" })
+}
+
+// blankNew empties the missing cells of a column of new rows, whose training had these words.
+func (v vocabulary) blankNew(cells, declared []string) {
+	blankMissing(cells, declared, v.verbatim, v.has)
+}
+
+// sequences returns the cells of the sequence column as the kernel is to see them.
+func (l *layout) sequences(cells, declared []string) points.Strings {
+	blankMissing(cells, declared, l.isVerbatim(slices.Index(l.roles, sequenceRole)), nil)
+	for i := 0; i < len(cells) && l.upper; i++ {
+		cells[i] = strings.ToUpper(cells[i])
+	}
+	return cells
+}

@@ -1,0 +1,130 @@
+package pipeline
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/parse"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/internal/scan"
+)
+
+// ReadOptions returns o with what the training file settled, such as the decimal mark
+// and the spellings of a missing value. Read the data for [Model.PredictData] with them.
+func (m *Model) ReadOptions(o dataset.ReadOptions) dataset.ReadOptions {
+	l, trained := m.layout, m.layout.reading
+	o.Missing, o.NotMissing = slices.Concat(o.Missing, trained.Missing), slices.Concat(o.NotMissing, trained.NotMissing)
+	o.Precedent = &dataset.Precedent{Separator: trained.Separator, Decimal: trained.Decimal, Header: m.judgeHeader, Text: m.textColumns}
+	if l.format == dataset.Table {
+		o.Precedent.Width = len(l.having(isFeature))
+	} else if o.ZeroBased == dataset.Detect {
+		if o.ZeroBased = trained.ZeroBased; !l.precomputed {
+			o.Precedent.Width = l.width
+		}
+	}
+	if o.ImageWidth == 0 && o.ImageHeight == 0 {
+		o.ImageWidth, o.ImageHeight = trained.ImageWidth, trained.ImageHeight
+	}
+	return o
+}
+
+// textColumns returns the columns of a new table that may hold categories, classes or sequences.
+func (m *Model) textColumns(names []string, header, rowNames bool) (columns []int) {
+	l, err := m.layout.asTable(len(names))
+	if err != nil {
+		return nil // PredictData will say why
+	}
+	fitting, _ := l.placements(names, header, rowNames)
+	for _, p := range fitting {
+		for j, r := range l.roles {
+			if p[j] >= 0 && r != numberRole && r != unusedRole {
+				columns = append(columns, p[j])
+			}
+		}
+	}
+	return columns
+}
+
+var sequenceHeading = regexp.MustCompile(`^(?i)(seq|sequences?|strings?|texts?|dna|rna|protein|peptide|sentence|message|review|comment|description)$`)
+
+// judgeHeader says whether the first row of a new table is a header, given what the reader made of it.
+func (m *Model) judgeHeader(first []string, header, doubt bool) (isHeader, inDoubt bool) {
+	l, features := m.layout, m.encoder.features
+	if _, absent := l.byName(first); l.format == dataset.Table && l.header && absent == "" {
+		return true, false
+	}
+	// A word above numbers is the reader's best sign, and these features can show it.
+	telling := slices.ContainsFunc(features, func(f feature) bool {
+		_, isNumber := wordValue(f.name)
+		return !f.categorical() && (!l.header || !isNumber)
+	})
+	isCategory := func(cell string) bool {
+		_, isNumber := wordValue(cell)
+		return cell != "" && !(isNumber && telling) && slices.ContainsFunc(features, func(f feature) bool { return f.categories.find(cell) >= 0 })
+	}
+	switch {
+	case slices.ContainsFunc(first, isCategory):
+		return false, false
+	case telling || l.format != dataset.Table && l.format != dataset.FASTA:
+		return header, doubt
+	case l.format == dataset.Table && l.header && !slices.ContainsFunc(features, func(f feature) bool { return f.categorical() }):
+		return true, false // which fails for the names that it lacks
+	case l.precomputed:
+		return header, doubt
+	case !l.takesStrings():
+		return false, true
+	case slices.ContainsFunc(first, sequenceHeading.MatchString):
+		return true, false
+	}
+	return false, header
+}
+
+// refuseCodes refuses a number that looks like a code for a missing value, beside the training data
+// and the other rows. Only codes that pass the test count.
+func (m *Model) refuseCodes(in inputs, vouched []float64, counts func(code float64) bool, where func(row int) string) error {
+	if in.set != nil || m.encoder.features == nil {
+		return nil
+	}
+	numeric := slices.DeleteFunc(slices.Clone(m.encoder.features), func(f feature) bool { return f.categorical() })
+	spans := make([]parse.Span, len(numeric))
+	for k, f := range numeric {
+		spans[k].Low, spans[k].High = f.low, f.high
+	}
+	for i := range in.numbers.Rows {
+		for k, v := range in.numbers.Row(i) {
+			spans[k].Add(i, v)
+		}
+	}
+	var faults []error
+	for k, f := range numeric {
+		for _, c := range spans[k].Codes(m.rows, vouched) {
+			if counts(c.Value) && !parse.IsCommonplace(c.Value, spans) {
+				faults = append(faults, spans[k].Doubt(c, where(c.Row), fmt.Sprintf("column %q", f.name)))
+				break
+			}
+		}
+	}
+	return scan.JoinErrors(faults)
+}
+
+// checkNodeLabels refuses graphs that lack the node labels that training had, or have some where it had none.
+func (m *Model) checkNodeLabels(d *dataset.Data, x points.Set) error {
+	labelled := func(x dataset.Points) bool {
+		graphs, _ := x.(points.Graphs)
+		return slices.ContainsFunc(graphs, func(g points.Graph) bool {
+			return slices.ContainsFunc(g.Labels, func(label int) bool { return label != 0 })
+		})
+	}
+	if d.Format != dataset.GraphFolder {
+		return nil
+	}
+	switch trained := m.fitted.(interface{ SupportVectors() dataset.Points }).SupportVectors(); {
+	case labelled(trained) && !d.NodeLabels:
+		return fmt.Errorf("%s: the training graphs had node labels, and these have none: add NAME_node_labels.txt", d.Where(0))
+	case !labelled(trained) && labelled(x):
+		return fmt.Errorf("%s: these graphs have node labels, and the training graphs had none: move NAME_node_labels.txt away, or fit again with labels", d.Where(0))
+	}
+	return nil
+}
