@@ -54,6 +54,8 @@ func TestLinesThatBeginWithAHash(t *testing.T) {
 
 func TestEmptyRowsKeepTheirPlace(t *testing.T) {
 	wantColumns(t, "x,y\n,\n1,2\n,\n3,4\n,\n", options{}, "x=[NaN 1 NaN 3] y=[NaN 2 NaN 4]")
+	wantColumns(t, "x,y\n-,\n1,2\n-,-\n", options{}, "x=[1 NaN] y=[2 NaN]") // the first is a row of units
+	wantColumns(t, "x\tc\ty\n1\t\t2\n3\t\t4\n", options{}, "x=[1 3] c=[NaN NaN] y=[2 4]")
 	wantColumns(t, ",\n1,2\n", options{}, "1=[NaN 1] 2=[NaN 2]")
 	wantColumns(t, "x\n1\n\n3\n4\n\n", options{}, "x=[1 NaN 3 4]")
 	wantColumns(t, "x\n\n1\n\n3\n\n4\n", options{}, "x=[1 3 4]") // double spacing

@@ -25,6 +25,9 @@ func Read(r io.Reader, zeroBased bool) (*Model, error) {
 	p.lines.Buffer(nil, maxLineBytes)
 	p.lines.Split(func(text []byte, atEnd bool) (int, []byte, error) {
 		n, line, err := bufio.ScanLines(text, atEnd)
+		if cr := bytes.IndexByte(line, '\r'); cr >= 0 { // a line end by itself
+			return cr + 1, line[:cr], err
+		}
 		p.unended = p.unended || n > 0 && text[n-1] != '\n' && len(bytes.TrimSpace(line)) > 0
 		return n, line, err
 	})

@@ -60,6 +60,10 @@ func learnLayout(head []byte, start scan.Position, o TableOptions) (*table, int,
 // blank rows and all that begins with "#", which t can judge better.
 func (l *layout) firstRow(t *table) int {
 	if l.header != nil {
+		// Dashes just below the names rule them off, or are the units of columns that have none.
+		if below := l.head[l.header.end:]; l.width > 1 && l.sep.blank(below) && bytes.Contains(firstLine(below), []byte("-")) {
+			return len(l.head) - len(afterLine(below))
+		}
 		return l.header.end
 	}
 	start := l.records[0].offset

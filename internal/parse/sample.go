@@ -155,13 +155,9 @@ func numericShare(records []record, width int) float64 {
 		if len(r.cells) != width {
 			continue
 		}
-		for _, cell := range r.cells {
-			if cells++; isNumber(cell) {
-				numbers++
-			}
-		}
+		numbers, cells = numbers+countCells(r.cells, isNumber), cells+filled(r.cells)
 	}
-	return float64(numbers) / float64(cells)
+	return float64(numbers) / float64(max(cells, 1))
 }
 
 var (
