@@ -77,7 +77,7 @@ func (d *Data) Numbers(j int) ([]float64, error) {
 	f, c := d.frame, d.frame.Columns[j]
 	out := make([]float64, f.Rows)
 	for i := range out {
-		ok := true
+		var ok bool
 		if !c.Text {
 			out[i] = f.Numbers[i*f.Numeric+c.Slot]
 		} else if out[i], ok = f.Value(f.Texts[c.Slot].At(i)); !ok {

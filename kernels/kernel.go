@@ -89,7 +89,7 @@ func (f form) validate() error {
 	return nil
 }
 
-// AutoGamma, as a kernel's Gamma, asks for 1/d for points of d features, which is
+// AutoGamma is the Gamma that asks for 1/d for points of d features, which is
 // LIBSVM's default. It is written gamma=auto.
 const AutoGamma = -math.MaxFloat64
 

@@ -36,6 +36,17 @@ func TestFormat1(t *testing.T) {
 	}
 }
 
+// The target of testdata/plots.csv is a hundredth of its first feature, and 0, 100 or 200 by its second.
+func TestFormat1KeepsHowToRead(t *testing.T) {
+	m := must(pipeline.Load("testdata/format1-reading.mercer"))
+	wantAnswers(t, m, "p9;3.000;3.10;0\np9;3.000;NA;0\n", "130 230")
+	wantRefused(t, m, "-9999;3.1\n", "--na")
+	wantAnswers(t, must(pipeline.Load("testdata/format1-uppercase.mercer")), "sequence\nACGTACGT\nttttgggg\n", "repeat runs")
+	if got := must(pipeline.Load("testdata/format1-warning.mercer")).Fitted().Report().Warning; !strings.Contains(got, "same answer") {
+		t.Errorf("the warning is %q", got)
+	}
+}
+
 func TestDamagedFiles(t *testing.T) {
 	whole := must(os.ReadFile("testdata/format1-svc.mercer"))
 	for i := range whole {

@@ -66,7 +66,7 @@ func (p *Problem) prepare(train []int, keepUnits bool) (*stage, error) {
 	if p.weights != nil {
 		s.x = dataset.WithWeights(x, p.weights)
 	}
-	if p.targets != nil && !(p.textbook && p.recipe.Solver == GP) {
+	if p.targets != nil && (p.recipe.Solver != GP || !p.textbook) {
 		mean, spread := stat.PopMeanStdDev(p.targets, p.weightsOf(train))
 		if p.centres() {
 			e.offset, s.targets = mean, slices.Clone(p.targets)

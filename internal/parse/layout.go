@@ -69,8 +69,8 @@ func (l *layout) firstRow(t *table) int {
 	start := l.records[0].offset
 	for at := start; at > 0; {
 		line := l.head[bytes.LastIndexByte(l.head[:at-1], '\n')+1 : at]
-		isHashRow := line[0] == '#' && t.judgeHash(line) != hashComment
-		if !isHashRow && !(t.sep.blank(line) && t.couldBeRow(line)) {
+		isHashRow, isEmptyRow := line[0] == '#' && t.judgeHash(line) != hashComment, t.sep.blank(line) && t.couldBeRow(line)
+		if !isHashRow && !isEmptyRow {
 			break
 		}
 		// Empty rows below a title only set it apart.

@@ -126,7 +126,7 @@ func (p chunkParser) parseLine(text []byte, at scan.Position) (rest []byte, err 
 		line, isRow := firstLine(text), p.couldBeRow(text)
 		// Dashes, or a lone pair of quotes, spell a missing value out, so they count even at the end.
 		if spelt := bytes.IndexByte(line, '-') >= 0 || string(line) == "\"\"\n"; !isRow || !spelt {
-			if isRow && !(p.spaced && len(p.fields) == 1) {
+			if isRow && (len(p.fields) > 1 || !p.spaced) {
 				p.frame.emptyTail = append(p.frame.emptyTail, at.Line)
 			}
 			return afterLine(text), nil
