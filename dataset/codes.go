@@ -84,11 +84,11 @@ func (d *Data) makeMissing(code float64, count int) {
 	}
 }
 
-// sparseCodes refuses a negative code among the features of a LIBSVM file, which has no way to leave a value out.
+// sparseCodes refuses a blatant code among the features of a LIBSVM file, which has no way to leave a value out.
 func sparseCodes(f *parse.Frame, x *points.Sparse, vouched []float64) error {
 	spans := map[int32]*parse.Span{}
 	for k, v := range x.Value {
-		if v <= surelyMissing && spans[x.Index[k]] == nil {
+		if parse.IsBlatant(v) && parse.IsCode(v) && spans[x.Index[k]] == nil {
 			spans[x.Index[k]] = &parse.Span{} // which covers the zeros
 		}
 	}
@@ -102,7 +102,7 @@ func sparseCodes(f *parse.Frame, x *points.Sparse, vouched []float64) error {
 	}
 	for _, j := range slices.Sorted(maps.Keys(spans)) {
 		for _, c := range spans[j].Codes(f.Rows, vouched) {
-			if c.Value <= surelyMissing {
+			if parse.IsBlatant(c.Value) && (c.Value < 0 || spans[j].Low < spans[j].High) {
 				return f.Position(c.Row).Errorf("%v lies far from the other values of feature %d: if it stands for a missing value, fill it in or use a table (--na), and if it is a real one, say so (--not-na=%[1]v)", c.Value, j)
 			}
 		}

@@ -49,6 +49,7 @@ func TestLinesThatBeginWithAHash(t *testing.T) {
 	}
 	wantColumns(t, "text\ngood day\n#bad day\n", options{Header: dataset.Yes}, `text=["good day" "#bad day"]`)
 	wantColumns(t, "x,y\n1,2\n# checked,\n3,4\n", options{}, "x=[1 3] y=[2 4]")
+	wantColumns(t, "1 2 3\n#run 2 follows\n4 5 7\n", options{}, "1=[1 4] 2=[2 5] 3=[3 7]")
 	wantColumns(t, "#tag,p\nday,p\nnight,p\n", options{}, `1=["#tag" "day" "night"] 2=["p" "p" "p"]`)
 }
 
@@ -74,6 +75,9 @@ func TestQuotesBetweenTabs(t *testing.T) {
 	wantColumns(t, "n\tnote\n1\t\"open\n2\tshut\"\n3\t\"Red\" paint\n4\t\"quoted\"\n", chosen, `n=[1 2 3 4] note=["\"open" "shut\"" "\"Red\" paint" "quoted"]`)
 	wantColumns(t, "n\tnote\n1\t\"two\nlines\"\n2\t\"a\tb\"\n", chosen, `n=[1 2] note=["two\nlines" "a\tb"]`)
 
+	wantColumns(t, "y\tnote\np\t\"Dear Bo,\n\tThanks\"\nq\t\"a\nb\tc\"\n", chosen, `y=["p" "q"] note=["Dear Bo,\n\tThanks" "a\nb\tc"]`)
+	wantColumns(t, "note\ty\n\"tap\tp\n12\"\tq\nred\tq\n", chosen, `note=["\"tap" "12\"" "red"] y=["p" "q" "q"]`)
+
 	const n = 100_000
 	notes := []string{"\"open", "plain", "12\"", "\"two\nlines\"", "plain"}
 	d := must(readText("n\tnote\n"+rows(n, func(i int) string { return fmt.Sprintf("%d\t%s", i, notes[i%5]) }), chosen))
@@ -98,6 +102,7 @@ func TestNumbersAsHeader(t *testing.T) {
 		"0,1\n" + rows(20, func(i int) string { return fmt.Sprintf("%.3f,%.3f", wobble(i), 2*wobble(i+50)) }),
 		"0,1,2\n" + rows(20, func(i int) string { return fmt.Sprintf("%.0f,%.0f,%d", 60+30*wobble(i), 60+30*wobble(i+50), 200+i*i) }),
 		"0,1,2\n" + rows(20, func(i int) string { return fmt.Sprintf("%.1f,%.1f,%c", wobble(i), wobble(i+50), 'a'+i%2) }),
+		"400,410,420\n" + rows(20, func(i int) string { return fmt.Sprintf("%.2f,%.2f,%.2f", wobble(i), wobble(i+50), wobble(i+99)) }),
 		"1,2,3\n" + rows(20, func(i int) string { return fmt.Sprintf("%.2f,%.2f,%.2f", wobble(i), wobble(i+50), wobble(i+99)) }),
 	} {
 		wantRefusal(t, text, options{}, "line 1", "--header")
@@ -118,6 +123,8 @@ func TestNoNumberIsOffByAThousand(t *testing.T) {
 		"x;y\n1;900\n2;1.000\n":                                    "line 3, column 2",
 		"x;y\n1.234;1\n12.500;2\n":                                 "line 2, column 1",
 		"x\ty\n1\t900\n2\t1.000\n":                                 "line 3, column 2",
+		"x,y\n1,90\n2,1.070\n":                                     "line 3, column 2",
+		"x;y\n1.5;900\n2;1.060\n":                                  "line 3, column 2",
 		"x;y\n1;900\n2;1,000\n":                                    "line 3, column 2",
 		"v;y\nv1.5;900\nv2;1.000\n":                                "line 3, column 2",
 		"x\ty\n" + strings.Repeat("1\t900\n", 5000) + "2\t1.000\n": "line 5002, column 2",
@@ -126,13 +133,14 @@ func TestNoNumberIsOffByAThousand(t *testing.T) {
 		wantRefusal(t, text, options{}, place, "--decimal")
 	}
 	wantColumns(t, "x;y\n1;900\n2;1.000\n", options{Decimal: ','}, "x=[1 2] y=[900 1000]")
-	wantColumns(t, "x;y\n1.5;900\n2;1.000\n", options{}, "x=[1.5 2] y=[900 1]")
+	wantColumns(t, "x;y\n1.5;900\n2;1.125\n", options{}, "x=[1.5 2] y=[900 1.125]")
+	wantColumns(t, "x,y\n200,1\n1.125,2\n", options{}, "x=[200 1.125] y=[1 2]")
 	wantColumns(t, "x,y\n1.234,1\n12.500,2\n", options{}, "x=[1.234 12.5] y=[1 2]")
 }
 
 func TestCodesForMissing(t *testing.T) {
 	ratings := "x\n" + rows(10, func(i int) string { return fmt.Sprint(1 + i%5) })
-	for _, code := range []string{"-9999", "99", "999.9", "-9", "9.96921e36"} {
+	for _, code := range []string{"-9999", "99", "999.9", "-9", "9.96921e36", "-999.25", "9998\n9999"} {
 		wantRefusal(t, ratings+code+"\n", options{}, "line 12, column 1", "--not-na")
 	}
 	wantColumns(t, "x\n315\n-99.99\n316\n-99.99\n", options{}, "x=[315 NaN 316 NaN]")
@@ -141,6 +149,7 @@ func TestCodesForMissing(t *testing.T) {
 	wantColumns(t, "x\n-150\n-99\n20\n", options{}, "x=[-150 -99 20]")
 	wantRefusal(t, "x,y\n1,-200\n-99,-99\n-99,100\n2,0\n", options{}, "line 3, column 1", "--na") // it is real in y
 	wantRefusal(t, "1.5 1:1\n-9999 1:2\n2.5 1:3\n", options{}, "line 2", "--na")
+	wantRefusal(t, "age\n18\n65\n40\n30\n50\n99\n99\n99\n", options{}, "line 7", "--na=99")
 	wantRefusal(t, "1 1:1\n2 1:-9999\n", options{}, "line 2", "feature 1")
 	if x, y, err := must(readText("1.5 1:1\n-999 1:2\n-999 1:3\n2.5 1:4\n", options{})).XY(); err != nil || !slices.Equal(y, []float64{1.5, 2.5}) || must(dataset.Dense(x)).At(1, 0) != 4 {
 		t.Errorf("got %v, %v", y, err)
@@ -149,7 +158,7 @@ func TestCodesForMissing(t *testing.T) {
 
 func TestSummaryRows(t *testing.T) {
 	const body, want = "c,x,y\na,1,3\nb,2,4\na,6,2\n", `c=["a" "b" "a"] x=[1 2 6] y=[3 4 2]`
-	for _, footer := range []string{"Total,,9\n", "Mean,3,3\n", ",,\nTOTAL:,9,9\nAverage,3.0,3.0\nMax,6,4\n,,\n"} {
+	for _, footer := range []string{"Total,,9\n", "Mean,3,3\n", "Mean value,3.01,2.99\n", "Max,6,4\nMin,1,2\n", ",,\nTOTAL:,9,9\nAverage,3.0,3.0\nMax,6,4\n,,\n"} {
 		wantColumns(t, body+footer, options{}, want)
 	}
 	wantColumns(t, "id,y\n1,3\n2,4\n3,2\nTotal,9\n", options{}, "id=[1 2 3] y=[3 4 2]")
@@ -161,9 +170,15 @@ func TestSummaryRows(t *testing.T) {
 	wantRefusal(t, body+",9,9\n", options{}, "line 5", "--footer 1")
 	wantRefusal(t, body+"Median,2,3.5\n", options{}, "line 5", "--footer 0")
 	wantRefusal(t, body+"Subtotal,9,9\nb,1,1\n", options{}, "line 5", "totals")
+	wantRefusal(t, body+"North total,9,9\nb,1,1\n", options{}, "line 5", "totals")
+	wantRefusal(t, "c,x,y\nWorld,36,36\n"+strings.Repeat(body[6:], 4), options{}, "line 2", "totals")
 	wantRefusal(t, "c,x,y\nTotal,9,9\n"+body[6:], options{}, "line 2", "totals")
 	wantRefusal(t, "x,y\n"+rows(12, func(i int) string { return fmt.Sprintf("%d,%d", i, i*i) })+"5.5,42.17\n", options{}, "line 14", "--footer 1")
 
+	design := strings.Repeat("-1,-1,9.5\n-1,1,9.9\n1,-1,10.1\n1,1,10.5\n", 3) + "0,0,10.001\n"
+	if n := must(readText(design, options{})).Len(); n != 13 {
+		t.Errorf("%d rows of a design with a centre point", n)
+	}
 	long := "c,x\n" + strings.Repeat("a,0.333\n", 100_000) + "Grand total:,33300\nMean,0.333\n"
 	for _, o := range []options{{}, {Footer: new(2)}} {
 		if n := must(readText(long, o)).Len(); n != 100_000 {

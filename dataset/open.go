@@ -145,7 +145,7 @@ func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (frames i
 			Separator: byte(o.Separator), Decimal: byte(o.Decimal),
 			Header: o.Header == Yes, NoHeader: o.Header == No, Comments: o.Comments == Yes, NoComments: o.Comments == No,
 			RowNames: o.RowNames, FooterGiven: o.Footer != nil, Names: o.Columns, Missing: o.Missing, Text: o.Text,
-			Precedent: parse.Precedent{Separator: byte(p.Separator), Decimal: byte(p.Decimal), Width: p.Width, Header: p.Header, Text: p.Text},
+			Precedent: parse.Precedent{Separator: byte(p.Separator), Decimal: byte(p.Decimal), Width: p.Width, Header: p.Header, IsValue: p.IsValue, Text: p.Text},
 		})
 	}
 	return nil, nil, fmt.Errorf("%s: a file is in the format %s, %s or %s, not %q", source.File, Table, LIBSVM, FASTA, o.Format)

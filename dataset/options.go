@@ -77,6 +77,8 @@ type Precedent struct {
 	Width int
 	// Header, if not nil, corrects the reader's view of whether a table's first row is a header, or could be either.
 	Header func(first []string, header, doubt bool) (isHeader, inDoubt bool)
+	// IsValue, if not nil, reports whether a cell is a category or a class, so that one such as "average" marks no summary.
+	IsValue func(cell string) bool
 	// Text, if not nil, returns the columns whose spelling matters. Its arguments are
 	// what Data.Names, Data.Header and Data.Reading.RowNames will be.
 	Text func(names []string, header, rowNames bool) []int

@@ -64,7 +64,7 @@ func TestFlawedLIBSVMIsNeverATable(t *testing.T) {
 	const rows = "1 1:0.5 2:1\n-1 1:2 2:3\n1 1:4 2:5\n"
 	for _, text := range []string{
 		strings.ReplaceAll(rows, ".", ","), strings.ReplaceAll(rows, " ", ","), strings.ReplaceAll(rows, " ", ", "), strings.ReplaceAll(rows, " ", ";"),
-		strings.ReplaceAll(rows, ":", " : "), "1 1:0,5\n-1 1:1,5\n", "1 1;0.5 2;1\n" + rows, "1 0.5 1:2\n" + rows, "1,2 1:1 2:1\n" + rows,
+		strings.ReplaceAll(rows, ":", " : "), "1 1:0,5\n-1 1:1,5\n", "-1,1:11,2:13\n1,1:12,2:40\n", "1 1;0.5 2;1\n" + rows, "1 0.5 1:2\n" + rows, "1,2 1:1 2:1\n" + rows,
 		"\"1 1:0.5 2:1\"\n\"-1 1:2 2:3\"\n", "cat 1:0,5 2:1\ndog 1:2,5 2:3\n",
 	} {
 		wantRefusal(t, text, options{}, "line 1", "")

@@ -112,7 +112,7 @@ func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
 	r, l := p.recipe, p.layout
 	p.in, target, err = l.extract(d)
 	if err == nil && p.in.set == nil && r.Features == nil {
-		if p.counters = l.leaveOutCounters(d, p.in); p.counters != nil {
+		if p.counters = l.leaveOutCounters(d, p.in, r.Solver); p.counters != nil {
 			p.in, target, err = l.extract(d)
 		}
 	}

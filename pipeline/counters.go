@@ -1,65 +1,121 @@
 package pipeline
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"regexp"
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // A counter is a column that only numbers the rows. In a file that is or once was
 // sorted by its target, it gives a fine score and a useless model.
 
+// Names are matched as lower-case words, so that patientID, patient_id and "Patient Id" are alike.
 var (
-	idName = regexp.MustCompile(`(?i:^(#|i|n°|obs|observation|case|record|sample|serial|rowid|uid|rownames)$|(^|[^a-z])(id|idx|row|key)([^a-z]|$)|^(index|no|nr|num|number)\.?$)|[a-z](Id|ID)$`)
-	// Times are often counts, and so are the variables of a formula.
-	axisName = regexp.MustCompile(`^(?i)([a-z]\d?|.*(year|month|week|day|hour|minute|second|time|date|quarter|period|epoch|step|jahr|année|año).*|(.*[^a-z])?(yr|age|sec|min|ms)([^a-z].*)?)$`)
-	numbered = regexp.MustCompile(`^(\D+)\d+$`)
+	wordStart = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+	// idName says that a column is a counter, and idHint that it may well be.
+	idName = regexp.MustCompile(`^(#|n°|index|row|rownames|rowid|uid|key|(row )?(no|nr|num|number))$|\b(id|idx)\b`)
+	idHint = regexp.MustCompile(`(id|\b(no|nr|num|number|code|index))$|^(i|n|obs|observation|case|record|sample|serial|subject|participant)$`)
+	// Times are often counts, as are the variables of a formula and the settings of an experiment.
+	timeName    = regexp.MustCompile(`\b(years?|yr|months?|weeks?|days?|hours?|minutes?|seconds?|date|quarter|season|period|epoch|step|jahr|ann[eo]e?|mois|age|sec|ms|cycle|frame|tick|lag)\b|time|année|año`)
+	measureName = regexp.MustCompile(`^[a-z]\d?$|\b(temp|temperature|dose|depth|height|width|length|wavelength|size|area|distance|angle|speed|weight|mass|pressure|frequency|price|score|level)\b`)
+	numbered    = regexp.MustCompile(`^(\D+)\d+$`)
 )
+
+func asWords(name string) string {
+	words := strings.FieldsFunc(wordStart.ReplaceAllString(name, "$1 $2"), func(r rune) bool { return strings.ContainsRune(" _-.()[]", r) })
+	return strings.ToLower(strings.Join(words, " "))
+}
 
 // fewestCounted is the number of rows below which only a name shows a counter.
 const fewestCounted = 10
 
 // countsRows reports whether the n numbers of a column, of which NaN is a missing one, make it a counter.
-func countsRows(name string, n int, at func(row int) float64) bool {
-	var values []float64
+// follows says whether the target follows the column, given the rows in its order.
+func countsRows(name string, n int, at func(row int) float64, follows func(rows []int) bool) bool {
+	var rows []int
 	seen := map[float64]bool{}
 	for i := range n {
 		v := at(i)
 		if math.IsNaN(v) {
 			continue
 		}
-		if v != math.Trunc(v) || seen[v] {
+		// A few repeats are rows that were entered twice.
+		if rows, seen[v] = append(rows, i), true; v != math.Trunc(v) || len(rows)-len(seen) > n/5 {
 			return false
 		}
-		seen[v], values = true, append(values, v)
 	}
+	words, values := asWords(name), slices.Sorted(maps.Keys(seen))
+	hinted := idHint.MatchString(words) || name == "X" // as R calls its row names
 	const firstYear, lastYear = 1700, 2100
-	switch n := len(values); {
-	case idName.MatchString(name):
-		return n > 2
-	case n < fewestCounted || axisName.MatchString(name) || slices.Min(values) >= firstYear && slices.Max(values) <= lastYear:
+	switch {
+	case idName.MatchString(words):
+		return len(values) > 2
+	case len(values) < fewestCounted || timeName.MatchString(words) || !hinted && measureName.MatchString(words),
+		!hinted && values[0] >= firstYear && values[len(values)-1] <= lastYear:
 		return false
 	}
-	// Measurements that fill their range so densely would have ties, with odds of about e^(ties/2) to one.
-	// A design on a regular grid has none either, but steps by more than 1.
-	const sortedTies, shuffledTies, sparsest = 8, 20, 0.05
-	ordered := slices.IsSorted(values) || slices.IsSortedFunc(values, func(a, b float64) int { return int(math.Copysign(1, b-a)) })
-	slices.Sort(values)
+	rising := func(i, j int) int { return cmp.Compare(at(i), at(j)) }
+	ordered := slices.IsSortedFunc(rows, rising) || slices.IsSortedFunc(rows, func(i, j int) int { return rising(j, i) })
+	slices.SortFunc(rows, rising)
+	return (hinted && ordered || fillsRange(values, ordered, len(rows))) && !follows(rows)
+}
+
+// fillsRange reports whether the distinct, ascending values of some rows lie too densely to be measurements,
+// which would have ties. A design on a regular grid has none either, but steps by more than 1.
+func fillsRange(values []float64, ordered bool, rows int) bool {
+	const sortedTies, shuffledTies, sparsest = 8, 20, 0.2
 	count, span := float64(len(values)), values[len(values)-1]-values[0]+1
-	ties, regular := count*count/span, true
+	ties, regular := count*count/span, true // twice the ties to expect
 	for i, v := range values[1:] {
 		regular = regular && v-values[i] == values[1]-values[0]
 	}
-	return span == count || !regular && count/span >= sparsest && (ties >= shuffledTies || ordered && ties >= sortedTies)
+	return span == count || !regular && len(values) == rows && count/span >= sparsest && (ties >= shuffledTies || ordered && ties >= sortedTies)
+}
+
+// targetFollows reports whether a target, in the order of some column, drifts as it does with a
+// real feature: more smoothly than by chance, and less perfectly than in a file that was sorted by it.
+func targetFollows(numbers []float64, labels []string) bool {
+	const significant = 3 // standard errors, each of which is about 1/√n
+	numbers, labels = slices.DeleteFunc(numbers, math.IsNaN), slices.DeleteFunc(labels, func(label string) bool { return label == "" })
+	// roughness is von Neumann's ratio: how much neighbours differ, over how much any two rows do.
+	var roughness float64
+	n := float64(len(numbers) + len(labels))
+	switch {
+	case len(numbers) > 1:
+		if slices.IsSorted(numbers) || slices.IsSortedFunc(numbers, func(a, b float64) int { return cmp.Compare(b, a) }) {
+			return false
+		}
+		step := floats.Distance(numbers[1:], numbers[:len(numbers)-1], 2)
+		roughness = step * step / (n - 1) / (2 * stat.Variance(numbers, nil))
+	case len(labels) > 1:
+		classes, counts := distinct(labels)
+		runs, unlike := len(slices.Compact(labels)), 1.0
+		if runs <= 2*len(classes) {
+			return false
+		}
+		for _, class := range classes {
+			unlike -= math.Pow(float64(counts[class])/n, 2)
+		}
+		roughness = float64(runs-1) / (n - 1) / unlike
+	default:
+		return false
+	}
+	return roughness < 1-significant/math.Sqrt(n)
 }
 
 // namesRows reports whether a column of text is a counter behind one prefix, such as S001, S002, ….
 func namesRows(name string, cells []string) bool {
 	spellings, counts := distinct(cells)
-	if len(spellings) < len(cells)-counts[""] || len(spellings) < 3 || len(spellings) < fewestCounted && !idName.MatchString(name) {
+	if len(spellings) < len(cells)-counts[""] || len(spellings) < 3 || len(spellings) < fewestCounted && !idName.MatchString(asWords(name)) {
 		return false
 	}
 	first := numbered.FindStringSubmatch(spellings[0])
@@ -71,10 +127,20 @@ func namesRows(name string, cells []string) bool {
 
 // leaveOutCounters takes the counters from the features of a table, unless they are all
 // that it has, and returns their names. in holds the features as they were.
-func (l *layout) leaveOutCounters(d *dataset.Data, in inputs) (names []string) {
+func (l *layout) leaveOutCounters(d *dataset.Data, in inputs, solver Solver) (names []string) {
+	follows := func(rows []int) bool {
+		var numbers []float64
+		var labels []string
+		if target := slices.Index(l.roles, targetRole); solver.regresses() {
+			numbers, _ = d.Numbers(target) // a fault there is reported later
+		} else if solver.classifies() {
+			labels, _ = d.Text(target)
+		}
+		return targetFollows(points.Take(numbers, rows), points.Take(labels, rows))
+	}
 	var counters []int
 	for k, j := range l.having(func(r role) bool { return r == numberRole }) {
-		if countsRows(l.names[j], d.Len(), func(i int) float64 { return in.numbers.Row(i)[k] }) {
+		if countsRows(l.names[j], d.Len(), func(i int) float64 { return in.numbers.Row(i)[k] }, follows) {
 			counters = append(counters, j)
 		}
 	}

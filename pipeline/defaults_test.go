@@ -76,7 +76,7 @@ func TestColumnsByPlace(t *testing.T) {
 	r.Ignore = []string{"id"}
 	m := saved(t, r, "id,a,b,y\n"+sums)
 	wantRefused(t, m, "1,2,21\n", `--columns "a,b,y"`)
-	for _, text := range []string{"1,2\n", "9,1,2,0\n", "p9,1,2\n", "B,A\n2,1\n"} {
+	for _, text := range []string{"1,2\n", "9,1,2,0\n", "p9,1,2\n", "900,1,2\n", "B,A\n2,1\n"} {
 		wantAnswers(t, m, text, "21")
 	}
 	named := must(m.ReadOptions(dataset.ReadOptions{Input: strings.NewReader("1,2,21\n"), Columns: []string{"a", "b", "y"}}).Read(t.Context(), "test"))
@@ -154,6 +154,7 @@ func TestSpellingsOfAClass(t *testing.T) {
 	}{
 		{"Yes|yes|yes|no|NO.|no", dataset.ReadOptions{}, "no|yes"},
 		{"a b|a  b|a b|Ｃ|c|c", dataset.ReadOptions{}, "a b|c"},
+		{"mW|MW|kW", dataset.ReadOptions{}, "MW|kW|mW"},
 		{"AA|Aa|aa", dataset.ReadOptions{}, "AA|Aa|aa"},
 		{"Yes|yes", verbatim, "Yes|yes"},
 		{"3.1|3.10|3.2", verbatim, "3.1|3.10|3.2"},
@@ -184,6 +185,11 @@ func TestSpellingsOfACategory(t *testing.T) {
 	wantAnswers(t, releases, "3.10\n3.1\n", "new old")
 }
 
+func TestACategoryIsNoSummary(t *testing.T) {
+	m := saved(t, linear, "rooms,quality,y\n2,good,30\n1,poor,10\n3,average,20\n"+strings.Repeat("1,good,30\n5,poor,10\n2,average,20\n", 3))
+	wantAnswers(t, m, "rooms,quality\n2,good\n4,poor\n3,average\n", "30 10 20")
+}
+
 func TestEveryBadColumnIsReported(t *testing.T) {
 	_, err := read(t, linear, "a,b,name,y\n"+rows(20, func(i int) string { return fmt.Sprintf("%d kg,%d%%,name%c,$%d", i, i, 'a'+i, i) }))
 	for _, column := range []string{`"a"`, `"b"`, `"name"`, `"y"`} {
@@ -211,6 +217,11 @@ func TestCountersAreLeftOut(t *testing.T) {
 		{"customer", func(i int) any { return 1000 + 3*i + i*i%3 }, true},
 		{"PassengerId", func(i int) any { return i * i }, true},
 		{"code", func(i int) any { return fmt.Sprintf("S%03d", i) }, true},
+		{"PATIENTID", func(i int) any { return 10 * i }, true},
+		{"id", func(i int) any { return max(i, 1) }, true},
+		{"X", func(i int) any { return i + 1 }, true},
+		{"temperature", func(i int) any { return i }, false},
+		{"row_spacing", func(i int) any { return 50 * (i * 7 % n) }, false},
 		{"year", func(i int) any { return 1950 + i }, false},
 		{"day_no", func(i int) any { return i }, false},
 		{"t", func(i int) any { return i }, false},
@@ -221,6 +232,13 @@ func TestCountersAreLeftOut(t *testing.T) {
 		text := test.name + ",a,y\n" + rows(n, func(i int) string { return fmt.Sprintf("%v,%.3f,%c", test.cell(i), wobble(i), 'p'+2*i/n) })
 		if got := must(read(t, svc, text)).LeftOut(); slices.Equal(got, []string{test.name}) != test.out {
 			t.Errorf("%.50q: left out %q", text, got)
+		}
+	}
+	// Whatever it is called, a column is a feature if the target follows it and is not just sorted.
+	for noise, out := range map[float64]bool{0: true, 5: false, 5000: true} {
+		text := rows(n, func(i int) string { return fmt.Sprintf("%d,%.3f,%.3f", i, wobble(i), float64(i)+noise*wobble(i+n)) })
+		if got := must(read(t, linear, text)).LeftOut(); (got != nil) != out {
+			t.Errorf("with noise %v, left out %q", noise, got)
 		}
 	}
 	r := svc

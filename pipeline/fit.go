@@ -31,8 +31,11 @@ func (p *Problem) Fit(ctx context.Context) (*Model, error) {
 
 var numberedClass = regexp.MustCompile(`\b(class|classes|label) \d`)
 
-// explain adds the names of the classes to a solver's error that calls them by their codes.
+// explain adds to a solver's error what the solver does not know: why ν is small, and the names of the classes that it calls by their codes.
 func (p *Problem) explain(err error) error {
+	if failed(err) && p.recipe.Nu == 0 && p.defaultNu() < usualNu {
+		err = fmt.Errorf("%w; the classes are so unequal that ν can be at most %.3g: even them out (--class-weight balanced), or use svc", err, p.maxNu())
+	}
 	if _, own := p.classes.codes(); own || err == nil || !numberedClass.MatchString(err.Error()) {
 		return err
 	}

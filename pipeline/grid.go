@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/internal/lower"
@@ -46,7 +45,8 @@ func (p *Problem) grid(s *stage, given solvers.Grid) grid {
 	case r.Nu == 0 && r.Solver == NuSVC:
 		g.values["nu"] = []float64{0.05, 0.1, 0.2, 0.35, 0.5, 0.7}
 		if limit := p.maxNu(); limit <= slices.Max(g.values["nu"]) {
-			floats.Scale(limit, g.values["nu"])
+			feasible := slices.DeleteFunc(g.values["nu"], func(nu float64) bool { return nu >= limit/2 })
+			g.values["nu"] = append(feasible, limit/2, 0.9*limit)
 		}
 	case r.Lambda == nil && (r.Solver == KRR || r.Solver == Logistic):
 		g.values["lambda"] = []float64{1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10}

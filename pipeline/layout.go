@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/parse"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -26,12 +27,13 @@ type layout struct {
 	format      dataset.Format
 	header      bool
 	names       []string
-	roles       []role // for each name
-	precomputed bool   // the rows are kernel values
-	width       int    // the length of the vectors of a file that is not a table
-	verbatim    []int  // the columns that the user asked for as text, whose every spelling is a value of its own
-	wordy       []int  // the columns of categories or classes of which none is a number; not stored, since it follows from them
-	upper       bool   // sequences are folded to capitals
+	roles       []role             // for each name
+	precomputed bool               // the rows are kernel values
+	width       int                // the length of the vectors of a file that is not a table
+	verbatim    []int              // the columns that the user asked for as text, whose every spelling is a value of its own
+	spans       map[int]parse.Span // of the numeric features; not stored here, nor is wordy
+	wordy       []int              // the columns of categories or classes of which none is a number
+	upper       bool               // sequences are folded to capitals
 	// reading holds what bears on other files: Missing, NotMissing, ZeroBased, the
 	// image size, and a table's Separator, Decimal and RowNames.
 	reading dataset.ReadOptions

@@ -111,17 +111,21 @@ func (l *layout) byName(names []string) (p placement, absent string) {
 	return p, ""
 }
 
-// contradicts reports whether p finds words where training had numbers, or numbers where it had words.
+// contradicts reports whether p finds words where training had numbers, numbers
+// where it had words, or a column that lies wholly far from a feature's range.
 func (l *layout) contradicts(d *dataset.Data, p placement) bool {
+	const far = 10 // widths of the range
 	for j, k := range p {
-		switch {
-		case k < 0 || l.roles[j] == unusedRole:
-		case l.roles[j] == numberRole && d.IsText(k):
+		if k < 0 || l.roles[j] == unusedRole {
+			continue
+		}
+		numbers, _ := d.Numbers(k)
+		numbers = slices.DeleteFunc(numbers, math.IsNaN)
+		span, ranged := l.spans[j]
+		isNear := func(v float64) bool { return max(span.Low-v, v-span.High) <= far*(span.High-span.Low) }
+		if l.roles[j] == numberRole && d.IsText(k) ||
+			len(numbers) > 0 && (slices.Contains(l.wordy, j) || ranged && span.Low < span.High && !slices.ContainsFunc(numbers, isNear)) {
 			return true
-		case slices.Contains(l.wordy, j):
-			if numbers, _ := d.Numbers(k); slices.ContainsFunc(numbers, func(v float64) bool { return !math.IsNaN(v) }) {
-				return true
-			}
 		}
 	}
 	return false

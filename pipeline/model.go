@@ -6,6 +6,7 @@ import (
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/outfile"
+	"github.com/mercer-go/mercer/internal/parse"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -35,10 +36,12 @@ func (m *Model) indexed() *Model {
 	m.codes, _ = m.classes.codes()
 	m.columns = indexOf(m.layout.names)
 	l := *m.layout // which a Problem shares
-	m.layout, l.wordy = &l, nil
+	m.layout, l.wordy, l.spans = &l, nil, map[int]parse.Span{}
 	for _, f := range m.encoder.features {
-		if f.categories.isWordy() {
-			l.wordy = append(l.wordy, m.columns[canonical(f.name)])
+		if j := m.columns[canonical(f.name)]; f.categories.isWordy() {
+			l.wordy = append(l.wordy, j)
+		} else if !f.categorical() {
+			l.spans[j] = parse.Span{Low: f.low, High: f.high}
 		}
 	}
 	if m.classes.isWordy() {

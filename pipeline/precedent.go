@@ -16,7 +16,7 @@ import (
 func (m *Model) ReadOptions(o dataset.ReadOptions) dataset.ReadOptions {
 	l, trained := m.layout, m.layout.reading
 	o.Missing, o.NotMissing = slices.Concat(o.Missing, trained.Missing), slices.Concat(o.NotMissing, trained.NotMissing)
-	o.Precedent = &dataset.Precedent{Separator: trained.Separator, Decimal: trained.Decimal, Header: m.judgeHeader, Text: m.textColumns}
+	o.Precedent = &dataset.Precedent{Separator: trained.Separator, Decimal: trained.Decimal, Header: m.judgeHeader, IsValue: m.isValue, Text: m.textColumns}
 	if l.format == dataset.Table {
 		o.Precedent.Width = len(l.having(isFeature))
 	} else if o.ZeroBased == dataset.Detect {
@@ -47,6 +47,12 @@ func (m *Model) textColumns(names []string, header, rowNames bool) (columns []in
 	return columns
 }
 
+func (m *Model) isValue(cell string) bool { return m.classes.find(cell) >= 0 || m.isCategory(cell) }
+
+func (m *Model) isCategory(cell string) bool {
+	return cell != "" && slices.ContainsFunc(m.encoder.features, func(f feature) bool { return f.categories.find(cell) >= 0 })
+}
+
 var sequenceHeading = regexp.MustCompile(`^(?i)(seq|sequences?|strings?|texts?|dna|rna|protein|peptide|sentence|message|review|comment|description)$`)
 
 // judgeHeader says whether the first row of a new table is a header, given what the reader made of it.
@@ -62,7 +68,7 @@ func (m *Model) judgeHeader(first []string, header, doubt bool) (isHeader, inDou
 	})
 	isCategory := func(cell string) bool {
 		_, isNumber := wordValue(cell)
-		return cell != "" && !(isNumber && telling) && slices.ContainsFunc(features, func(f feature) bool { return f.categories.find(cell) >= 0 })
+		return (!isNumber || !telling) && m.isCategory(cell)
 	}
 	switch {
 	case slices.ContainsFunc(first, isCategory):

@@ -19,6 +19,7 @@ import (
 
 // Defaults. Those of a regression are multiplied by the stage's spread, as their units require.
 const (
+	usualNu           = 0.5
 	defaultEpsilon    = 0.1
 	defaultLambda     = 0.1 // of KRR
 	defaultNoise      = 0.1
@@ -97,11 +98,10 @@ func (p *Problem) defaultC(spread float64) float64 {
 
 // defaultNu returns ½, or half of the most that ν-SVC can take where the classes are too unequal for that.
 func (p *Problem) defaultNu() float64 {
-	const half = 0.5
-	if limit := p.maxNu(); limit <= half {
-		return half * limit
+	if limit := p.maxNu(); limit <= usualNu {
+		return limit / 2
 	}
-	return half
+	return usualNu
 }
 
 // maxNu returns the largest ν that is feasible for all the rows and in every fold:

@@ -85,11 +85,17 @@ func canonical(text string) string { return norm.NFC.String(text) }
 
 // folded gives one spelling to the ways in which people type a word.
 func folded(text string) string {
+	if prefixedUnit.MatchString(text) {
+		return text
+	}
 	plain := strings.ToLower(strings.Join(strings.Fields(norm.NFKC.String(text)), " "))
 	return cmp.Or(strings.TrimSuffix(plain, "."), text)
 }
 
-var mixedPair = regexp.MustCompile(`^([A-Za-z]{2})*([A-Z][a-z]|[a-z][A-Z])([A-Za-z]{2})*$`)
+var (
+	prefixedUnit = regexp.MustCompile(`^[mp][A-Z][a-z]?$`) // mW is not MW
+	mixedPair    = regexp.MustCompile(`^([A-Za-z]{2})*([A-Z][a-z]|[a-z][A-Z])([A-Za-z]{2})*$`)
+)
 
 // caseMatters reports whether the words are an alphabet in both cases, or genotypes such as AA, Aa and aa.
 func caseMatters(words []string) bool {

@@ -37,7 +37,7 @@ func TestOneClassLeavesAtMostNuOutside(t *testing.T) {
 	everywhere(t, func(t *testing.T, o solvers.Options) {
 		for _, x := range []*mat.Dense{spread, tied} {
 			for _, nu := range []float64{1e-6, 0.01, 0.1, 0.5} {
-				model := must(solvers.OneClass{Kernel: kernels.RBF{}, Nu: nu, Options: o}.Fit(t.Context(), x))(t)
+				model := must(solvers.OneClass{Kernel: kernels.RBF{}, Nu: nu, Probability: x == spread, Options: o}.Fit(t.Context(), x))(t)
 				labels := must(model.Predict(t.Context(), x))(t)
 				if outside := len(slices.DeleteFunc(labels, func(label int) bool { return label == 1 })); float64(outside) > nu*n {
 					t.Errorf("with ν = %v, %d of %d points are outside", nu, outside, n)
@@ -91,6 +91,15 @@ func TestCopiesShareAFold(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAClassOfCopiesCanBeScored(t *testing.T) {
+	x, y := dataset.Normal(40, 2, 1), make([]int, 40)
+	for i := range 10 {
+		x.SetRow(i, []float64{9, 9})
+		y[i] = 1
+	}
+	near(t, "the accuracy", must(solvers.CrossValidate(t.Context(), solvers.SVC{Kernel: kernels.RBF{}}, x, y, nil))(t).Scores.Accuracy, 1, 0)
 }
 
 func TestBaseline(t *testing.T) {

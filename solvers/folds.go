@@ -50,6 +50,7 @@ func deal(labels []int, k int, seed uint64) []int {
 //
 // Equal points are not copies where the features allow so few combinations, as a few
 // categories do, that the rows cover them twice over: new data repeats those too.
+// Nor are they where they are all of one of two classes, without which no fold could be fitted.
 func DistinctFolds[Y Target](x dataset.Points, y []Y, k int, seed uint64) ([]Fold, error) {
 	data, err := validSet(x, len(y))
 	if err != nil {
@@ -63,14 +64,30 @@ func distinctFolds[Y Target](x points.Set, y []Y, k int, seed uint64) ([]Fold, e
 		return nil, err
 	}
 	twin, count := points.Twins(x)
-	strata := make([]int, count)
-	if labels, ok := any(y).([]int); ok {
-		for i, label := range labels {
-			strata[twin[i]] = label
+	labels, _ := any(y).([]int)
+	if classes := distinct(slices.Clone(labels)); len(classes) == 2 {
+		for _, class := range classes {
+			count = separateLoneTwins(twin, count, labels, class)
 		}
+	}
+	strata := make([]int, count)
+	for i, label := range labels {
+		strata[twin[i]] = label
 	}
 	k = min(k, count)
 	return partition(points.Take(deal(strata, k, seed), twin), k), nil
+}
+
+// separateLoneTwins gives the rows of a class numbers of their own if they all have one number, and returns the new count.
+func separateLoneTwins(twin []int, count int, labels []int, class int) int {
+	rows := slices.DeleteFunc(points.Range(0, len(labels)), func(i int) bool { return labels[i] != class })
+	if slices.ContainsFunc(rows, func(i int) bool { return twin[i] != twin[rows[0]] }) {
+		return count
+	}
+	for _, i := range rows[1:] {
+		twin[i], count = count, count+1
+	}
+	return count
 }
 
 // GroupFolds makes k test sets of nearly equal size that keep together the rows

@@ -13,9 +13,11 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/command"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/parse"
+	"github.com/mercer-go/mercer/pipeline"
 )
 
 // checkOutput refuses, before any long work, a file that cannot be written or that would
@@ -102,4 +104,18 @@ func sheetFile(path string, fill func(*sheet) error) []outfile.File {
 func writeSheet(w io.Writer, fill func(*sheet) error) error {
 	out := newSheet(w)
 	return cmp.Or(fill(out), out.flush())
+}
+
+// holdsFeatures reports whether the file at path is a table whose header names all the features, as the training file's does.
+func holdsFeatures(ctx context.Context, path string, model *pipeline.Model) bool {
+	features := model.Info().Features
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || outfile.IsStdout(path) || features == nil {
+		return false
+	}
+	for d, err := range (dataset.ReadOptions{}).Stream(ctx, path) {
+		return err == nil && d.Header && !slices.ContainsFunc(features, func(f pipeline.Feature) bool {
+			return f.Name == "prediction" || !slices.Contains(d.Names(), f.Name)
+		})
+	}
+	return false
 }

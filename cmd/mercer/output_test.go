@@ -59,6 +59,12 @@ func TestNoOutputReplacesAnotherKindOfFile(t *testing.T) {
 		}
 	}
 
+	f.write("script.py", "import os\nprint(1)\n")
+	f.write("new.csv", "x,y\n1,2\n")
+	f.run("fit svc data -o table")
+	f.wantKept("script.py", "not a CSV file", "predict table new.csv -o script.py")
+	f.wantKept("data", "holds data", "predict table new.csv -o data")
+
 	must(0, os.Mkdir(f.path("graphs"), 0o777))
 	f.write("graphs/G_graph_indicator.txt", "1\n1\n2\n")
 	f.write("graphs/G_A.txt", "1, 2\n")

@@ -83,6 +83,9 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 	if err != nil {
 		return err
 	}
+	if holdsFeatures(ctx, c.Output, model) {
+		return fmt.Errorf("cannot write %s: the file there holds data with the model's features, and would be lost: choose another name, or delete it first", c.Output)
+	}
 	var details []pipeline.Detail
 	for detail, wanted := range []bool{pipeline.Std: c.Std, pipeline.Probabilities: c.Proba, pipeline.Decision: c.Decision} {
 		if wanted {

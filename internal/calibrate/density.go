@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -20,6 +21,11 @@ func FitMarks(decisions []float64) (*Marks, error) {
 	slices.Sort(decisions)
 	split, _ := slices.BinarySearch(decisions, 0)
 	outside, inside := decisions[:split], decisions[split:]
+	if len(outside) < parts && len(inside) >= 2*parts {
+		// A small ν leaves next to none outside, so the nearest points inside stand in, mirrored.
+		outside = slices.Concat(outside, floats.ScaleTo(make([]float64, parts), -1, inside[:parts]))
+		slices.Sort(outside)
+	}
 	if len(outside) < parts || len(inside) < parts {
 		return nil, fmt.Errorf("probabilities need %d points on each side of the boundary, and there are %d inside and %d outside", parts, len(inside), len(outside))
 	}

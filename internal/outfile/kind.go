@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/mercer-go/mercer/internal/parse"
@@ -63,8 +64,17 @@ func kindOf(head []byte) Kind {
 	}
 	const judged = 10 // records
 	records := csv.NewReader(bytes.NewReader(bytes.TrimPrefix(head, []byte("\ufeff"))))
-	for range judged {
-		if _, err := records.Read(); err != nil && err != io.EOF {
+	var first []string
+	for i := range judged {
+		record, err := records.Read()
+		if err == io.EOF {
+			break
+		}
+		if i == 0 {
+			first = record
+		}
+		// Any text passes for one column, so there the cells must be Mercer's, or single words.
+		if err != nil || len(first) == 1 && first[0] != "prediction" && (i > 0 && strings.ContainsAny(record[0], " \t") || strings.ContainsAny(record[0], "\t;{}[]()=<>#")) {
 			return ""
 		}
 	}

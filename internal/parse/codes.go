@@ -6,21 +6,24 @@ import (
 	"slices"
 )
 
-// isCode reports whether v is one of the values that instruments and surveys write for "missing".
-func isCode(v float64) bool {
+// IsCode reports whether v is one of the values that instruments and surveys write for "missing".
+func IsCode(v float64) bool {
 	switch math.Abs(v) {
-	case 99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 99999, 99999.9, 99999.99, 999999, 9999999, 99999999, 999999999,
-		32767, 1e20, 1e30, 1e35, 1e36, 1e38:
+	case 99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 99999, 99999.9, 99999.99, 999999, 9999999, 99999999, 999999999,
+		888, 998, 8888, 9998, 99998, 32767, 1e20, 9.99e20, 1e30, 1e31, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38:
 		return true
 	}
 	switch v {
-	case -9, -9.9, -9.99, -888, -8888, -777, -7777, -32768, 65535, math.MinInt32:
+	case -9, -9.9, -9.99, -999.25, -777, -7777, -32768, -1e9, -1e10, 65535, math.MinInt32:
 		return true
 	}
 	// The fill value of NetCDF, and the largest float32, to however many digits.
 	size := math.Abs(v)
 	return 9.96e36 <= size && size <= 9.97e36 || 3.4e38 <= size && size <= 3.403e38
 }
+
+// IsBlatant reports whether a code is one that prices, scores and counts seldom are.
+func IsBlatant(code float64) bool { return code <= -99 || code >= 9998 }
 
 // Span is the range of a column's ordinary values. It sets aside those outside that could be codes.
 type Span struct {
@@ -45,7 +48,7 @@ func (s *Span) Add(row int, v float64) {
 }
 
 func (s *Span) addOutside(row int, v float64) {
-	if !isCode(v) {
+	if !IsCode(v) {
 		s.Low, s.High = min(s.Low, v), max(s.High, v)
 	} else if k := slices.IndexFunc(s.codes, func(c Code) bool { return c.Value == v }); k >= 0 {
 		s.codes[k].Count++
@@ -72,7 +75,8 @@ func IsCommonplace(v float64, spans []Span) bool {
 // measurements, less the ones that the user has vouched for.
 func (s *Span) Codes(rows int, vouched []float64) []Code {
 	// How far is too far, in widths of the span. A long tail reaches 99 or 999 more often than −99.
-	const negative, positive, amongFew, few = 0.5, 1.5, 10, 8
+	// It does not reach one value again and again.
+	const negative, positive, amongFew, few, spike = 0.5, 1.5, 10, 8, 3
 	return slices.DeleteFunc(slices.Clone(s.codes), func(c Code) bool {
 		gap, width := max(s.Low-c.Value, c.Value-s.High), s.High-s.Low
 		switch {
@@ -83,7 +87,7 @@ func (s *Span) Codes(rows int, vouched []float64) []Code {
 		case rows < few:
 			return gap <= amongFew*width || width == 0 || c.Value < 999
 		}
-		return gap <= positive*width
+		return gap <= positive*width && (c.Count < spike || gap <= negative*width)
 	})
 }
 

@@ -26,16 +26,17 @@ func (t *table) judgeHash(text []byte) hashLine {
 	bare := bytes.TrimSpace(bytes.TrimLeft(cells[0], "#"))
 	apart := len(cells[0]) > 1 && isBlank(cells[0][1]) || len(bare) == 0
 	cells[0] = bare
-	// Prose, names and units have words, and no number, where the rows have numbers.
+	// Prose, names and units have words where the rows have numbers. One word alone, such as #A3, may be an identifier.
 	var kinds [3]int
 	for k, field := range t.fields {
 		if field.store == asNumber && !isSpreadsheetError(cells[k]) {
 			kinds[t.classify(cells[k])]++
 		}
 	}
+	isIdentifier := kinds[word] == 1 && kinds[numeric] > 0 && t.fields[0].store == asNumber && t.classify(bare) == word && !apart && !bytes.Contains(bare, []byte(" "))
 	alone := len(t.fields) > 1 && extent(cells) <= 1
 	switch {
-	case kinds[word] > 0 && kinds[numeric] == 0 || alone && apart || filled(cells) == 0:
+	case kinds[word] > 0 && !isIdentifier || alone && apart || filled(cells) == 0:
 		return hashComment
 	case alone || apart || t.fields[0].store == asNumber || t.firsts[string(bare)]:
 		return hashEither

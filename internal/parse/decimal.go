@@ -14,6 +14,8 @@ type marks struct {
 	comma          error // for the first cell such as 1,234, which either mark reads
 	dotted         bool  // there is a cell such as 1.234
 	hundreds       bool  // there is a cell such as 900, beside which 1.234 may well be above a thousand
+	// bare and padded say that there are cells such as 90 and 1.070. What leaves the one without decimals would not pad the other.
+	bare, padded bool
 }
 
 func (l *layout) marksIn(field int) (m marks) {
@@ -25,6 +27,7 @@ func (l *layout) marksIn(field int) (m marks) {
 		v, byPoint := withPoint.Number(cell)
 		if !bytes.ContainsAny(cell, ".,") {
 			m.hundreds = m.hundreds || byPoint && ofHundreds.applies(cell, v)
+			m.bare = m.bare || byPoint && v >= 10 && v < 1000
 			continue
 		}
 		_, byComma := withComma.Number(cell)
@@ -33,7 +36,7 @@ func (l *layout) marksIn(field int) (m marks) {
 		switch {
 		case !byPoint || !byComma:
 		case bytes.IndexByte(cell, ',') < 0:
-			m.dotted = true
+			m.dotted, m.padded = true, m.padded || ofPadding.applies(cell, v)
 		case m.comma == nil:
 			m.comma = l.at(r, field+1).Errorf("the comma in %s could be a decimal mark or set thousands apart: name the decimal mark (--decimal)", scan.Quote(cell))
 		}
@@ -61,6 +64,11 @@ func (l *layout) findDecimalMark(t *table) error {
 		t.Point, t.grouping = ',', true
 	case points > 0:
 		t.grouping = true
+		for k, m := range found {
+			if m.points == 0 && m.hundreds && m.padded {
+				t.fields[k].doubt = ofPadding
+			}
+		}
 	case p.Decimal != 0 && (p.Separator == byte(l.sep) || l.width == 1):
 		t.Point, t.grouping = p.Decimal, true
 	default:
@@ -76,15 +84,18 @@ func (l *layout) findDecimalMark(t *table) error {
 
 // assumeDecimalMark serves a table whose sampled cells leave the mark open, and has t refuse those that it could misread.
 func (l *layout) assumeDecimalMark(t *table, found []marks) error {
+	commaSeparated := l.sep == ',' && l.width > 1 // which those who set thousands apart with dots seldom write
 	for k, m := range found {
 		switch {
 		case m.comma != nil && (l.sep != ';' || m.hundreds || l.Precedent.Decimal == '.'):
 			return m.comma
 		case m.comma != nil:
 			t.Point = ','
-		case l.sep == ';' || m.hundreds || l.Precedent.Decimal == ',':
+		case l.sep == ';' || l.Precedent.Decimal == ',' || m.hundreds && !commaSeparated:
 			t.fields[k].doubt = ofDots
-		case m.dotted:
+		case m.bare && m.padded:
+			t.fields[k].doubt = ofPadding
+		case m.dotted && !commaSeparated:
 			t.fields[k].doubt = ofHundreds
 		}
 	}
@@ -96,13 +107,17 @@ type doubt uint8
 
 const (
 	ofDots     doubt = iota + 1 // such as 1.234
-	ofHundreds                  // such as 900, in a column of the former
+	ofPadding                   // such as 1.070, whatever other columns show
+	ofHundreds                  // such as 900, in a column of the first kind
 )
 
 // applies reports whether a cell of value v is of the doubted kind.
 func (d doubt) applies(cell []byte, v float64) bool {
 	n := len(cell)
-	return d == ofDots && n > 4 && cell[n-4] == '.' && grouped[','].Match(cell) || d == ofHundreds && n == 3 && v >= 100 && v < 1000
+	if d == ofHundreds {
+		return n == 3 && v >= 100 && v < 1000
+	}
+	return d != 0 && n > 4 && cell[n-4] == '.' && (d == ofDots || cell[n-1] == '0') && grouped[','].Match(cell)
 }
 
 // showsPoint matches a number whose dot cannot set thousands apart.

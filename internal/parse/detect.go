@@ -50,16 +50,17 @@ func isComment(text []byte) bool { return bytes.HasPrefix(skipBlanks(text), []by
 func isNearlyLIBSVM(line []byte) bool {
 	line, _, _ = bytes.Cut(line, []byte{'#'})
 	pairs := pair.FindAllSubmatchIndex(line, -1)
-	if !hasPair(line) || len(pairs) == 0 {
+	index := func(k int) string { return string(line[pairs[k][2]:pairs[k][3]]) }
+	if len(pairs) == 0 || !hasPair(line) && (len(pairs) < 2 || index(0) != "1" || index(1) != "2") { // 1:11,2:13 are no times
 		return false
 	}
 	label, previous := bytes.Fields(line[:pairs[0][0]]), -1
-	for _, p := range pairs {
-		index, _ := strconv.Atoi(string(line[p[2]:p[3]]))
-		if index <= previous {
+	for k := range pairs {
+		next, _ := strconv.Atoi(index(k))
+		if next <= previous {
 			return false
 		}
-		previous = index
+		previous = next
 	}
 	if len(pairs) == 1 {
 		return len(label) == 1 && isNumber(label[0]) && isBlank(line[pairs[0][0]]) && len(bytes.Fields(line)) <= 3

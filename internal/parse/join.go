@@ -26,7 +26,8 @@ func Join(frames []*Frame) *Frame {
 			out.lines = append(out.lines, lineMark{out.Rows + m.row, m.line})
 		}
 		for _, m := range f.labelled {
-			out.labelled = append(out.labelled, marked{out.Rows + m.row, m.word})
+			m.row += out.Rows
+			out.labelled = append(out.labelled, m)
 		}
 		for column, fault := range f.Faults {
 			out.Fail(out.Rows+fault.Row, column, fault.Err)

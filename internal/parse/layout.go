@@ -62,6 +62,9 @@ func (l *layout) firstRow(t *table) int {
 	if l.header != nil {
 		// Dashes just below the names rule them off, or are the units of columns that have none.
 		if below := l.head[l.header.end:]; l.width > 1 && l.sep.blank(below) && bytes.Contains(firstLine(below), []byte("-")) {
+			if t.couldBeRow(below) {
+				t.notes = append(t.notes, "the dashes below the header are skipped: write NA there if they are a row")
+			}
 			return len(l.head) - len(afterLine(below))
 		}
 		return l.header.end
@@ -135,10 +138,11 @@ func (l *layout) table() (*table, error) {
 	}
 	t := &table{
 		Schema: &Schema{File: l.start.File, Header: l.header != nil || l.Names != nil, Separator: byte(l.sep), Syntax: l.Syntax},
-		sep:    l.sep, fields: make([]field, l.width), comments: l.Comments, noComments: l.NoComments, spaced: l.isSpaced(), firsts: map[string]bool{},
+		sep:    l.sep, fields: make([]field, l.width), comments: l.Comments, noComments: l.NoComments,
+		isValue: l.Precedent.IsValue, spaced: l.isSpaced(), firsts: map[string]bool{},
 	}
 	if l.sep == '\t' {
-		t.tabs = usualTabs(l.head)
+		t.tabs = learnTabRows(l.head)
 	}
 	counts := l.census(l.records)
 	taken := map[string]bool{}

@@ -4,26 +4,33 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // numbersColumns judges a first row that counts 0, 1, 2, … or 1, 2, 3, …, as programs
 // name columns that have no names, by the odds that the rows below could hold it.
+// Other rising numbers, such as wavelengths or years, are in doubt if they are far from every column.
 func (l *layout) numbersColumns(r record, below []record) (header, doubt bool) {
 	const (
 		unlikely, impossible = 1e-2, 1e-8
 		wide                 = 5 // columns that do not count up by accident
 	)
-	from, err := strconv.Atoi(string(r.cells[0]))
-	if err != nil || from != 0 && from != 1 || l.width < 2+from {
-		return false, false
-	}
-	for k, cell := range r.cells[:l.width] {
-		if string(cell) != strconv.Itoa(from+k) {
+	const fewest = 4 // rows to judge by
+	below = slices.DeleteFunc(slices.Clone(below), func(b record) bool { return !l.isRow(b) })
+	names, counts := make([]int, l.width), true
+	for k := range names {
+		var err error
+		if names[k], err = strconv.Atoi(string(r.cells[k])); err != nil || k > 0 && names[k] <= names[k-1] || len(below) < fewest {
 			return false, false
 		}
+		counts = counts && names[k] == names[0]+k
 	}
-	below = slices.DeleteFunc(slices.Clone(below), func(b record) bool { return !l.isRow(b) })
-	if fewest := 4 + 6*from; len(below) < fewest {
+	from := names[0]
+	if !counts || from != 0 && from != 1 {
+		return false, l.width > 2 && !slices.ContainsFunc(points.Range(0, l.width), func(k int) bool { return isNear(float64(names[k]), numbersIn(below, k)) })
+	}
+	if l.width < 2+from || len(below) < fewest+6*from {
 		return false, false
 	}
 	// The first row of a sampled curve is often whole numbers, at the edge of the rest.
@@ -45,6 +52,15 @@ func numbersIn(records []record, column int) (values []float64) {
 		}
 	}
 	return values
+}
+
+// isNear reports whether v lies within two widths of the range of the values.
+func isNear(v float64, values []float64) bool {
+	if len(values) == 0 {
+		return false
+	}
+	low, high := slices.Min(values), slices.Max(values)
+	return max(low-v, v-high) <= 2*(high-low)
 }
 
 // beginsSeries reports whether v is about one step before values that rise.

@@ -30,11 +30,11 @@ func sample(head []byte, sep separator, hashes bool, limit int) []record {
 	var (
 		records       []record
 		comment       []byte
-		tabs          tabCount
+		tabs          tabRows
 		faults, total int
 	)
 	if sep == '\t' {
-		tabs = usualTabs(head)
+		tabs = learnTabRows(head)
 	}
 	for text := head; len(text) > 0 && len(records) < limit && faults < mostFaults && (len(records) < fewest || total < limit*cellsEach); {
 		offset, line := len(head)-len(text), sep.skipPadding(firstLine(text))

@@ -31,6 +31,7 @@ type Precedent struct {
 	Separator, Decimal byte
 	Width              int
 	Header             func(first []string, header, doubt bool) (bool, bool)
+	IsValue            func(cell string) bool
 	Text               func(names []string, header, rowNames bool) []int
 }
 
@@ -38,13 +39,14 @@ type Precedent struct {
 type table struct {
 	*Schema
 	sep    separator
-	tabs   tabCount
+	tabs   tabRows
 	fields []field
 	notes  []string
 
 	comments, noComments bool
-	spaced               bool            // a blank line follows every row
-	firsts               map[string]bool // the first cells of the sampled rows
+	isValue              func(cell string) bool // of the precedent
+	spaced               bool                   // a blank line follows every row
+	firsts               map[string]bool        // the first cells of the sampled rows
 }
 
 // field says what to do with one cell of every row.
@@ -208,7 +210,7 @@ func (p chunkParser) parseRow(text []byte, at scan.Position) (rest []byte, err e
 			return nil, cellAt.Errorf("%w", err)
 		}
 		if k < 2 || k == len(t.fields)-1 {
-			f.mark(cell)
+			p.mark(cell)
 		}
 		switch field.store {
 		case asNumber:
@@ -234,7 +236,7 @@ func (p chunkParser) number(cell []byte, field field, at scan.Position) float64 
 	v, ok := p.Number(cell)
 	switch failed := f.Faults[field.column].Err != nil; {
 	case ok && !slices.Contains(p.missingNumbers, v):
-		if !failed && field.doubt.applies(cell, v) && !p.showsPoint() {
+		if !failed && field.doubt.applies(cell, v) && (field.doubt == ofPadding || !p.showsPoint()) {
 			f.Fail(f.Rows, field.column, field.doubt.error(at, name, cell))
 		}
 		return v

@@ -8,47 +8,70 @@ import (
 
 // Many programs write tab-separated text with no quoting at all, so that a quote may
 // begin a cell and mean nothing, while others quote as in CSV. Each record is judged
-// by itself, from its own lines and the number of tabs that a row has.
+// by itself, from its own lines and what the first rows are like.
 
-// tabCount is the number of tabs in a row of a tab-separated table.
-type tabCount int
+// tabRows is what the plain rows of a tab-separated table are like.
+type tabRows struct {
+	tabs   int
+	values map[tabCell]bool // of the first rows that have no quote
+}
 
-// usualTabs returns the commonest count among the lines of head, going by those without a quote if any has a tab.
-func usualTabs(head []byte) tabCount {
+type tabCell struct {
+	place int
+	text  string
+}
+
+// learnTabRows goes by the commonest count of tabs in head, among the lines without a quote if any has a tab.
+func learnTabRows(head []byte) tabRows {
 	const judged = 200 // lines
-	votes, usual, lines := map[int]int{}, 0, 0
+	var plain [][]byte
+	r, votes, lines := tabRows{values: map[tabCell]bool{}}, map[int]int{}, 0
 	for line := range bytes.Lines(head) {
 		if lines++; lines > judged {
 			break
 		}
-		if n := bytes.Count(line, []byte{'\t'}); n > 0 && line[0] != '#' {
-			if votes[n] += 1 + judged*count(bytes.IndexByte(line, '"') < 0); votes[n] > votes[usual] {
-				usual = n
+		n, vote := bytes.Count(line, []byte{'\t'}), 1
+		if n == 0 || line[0] == '#' {
+			continue
+		}
+		if bytes.IndexByte(line, '"') < 0 {
+			vote, plain = judged, append(plain, line)
+		}
+		if votes[n] += vote; votes[n] > votes[r.tabs] {
+			r.tabs = n
+		}
+	}
+	for _, line := range plain {
+		for k, cell := range splitTabs(line) {
+			if len(cell) > 0 && !isNumber(cell) {
+				r.values[tabCell{k, string(cell)}] = true
 			}
 		}
 	}
-	return tabCount(usual)
+	return r
 }
+
+func splitTabs(line []byte) [][]byte { return bytes.Split(line[:len(line)-1], []byte{'\t'}) }
 
 func firstLine(text []byte) []byte { return text[:bytes.IndexByte(text, '\n')+1] }
 
-func (n tabCount) fits(line []byte) bool { return bytes.Count(line, []byte{'\t'}) == int(n) }
+func (r tabRows) fits(line []byte) bool { return bytes.Count(line, []byte{'\t'}) == r.tabs }
 
 // isLiteral reports whether the first line of text is a whole row whose quotes are
 // only text. If text ends too soon to tell, it says so, and sure is false.
-func (n tabCount) isLiteral(text []byte) (literal, sure bool) {
+func (r tabRows) isLiteral(text []byte) (literal, sure bool) {
 	const tab separator = '\t'
 	line := firstLine(text)
-	if bytes.IndexByte(line, '"') < 0 || !n.fits(line) {
+	if bytes.IndexByte(line, '"') < 0 || !r.fits(line) {
 		return false, true
 	}
 	cells, _, err := tab.split(line)
 	if !errors.Is(err, errOpenQuote) {
-		return err != nil || len(cells) != int(n)+1, true
+		return err != nil || len(cells) != r.tabs+1, true
 	}
 	// A quoted cell may run over several lines, but not over other rows.
 	for next := range bytes.Lines(text[len(line):]) {
-		if n > 0 && n.fits(next) && areAlike(line, next) {
+		if r.tabs > 0 && r.fits(next) && r.isRowLike(line, next) {
 			return true, true
 		}
 		if bytes.Count(next, []byte{'"'})%2 == 1 {
@@ -59,15 +82,18 @@ func (n tabCount) isLiteral(text []byte) (literal, sure bool) {
 	return err != nil, !errors.Is(err, errOpenQuote)
 }
 
-// areAlike reports whether two lines of one width have a number in the same place, or no numbers at all.
-func areAlike(a, b []byte) bool {
-	first, second := bytes.Split(a[:len(a)-1], []byte{'\t'}), bytes.Split(b[:len(b)-1], []byte{'\t'})
-	for k := range first {
-		if isNumber(first[k]) && isNumber(second[k]) {
+// isRowLike reports whether next, which has a row's tabs, is a row and not just text with tabs in it. It has a
+// number where line has one or else, in a table of text, it has no quote or a value that a plain row has.
+func (r tabRows) isRowLike(line, next []byte) bool {
+	first, second := splitTabs(line), splitTabs(next)
+	known := bytes.IndexByte(next, '"') < 0
+	for k, cell := range second {
+		if isNumber(first[k]) && isNumber(cell) {
 			return true
 		}
+		known = known || r.values[tabCell{k, string(cell)}]
 	}
-	return !slices.ContainsFunc(first, isNumber) && !slices.ContainsFunc(second, isNumber)
+	return known && len(second[0]) > 0 && !slices.ContainsFunc(first, isNumber)
 }
 
 // requote returns a line that isLiteral with proper quotes around each cell that lacks them.
@@ -84,7 +110,7 @@ func requote(line []byte) []byte {
 }
 
 // wholeRecords is the scan.Cut for tab-separated text.
-func (n tabCount) wholeRecords(text []byte) int {
+func (r tabRows) wholeRecords(text []byte) int {
 	const tab separator = '\t'
 	text = text[:bytes.LastIndexByte(text, '\n')+1]
 	for rest := text; ; {
@@ -93,7 +119,7 @@ func (n tabCount) wholeRecords(text []byte) int {
 			return len(text)
 		}
 		rest = rest[bytes.LastIndexByte(rest[:quote], '\n')+1:]
-		literal, sure := n.isLiteral(rest)
+		literal, sure := r.isLiteral(rest)
 		after := afterLine(rest)
 		if !literal {
 			_, end, err := tab.split(rest)

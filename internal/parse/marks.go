@@ -1,0 +1,57 @@
+package parse
+
+import "bytes"
+
+// A statistic is what a row that sums up the others claims to hold.
+type statistic int
+
+const (
+	total statistic = iota + 1
+	mean
+	extreme
+	other // such as a median or a count, which is not checked
+)
+
+// marked is a row with a cell that names a statistic.
+type marked struct {
+	row  int
+	cell string // in small letters
+	claim
+}
+
+// claim is what a word says of its row. One that is weak is also common as data, and counts only where the numbers bear it out.
+type claim struct {
+	of   statistic
+	weak bool
+}
+
+var claims = map[string]claim{
+	"total": {of: total}, "totals": {of: total}, "grand total": {of: total}, "subtotal": {of: total}, "sub-total": {of: total},
+	"sum": {of: total}, "gesamt": {of: total}, "summe": {of: total}, "all": {total, true}, "overall": {total, true},
+	"mean": {of: mean}, "average": {of: mean}, "avg": {of: mean}, "mittelwert": {of: mean},
+	"min": {extreme, true}, "max": {extreme, true}, "minimum": {extreme, true}, "maximum": {extreme, true},
+	"median": {of: other}, "stdev": {of: other}, "std dev": {of: other}, "count": {other, true}, "std": {other, true}, "sd": {other, true},
+}
+
+// mark notes that the row being parsed has a cell such as "Total" or "North total", unless the model knows it as a value.
+func (p chunkParser) mark(cell []byte) {
+	var lower [32]byte
+	f := p.frame
+	if len(cell) < 2 || len(cell) > len(lower) || cell[0] < 'A' || f.labelled != nil && f.labelled[len(f.labelled)-1].row == f.Rows {
+		return
+	}
+	for i, b := range cell {
+		lower[i] = b | 0x20
+	}
+	words := bytes.TrimRight(lower[:len(cell)], ":.")
+	c, ok := claims[string(words)]
+	if first := bytes.IndexByte(words, ' '); !ok && first > 0 {
+		if c, ok = claims[string(words[:first])]; !ok {
+			c, ok = claims[string(words[bytes.LastIndexByte(words, ' ')+1:])]
+		}
+		c.weak = true
+	}
+	if ok && (p.isValue == nil || !p.isValue(string(cell))) {
+		f.labelled = append(f.labelled, marked{f.Rows, string(words), c})
+	}
+}
