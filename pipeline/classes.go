@@ -45,18 +45,19 @@ func (p *Problem) readLabels(d *dataset.Data, column int) error {
 	return nil
 }
 
-// refuseNA refuses a label NA that may be a class: one among codes like it, or as common as a class of words is.
+// refuseNA refuses a spelling of "missing" that may be a class: NA among codes like it, or NA or null as common as a class of words is.
 func (p *Problem) refuseNA(d *dataset.Data, cells []string) error {
 	const common = 0.15 // of the rows
 	declared := p.layout.reading.Missing
 	spellings, counts := distinct(cells)
-	isCommon := float64(counts["NA"]) >= common*float64(len(cells)) && counts["NA"] > 2 && newVocabulary(spellings, true).isWordy()
-	if !hasCodeNA(cells, declared) && (!isCommon || slices.Contains(declared, "NA")) {
-		return nil
+	for _, word := range []string{"NA", "null"} {
+		isCommon := float64(counts[word]) >= common*float64(len(cells)) && counts[word] > 2 && newVocabulary(spellings, true).isWordy()
+		if isCommon && !slices.Contains(declared, word) || word == "NA" && hasCodeNA(cells, declared) {
+			return fmt.Errorf("%s: %s is the target in %s of column %q: say whether it is a class (--text %[4]q) or a missing value (--na %[2]s)",
+				d.Where(slices.Index(cells, word)), word, counted(counts[word], "row"), p.layout.target())
+		}
 	}
-	name := p.layout.target()
-	return fmt.Errorf("%s: NA is the target in %s of column %q: say whether it is a class (--text %[3]q) or a missing value (--na NA)",
-		d.Where(slices.Index(cells, "NA")), counted(counts["NA"], "row"), name)
+	return nil
 }
 
 func (p *Problem) checkClassCount(d *dataset.Data) error {

@@ -23,7 +23,7 @@ var (
 	wordStart = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 	// idName says that a column is a counter, and idHint that it may well be.
 	idName = regexp.MustCompile(`^(#|n°|index|row|rownames|rowid|uid|key|(row )?(no|nr|num|number))$|\b(id|idx)\b`)
-	idHint = regexp.MustCompile(`(id|\b(no|nr|num|number|code|index))$|^(i|n|obs|observation|case|record|sample|serial|subject|participant)$`)
+	idHint = regexp.MustCompile(`(id|\b(no|nr|num|number|code|index))$|^(i|n|obs|observation|case|record|sample|serial|subject|participant|patient|customer|user|student|ticket|invoice|order)$|^index\b`)
 	// Times are often counts, as are the variables of a formula and the settings of an experiment.
 	timeName    = regexp.MustCompile(`\b(years?|yr|months?|weeks?|days?|hours?|minutes?|seconds?|date|quarter|season|period|epoch|step|jahr|ann[eo]e?|mois|age|sec|ms|cycle|frame|tick|lag)\b|time|année|año`)
 	measureName = regexp.MustCompile(`^[a-z]\d?$|\b(temp|temperature|dose|depth|height|width|length|wavelength|size|area|distance|angle|speed|weight|mass|pressure|frequency|price|score|level)\b`)

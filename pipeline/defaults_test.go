@@ -166,7 +166,7 @@ func TestSpellingsOfAClass(t *testing.T) {
 			t.Errorf("%s: the classes are %s, want %s", test.labels, got, test.want)
 		}
 	}
-	for labels, want := range map[string]string{"3.1|3.10": "--text", "EU|NA|SA": "--na NA", "east|NA|west": "--text", "1|2|3|-9999": "--na=-9999"} {
+	for labels, want := range map[string]string{"3.1|3.10": "--text", "EU|NA|SA": "--na NA", "east|NA|west": "--text", "null|effect|none": "--na null", "1|2|3|-9999": "--na=-9999"} {
 		_, err := read(t, svc, table(labels))
 		wantError(t, err, want)
 	}
