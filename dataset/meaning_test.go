@@ -209,3 +209,12 @@ func TestNoImageIsPassedOver(t *testing.T) {
 		}
 	}
 }
+
+func TestGraphsAsOtherProgramsSaveThem(t *testing.T) {
+	d := must(dataset.Read(t.Context(), folderOf(t, map[string]string{
+		"G_graph_indicator.txt": "1.0e+00\n1.0e+00\n", "G_A.txt": "\"2\",\"1.0\"\n,\n", "G_node_labels.txt": "\"7\"\n8.0\n",
+	})))
+	if got := fmt.Sprint(d.Points); got != "[{[7 8] [[0 1]]}]" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -115,6 +115,9 @@ func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
 		if p.counters = l.leaveOutCounters(d, p.in, r.Solver); p.counters != nil {
 			p.in, target, err = l.extract(d)
 		}
+		if err == nil && l.leaveOutConstantText(p.in) {
+			p.in, target, err = l.extract(d)
+		}
 	}
 	faults := []error{err}
 	for j, role := range l.roles {
@@ -137,6 +140,24 @@ func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
 		p.in.set = l.sequences(p.in.set.(points.Strings), nil)
 	}
 	return target, nil
+}
+
+// leaveOutConstantText takes from the features the columns with one word in every row, which say
+// nothing and would only shift the default γ, unless they are all. It reports whether there were any.
+func (l *layout) leaveOutConstantText(in inputs) bool {
+	var constant []int
+	for k, j := range l.having(func(r role) bool { return r == categoryRole }) {
+		if cells := in.categories[k]; !l.isVerbatim(j) && !slices.ContainsFunc(cells, func(cell string) bool { return cell != cells[0] }) {
+			constant = append(constant, j)
+		}
+	}
+	if len(constant) == len(l.having(isFeature)) {
+		return false
+	}
+	for _, j := range constant {
+		l.roles[j] = unusedRole
+	}
+	return constant != nil
 }
 
 // areNucleotides reports whether the sequences are DNA or RNA, in which small letters only mark repeats.

@@ -197,6 +197,12 @@ func TestEveryBadColumnIsReported(t *testing.T) {
 	}
 }
 
+func TestAColumnOfOneWordTeachesNothing(t *testing.T) {
+	r, record := pipeline.Recipe{Solver: pipeline.KRR}, pipeline.Record{"a": 2}
+	want := must(fitText(t, r, "a,y\n1,5\n3,1\n").Predict(t.Context(), record))
+	wantAnswer(t, must(fitText(t, r, "a,remark,y\n1,ok,5\n3,ok,1\n").Predict(t.Context(), record)), want)
+}
+
 func TestEmptyRowsTeachNothing(t *testing.T) {
 	r := pipeline.Recipe{Solver: pipeline.PCA, Components: 1}
 	record := pipeline.Record{"a": 2, "b": 2}

@@ -81,9 +81,19 @@ func Graphs(ctx context.Context, folder string, entries []fs.DirEntry) (*Frame, 
 	return f, err
 }
 
+// wholeNumber reads one that may be quoted, or written as 2.0e+00, as NumPy saves it.
+func wholeNumber(text string) (int, bool) {
+	text = strings.Trim(text, `"`)
+	if i, err := strconv.Atoi(text); err == nil {
+		return i, true
+	}
+	v, n := scan.Number([]byte(text), '.')
+	return int(v), n > 0 && n == len(text) && v == float64(int32(v))
+}
+
 func (r *graphReader) addNode(l line, _ int) error {
-	g, err := strconv.Atoi(l.text)
-	if err != nil || g < 1 || g > len(r.graphs)+1 {
+	g, ok := wholeNumber(l.text)
+	if !ok || g < 1 || g > len(r.graphs)+1 {
 		return l.at.Errorf("%s is not a graph's number: they count up from 1, so at most %d can come here", scan.Quote(l.text), len(r.graphs)+1)
 	}
 	if g > len(r.graphs) {
@@ -96,14 +106,17 @@ func (r *graphReader) addNode(l line, _ int) error {
 }
 
 func (r *graphReader) addEdge(l line, _ int) error {
-	fields := strings.FieldsFunc(l.text, func(r rune) bool { return r == ',' || r == ';' || isSpace(r) })
+	fields := strings.FieldsFunc(l.text, func(r rune) bool { return r == ',' || r == ';' || r == '"' || isSpace(r) })
+	if len(fields) == 0 {
+		return nil
+	}
 	if len(fields) != 2 {
 		return l.at.Errorf("%s is not an edge, which is two node numbers", scan.Quote(l.text))
 	}
 	var ends [2]node
 	for k, field := range fields {
-		i, err := strconv.Atoi(field)
-		if err != nil || i < 1 || i > len(r.nodes) {
+		i, ok := wholeNumber(field)
+		if !ok || i < 1 || i > len(r.nodes) {
 			l.at.Column = k + 1
 			return l.at.Errorf("%s is not a node: they are numbered from 1 to %d", scan.Quote(field), len(r.nodes))
 		}
@@ -118,8 +131,8 @@ func (r *graphReader) addEdge(l line, _ int) error {
 }
 
 func (r *graphReader) labelNode(l line, i int) error {
-	label, err := strconv.Atoi(l.text)
-	if err != nil {
+	label, ok := wholeNumber(l.text)
+	if !ok {
 		return l.at.Errorf("%s is not a node's label, which is one whole number", scan.Quote(l.text))
 	}
 	r.graphs[r.nodes[i].graph].Labels[r.nodes[i].index] = label
