@@ -37,14 +37,15 @@ type Solver struct {
 	points    [2]compute.Points // by precision, loaded when first needed
 	precision compute.Precision
 	batch     compute.Batch // in that precision
-	diagonal  []float64     // k(xᵢ, xᵢ)
-	magnitude float64       // the largest of those
-	reach     float64       // of the points, in length scales
+	copies    copies
+	diagonal  []float64 // k(xᵢ, xᵢ)
+	magnitude float64   // the largest of those
+	reach     float64   // of the points, in length scales
 }
 
 // New returns a solver, which must be freed.
 func New(ctx context.Context, config Config) (*Solver, error) {
-	s := &Solver{Config: config, precision: compute.Float32}
+	s := &Solver{Config: config, precision: compute.Float32, copies: findCopies(config.Source.Vectors)}
 	if err := s.measure(ctx); err != nil {
 		s.Free()
 		return nil, err
@@ -108,9 +109,9 @@ func (s *Solver) advance(ctx context.Context, machines []*Machine) error {
 	if err := s.startBatch(ctx); err != nil {
 		return err
 	}
-	duals := make([]compute.Problem, len(machines))
+	duals, into := make([]compute.Problem, len(machines)), make([][]int, len(machines))
 	for i, m := range machines {
-		duals[i] = m.problem.dual
+		duals[i], into[i] = s.copies.merge(m.problem.dual)
 		duals[i].MaxIterations = s.iterationsLeft(m)
 		if m.problem.rounded && s.precision == compute.Float64 {
 			duals[i].Gradient = nil
@@ -134,10 +135,11 @@ func (s *Solver) advance(ctx context.Context, machines []*Machine) error {
 		}
 	}
 	for i, m := range machines {
-		m.problem.dual.Alpha, m.problem.dual.Gradient = solutions[i].Alpha, solutions[i].Gradient
+		solution := share(solutions[i], into[i], m.problem.dual.Upper)
+		m.problem.dual.Alpha, m.problem.dual.Gradient = solution.Alpha, solution.Gradient
 		m.problem.rounded = s.precision == compute.Float32
-		m.Gap = solutions[i].Gap
-		m.Iterations += solutions[i].Iterations
+		m.Gap = solution.Gap
+		m.Iterations += solution.Iterations
 	}
 	return nil
 }
