@@ -218,3 +218,12 @@ func TestGraphsAsOtherProgramsSaveThem(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestColumnsAreFoundInAnyCase(t *testing.T) {
+	d := must(readText("X,PRICE,Kind,KIND\n1,2,3,4\n", options{}))
+	for name, want := range map[string]int{"price": 1, "KIND": 3, "kind": -1, "x": -1} {
+		if j, err := d.Column(name); (err != nil) != (want < 0) || err == nil && j != want {
+			t.Errorf("%s is column %d: %v", name, j, err)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/internal/scan"
@@ -74,6 +75,11 @@ type Column struct {
 func (s *Schema) Find(name string) int {
 	name = strings.TrimSpace(name) // as in a typed list; no cell has blanks around it
 	if j := slices.IndexFunc(s.Columns, func(c Column) bool { return c.Name == name }); j >= 0 {
+		return j
+	}
+	// Failing that, a name matches the one column that differs in case, unless it is a symbol such as x or X.
+	alike := func(c Column) bool { return strings.EqualFold(c.Name, name) }
+	if j := slices.IndexFunc(s.Columns, alike); j >= 0 && utf8.RuneCountInString(name) > 1 && !slices.ContainsFunc(s.Columns[j+1:], alike) {
 		return j
 	}
 	k, err := strconv.Atoi(name)
