@@ -110,13 +110,13 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 // Its error has the fault of every column that is used.
 func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
 	r, l := p.recipe, p.layout
-	p.in, target, err = l.extract(d)
+	p.in, target, err = l.extract(d, nil)
 	if err == nil && p.in.set == nil && r.Features == nil {
 		if p.counters = l.leaveOutCounters(d, p.in, r.Solver); p.counters != nil {
-			p.in, target, err = l.extract(d)
+			p.in, target, err = l.extract(d, nil)
 		}
 		if err == nil && l.leaveOutConstantText(p.in) {
-			p.in, target, err = l.extract(d)
+			p.in, target, err = l.extract(d, nil)
 		}
 	}
 	faults := []error{err}
@@ -151,13 +151,18 @@ func (l *layout) leaveOutConstantText(in inputs) bool {
 			constant = append(constant, j)
 		}
 	}
-	if len(constant) == len(l.having(isFeature)) {
-		return false
+	return l.leaveOut(constant) != nil
+}
+
+// leaveOut takes the columns from the features, unless they are all of them, and returns the names of those that it took.
+func (l *layout) leaveOut(columns []int) (names []string) {
+	if len(columns) == len(l.having(isFeature)) {
+		return nil
 	}
-	for _, j := range constant {
-		l.roles[j] = unusedRole
+	for _, j := range slices.Sorted(slices.Values(columns)) {
+		l.roles[j], names = unusedRole, append(names, l.names[j])
 	}
-	return constant != nil
+	return names
 }
 
 // areNucleotides reports whether the sequences are DNA or RNA, in which small letters only mark repeats.

@@ -127,7 +127,7 @@ func namesRows(name string, cells []string) bool {
 
 // leaveOutCounters takes the counters from the features of a table, unless they are all
 // that it has, and returns their names. in holds the features as they were.
-func (l *layout) leaveOutCounters(d *dataset.Data, in inputs, solver Solver) (names []string) {
+func (l *layout) leaveOutCounters(d *dataset.Data, in inputs, solver Solver) []string {
 	follows := func(rows []int) bool {
 		var numbers []float64
 		var labels []string
@@ -149,12 +149,5 @@ func (l *layout) leaveOutCounters(d *dataset.Data, in inputs, solver Solver) (na
 			counters = append(counters, j)
 		}
 	}
-	if len(counters) == len(l.having(isFeature)) {
-		return nil
-	}
-	slices.Sort(counters)
-	for _, j := range counters {
-		l.roles[j], names = unusedRole, append(names, l.names[j])
-	}
-	return names
+	return l.leaveOut(counters)
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
-	"github.com/mercer-go/mercer/internal/parse"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -27,13 +26,11 @@ type layout struct {
 	format      dataset.Format
 	header      bool
 	names       []string
-	roles       []role             // for each name
-	precomputed bool               // the rows are kernel values
-	width       int                // the length of the vectors of a file that is not a table
-	verbatim    []int              // the columns that the user asked for as text, whose every spelling is a value of its own
-	spans       map[int]parse.Span // of the numeric features; not stored here, nor is wordy
-	wordy       []int              // the columns of categories or classes of which none is a number
-	upper       bool               // sequences are folded to capitals
+	roles       []role // for each name
+	precomputed bool   // the rows are kernel values
+	width       int    // the length of the vectors of a file that is not a table
+	verbatim    []int  // the columns that the user asked for as text, whose every spelling is a value of its own
+	upper       bool   // sequences are folded to capitals
 	// reading holds what bears on other files: Missing, NotMissing, ZeroBased, the
 	// image size, and a table's Separator, Decimal and RowNames.
 	reading dataset.ReadOptions
@@ -69,15 +66,16 @@ func (l *layout) isVerbatim(j int) bool { return slices.Contains(l.verbatim, j) 
 
 func (l *layout) targetIsVerbatim() bool { return l.isVerbatim(slices.Index(l.roles, targetRole)) }
 
-// extract returns the features of d, and its target column or −1.
-func (l *layout) extract(d *dataset.Data) (in inputs, target int, err error) {
+// extract returns the features of d, and its target column or −1. Where a table
+// fits in several ways, contradicts rules some out; it is nil for the training file.
+func (l *layout) extract(d *dataset.Data, contradicts func(placement) bool) (in inputs, target int, err error) {
 	switch {
 	case d.Format == dataset.Table && l.format != dataset.GraphFolder:
 		table, err := l.asTable(len(d.Names()))
 		if err != nil {
 			return in, 0, fmt.Errorf("%s: %w", d.Where(0), err)
 		}
-		return table.extractTable(d)
+		return table.extractTable(d, contradicts)
 	case d.Format != l.format && (d.Format != dataset.FASTA || !l.takesStrings()):
 		return in, 0, fmt.Errorf("%s: the model was fitted to %s, and this is %s", d.Where(0), formatNames[l.format], formatNames[d.Format])
 	}
@@ -115,8 +113,8 @@ func (l *layout) asTable(n int) (*layout, error) {
 // sequenceName stands for the strings of a FASTA file in a table or a record.
 const sequenceName = "sequence"
 
-func (l *layout) extractTable(d *dataset.Data) (in inputs, target int, err error) {
-	place, err := l.match(d)
+func (l *layout) extractTable(d *dataset.Data, contradicts func(placement) bool) (in inputs, target int, err error) {
+	place, err := l.match(d, contradicts)
 	if err != nil {
 		return in, 0, err
 	}

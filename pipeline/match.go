@@ -14,13 +14,13 @@ import (
 type placement []int
 
 // match returns the one placement that fits d.
-func (l *layout) match(d *dataset.Data) (placement, error) {
+func (l *layout) match(d *dataset.Data, contradicts func(placement) bool) (placement, error) {
 	fitting, err := l.placements(d.Names(), d.Header, d.Reading.RowNames)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", d.Where(0), err)
 	}
-	if len(fitting) > 1 {
-		if likely := slices.DeleteFunc(slices.Clone(fitting), func(p placement) bool { return l.contradicts(d, p) }); len(likely) > 0 {
+	if len(fitting) > 1 && contradicts != nil {
+		if likely := slices.DeleteFunc(slices.Clone(fitting), contradicts); len(likely) > 0 {
 			fitting = likely
 		}
 	}
@@ -99,7 +99,8 @@ func (l *layout) byName(names []string) (p placement, absent string) {
 	})
 	for j, name := range l.names {
 		k, ok := exact[canonical(name)]
-		if key := loosely(name); !ok {
+		if !ok {
+			key := loosely(name)
 			if k, ok = loose[key]; ok {
 				delete(loose, key)
 			} else if k = -1; isFeature(l.roles[j]) {
@@ -113,18 +114,23 @@ func (l *layout) byName(names []string) (p placement, absent string) {
 
 // contradicts reports whether p finds words where training had numbers, numbers
 // where it had words, or a column that lies wholly far from a feature's range.
-func (l *layout) contradicts(d *dataset.Data, p placement) bool {
+func (m *Model) contradicts(d *dataset.Data, p placement) bool {
 	const far = 10 // widths of the range
-	for j, k := range p {
-		if k < 0 || l.roles[j] == unusedRole {
-			continue
+	numbersOf := func(j int) []float64 {
+		numbers, _ := d.Numbers(p[j])
+		return slices.DeleteFunc(numbers, math.IsNaN)
+	}
+	for _, f := range m.encoder.features {
+		j := m.columns[canonical(f.name)]
+		numbers := numbersOf(j)
+		isNear := func(v float64) bool { return max(f.low-v, v-f.high) <= far*(f.high-f.low) }
+		if f.categories.isWordy() && len(numbers) > 0 ||
+			!f.categorical() && len(numbers) > 0 && f.low < f.high && !slices.ContainsFunc(numbers, isNear) {
+			return true
 		}
-		numbers, _ := d.Numbers(k)
-		numbers = slices.DeleteFunc(numbers, math.IsNaN)
-		span, ranged := l.spans[j]
-		isNear := func(v float64) bool { return max(span.Low-v, v-span.High) <= far*(span.High-span.Low) }
-		if l.roles[j] == numberRole && d.IsText(k) ||
-			len(numbers) > 0 && (slices.Contains(l.wordy, j) || ranged && span.Low < span.High && !slices.ContainsFunc(numbers, isNear)) {
+	}
+	for j, r := range m.layout.roles {
+		if r == numberRole && d.IsText(p[j]) || r == targetRole && p[j] >= 0 && m.classes.isWordy() && len(numbersOf(j)) > 0 {
 			return true
 		}
 	}

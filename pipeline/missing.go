@@ -28,11 +28,14 @@ var twoCapitals = regexp.MustCompile(`^[A-Z]{2}$`)
 
 // hasCodeNA reports whether NA occurs among other codes of two capitals, as it does for Namibia or North America.
 func hasCodeNA(cells, declared []string) bool {
-	spellings, counts := distinct(cells)
+	if !slices.Contains(cells, "NA") || slices.Contains(declared, "NA") {
+		return false
+	}
+	spellings, _ := distinct(cells)
 	blankMissing(spellings, declared, false, nil)
 	spellings = slices.DeleteFunc(spellings, func(word string) bool { return word == "" })
 	codes := slices.DeleteFunc(slices.Clone(spellings), func(word string) bool { return !twoCapitals.MatchString(word) })
-	return counts["NA"] > 0 && !slices.Contains(declared, "NA") && 2*len(codes) > len(spellings)
+	return 2*len(codes) > len(spellings)
 }
 
 // blankTraining empties the missing cells of a column of the training file.

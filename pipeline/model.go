@@ -6,7 +6,6 @@ import (
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/outfile"
-	"github.com/mercer-go/mercer/internal/parse"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -35,18 +34,6 @@ func (m *Model) indexed() *Model {
 	}
 	m.codes, _ = m.classes.codes()
 	m.columns = indexOf(m.layout.names)
-	l := *m.layout // which a Problem shares
-	m.layout, l.wordy, l.spans = &l, nil, map[int]parse.Span{}
-	for _, f := range m.encoder.features {
-		if j := m.columns[canonical(f.name)]; f.categories.isWordy() {
-			l.wordy = append(l.wordy, j)
-		} else if !f.categorical() {
-			l.spans[j] = parse.Span{Low: f.low, High: f.high}
-		}
-	}
-	if m.classes.isWordy() {
-		l.wordy = append(l.wordy, slices.Index(l.roles, targetRole))
-	}
 	return m
 }
 

@@ -92,7 +92,7 @@ type Batch struct {
 // Columns are matched by name where both d and the training file have a header.
 // Otherwise they go by place, and a table that fits in two ways is refused. Either way the target may be absent.
 func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Detail) (*Batch, error) {
-	in, target, err := m.layout.extract(d)
+	in, target, err := m.layout.extract(d, func(p placement) bool { return m.contradicts(d, p) })
 	if err != nil {
 		return nil, err
 	}

@@ -65,7 +65,7 @@ func distinctFolds[Y Target](x points.Set, y []Y, k int, seed uint64) ([]Fold, e
 	}
 	twin, count := points.Twins(x)
 	labels, _ := any(y).([]int)
-	if classes := distinct(slices.Clone(labels)); len(classes) == 2 {
+	if classes := distinct(labels); len(classes) == 2 {
 		for _, class := range classes {
 			count = separateLoneTwins(twin, count, labels, class)
 		}

@@ -41,9 +41,6 @@ func (c *exportCommand) Run(streams command.Streams) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(c.Range); err == nil && ranges == nil {
-		return fmt.Errorf("this model does not scale, so %s would keep the ranges of another: leave out --range", c.Range)
-	}
 	sources := outfile.SourcesOf(c.Model)
 	files := []outfile.File{{Path: c.Output, Kind: outfile.LIBSVMModel, Sources: sources, Content: outfile.Bytes(text)}}
 	if ranges == nil {
@@ -64,11 +61,15 @@ func (c *exportCommand) rangePath(ranges []byte) (string, error) {
 	isOther := err == nil && !bytes.Equal(old, ranges)
 	info, err := os.Stat(c.Output)
 	isStream := err == nil && !info.Mode().IsRegular() || outfile.IsStdout(c.Output)
+	_, err = os.Stat(c.Range)
+	namedExists := err == nil
 	switch {
 	case isOther && ranges == nil:
 		return "", fmt.Errorf("this model does not scale, and %s would be taken for its ranges: delete that file, or choose another name", beside)
 	case isOther && (c.Range == "" || !replaces(c.Range, beside)):
 		return "", fmt.Errorf("%s exists, and does not hold this model's ranges: to replace it, name it (--range %[1]s), or else choose another name", beside)
+	case ranges == nil && namedExists:
+		return "", fmt.Errorf("this model does not scale, so %s would keep the ranges of another: leave out --range", c.Range)
 	case ranges != nil && c.Range == "" && isStream:
 		return "", errors.New("the model scales its features, and its ranges cannot lie beside a stream: say where they go (--range)")
 	}

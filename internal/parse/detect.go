@@ -32,8 +32,12 @@ func IsLIBSVM(head []byte) bool {
 			continue
 		}
 		line = opening(line)
-		if lines == 0 && (libsvmRow.Match(line) || isTitle(line)) {
-			return libsvmRow.Match(line)
+		switch {
+		case lines > 0:
+		case libsvmRow.Match(line):
+			return true
+		case isTitle(line):
+			return false
 		}
 		alike += count(isNearlyLIBSVM(line))
 		if lines++; lines == judged {
@@ -89,10 +93,11 @@ func Title(head []byte) int {
 		rest := head[length:]
 		line := opening(bytes.TrimSpace(firstLine(rest)))
 		_, n := scan.Number(line, '.')
-		if hasPair(line) && 0 < n && n < len(line) && isBlank(line[n]) && IsLIBSVM(rest) || prose && fastaTop.Match(rest) {
+		paired := hasPair(line)
+		if paired && 0 < n && n < len(line) && isBlank(line[n]) && IsLIBSVM(rest) || prose && fastaTop.Match(rest) {
 			return length
 		}
-		if hasPair(line) || n > 0 && n == len(line) {
+		if paired || n > 0 && n == len(line) {
 			break // a damaged row or a bare label, neither of which may be lost
 		}
 		prose = prose || bytes.IndexByte(line, ' ') >= 0

@@ -32,7 +32,7 @@ func Join(frames []*Frame) *Frame {
 		for column, fault := range f.Faults {
 			out.Fail(out.Rows+fault.Row, column, fault.Err)
 		}
-		out.Rows, out.Notes = out.Rows+f.Rows, append(out.Notes, f.Notes...)
+		out.Rows += f.Rows
 	}
 	switch frames[0].Points.(type) {
 	case *points.Sparse:

@@ -71,7 +71,7 @@ func (l *layout) firstRow(t *table) int {
 	}
 	start := l.records[0].offset
 	for at := start; at > 0; {
-		line := l.head[bytes.LastIndexByte(l.head[:at-1], '\n')+1 : at]
+		line := l.head[scan.WholeLines(l.head[:at-1]):at]
 		isHashRow, isEmptyRow := line[0] == '#' && t.judgeHash(line) != hashComment, t.sep.blank(line) && t.couldBeRow(line)
 		if !isHashRow && !isEmptyRow {
 			break

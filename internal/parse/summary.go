@@ -86,7 +86,7 @@ func (s *summaries) bearsOut(columns []moments, row []float64, m marked) bool {
 	case total:
 		return a.totals > 0 && (unique && !m.weak || 2*a.totals > a.present)
 	case mean:
-		return unique && (a.means > 1 && 2*a.means > a.present || a.present == 1 && compare(columns, row, markedWithin/10).means == 1)
+		return unique && (a.means > 1 && 2*a.means > a.present || a.present == 1 && compare(columns, row, unmarkedWithin).means == 1)
 	case extreme:
 		return unique && a.extremes > 2 && a.extremes == a.present
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+
+	"github.com/mercer-go/mercer/internal/scan"
 )
 
 // Many programs write tab-separated text with no quoting at all, so that a quote may
@@ -99,7 +101,7 @@ func (r tabRows) isRowLike(line, next []byte) bool {
 // requote returns a line that isLiteral with proper quotes around each cell that lacks them.
 func requote(line []byte) []byte {
 	var out []byte
-	for cell := range bytes.SplitSeq(line[:len(line)-1], []byte{'\t'}) {
+	for _, cell := range splitTabs(line) {
 		if cell = bytes.TrimSpace(cell); len(cell) > 0 && cell[0] == '"' && closingQuote(cell) != len(cell)-1 {
 			cell = slices.Concat([]byte{'"'}, bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`)), []byte{'"'})
 		}
@@ -112,13 +114,13 @@ func requote(line []byte) []byte {
 // wholeRecords is the scan.Cut for tab-separated text.
 func (r tabRows) wholeRecords(text []byte) int {
 	const tab separator = '\t'
-	text = text[:bytes.LastIndexByte(text, '\n')+1]
+	text = text[:scan.WholeLines(text)]
 	for rest := text; ; {
 		quote := bytes.IndexByte(rest, '"')
 		if quote < 0 {
 			return len(text)
 		}
-		rest = rest[bytes.LastIndexByte(rest[:quote], '\n')+1:]
+		rest = rest[scan.WholeLines(rest[:quote]):]
 		literal, sure := r.isLiteral(rest)
 		after := afterLine(rest)
 		if !literal {
