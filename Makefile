@@ -6,6 +6,9 @@ SHELL := bash
 # Conda environments. One that does not exist is created with micromamba.
 LINTERS ?= .tools/linters
 PEERS ?= .tools/peers
+PEERS_MKL ?= .tools/peers-mkl
+# The benchmarks' wide data sets, which are made from the tables in MERCER_DATA.
+CASES ?= $(if $(MERCER_DATA),.tools/cases)
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
@@ -28,8 +31,8 @@ test: ## run the tests, on real data too if MERCER_DATA names its folder
 bench: ## time the quick suite on every usable backend
 	go run ./cmd/kbench
 
-bench-peers: | $(PEERS) ## time Mercer beside other libraries; ARGS=--help says how to choose
-	go run ./bench/peers --python $(PEERS)/bin/python $(ARGS)
+bench-peers: | $(PEERS) $(PEERS_MKL) $(CASES) ## time Mercer beside other libraries; ARGS=--help says how to choose
+	go run ./bench/peers --python $(PEERS)/bin/python --mkl-python $(PEERS_MKL)/bin/python --cases='$(CASES)' $(ARGS)
 
 generate: ## rewrite the generated assembly
 	cd accel/simd/_asm && go run .
@@ -111,6 +114,13 @@ $(LINTERS):
 
 $(PEERS):
 	micromamba create --quiet --yes --prefix $(abspath $@) --file bench/peers/cpu.yml
+
+$(PEERS_MKL):
+	micromamba create --quiet --yes --prefix $(abspath $@) --file bench/peers/mkl.yml
+
+.tools/cases: | $(PEERS)
+	$(PEERS)/bin/python bench/peers/cases.py $(MERCER_DATA)/tables $@.part
+	mv $@.part $@
 
 clean: ## remove what was built, and the environments in .tools/
 	rm -rf bin dist .tools

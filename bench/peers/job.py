@@ -32,7 +32,7 @@ class Trial:
 
 @dataclass
 class Job:
-    """Points and settings. The kernel is always exp(-gamma·‖x − y‖²)."""
+    """Points and settings. The kernel is exp(-gamma·‖x − y‖²), except for LIBLINEAR."""
 
     op: str
     precision: str
@@ -43,9 +43,12 @@ class Job:
     gamma: float
     c: float
     ridge: float
+    epsilon: float
     tolerance: float
     memory: int
     components: int
+    centers: list[int]  # rows of x
+    lambdas: list[float]
     grid: dict[str, list[float]]
     folds: list[dict[str, list[int]]]
     min_time: float
@@ -73,8 +76,12 @@ class Job:
         fitted = [self.row(self.x[i]) @ alpha + self.ridge * alpha[i] for i in rows]
         return {"relerr": rms(fitted - self.y[rows]) / rms(self.y), "rmse": rms(predicted - self.zy)}
 
-    def accuracy(self, predicted: Array) -> Metrics:
-        return {"accuracy": np.mean(predicted == self.zy)}
+    def score(self, predicted: Array) -> Metrics:
+        return {"rmse": rms(predicted - self.zy)} if self.regresses else {"accuracy": np.mean(predicted == self.zy)}
+
+    @property
+    def regresses(self) -> bool:
+        return self.op in ("svr", "regress")
 
 
 def decode_matrix(fields: dict[str, Any], width: int) -> Array:
@@ -83,6 +90,10 @@ def decode_matrix(fields: dict[str, Any], width: int) -> Array:
         return values.reshape(-1, width)
     shape = len(fields["start"]) - 1, width
     return sparse.csr_matrix((values, fields["index"], fields["start"]), shape)
+
+
+def dense(points: Array) -> Array:
+    return points.toarray() if sparse.issparse(points) else points
 
 
 def rms(values: Array) -> float:

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -36,13 +37,15 @@ const settle = 100 * time.Millisecond
 type driver struct {
 	Only    *regexp.Regexp `placeholder:"REGEXP" help:"Run only the workloads whose labels match."`
 	Skip    *regexp.Regexp `placeholder:"REGEXP" help:"Leave out the workloads whose labels match."`
-	Peer    []string       `default:"scikit-learn,openblas,onedal,gonum" enum:"scikit-learn,openblas,onedal,gonum,libsvm,pytorch,gpytorch" help:"Libraries to run, of ${enum}. The last two need a GPU."`
+	Peer    []string       `default:"${cpuPeers}" enum:"${cpuPeers},libsvm,pytorch,gpytorch" help:"Libraries to run, of ${enum}. The last two need a GPU."`
 	List    bool           `help:"List the chosen workloads, and run nothing."`
 	Count   int            `default:"5" help:"Samples of each workload."`
 	Budget  time.Duration  `default:"1m" help:"Start no further round of a workload after this long."`
 	Backend string         `default:"simd" help:"Mercer's backend, where the workload does not name one."`
 	Data    string         `env:"MERCER_DATA" placeholder:"FOLDER" help:"Public data sets. Without them, the workloads that need them are left out."`
+	Cases   string         `placeholder:"FOLDER" help:"The data sets that cases.py wrote. Without them, likewise."`
 	Python  string         `default:"python3" help:"The interpreter of an environment that has the peers."`
+	MKL     string         `name:"mkl-python" default:"python3" help:"That of one with MKL, JAX and PyTorch for the CPU."`
 
 	machine workload.Machine
 }
@@ -50,7 +53,7 @@ type driver struct {
 func main() { command.Main(run) }
 
 func run(ctx context.Context, args []string, streams command.Streams) int {
-	return command.Run(ctx, "peers", &driver{}, args, streams, kong.Description(description))
+	return command.Run(ctx, "peers", &driver{}, args, streams, kong.Description(description), kong.Vars{"cpuPeers": strings.Join(cpuPeers, ",")})
 }
 
 // sampler takes samples of one workload in one library.
@@ -75,7 +78,7 @@ func (d *driver) Run(ctx context.Context, streams command.Streams) error {
 			if peer == gonum || workers[peer] != nil {
 				continue
 			}
-			w, err := startWorker(ctx, d.Python, peer, streams.Err)
+			w, err := startWorker(ctx, d.interpreter(peer), peer, streams.Err)
 			if err != nil {
 				return err
 			}
@@ -102,6 +105,21 @@ func (d *driver) Run(ctx context.Context, streams command.Streams) error {
 	return errors.Join(failures...)
 }
 
+func (d *driver) interpreter(peer string) string {
+	if slices.Contains(onMKL, peer) {
+		return d.MKL
+	}
+	return d.Python
+}
+
+// folder returns where the race's files are.
+func (d *driver) folder(r race) string {
+	if r.generated {
+		return d.Cases
+	}
+	return d.Data
+}
+
 // choose returns the races that the flags select, with only the chosen peers.
 func (d *driver) choose(streams command.Streams) (races []race) {
 	withoutData := 0
@@ -109,14 +127,14 @@ func (d *driver) choose(streams command.Streams) (races []race) {
 		r.peers = slices.DeleteFunc(r.peers, func(peer string) bool { return !slices.Contains(d.Peer, peer) })
 		switch {
 		case len(r.peers) == 0, d.Only != nil && !d.Only.MatchString(r.label), d.Skip != nil && d.Skip.MatchString(r.label):
-		case r.Data != "" && d.Data == "" && !d.List:
+		case r.Data != "" && d.folder(r) == "" && !d.List:
 			withoutData++
 		default:
 			races = append(races, r)
 		}
 	}
 	if withoutData > 0 {
-		fmt.Fprintf(streams.Err, "%d workloads are left out, since MERCER_DATA is not set.\n", withoutData)
+		fmt.Fprintf(streams.Err, "%d workloads are left out, since their data is missing: set MERCER_DATA.\n", withoutData)
 	}
 	return races
 }
@@ -125,7 +143,7 @@ func (d *driver) choose(streams command.Streams) (races []race) {
 func (d *driver) race(ctx context.Context, r race, workers map[string]*worker, lines *results.Writer) (samples []results.Sample, err error) {
 	for _, path := range []*string{&r.Data, &r.Test} {
 		if *path != "" {
-			*path = filepath.Join(d.Data, *path)
+			*path = filepath.Join(d.folder(r), *path)
 		}
 	}
 	w, err := workload.New(ctx, r.Spec)
@@ -142,7 +160,7 @@ func (d *driver) race(ctx context.Context, r race, workers map[string]*worker, l
 		if peer == gonum {
 			s, err = newGonumCholesky(ctx, w)
 		} else {
-			s, err = workers[peer], workers[peer].load(w)
+			s, err = workers[peer], workers[peer].load(ctx, w)
 		}
 		if err != nil {
 			return nil, err

@@ -1,4 +1,4 @@
-"""GPyTorch on a GPU, in float64, with Cholesky in place of its approximate solves."""
+"""GPyTorch in float64, with Cholesky in place of its approximate solves."""
 
 import gpytorch
 

@@ -25,7 +25,7 @@ library.svm_set_print_string_function(printer)
 last = LastModel()
 
 # The structures and constants of svm.h.
-C_SVC, RBF = 0, 2
+C_SVC, EPSILON_SVR, RBF = 0, 3, 2
 NODE = np.dtype([("index", c_int), ("value", c_double)], align=True)
 
 
@@ -61,7 +61,8 @@ class Model:
         self.rows = rows  # the model points into them
         labels = job.y.astype(np.float64)
         problem = Problem(len(labels), labels.ctypes.data, rows.addresses.ctypes.data)
-        settings = Parameter(C_SVC, RBF, gamma=job.gamma, C=job.c, eps=job.tolerance, cache_size=job.memory / 2**20, shrinking=1)
+        kind, megabytes = EPSILON_SVR if job.regresses else C_SVC, job.memory / 2**20
+        settings = Parameter(kind, RBF, gamma=job.gamma, C=job.c, p=job.epsilon, eps=job.tolerance, cache_size=megabytes, shrinking=1)
         printed.clear()
         self.handle = c_void_p(library.svm_train(byref(problem), byref(settings)))
         weakref.finalize(self, library.svm_free_and_destroy_model, byref(self.handle))
@@ -78,4 +79,7 @@ def svm(job: Job) -> Trial:
 
 def predict(job: Job) -> Trial:
     model, rows = last.get(job, lambda: Model(job, Rows(job.x))), Rows(job.z)
-    return Trial(lambda: model.predict(rows), job.accuracy)
+    return Trial(lambda: model.predict(rows), job.score)
+
+
+svr, regress = svm, predict

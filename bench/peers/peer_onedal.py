@@ -1,4 +1,4 @@
-"""oneDAL's SVC in its fastest form: float32, and dense unless the data is very sparse."""
+"""oneDAL's SVMs in their fastest form: float32, and dense unless the data is very sparse."""
 
 from importlib.metadata import version
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import daal4py
 import numpy as np
 from sklearnex import set_config
-from sklearnex.svm import SVC
+from sklearnex.svm import SVC, SVR
 
 from job import THREADS, Array, Job, LastModel, Trial
 
@@ -25,7 +25,8 @@ def fastest_form(job: Job, points: Array) -> Array:
 
 
 def fit(job: Job, x: Array) -> Any:
-    return SVC(C=job.c, gamma=job.gamma, tol=job.tolerance, cache_size=job.memory / 2**20).fit(x, job.y)
+    settings = {"C": job.c, "gamma": job.gamma, "tol": job.tolerance, "cache_size": job.memory / 2**20}
+    return SVR(epsilon=job.epsilon, **settings).fit(x, job.y.astype(x.dtype)) if job.regresses else SVC(**settings).fit(x, job.y)
 
 
 def require_onedal(model: Any) -> dict[str, float]:
@@ -42,4 +43,7 @@ def svm(job: Job) -> Trial:
 def predict(job: Job) -> Trial:
     model, z = last.get(job, lambda: fit(job, fastest_form(job, job.x))), fastest_form(job, job.z)
     require_onedal(model)
-    return Trial(lambda: model.predict(z), job.accuracy)
+    return Trial(lambda: model.predict(z), job.score)
+
+
+svr, regress = svm, predict

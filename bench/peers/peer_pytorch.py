@@ -1,11 +1,14 @@
-"""PyTorch on a GPU, in float64. Its Cholesky factorisation is cuSOLVER's."""
+"""PyTorch in float64. On a GPU its Cholesky factorisation is cuSOLVER's."""
+
+import os
 
 import torch
 
 from job import Array, Job, Metrics, Trial
 
-DEVICE = torch.device("cuda")
-VERSION = f"{torch.__version__} on {torch.cuda.get_device_name(DEVICE)}"
+DEVICE = torch.device(os.environ["PEER_DEVICE"])
+ON_GPU = DEVICE.type == "cuda"
+VERSION = f"{torch.__version__} on {torch.cuda.get_device_name(DEVICE) if ON_GPU else 'the CPU'}"
 
 
 def upload(values: Array) -> Array:
@@ -13,7 +16,8 @@ def upload(values: Array) -> Array:
 
 
 def finished(result: Array) -> Array:
-    torch.cuda.synchronize()
+    if ON_GPU:
+        torch.cuda.synchronize()
     return result
 
 
@@ -32,6 +36,11 @@ def shifted_gram(job: Job, x: Array, out: Array = None) -> Array:
 
 def factor(a: Array) -> Array:
     return torch.linalg.cholesky_ex(a, out=(a, torch.empty((), dtype=torch.int32, device=DEVICE))).L
+
+
+def gram(job: Job) -> Trial:
+    x = upload(job.x)
+    return Trial(lambda: finished(rbf(x, x, job.gamma)), lambda k: job.last_row_error(k[-1].cpu().numpy()))
 
 
 def fill(job: Job) -> Trial:

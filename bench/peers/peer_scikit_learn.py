@@ -3,33 +3,20 @@
 import numpy as np
 import sklearn
 from sklearn.decomposition import KernelPCA
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
-from job import THREADS, Array, Job, Metrics, Trial
+from job import THREADS, Array, Job, Metrics, Trial, dense
 
 VERSION = sklearn.__version__
 
+MANY_COMPONENTS = 20
+
 sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
-
-
-def gram(job: Job) -> Trial:
-    return Trial(lambda: rbf_kernel(job.x, gamma=job.gamma), lambda k: job.last_row_error(k[-1]))
-
-
-def apply(job: Job) -> Trial:
-    model = KernelRidge(kernel="rbf", gamma=job.gamma)
-    model.X_fit_, model.dual_coef_ = job.x, np.random.default_rng(1).normal(size=len(job.x))
-
-    def check(product: Array) -> Metrics:
-        terms = job.row(job.z[-1]) * model.dual_coef_
-        return {"relerr": abs(product[-1] - terms.sum()) / np.abs(terms).sum()}
-
-    return Trial(lambda: model.predict(job.z), check)
 
 
 def krr(job: Job) -> Trial:
@@ -39,18 +26,25 @@ def krr(job: Job) -> Trial:
     )
 
 
-def gp(job: Job) -> Trial:
-    kernel = RBF(np.full(job.x.shape[1], (2 * job.gamma) ** -0.5)) + WhiteKernel(job.ridge)
-    model = GaussianProcessRegressor(kernel, alpha=0, optimizer=None).fit(job.x, job.y)
-    return Trial(
-        lambda: model.log_marginal_likelihood(kernel.theta, eval_gradient=True, clone_kernel=False),
-        lambda result: {"loglik": result[0]},
-    )
-
-
 def pca(job: Job) -> Trial:
-    model = KernelPCA(job.components, kernel="rbf", gamma=job.gamma, eigen_solver="arpack", random_state=1)
-    return Trial(lambda: model.fit(job.x), lambda _: {"eigenvalue": model.eigenvalues_[-1]})
+    """For many components the randomised method is the fastest. Its last eigenvalue is too rough to compare."""
+    x, many = dense(job.x), job.components > MANY_COMPONENTS
+    model = KernelPCA(job.components, kernel="rbf", gamma=job.gamma, eigen_solver="randomized" if many else "arpack", random_state=1)
+    return Trial(lambda: model.fit(x), lambda _: {} if many else {"eigenvalue": model.eigenvalues_[-1]})
+
+
+def logistic(job: Job) -> Trial:
+    x = dense(job.x)
+
+    def fit() -> tuple[LogisticRegression, Array]:
+        features = Nystroem(gamma=job.gamma, n_components=len(job.centers)).fit(x[job.centers]).transform(x)
+        return LogisticRegression(C=1 / job.ridge, tol=1e-6, max_iter=10_000).fit(features, job.y), features
+
+    def objective(result: tuple[LogisticRegression, Array]) -> Metrics:
+        model, features = result
+        return {"objective": log_loss(job.y, model.predict_proba(features), normalize=False) + job.ridge / 2 * np.sum(model.coef_**2)}
+
+    return Trial(fit, objective)
 
 
 def search(job: Job) -> Trial:
@@ -60,4 +54,4 @@ def search(job: Job) -> Trial:
         cv=[(np.array(fold["Train"]), np.array(fold["Test"])) for fold in job.folds],
         n_jobs=THREADS,
     )
-    return Trial(lambda: model.fit(job.x, job.y), lambda _: job.accuracy(model.predict(job.z)))
+    return Trial(lambda: model.fit(job.x, job.y), lambda _: job.score(model.predict(job.z)))

@@ -17,7 +17,7 @@ import (
 // scoreboard prints the ratios of each race as it ends.
 type scoreboard struct {
 	w      io.Writer
-	ratios map[string][]float64 // of the SVM workloads, by operation and peer
+	ratios map[string][]float64 // by group and peer
 }
 
 const columns = "%-18s %-13s %10s %10s %7s %8s  %s\n"
@@ -46,12 +46,12 @@ func (b *scoreboard) add(r race, all []results.Series) error {
 		switch {
 		case fault != nil:
 			standing = "WRONG ANSWER"
-		case theirs.Backend == r.target.peer:
+		case theirs.Backend != libsvm:
 			standing = r.target.standing(ratio)
 		}
 		fmt.Fprintf(b.w, columns, r.label, theirs.Backend, results.Scaled(theirs.Seconds, "s"), results.Scaled(ours.Seconds, "s"),
 			fmt.Sprint(len(series)), fmt.Sprintf("%.2f×", ratio), standing)
-		if group := r.Op + " against " + theirs.Backend; r.answers != nil && fault == nil {
+		if group := r.group + " against " + theirs.Backend; r.group != "" && fault == nil {
 			b.ratios[group] = append(b.ratios[group], ratio)
 		}
 	}
@@ -71,17 +71,21 @@ func (t target) standing(ratio float64) string {
 func (b *scoreboard) finish() {
 	for _, group := range slices.Sorted(maps.Keys(b.ratios)) {
 		if ratios := b.ratios[group]; len(ratios) > 1 {
-			fmt.Fprintf(b.w, "%s: %.2f× in geometric mean of %d\n", group, stat.GeometricMean(ratios, nil), len(ratios))
+			fmt.Fprintf(b.w, "%s: %.2f× in geometric mean of %d, and %.2f× at worst\n", group, stat.GeometricMean(ratios, nil), len(ratios), slices.Min(ratios))
 		}
 	}
 }
 
 // agree returns an error unless the answers that both sides give are the same.
 func agree(ours results.Sample, whose string, theirs map[string]float64) error {
+	rmse := 1e-6
+	if ours.Op() == "Regress" { // an SVR is only as exact as its tolerance
+		rmse = workload.DualTolerance
+	}
 	for unit, tolerance := range map[string]float64{
 		results.Objective:  1e-4 * math.Abs(theirs[results.Objective]),
 		results.Accuracy:   0.0005,
-		results.RMSE:       1e-6 * theirs[results.RMSE],
+		results.RMSE:       rmse * theirs[results.RMSE],
 		results.Likelihood: 1e-6 * math.Abs(theirs[results.Likelihood]),
 		results.Eigenvalue: 1e-6 * theirs[results.Eigenvalue],
 	} {

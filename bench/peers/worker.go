@@ -65,18 +65,24 @@ func (w *worker) call(request, reply any) error {
 	return nil
 }
 
-// load hands the peer a workload whose kernel is RBF.
-func (w *worker) load(load *workload.Workload) (err error) {
+// load hands the peer a workload whose kernel is RBF or, for LIBLINEAR, linear.
+func (w *worker) load(ctx context.Context, load *workload.Workload) (err error) {
 	var folds []solvers.Fold
-	if load.Op == "search" {
-		if folds, err = load.SearchFolds(); err != nil {
-			return err
-		}
+	var centers []int
+	switch load.Op {
+	case "search":
+		folds, err = load.SearchFolds()
+	case "logistic":
+		centers, err = load.LogisticCenters(ctx)
 	}
+	if err != nil {
+		return err
+	}
+	rbf, _ := load.Kernel.(kernels.RBF)
 	return w.call(map[string]any{
-		"op": load.Op, "precision": load.Precision, "gamma": load.Kernel.(kernels.RBF).Gamma, "c": load.C, "ridge": load.Lambda,
-		"tolerance": workload.DualTolerance, "memory": load.Memory, "components": workload.Components,
-		"grid": workload.SearchGrid(), "folds": folds, "min_time": minTime.Seconds(),
+		"op": load.Op, "precision": load.Precision, "gamma": rbf.Gamma, "c": load.C, "ridge": load.Lambda, "epsilon": load.Epsilon,
+		"tolerance": workload.DualTolerance, "memory": load.Memory, "components": load.Components, "centers": centers,
+		"grid": workload.SearchGrid(), "folds": folds, "lambdas": workload.PathLambdas(), "min_time": minTime.Seconds(),
 		"x": encode(load.X), "y": load.Y, "z": encode(load.Z), "zy": load.ZY,
 	}, new(any))
 }

@@ -14,6 +14,7 @@ from typing import Any
 from job import Job, Trial
 
 WARM_UP = 1.0  # seconds under which a first run is discarded, as it is for Mercer
+MODULES = {"scikit-learn": "scikit_learn", "openblas": "lapack", "mkl": "lapack"}
 
 
 def sample(trial: Trial, min_time: float, warm: bool) -> dict[str, Any]:
@@ -37,7 +38,8 @@ def main(name: str) -> None:
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
 
-    peer = importlib.import_module("peer_" + name.replace("-", "_"))
+    os.environ["PEER_DEVICE"] = "cpu" if name.endswith("-cpu") else "cuda"
+    peer = importlib.import_module("peer_" + MODULES.get(name, name.removesuffix("-cpu")))
     print(json.dumps(peer.VERSION), file=replies)
     warm = False
     for line in sys.stdin:

@@ -138,6 +138,7 @@ func (w *Workload) scale() error {
 
 func (w *Workload) fillDefaults() (err error) {
 	w.C, w.Lambda = cmp.Or(w.C, DefaultC), cmp.Or(w.Lambda, DefaultLambda)
+	w.Epsilon, w.Components = cmp.Or(w.Epsilon, DefaultEpsilon), cmp.Or(w.Components, DefaultComponents)
 	w.Centers = min(cmp.Or(w.Centers, DefaultCenters), w.N)
 	if w.Kernel == nil {
 		w.Kernel = kernels.RBF{Gamma: 1 / float64(max(w.D, 1))}

@@ -24,8 +24,10 @@ type Job struct {
 	threads int
 	binding *lower.Binding
 	timer   Timer
-	rng     *rand.Rand        // picks what is checked, so that each sample checks other rows
-	fitted  *solvers.SVCModel // kept between samples of Predict
+	rng     *rand.Rand // picks what is checked, so that each sample checks other rows
+	// These are kept between samples of a prediction.
+	fitted    *solvers.SVCModel
+	regressor *solvers.SVRModel
 }
 
 // On returns the job that runs w on a backend. A sample repeats the work for at

@@ -12,7 +12,7 @@ import (
 )
 
 func startPCA(ctx context.Context, j *Job) (*trial, error) {
-	s := solvers.PCA{Kernel: j.Kernel, Components: Components, Options: j.options()}
+	s := solvers.PCA{Kernel: j.Kernel, Components: j.Components, Options: j.options()}
 	var model *solvers.PCAModel
 	return &trial{
 		run: func() (err error) {

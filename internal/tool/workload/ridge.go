@@ -37,7 +37,7 @@ func (j *Job) ridge(ctx context.Context, s solvers.KRR, check func(context.Conte
 			if err != nil {
 				return 0, err
 			}
-			metrics[results.RMSE] = floats.Distance(predicted, j.ZY, 2) / math.Sqrt(float64(len(predicted)))
+			metrics[results.RMSE] = j.rmse(predicted)
 			return check(ctx, model)
 		},
 	}
@@ -79,3 +79,26 @@ func (j *Job) checkNystrom(ctx context.Context, model *solvers.KRRModel) (float6
 }
 
 func rms(v []float64) float64 { return floats.Norm(v, 2) / math.Sqrt(float64(len(v))) }
+
+func (j *Job) rmse(predicted []float64) float64 {
+	return rms(floats.SubTo(make([]float64, len(predicted)), predicted, j.ZY))
+}
+
+// PathLambdas returns the values among which a path chooses.
+func PathLambdas() []float64 { return solvers.LogSpace(1e-4, 10, 20) }
+
+// startPath times a KRR fit that chooses λ by its leave-one-out error.
+func startPath(ctx context.Context, j *Job) (*trial, error) {
+	s := solvers.KRR{Kernel: j.Kernel, Lambdas: PathLambdas(), Options: j.options()}
+	var model *solvers.KRRModel
+	return &trial{
+		run: func() (err error) {
+			model, err = s.Fit(ctx, j.X, j.Y)
+			return forCheck(err)
+		},
+		check: func(metrics map[string]float64) (float64, error) {
+			metrics[results.RMSE], j.Lambda = math.Sqrt(floats.Min(model.LeaveOneOutErrors())), model.Lambda()
+			return j.checkResidual(ctx, model)
+		},
+	}, nil
+}

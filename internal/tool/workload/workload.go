@@ -25,20 +25,23 @@ type Spec struct {
 	N, D       int    // with Data, N is a number of leading rows
 	Kernel     kernels.Kernel
 	C, Lambda  float64
+	Epsilon    float64 // of an SVR
 	Centers    int
+	Components int // of kernel PCA
 	Memory     int64
 	Precision  accel.Precision
 }
 
 // Defaults, and settings that do not vary.
 const (
-	DefaultD       = 16
-	DefaultC       = 1.0
-	DefaultLambda  = 0.1
-	DefaultCenters = 1000
+	DefaultD          = 16
+	DefaultC          = 1.0
+	DefaultLambda     = 0.1
+	DefaultCenters    = 1000
+	DefaultEpsilon    = 0.1
+	DefaultComponents = 10
 
 	DualTolerance = 1e-3 // of every SVM fit
-	Components    = 10   // of kernel PCA
 	Folds         = 5    // of a search
 )
 
@@ -48,7 +51,9 @@ type trait int
 const (
 	takesC trait = 1 << iota
 	takesLambda
+	takesEpsilon
 	takesCenters
+	takesComponents
 	takesMemory
 	needsTargets
 	needsLabels
@@ -75,6 +80,7 @@ func ops() []op {
 	residual := [2]float64{1e-9, 1e-3}
 	optimality := [2]float64{DualTolerance, DualTolerance}
 	const ridge, svc = takesLambda | takesMemory | needsTargets | needsQueries, takesMemory | needsLabels
+	const svr = takesMemory | takesC | takesEpsilon | needsTargets
 	return []op{
 		{"Gram", 2048, 0, rounding, startGram},
 		{"Fill", 2048, 0, rounding, startFill},
@@ -88,7 +94,11 @@ func ops() []op {
 		{"SVM", 2048, svc | takesC, optimality, startSVM},
 		{"Predict", 2048, svc | takesC | needsQueries, rounding, startPredict},
 		{"Search", 256, svc | needsRange | needsQueries, optimality, startSearch},
-		{"PCA", 2048, takesMemory, [2]float64{1e-7, 1e-3}, startPCA},
+		{"PCA", 2048, takesMemory | takesComponents, [2]float64{1e-7, 1e-3}, startPCA},
+		{"SVR", 2048, svr, optimality, startSVR},
+		{"Regress", 2048, svr | needsQueries, rounding, startRegress},
+		{"Logistic", 4096, svc | takesLambda | takesCenters | onlyFloat64, [2]float64{1e-3, 1e-3}, startLogistic},
+		{"Path", 512, ridge&^(takesLambda|needsQueries) | onlyFloat64, [2]float64{1e-6, 1e-6}, startPath},
 	}
 }
 
@@ -169,7 +179,9 @@ func (w *Workload) name() string {
 	add(w.Kernel != nil, "kernel", w.Kernel)
 	add(w.C != 0 && w.op.has(takesC), "c", w.C)
 	add(w.Lambda != 0 && w.op.has(takesLambda), "lambda", w.Lambda)
+	add(w.Epsilon != 0 && w.op.has(takesEpsilon), "epsilon", w.Epsilon)
 	add(w.Centers != 0 && w.op.has(takesCenters), "centers", w.Centers)
+	add(w.Components != 0 && w.op.has(takesComponents), "components", w.Components)
 	add(w.Memory != 0 && w.op.has(takesMemory), "memory", fmt.Sprint(float64(w.Memory)/(1<<20), "MiB"))
 	add(true, "precision", w.Precision)
 	return name

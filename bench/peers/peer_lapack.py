@@ -1,4 +1,4 @@
-"""OpenBLAS's potrf, in place, on whichever triangle is faster."""
+"""The environment's LAPACK, which is OpenBLAS or MKL."""
 
 import time
 
@@ -7,12 +7,27 @@ from scipy.linalg import get_lapack_funcs
 from sklearn.metrics.pairwise import rbf_kernel
 from threadpoolctl import threadpool_info
 
-from job import Array, Job, Metrics, Trial
+from job import Array, Job, Metrics, Trial, dense
 
-VERSION = next(f"{i['version']} {i['architecture']}" for i in threadpool_info() if i["internal_api"] == "openblas")
+VERSION = next(f"{i['internal_api']} {i['version']}" for i in threadpool_info() if i["user_api"] == "blas")
+
+
+def path(job: Job) -> Trial:
+    """Finds every leave-one-out error, and the best fit, from one eigendecomposition."""
+    x = dense(job.x)
+
+    def fit() -> tuple[float, Array]:
+        values, vectors = np.linalg.eigh(rbf_kernel(x, gamma=job.gamma))
+        inverses = 1 / np.add.outer(values, job.lambdas)
+        alphas = vectors @ (inverses * (job.y @ vectors)[:, None])
+        errors = np.mean((alphas / (vectors**2 @ inverses)) ** 2, axis=0)
+        return errors.min(), alphas[:, errors.argmin()]
+
+    return Trial(fit, lambda result: {"rmse": result[0] ** 0.5})
 
 
 def cholesky(job: Job) -> Trial:
+    """Times potrf in place, on whichever triangle is faster."""
     k = rbf_kernel(job.x, gamma=job.gamma) + job.ridge * np.eye(len(job.x))
     matrix = np.asfortranarray(k, {"f64": np.float64, "f32": np.float32}[job.precision])
     work = matrix.copy(order="F")
