@@ -44,6 +44,7 @@ linters:
             - github.com/mercer-go/mercer/internal/lower
             - github.com/mercer-go/mercer/internal/modelfile
             - github.com/mercer-go/mercer/internal/outfile
+            - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points
         algorithms:
           files: ["${base-path}/solvers/internal/**", "!$test"]
@@ -57,6 +58,7 @@ linters:
             - github.com/mercer-go/mercer/internal/job
             - github.com/mercer-go/mercer/internal/lower
             - github.com/mercer-go/mercer/internal/modelfile
+            - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/param
             - github.com/mercer-go/mercer/internal/points
         accel:
@@ -80,6 +82,7 @@ linters:
             - github.com/mercer-go/mercer/internal/dispatch
             - github.com/mercer-go/mercer/internal/lower
             - github.com/mercer-go/mercer/internal/memory
+            - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points
         dispatch:
           files: ["${base-path}/internal/dispatch/**", "!$test"]
@@ -106,6 +109,7 @@ linters:
             - github.com/mercer-go/mercer/accel/
             - github.com/mercer-go/mercer/internal/compute$
             - github.com/mercer-go/mercer/internal/memory
+            - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points
         contract:
           files: ["${base-path}/internal/compute/**", "!$test"]
@@ -113,6 +117,7 @@ linters:
           deny: *outside-the-layer
           allow:
             - github.com/mercer-go/mercer/internal/compute
+            - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points
         values:
           files: ["${base-path}/kernels/**", "${base-path}/dataset/**", "!$test"]
@@ -126,7 +131,7 @@ linters:
             - github.com/mercer-go/mercer/internal/param
             - github.com/mercer-go/mercer/internal/points
         base:
-          files: ["${base-path}/internal/{datafile,features,memory,modelfile,outfile,param,points}/**", "!$test"]
+          files: ["${base-path}/internal/{datafile,features,memory,modelfile,outfile,parallel,param,points}/**", "!$test"]
           list-mode: lax
           deny: *outside-the-layer
           allow:

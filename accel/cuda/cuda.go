@@ -110,7 +110,7 @@ func (b *backend) scratchBytes(w compute.Work, n int, p compute.Precision) float
 // Within has no use for a limit on host arrays: a device's are in its own memory.
 func (b *backend) Within(limits compute.Limits) compute.Backend {
 	limited := *b
-	limited.threads = limits.Threads
+	limited.threads = limits.Team.Size()
 	return &limited
 }
 

@@ -88,6 +88,7 @@ func routines[T cpu.Float]() []routine[T] {
 			return append(widen(x), y...)
 		}},
 		{"Step and Partner", 1, choosePair[T]},
+		{"Distances and FromIntegers", 4, integerDistances[T]},
 	}
 	for _, r := range []compute.Reduction{compute.SquaredDistance, compute.Manhattan, compute.ChiSquared, compute.Harmonic, compute.Intersection} {
 		all = append(all, routine[T]{fmt.Sprint("Reduce ", r), 1, func(t table, in *inputs[T], m, n, k int) []float64 {
@@ -122,4 +123,33 @@ func choosePair[T cpu.Float](t *cpu.Table[T], in *inputs[T], m, n, _ int) []floa
 	i := t.Step(n, 0.25, ki, in.values(n), indicator, up)
 	j, gap := t.Partner(n, indicator[i], 2, 1e-12, ki, diagonal, indicator, low)
 	return append(widen(indicator), float64(i), float64(j), float64(gap))
+}
+
+// integerDistances multiplies bytes. A table without integers, as the twin is, gives the distances by their definition.
+func integerDistances[T cpu.Float](t *cpu.Table[T], in *inputs[T], m, n, d int) []float64 {
+	x, y, c := in.bytes(m, d), in.bytes(n, d), place[T](in.alloc, m*n)
+	w := t.Integers
+	if w == nil {
+		for at := range c {
+			sum := 0
+			for p, v := range x[at/n] {
+				sum += int(v-y[at%n][p]) * int(v-y[at%n][p])
+			}
+			c[at] = T(sum)
+		}
+		return widen(c)
+	}
+	k := w.Words(d)
+	a, b, column := place[uint32](in.alloc, m*(k+1)), place[uint32](in.alloc, n*(k+1)), make([]uint32, k+1)
+	for i, values := range x {
+		w.SetRow(a[i*(k+1):][:k+1], nil, values, true)
+	}
+	for j, values := range y {
+		norm, _ := w.SetRow(column, nil, values, true)
+		w.SetColumn(b, j, column, norm)
+	}
+	distances := place[int32](in.alloc, m*n)
+	w.Distances(m, n, k, a, k+1, b, distances, n)
+	t.FromIntegers(m*n, distances, c)
+	return widen(c)
 }

@@ -30,6 +30,18 @@ func draw[E, T cpu.Float](in *inputs[T], n int) []E {
 
 func (in *inputs[T]) values(n int) []T { return draw[T](in, n) }
 
+// bytes returns n points of d whole numbers below 256.
+func (in *inputs[T]) bytes(n, d int) (points [][]float64) {
+	for range n {
+		point := make([]float64, d)
+		for j := range point {
+			point[j] = float64(in.rng.IntN(256))
+		}
+		points = append(points, point)
+	}
+	return points
+}
+
 // each visits the entries of a packed k×n matrix in row-major order.
 func (in *inputs[T]) each(b []T, k, n int, visit func(entry *T)) {
 	for p := range k {

@@ -29,6 +29,7 @@ func tableAVX2F64() *cpu.Table[float64] {
 	t.Transpose = transposeAVX2F64
 	t.Hadamard = hadamardAVX2F64
 	t.Axpy = axpyAVX2F64
+	t.FromIntegers = fromIntegersAVX2F64
 	t.Dots = dotsAVX2F64
 	t.Accumulate = accumulateAVX2F64
 	t.Step = stepAVX2F64
@@ -58,6 +59,7 @@ func tableAVX2F32() *cpu.Table[float32] {
 	t.Transpose = transposeAVX2F32
 	t.Hadamard = hadamardAVX2F32
 	t.Axpy = axpyAVX2F32
+	t.FromIntegers = fromIntegersAVX2F32
 	t.Dots = dotsAVX2F32
 	t.Accumulate = accumulateAVX2F32
 	t.Step = stepAVX2F32
@@ -87,6 +89,7 @@ func tableAVX512F64() *cpu.Table[float64] {
 	t.Transpose = transposeAVX512F64
 	t.Hadamard = hadamardAVX512F64
 	t.Axpy = axpyAVX512F64
+	t.FromIntegers = fromIntegersAVX512F64
 	t.Dots = dotsAVX512F64
 	t.Accumulate = accumulateAVX512F64
 	t.Step = stepAVX512F64
@@ -116,6 +119,7 @@ func tableAVX512F32() *cpu.Table[float32] {
 	t.Transpose = transposeAVX512F32
 	t.Hadamard = hadamardAVX512F32
 	t.Axpy = axpyAVX512F32
+	t.FromIntegers = fromIntegersAVX512F32
 	t.Dots = dotsAVX512F32
 	t.Accumulate = accumulateAVX512F32
 	t.Step = stepAVX512F32
@@ -124,6 +128,9 @@ func tableAVX512F32() *cpu.Table[float32] {
 	t.Spin = spinAVX512F32
 	return t
 }
+
+//go:noescape
+func distancesByPairsAVX2(m, n, k int, a []uint32, lda int, b []uint32, c []int32, ldc int)
 
 //go:noescape
 func mulAVX2F64(m, n, k int, alpha float64, a []float64, lda int, b []float64, beta float64, c []float64, ldc int)
@@ -178,6 +185,9 @@ func hadamardAVX2F64(n int, a, b, c []float64)
 
 //go:noescape
 func axpyAVX2F64(n int, alpha float64, x, y []float64)
+
+//go:noescape
+func fromIntegersAVX2F64(n int, x []int32, y []float64)
 
 //go:noescape
 func dotsAVX2F64(m, n int, a []float64, lda int, x, y []float64)
@@ -252,6 +262,9 @@ func hadamardAVX2F32(n int, a, b, c []float32)
 func axpyAVX2F32(n int, alpha float32, x, y []float32)
 
 //go:noescape
+func fromIntegersAVX2F32(n int, x []int32, y []float32)
+
+//go:noescape
 func dotsAVX2F32(m, n int, a []float32, lda int, x, y []float64)
 
 //go:noescape
@@ -268,6 +281,12 @@ func subsequencesAVX2F32(n int, symbol, decay float32, t, shorter, row []float32
 
 //go:noescape
 func spinAVX2F32(n int)
+
+//go:noescape
+func distancesByPairsAVX512(m, n, k int, a []uint32, lda int, b []uint32, c []int32, ldc int)
+
+//go:noescape
+func distancesByQuadsAVX512(m, n, k int, a []uint32, lda int, b []uint32, c []int32, ldc int)
 
 //go:noescape
 func mulAVX512F64(m, n, k int, alpha float64, a []float64, lda int, b []float64, beta float64, c []float64, ldc int)
@@ -322,6 +341,9 @@ func hadamardAVX512F64(n int, a, b, c []float64)
 
 //go:noescape
 func axpyAVX512F64(n int, alpha float64, x, y []float64)
+
+//go:noescape
+func fromIntegersAVX512F64(n int, x []int32, y []float64)
 
 //go:noescape
 func dotsAVX512F64(m, n int, a []float64, lda int, x, y []float64)
@@ -394,6 +416,9 @@ func hadamardAVX512F32(n int, a, b, c []float32)
 
 //go:noescape
 func axpyAVX512F32(n int, alpha float32, x, y []float32)
+
+//go:noescape
+func fromIntegersAVX512F32(n int, x []int32, y []float32)
 
 //go:noescape
 func dotsAVX512F32(m, n int, a []float32, lda int, x, y []float64)

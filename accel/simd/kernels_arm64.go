@@ -29,6 +29,7 @@ func tableNEONF64() *cpu.Table[float64] {
 	t.Transpose = transposeNEONF64
 	t.Hadamard = hadamardNEONF64
 	t.Axpy = axpyNEONF64
+	t.FromIntegers = fromIntegersNEONF64
 	t.Dots = dotsNEONF64
 	t.Accumulate = accumulateNEONF64
 	t.Step = stepNEONF64
@@ -58,6 +59,7 @@ func tableNEONF32() *cpu.Table[float32] {
 	t.Transpose = transposeNEONF32
 	t.Hadamard = hadamardNEONF32
 	t.Axpy = axpyNEONF32
+	t.FromIntegers = fromIntegersNEONF32
 	t.Dots = dotsNEONF32
 	t.Accumulate = accumulateNEONF32
 	t.Step = stepNEONF32
@@ -66,6 +68,9 @@ func tableNEONF32() *cpu.Table[float32] {
 	t.Spin = spinNEONF32
 	return t
 }
+
+//go:noescape
+func distancesByQuadsNEON(m, n, k int, a []uint32, lda int, b []uint32, c []int32, ldc int)
 
 //go:noescape
 func mulNEONF64(m, n, k int, alpha float64, a []float64, lda int, b []float64, beta float64, c []float64, ldc int)
@@ -120,6 +125,9 @@ func hadamardNEONF64(n int, a, b, c []float64)
 
 //go:noescape
 func axpyNEONF64(n int, alpha float64, x, y []float64)
+
+//go:noescape
+func fromIntegersNEONF64(n int, x []int32, y []float64)
 
 //go:noescape
 func dotsNEONF64(m, n int, a []float64, lda int, x, y []float64)
@@ -192,6 +200,9 @@ func hadamardNEONF32(n int, a, b, c []float32)
 
 //go:noescape
 func axpyNEONF32(n int, alpha float32, x, y []float32)
+
+//go:noescape
+func fromIntegersNEONF32(n int, x []int32, y []float32)
 
 //go:noescape
 func dotsNEONF32(m, n int, a []float32, lda int, x, y []float64)

@@ -39,12 +39,13 @@ type tables struct {
 type instructionSet func() (tables, error)
 
 // checked returns an instruction set that needs the named features, and is tested on first use.
-func checked(needs string, present bool, double func() *cpu.Table[float64], single func() *cpu.Table[float32]) instructionSet {
+func checked(needs string, present bool, double func() *cpu.Table[float64], single func() *cpu.Table[float32], integers *cpu.Integers) instructionSet {
 	return sync.OnceValues(func() (tables, error) {
 		if !present {
 			return tables{}, fmt.Errorf("this processor or system lacks %s", needs)
 		}
 		t := tables{double(), single()}
+		t.double.Integers, t.single.Integers = integers, integers
 		if err := selfCheck(t.double); err != nil {
 			return tables{}, err
 		}

@@ -37,7 +37,7 @@ func TestConformance(t *testing.T) {
 func TestSelfCheckRefusesAWrongRoutine(t *testing.T) {
 	broken := portable.Table[float64]()
 	broken.Profile[compute.Matern32] = broken.Profile[compute.Matern52]
-	_, err := checked("nothing", true, func() *cpu.Table[float64] { return broken }, portable.Table[float32])()
+	_, err := checked("nothing", true, func() *cpu.Table[float64] { return broken }, portable.Table[float32], nil)()
 	if err == nil || !strings.Contains(err.Error(), "self-check: Profile 5") {
 		t.Fatalf("got %v, want a failed self-check", err)
 	}

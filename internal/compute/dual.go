@@ -52,12 +52,16 @@ type Solution struct {
 	Iterations int
 }
 
+// PackedBytes bounds the memory, for each value of the loaded points, in which the
+// problems that a CPU backend runs at once pack their own points.
+const PackedBytes = 32
+
 // Batch holds dual problems on one point set, sharing kernel rows between the
 // problems of a call and between calls. It takes one call at a time.
 type Batch interface {
 	// Each makes the problems resident in groups, and calls drive with each group and the
 	// index of its first problem. Where that is faster, groups are driven at once and in any
-	// order, but a lone problem stays on the caller's goroutine. It returns drive's first error.
+	// order, but a lone problem stays on the caller's goroutine. It returns an error of drive's, if there is one.
 	Each(ctx context.Context, problems []Problem, drive func(first int, d Duals) error) error
 	Free()
 }

@@ -1,5 +1,7 @@
 package compute
 
+import "github.com/mercer-go/mercer/internal/parallel"
+
 // Traits are what a backend says of itself, so that package job can price work
 // on it and divide a memory budget. They are estimates.
 type Traits struct {
@@ -39,7 +41,7 @@ const (
 
 // Limits bound what a backend takes from its machine.
 type Limits struct {
-	Threads int
+	Team parallel.Team
 	// Bytes is the size of the largest array that it may allocate in host memory, or 0 for any.
 	Bytes int64
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/dispatch"
 	"github.com/mercer-go/mercer/internal/memory"
+	"github.com/mercer-go/mercer/internal/parallel"
 )
 
 // plan is a task fitted to one backend.
@@ -89,7 +90,11 @@ func (in Input) plan(backend compute.Backend, hostBudget float64, t Task) plan {
 		}
 		j.Chosen, j.precision = i, m.Precision
 		j.divideBudget(m, hostBudget)
-		j.Backend = backend.Within(compute.Limits{Threads: j.traits.Threads, Bytes: in.Request.Memory})
+		j.Team = parallel.NewTeam(j.traits.Threads)
+		if in.Request.Team != nil {
+			j.Team = in.Request.Team.AtMost(j.traits.Threads)
+		}
+		j.Backend = backend.Within(compute.Limits{Team: j.Team, Bytes: in.Request.Memory})
 		return plan{job: j, method: m, seconds: j.seconds(m.Precision, m.Cost, j.traits.Threads)}
 	}
 	return plan{err: overBudget(t.What, need, budget, t.Remedy)}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/dispatch"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
@@ -24,6 +25,7 @@ type Request struct {
 	Precision compute.Precision // of the answer
 	Threads   int               // 0 for GOMAXPROCS
 	Memory    int64             // 0 for most of what is free
+	Team      *parallel.Team    // those threads, if other jobs share them
 }
 
 // Task is a piece of work, with the ways of doing it.
@@ -60,6 +62,8 @@ type Method struct {
 type Job struct {
 	Input
 	Backend compute.Backend
+	// Team is the backend's host threads, for the method's own loops too.
+	Team parallel.Team
 	// Chosen is the place of the method among the task's.
 	Chosen  int
 	Started time.Time

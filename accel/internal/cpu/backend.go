@@ -7,14 +7,13 @@
 package cpu
 
 import (
-	"cmp"
 	"context"
-	"runtime"
 	"sync"
 	"time"
 	"unsafe"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -29,7 +28,7 @@ type Backend struct {
 // engine is a table with the limits to run it under.
 type engine[T Float] struct {
 	*Table[T]
-	threads  int
+	team     parallel.Team
 	maxBytes int64            // of one array, or 0 for any
 	double   *engine[float64] // for work that float32 would spoil
 }
@@ -37,27 +36,26 @@ type engine[T Float] struct {
 // New returns a backend on the given number of threads, or on GOMAXPROCS for 0.
 // The rates are those of one thread that runs the tables.
 func New(name string, rates compute.Rates, f64 *Table[float64], f32 *Table[float32], threads int) *Backend {
-	double := &engine[float64]{Table: f64, threads: cmp.Or(threads, runtime.GOMAXPROCS(0))}
-	double.double = double
-	return &Backend{name, rates, double, &engine[float32]{Table: f32, threads: double.threads, double: double}}
+	return newBackend(name, rates, f64, f32, compute.Limits{Team: parallel.NewTeam(threads)})
 }
 
-// serial returns e on one thread, for work inside a task.
-func (e *engine[T]) serial() *engine[T] { return &engine[T]{e.Table, 1, e.maxBytes, e.double} }
+func newBackend(name string, rates compute.Rates, f64 *Table[float64], f32 *Table[float32], limits compute.Limits) *Backend {
+	double := &engine[float64]{Table: f64, team: limits.Team, maxBytes: limits.Bytes}
+	double.double = double
+	return &Backend{name, rates, double, &engine[float32]{f32, limits.Team, limits.Bytes, double}}
+}
 
 // Name implements [compute.Backend].
 func (b *Backend) Name() string { return b.name }
 
 // Traits implements [compute.Backend].
 func (b *Backend) Traits() compute.Traits {
-	return compute.Traits{Rates: b.rates, Threads: b.double.threads, Scratch: scratchBytes}
+	return compute.Traits{Rates: b.rates, Threads: b.double.team.Size(), Scratch: scratchBytes}
 }
 
 // Within implements [compute.Backend].
 func (b *Backend) Within(limits compute.Limits) compute.Backend {
-	limited := New(b.name, b.rates, b.double.Table, b.single.Table, limits.Threads)
-	limited.double.maxBytes, limited.single.maxBytes = limits.Bytes, limits.Bytes
-	return limited
+	return newBackend(b.name, b.rates, b.double.Table, b.single.Table, limits)
 }
 
 // Load implements [compute.Backend].
@@ -102,11 +100,11 @@ func (e *engine[T]) peak() (best float64) {
 	for range trials {
 		var spinners sync.WaitGroup
 		start := time.Now()
-		for range e.threads {
+		for range e.team.Size() {
 			spinners.Go(func() { e.Spin(turns) })
 		}
 		spinners.Wait()
-		best = max(best, float64(e.threads)*turns*float64(e.SpinFlops)/time.Since(start).Seconds())
+		best = max(best, float64(e.team.Size())*turns*float64(e.SpinFlops)/time.Since(start).Seconds())
 	}
 	return best
 }

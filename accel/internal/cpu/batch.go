@@ -10,94 +10,47 @@ import (
 )
 
 // cacheFlops is the cost of a kernel value above which rows are cached. Below it,
-// recomputing only the columns that shrinking has left beats reading whole rows from memory.
+// recomputing only the columns that shrinking has left beats writing whole rows to memory and reading them back.
 const cacheFlops = 320
 
 // batch implements [compute.Batch].
 type batch[T Float] struct {
 	engine *engine[T]
-	kernel tiler[T]
-	cache  *rowCache[T] // or nil
+	points int
+	rows   rowSource[T]
 }
 
-func (x *pointSet[T]) NewBatch(cacheBytes int64) (compute.Batch, error) {
-	b := &batch[T]{engine: x.engine, kernel: x.kernel}
-	size := x.kernel.Shape()
-	stride := paddedStride[T](roundUp(size.n, x.engine.wide()))
-	rows := int(min(cacheBytes/int64(max(stride, 1)*sizeOf[T]()), int64(size.n)))
-	if size.flops <= cacheFlops || rows <= 0 {
-		return b, nil
+func (x *pointSet[T]) NewBatch(cacheBytes int64) (_ compute.Batch, err error) {
+	computed, size := fused[T]{x.engine, x.kernel}, x.kernel.Shape()
+	b := &batch[T]{x.engine, size.n, computed}
+	if p, ok := x.kernel.(*program[T]); ok && p.isLinear() {
+		b.rows = primal[T]{computed, p}
+	} else if size.flops > cacheFlops && cacheBytes > 0 {
+		b.rows, err = newRowCache(computed, cacheBytes)
 	}
-	var err error
-	b.cache, err = newRowCache(x.engine, x.kernel, rows, stride)
 	return b, err
 }
 
 func (b *batch[T]) Free() {
-	if b.cache != nil {
-		b.cache.memory.free()
+	if cache, ok := b.rows.(*rowCache[T]); ok {
+		cache.memory.free()
 	}
 }
 
-// Each makes a group of each problem, and starts with the largest.
+// Each makes a group of each problem. They run side by side, the largest first, and
+// threads that find no problem left join in the work of those that are still running.
 func (b *batch[T]) Each(ctx context.Context, problems []compute.Problem, drive func(int, compute.Duals) error) error {
-	// Either the problems share the threads, or each in turn has them all.
-	outer, inner := b.engine.serial(), b.engine
-	if b.cache == nil && len(problems) >= b.engine.threads {
-		outer, inner = inner, outer
+	if cache, ok := b.rows.(*rowCache[T]); ok {
+		cache.suit(problems)
 	}
-	var rows rowSource[T] = fused[T]{inner, b.kernel}
-	if b.cache != nil {
-		rows = b.cache
-	}
-	order, work := points.Range(0, len(problems)), 0.0
+	order, work, largest := points.Range(0, len(problems)), 0.0, 1
 	slices.SortStableFunc(order, func(p, q int) int { return cmp.Compare(len(problems[q].Rows), len(problems[p].Rows)) })
 	for _, p := range problems {
-		work += volume(len(p.Rows), len(p.Rows), 64)
+		work, largest = work+volume(len(p.Rows)+64, len(p.Rows)+64, 64), max(largest, min(len(p.Rows), b.points))
 	}
-	failures := make([]error, len(problems))
-	cancelled := outer.each(ctx, len(problems), work, func(s *scratch, task int) {
+	atOnce := max(compute.PackedBytes/sizeOf[T]()*b.points/largest, 1)
+	return b.engine.team.AtMost(atOnce).Try(ctx, len(problems), work, func(task int) error {
 		p := order[task]
-		failures[p] = drive(p, newDual(ctx, s, inner.Table, rows, &problems[p]))
+		return drive(p, newDual(ctx, b.engine, b.rows, &problems[p]))
 	})
-	return cmp.Or(cmp.Or(failures...), cancelled)
-}
-
-// rowSource gives the solver its kernel values. After ctx ends they may be anything.
-type rowSource[T Float] interface {
-	// Block sets dst to the kernel matrix of the given points.
-	Block(ctx context.Context, dst view[T], at []int)
-	// Onto prepares to combine kernel rows on the given distinct points.
-	Onto(cols []int) combiner
-}
-
-// combiner sets sums to Σ weights[r]·k(x_rows[r], ·).
-type combiner func(ctx context.Context, sums []float64, rows []int, weights []float64)
-
-// fused computes kernel values as they are used, and stores none.
-type fused[T Float] struct {
-	engine *engine[T]
-	kernel tiler[T]
-}
-
-func (f fused[T]) Block(ctx context.Context, dst view[T], at []int) {
-	_ = f.engine.fill(ctx, dst, f.kernel.Subset(at, at), whole) // the solver checks ctx
-}
-
-func (f fused[T]) Onto(cols []int) combiner {
-	columns := f.kernel
-	if len(cols) < f.kernel.Shape().n || !slices.IsSorted(cols) {
-		columns = f.kernel.Subset(nil, cols)
-	}
-	return func(ctx context.Context, sums []float64, rows []int, weights []float64) {
-		k, y, x := columns.Subset(rows, nil), rowVector(sums), rowVector(weights)
-		size := k.Shape()
-		clear(sums)
-		_ = f.engine.each(ctx, ceilDiv(size.n, size.width), size.work(), func(s *scratch, task int) {
-			walk(ctx, size, area{0, size.m, task * size.width, min((task+1)*size.width, size.n)}, whole, func(tile area) {
-				f.engine.accumulate(y.colRange(tile.j0, tile.j1), x.colRange(tile.i0, tile.i1), f.engine.evaluate(s, k, tile))
-				s.reset()
-			})
-		})
-	}
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
 )
@@ -25,9 +26,10 @@ type block[T Float] struct {
 	pairWork             *float64 // the problem's
 }
 
-func newBlock[T Float](d *dual[T]) *block[T] {
-	s, b := d.scratch, &block[T]{Table: d.table, unit: d.status.Gap, pairWork: &d.pairWork}
-	var at []int
+func newBlock[T Float](s *scratch, d *dual[T]) *block[T] {
+	room := len(d.set.members) + 2*d.engine.NR
+	b := &block[T]{Table: d.engine.Table, members: make([]int, 0, room), unit: d.status.Gap, pairWork: &d.pairWork}
+	at := make([]int, 0, room)
 	for c := range 1 + count(d.PerSign) {
 		start := len(at)
 		for _, i := range d.set.members {
@@ -55,7 +57,7 @@ func newBlock[T Float](d *dual[T]) *block[T] {
 				b.vars[p] = d.vars[i]
 				b.indicator[p] = T(max(-farthest, min(farthest, (d.vars[i].indicator-centre)/b.unit)))
 			} else {
-				b.members[p] = -1
+				b.vars[p] = variable{beta: d.vars[i].beta, lower: d.vars[i].beta, upper: d.vars[i].beta}
 			}
 		}
 		b.diagonal[p] = *b.kernel.at(p, p)
@@ -130,12 +132,22 @@ func (b *block[T]) move(i, j int, step float64) float64 {
 	return step
 }
 
-// commit writes the new β to d, with the moves that they make.
-func (b *block[T]) commit(d *dual[T]) {
+// commit writes the new β to d, with the moves that they make. If d asks, it updates the indicators too.
+func (b *block[T]) commit(s *scratch, d *dual[T]) {
+	sums, change := takeZeros[float64](s, len(b.vars)), take[float64](s, 1)
+	d.moves = slices.Grow(d.moves, len(b.vars))
 	for p, i := range b.members {
 		if beta := b.vars[p].beta; i >= 0 && beta != d.vars[i].beta {
-			d.moves = append(d.moves, compute.Move{Point: d.Rows[i], Change: beta - d.vars[i].beta})
-			d.vars[i].beta = beta
+			change[0], d.vars[i].beta = beta-d.vars[i].beta, beta
+			d.moves = append(d.moves, compute.Move{Point: d.Rows[i], Change: change[0]})
+			if d.applied {
+				b.Accumulate(1, len(sums), b.kernel.row(p), 0, change, sums)
+			}
+		}
+	}
+	for p, i := range b.members {
+		if i >= 0 {
+			d.vars[i].indicator -= sums[p]
 		}
 	}
 }

@@ -3,145 +3,254 @@ package cpu
 import (
 	"context"
 	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mercer-go/mercer/internal/points"
 )
 
-// rowCache keeps the most recently used rows of a kernel matrix, by the clock algorithm.
+const (
+	// pieceOverhead is the bytes that it takes to find a stored piece of a row.
+	pieceOverhead = 64
+	// readFlops is the arithmetic that takes as long as reading a value from the cache.
+	readFlops = 32
+	// staleAfter is how many times its own size a full cache computes for want of room before it starts anew.
+	staleAfter = 4
+)
+
+// rowCache stores pieces of kernel rows for the problems that run side by side.
+//
+// Nothing is evicted, so readers need not lock what they read. A full cache leaves
+// further rows to be computed as they are used, until that has cost enough to show
+// that the problems have moved on, and is then emptied.
 type rowCache[T Float] struct {
-	engine *engine[T]
-	kernel tiler[T]
-	rows   view[T]
+	fused[T]
+	arena  []T
 	memory *region
-	slot   []int // of each point, or −1
-	slots  []cacheSlot
-	hand   int
-	fetch  int // counts calls of ensure
+
+	cells    []int      // of each point, as cellsOf numbered them
+	places   []place[T] // of each point
+	segments []*segment[T]
+
+	inUse         sync.RWMutex // locked to empty it
+	used, spilled atomic.Int64 // values: in the arena, and computed since it was full
 }
 
-type cacheSlot struct {
-	point  int // or −1
-	recent bool
-	fetch  int // the last to use it
+func newRowCache[T Float](computed fused[T], bytes int64) (*rowCache[T], error) {
+	n, size := computed.kernel.Shape().n, float64(sizeOf[T]())
+	const padding = 2 // the most that pieces of a row take up, beyond those of a tiny segment
+	values := min(float64(bytes)/size, padding*volume(n, n+4*computed.engine.wide(), 1))
+	arena, memory, err := computed.engine.allocate(1, int(values))
+	return &rowCache[T]{fused: computed, arena: arena, memory: memory}, err
 }
 
-func newRowCache[T Float](e *engine[T], k tiler[T], rows, stride int) (*rowCache[T], error) {
-	data, memory, err := e.allocate(rows, stride)
-	if err != nil {
-		return nil, err
+func (c *rowCache[T]) empty() {
+	for _, g := range c.segments {
+		g.pieces = map[int][]T{}
 	}
-	n := k.Shape().n
-	c := &rowCache[T]{engine: e, kernel: k, rows: view[T]{rows, n, stride, data}, memory: memory,
-		slot: make([]int, n), slots: make([]cacheSlot, rows)}
-	fill(c.slot, -1)
-	fill(c.slots, cacheSlot{point: -1})
-	return c, nil
+	c.used.Store(0)
+	c.spilled.Store(0)
 }
 
-// ensure brings in the rows of the given points, which are no more than it holds.
-func (c *rowCache[T]) ensure(ctx context.Context, at []int) bool {
-	c.fetch++
-	for _, point := range at {
-		if s := c.slot[point]; s >= 0 {
-			c.slots[s] = cacheSlot{point, true, c.fetch}
-		}
-	}
-	var missing []int
-	for _, point := range at {
-		if c.slot[point] < 0 {
-			c.slot[point] = c.evict()
-			c.slots[c.slot[point]] = cacheSlot{point, true, c.fetch}
-			missing = append(missing, point)
-		}
-	}
-	if missing == nil {
-		return true
-	}
-	k := c.kernel.Subset(missing, nil)
-	size := k.Shape()
-	err := c.engine.each(ctx, ceilDiv(size.n, size.width), size.work(), func(s *scratch, task int) {
-		walk(ctx, size, area{0, size.m, task * size.width, min((task+1)*size.width, size.n)}, whole, func(tile area) {
-			values := c.engine.evaluate(s, k, tile)
-			for i, point := range missing[tile.i0:tile.i1] {
-				copy(c.rows.row(c.slot[point])[tile.j0:], values.row(i))
-			}
-			s.reset()
-		})
-	})
-	for i := 0; err != nil && i < len(missing); i++ {
-		c.slots[c.slot[missing[i]]].point, c.slot[missing[i]] = -1, -1
-	}
-	return err == nil
-}
-
-// evict empties and returns a slot that the current fetch does not need.
-func (c *rowCache[T]) evict() int {
-	for ; ; c.hand = (c.hand + 1) % len(c.slots) {
-		switch s := &c.slots[c.hand]; {
-		case s.fetch == c.fetch:
-		case s.recent:
-			s.recent = false
-		default:
-			if s.point >= 0 {
-				c.slot[s.point] = -1
-			}
-			return c.hand
+// spill counts values that had to be computed for want of room.
+func (c *rowCache[T]) spill(values int) {
+	if limit := staleAfter * int64(len(c.arena)); c.spilled.Add(int64(values)) > limit {
+		c.inUse.Lock()
+		defer c.inUse.Unlock()
+		if c.spilled.Load() > limit {
+			c.empty()
 		}
 	}
 }
 
-// Block computes only its own columns of the rows it lacks: their variables may never move.
+// fetch is some rows on one segment.
+type fetch[T Float] struct {
+	span[T]
+	pieces  [][]T
+	missing []int // the rows with no piece
+}
+
+// find looks the rows up on the spans. It also returns the room that the missing pieces need.
+func find[T Float](spans []span[T], rows []int) (fetches []fetch[T], room int64) {
+	for _, s := range spans {
+		pieces, missing := s.find(rows)
+		fetches = append(fetches, fetch[T]{s, pieces, missing})
+		room += int64(len(missing)) * int64(s.stride+pieceOverhead/sizeOf[T]())
+	}
+	return fetches, room
+}
+
+// store computes and keeps the missing pieces, if there is room for them all.
+// Two problems may both store one, which wastes a little room but makes neither wait.
+func (c *rowCache[T]) store(ctx context.Context, fetches []fetch[T], rows []int, room int64) bool {
+	end := c.used.Add(room)
+	if end > int64(len(c.arena)) {
+		c.used.Add(-room)
+		return false
+	}
+	free := c.arena[end-room : end]
+	for n := range fetches {
+		f := &fetches[n]
+		if f.missing == nil {
+			continue
+		}
+		dst := view[T]{len(f.missing), roundUp(len(f.points), c.engine.wide()), f.stride, free}
+		if c.engine.fill(ctx, dst, f.kernel().Subset(points.Take(rows, f.missing), nil), whole) != nil {
+			return false
+		}
+		f.mu.Lock()
+		for i, r := range f.missing {
+			f.pieces[r], f.segment.pieces[rows[r]] = dst.row(i), dst.row(i)
+		}
+		f.mu.Unlock()
+		free, f.missing = free[dst.rows*dst.stride:], nil
+	}
+	return true
+}
+
+// Block computes only its own columns of the rows that it lacks, since their
+// variables may never move, unless those are most of the columns that it would store.
 func (c *rowCache[T]) Block(ctx context.Context, dst view[T], at []int) {
+	c.inUse.RLock()
+	defer c.inUse.RUnlock()
 	defer runtime.KeepAlive(c)
-	var missing, places []int
-	for i, point := range at {
-		if c.slot[point] < 0 {
-			missing, places = append(missing, point), append(places, i)
-		}
+	spans := c.spansOf(at)
+	fetches, room := find(spans, at)
+	if widthOf(spans) <= 2*len(at) {
+		c.store(ctx, fetches, at, room)
 	}
-	c.engine.eachRange(len(at), stripRows, 4*flopsPerEntry*dst.size(), func(_ *scratch, lo, hi int) {
+	c.engine.team.Ranges(len(at), c.engine.share(len(at), 1), 4*readFlops*dst.size(), func(lo, hi int) {
 		for i := lo; i < hi; i++ {
-			if slot := c.slot[at[i]]; slot >= 0 {
-				to, from := dst.row(i), c.rows.row(slot)
-				for j, point := range at {
-					to[j] = from[point]
-				}
+			for n := range fetches {
+				fetches[n].gather(dst.row(i), i)
 			}
 		}
 	})
-	if missing == nil {
-		return
+	var lacking []int
+	for i := range at {
+		for n := range fetches {
+			if fetches[n].pieces[i] == nil {
+				lacking = append(lacking, i)
+				break
+			}
+		}
 	}
-	s := newScratch()
-	defer s.release()
-	computed := takePadded[T](s, len(missing), len(at))
-	_ = c.engine.fill(ctx, computed, c.kernel.Subset(missing, at), whole) // the solver checks ctx
-	for r, i := range places {
-		copy(dst.row(i), computed.row(r))
+	switch len(lacking) {
+	case 0:
+	case len(at):
+		c.fused.Block(ctx, dst, at)
+	default:
+		k := c.kernel.Subset(points.Take(at, lacking), at)
+		size := k.Shape()
+		height := c.engine.bandRows(size)
+		_ = c.engine.each(ctx, ceilDiv(size.m, height), size.work(), func(s *scratch, band int) { // the solver checks ctx
+			walk(ctx, size, area{band * height, min((band+1)*height, size.m), 0, size.n}, whole, func(tile area) {
+				values := c.engine.evaluate(s, k, tile)
+				for r, i := range lacking[tile.i0:tile.i1] {
+					copy(dst.row(i)[tile.j0:], values.row(r))
+				}
+				s.reset()
+			})
+		})
 	}
 }
 
+// gather copies the span's values of row r to their positions in dst, if that row is stored.
+func (f *fetch[T]) gather(dst []T, r int) {
+	if piece := f.pieces[r]; piece != nil {
+		positions := f.positions[:len(f.columns)]
+		for k, column := range f.columns {
+			dst[positions[k]] = piece[column]
+		}
+	}
+}
+
+func widthOf[T Float](spans []span[T]) (width int) {
+	for _, s := range spans {
+		width += len(s.points)
+	}
+	return width
+}
+
+// Onto reads whole pieces while that is quicker than computing the few columns that are asked for.
 func (c *rowCache[T]) Onto(cols []int) combiner {
-	const chunk = 512
-	n := c.rows.cols
-	width := roundUp(ceilDiv(n, c.engine.threads), grain)
-	all := make([]float64, n)
-	return func(ctx context.Context, sums []float64, rows []int, weights []float64) {
+	spans := c.spansOf(cols)
+	if readFlops*float64(widthOf(spans)) > c.kernel.Shape().flops*float64(len(cols)) {
+		return c.fused.Onto(cols)
+	}
+	stored := c.ontoSpans(spans, len(cols))
+	computed := sync.OnceValue(func() combiner { return c.fused.Onto(cols) })
+	return func(ctx context.Context, rows []int, weights []float64) []float64 {
+		if sums := stored(ctx, rows, weights); sums != nil {
+			return sums
+		}
+		c.spill(len(rows) * len(cols))
+		return computed()(ctx, rows, weights)
+	}
+}
+
+// ontoSpans returns a combiner of stored pieces. It computes those for which there is
+// no room as it goes, unless they have more values than were asked for: then it returns nil.
+func (c *rowCache[T]) ontoSpans(spans []span[T], cols int) combiner {
+	const mostColumns = 4096 // whose sums stay in the first cache
+	type task struct{ span, j0, j1 int }
+	e, size, width := c.engine, c.kernel.Shape(), widthOf(spans)
+	sums, bySpan, step := make([]float64, cols), make([][]float64, len(spans)), min(e.share(width, max(size.align, 256)), roundUp(mostColumns, size.align))
+	var tasks []task
+	for n, s := range spans {
+		bySpan[n] = make([]float64, roundUp(len(s.points), e.wide()))
+		for j := 0; j < len(bySpan[n]); j += step {
+			tasks = append(tasks, task{n, j, min(j+step, len(bySpan[n]))})
+		}
+	}
+	return func(ctx context.Context, rows []int, weights []float64) []float64 {
+		spilled := 0
+		defer func() { c.spill(spilled) }()
+		c.inUse.RLock()
+		defer c.inUse.RUnlock()
 		defer runtime.KeepAlive(c)
-		clear(all)
-		for len(rows) > 0 {
-			count := min(len(rows), len(c.slots), chunk)
-			if !c.ensure(ctx, rows[:count]) {
-				return
+		fetches, room := find(spans, rows)
+		if !c.store(ctx, fetches, rows, room) && room >= int64(len(rows))*int64(cols) {
+			return nil
+		}
+		lacking := make([]tiler[T], len(spans))
+		for n, f := range fetches {
+			if f.missing != nil {
+				lacking[n], spilled = f.kernel().Subset(points.Take(rows, f.missing), nil), spilled+len(f.missing)*f.stride
 			}
-			c.engine.eachRange(n, width, flopsPerEntry*volume(count, n, 1), func(_ *scratch, lo, hi int) {
-				for r, point := range rows[:count] {
-					s := c.slot[point]
-					c.engine.accumulate(rowVector(all[lo:hi]), rowVector(weights[r:r+1]), c.rows.slice(s, s+1, lo, hi))
-				}
+		}
+		_ = e.each(ctx, len(tasks), readFlops*volume(len(rows), width, 1)+size.flops*float64(spilled), func(s *scratch, n int) {
+			t := tasks[n]
+			e.addPieces(ctx, s, bySpan[t.span][t.j0:t.j1], t.j0, fetches[t.span].pieces, weights, lacking[t.span])
+		})
+		for n, s := range spans {
+			for k, position := range s.positions {
+				sums[position] = bySpan[n][s.columns[k]]
+			}
+		}
+		return sums
+	}
+}
+
+// addPieces sets sums to the weighted sum of the pieces from column j0 on. Those that are nil are the rows of lacking.
+func (t *Table[T]) addPieces(ctx context.Context, s *scratch, sums []float64, j0 int, pieces [][]T, weights []float64, lacking tiler[T]) {
+	clear(sums)
+	var ready view[T] // the next rows of lacking
+	for r, next := 0, 0; r < len(pieces) && ctx.Err() == nil; r++ {
+		if pieces[r] != nil {
+			t.Accumulate(1, len(sums), pieces[r][j0:], 0, weights[r:], sums)
+			continue
+		}
+		if ready.rows == 0 {
+			s.reset()
+			size := lacking.Shape()
+			ready = takePadded[T](s, min(stripRows, size.m-next), len(sums))
+			walk(ctx, size, area{next, next + ready.rows, j0, j0 + len(sums)}, whole, func(tile area) {
+				lacking.Tile(s, ready.slice(tile.i0-next, tile.i1-next, tile.j0-j0, tile.j1-j0), tile.i0, tile.j0)
 			})
-			rows, weights = rows[count:], weights[count:]
+			next += ready.rows
 		}
-		for j, point := range cols {
-			sums[j] = all[point]
-		}
+		t.Accumulate(1, len(sums), ready.data, 0, weights[r:], sums)
+		ready = ready.rowRange(1, ready.rows)
 	}
 }

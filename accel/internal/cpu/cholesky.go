@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 	"sort"
-	"sync/atomic"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 )
 
 // generations is how many solved panels are kept, so that a thread can be two panels ahead of another.
@@ -25,7 +25,7 @@ type factorization[T Float] struct {
 	width   int // of a panel: a multiple of height
 	inverse []T // of L's diagonal
 	solved  [generations][]T
-	done    []atomic.Int64 // the panels that each band has finished
+	done    []parallel.Progress // the panels that each band has finished
 }
 
 // choleskyBlocks trades the passes over the matrix against the serial work on the diagonal.
@@ -51,7 +51,7 @@ func (e *engine[T]) cholesky(ctx context.Context, a view[T]) error {
 		return f.factorRows(s, 0, 0, n)
 	}
 	bands := ceilDiv(n, f.height)
-	f.done = make([]atomic.Int64, bands)
+	f.done = make([]parallel.Progress, bands)
 	size := f.width * (bands*f.height - f.width)
 	store, memory, err := e.workspace(s, generations*size)
 	if err != nil {
@@ -83,12 +83,9 @@ func (e *engine[T]) cholesky(ctx context.Context, a view[T]) error {
 
 // reached waits until bands b0 to b1 have finished the given number of panels, or ctx ends.
 func (f *factorization[T]) reached(ctx context.Context, b0, b1, panels int) bool {
-	await(func() bool {
-		for b0 < b1 && f.done[b0].Load() >= int64(panels) {
-			b0++
-		}
-		return b0 >= b1 || ctx.Err() != nil
-	})
+	for b0 < b1 && f.done[b0].Await(ctx, panels) {
+		b0++
+	}
 	return b0 >= b1
 }
 
@@ -122,7 +119,7 @@ func (f *factorization[T]) run(ctx context.Context, s *scratch, p, b int) error 
 		l := f.rowMajor(s, plain(f.a.slice(j0, j1, j0, j1)))
 		f.solveRows(f.below(p, i0, i1), f.a.slice(i0, i1, j0, j1), l, f.inverse[j0:])
 	}
-	f.done[b].Store(int64(p + 1))
+	f.done[b].Reach(p + 1)
 	return nil
 }
 

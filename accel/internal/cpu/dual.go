@@ -16,19 +16,20 @@ import (
 // the objective, to first order, by that amount times i's indicator less j's.
 type dual[T Float] struct {
 	*compute.Problem
-	ctx         context.Context
-	scratch     *scratch
-	table       *Table[T]
-	rows        rowSource[T]
-	vars        []variable
-	all, active *subset // the active variables are not shrunk, and their indicators are current
-	shrunk      []shrunken
-	set         workingSet
-	state       extremes // as Select found them
-	status      compute.Status
-	stalled     bool           // whether the last round moved nothing
-	moves       []compute.Move // the last round's
-	pairWork    float64        // the entries that pair steps have visited since the last Newton pass
+	ctx           context.Context
+	engine        *engine[T]
+	rows          rowSource[T]
+	vars          []variable
+	points, place []int   // the distinct Rows, and where in them each variable's is
+	all, active   *subset // the active variables are not shrunk, and their indicators are current
+	shrunk        []shrunken
+	set           workingSet
+	state         extremes // as Select found them
+	status        compute.Status
+	stalled       bool           // whether the last round moved nothing
+	moves         []compute.Move // the last round's
+	applied       bool           // whether the indicators already follow those moves
+	pairWork      float64        // the entries that pair steps have visited since the last Newton pass
 }
 
 type variable struct {
@@ -60,11 +61,10 @@ type subset struct {
 	members []int
 	column  []int // of each member's point, which it may share
 	combine combiner
-	sums    []float64
 }
 
-func newDual[T Float](ctx context.Context, s *scratch, t *Table[T], rows rowSource[T], p *compute.Problem) *dual[T] {
-	d := &dual[T]{Problem: p, ctx: ctx, scratch: s, table: t, rows: rows, vars: make([]variable, len(p.Rows))}
+func newDual[T Float](ctx context.Context, e *engine[T], rows rowSource[T], p *compute.Problem) *dual[T] {
+	d := &dual[T]{Problem: p, ctx: ctx, engine: e, rows: rows, vars: make([]variable, len(p.Rows))}
 	gradient := p.Gradient
 	if gradient == nil {
 		gradient = p.Linear
@@ -77,6 +77,7 @@ func newDual[T Float](ctx context.Context, s *scratch, t *Table[T], rows rowSour
 		}
 		d.vars[i] = v
 	}
+	d.points, d.place = distinct(p.Rows)
 	d.all = &subset{members: points.Range(0, len(d.vars))}
 	d.active = d.all
 	if p.Gradient == nil {
@@ -94,7 +95,6 @@ func (d *dual[T]) Select() {
 		d.state = d.extremes()
 		d.status.Gap = d.state.gap()
 		if d.Partial || d.status.Gap > d.Tolerance && !d.stalled && d.status.Iterations < d.MaxIterations {
-			d.shrink(d.state)
 			d.choose()
 			return
 		}
@@ -107,11 +107,16 @@ func (d *dual[T]) Select() {
 }
 
 func (d *dual[T]) Optimize() ([]compute.Status, []compute.Move, error) {
-	defer d.scratch.reset()
+	s := newScratch()
+	defer s.release()
 	if d.moves = d.moves[:0]; !d.status.Ended && d.ctx.Err() == nil {
-		if block := newBlock(d); isFinite(block.largestDiagonalValue) {
-			steps := block.optimise(max(innerShare*d.status.Gap, finalShare*d.Tolerance), d.MaxIterations-d.status.Iterations)
-			block.commit(d)
+		if block := newBlock(s, d); isFinite(block.largestDiagonalValue) {
+			share := innerShare
+			if d.applied = len(d.set.members) == len(d.active.members); d.applied {
+				share = wholeShare
+			}
+			steps := block.optimise(max(share*d.status.Gap, finalShare*d.Tolerance), d.MaxIterations-d.status.Iterations)
+			block.commit(s, d)
 			d.set.grow(d.vars, steps)
 			d.status.Iterations, d.stalled = d.status.Iterations+steps, len(d.moves) == 0
 		} else {
@@ -135,6 +140,9 @@ func (d *dual[T]) Assign(members []compute.Member) {
 }
 
 func (d *dual[T]) Update(moves []compute.Move) {
+	if d.applied {
+		return
+	}
 	rows, changes := make([]int, len(moves)), make([]float64, len(moves))
 	for k, m := range moves {
 		rows[k], changes[k] = m.Point, m.Change
@@ -157,10 +165,10 @@ const (
 	// innerShare is the part of the gap that a round leaves in its block: solving
 	// it further is undone when the other variables move.
 	innerShare = 0.1
+	// wholeShare takes its place where the block holds every active variable. It is what float32 indicators resolve.
+	wholeShare = 1e-4
 	// finalShare is how far below the tolerance the last rounds aim.
 	finalShare = 0.8
-	// shrinkShare is the least part of the active variables worth shrinking, since the points of the rest are packed anew.
-	shrinkShare = 0.2
 )
 
 // update brings g's indicators up to date with changes of β at the given points.
@@ -170,13 +178,31 @@ func (d *dual[T]) update(g *subset, rows []int, changes []float64) {
 	}
 	if g.combine == nil {
 		var cols []int
-		cols, g.column = distinct(points.Take(d.Rows, g.members))
-		g.combine, g.sums = d.rows.Onto(cols), make([]float64, len(cols))
+		column := make([]int32, len(d.points)) // from 1
+		g.column = make([]int, len(g.members))
+		for k, i := range g.members {
+			if column[d.place[i]] == 0 {
+				cols = append(cols, d.Rows[i])
+				column[d.place[i]] = int32(len(cols))
+			}
+			g.column[k] = int(column[d.place[i]]) - 1
+		}
+		g.combine = d.rows.Onto(cols)
 	}
-	g.combine(d.ctx, g.sums, rows, changes)
-	for k, i := range g.members {
-		d.vars[i].indicator -= g.sums[g.column[k]]
-	}
+	sums := g.combine(d.ctx, rows, changes)
+	d.eachPart(g.members, func(_, lo, hi int) {
+		for k := lo; k < hi; k++ {
+			d.vars[g.members[k]].indicator -= sums[g.column[k]]
+		}
+	})
+}
+
+// eachPart makes a pass over some variables, in at most one part for each thread.
+func (d *dual[T]) eachPart(members []int, pass func(part, lo, hi int)) (parts int) {
+	const least, flops = 2048, 400 // the variables in a part, and what a visit to one is worth
+	size := max(ceilDiv(len(members), d.engine.team.Size()), least)
+	d.engine.team.Ranges(len(members), size, volume(len(members), flops, 1), func(lo, hi int) { pass(lo/size, lo, hi) })
+	return ceilDiv(len(members), size)
 }
 
 // reconstruct updates g's indicators, which were right when β was as given.
@@ -192,47 +218,19 @@ func (d *dual[T]) reconstruct(g *subset, then []float64) {
 	d.update(g, rows, changes)
 }
 
-// distinct returns the values of v, each once, and where each of v went.
+// distinct returns the values of v in ascending order, each once, and where each of v went.
 func distinct(v []int) (values, place []int) {
-	place = make([]int, len(v))
-	seen := make([]int32, slices.Max(v)+1) // a place plus 1
+	values, place = slices.Clone(v), make([]int, len(v))
+	slices.Sort(values)
+	values = slices.Compact(values)
+	at := 0
 	for k, value := range v {
-		if seen[value] == 0 {
-			values = append(values, value)
-			seen[value] = int32(len(values))
+		if at >= len(values) || values[at] != value { // v is mostly runs of values
+			at, _ = slices.BinarySearch(values, value)
 		}
-		place[k] = int(seen[value]) - 1
+		place[k], at = at, at+1
 	}
 	return values, place
-}
-
-// extremes holds m(α) and M(α) for each constraint: the largest indicator in I_up, and the smallest in I_low.
-type extremes struct {
-	maxUp, minLow [2]float64
-	overflowed    bool
-}
-
-func (e extremes) gap() float64 {
-	if e.overflowed {
-		return math.NaN()
-	}
-	return max(e.maxUp[0]-e.minLow[0], e.maxUp[1]-e.minLow[1], 0)
-}
-
-func (d *dual[T]) extremes() extremes {
-	inf := math.Inf(1)
-	e := extremes{maxUp: [2]float64{-inf, -inf}, minLow: [2]float64{inf, inf}}
-	for _, i := range d.active.members {
-		v, c := &d.vars[i], d.constraint(i)
-		e.overflowed = e.overflowed || !isFinite(v.indicator)
-		if up := v.ifUp(); up > e.maxUp[c] {
-			e.maxUp[c] = up
-		}
-		if low := v.ifLow(); low < e.minLow[c] {
-			e.minLow[c] = low
-		}
-	}
-	return e
 }
 
 func count(b bool) (n int) {
@@ -240,33 +238,4 @@ func count(b bool) (n int) {
 		n = 1
 	}
 	return n
-}
-
-// shrink sets aside the variables that are in no violating pair, if there are enough of them.
-func (d *dual[T]) shrink(e extremes) {
-	members := d.active.members
-	if d.Partial || len(members) <= firstWorkingSet/2 {
-		return
-	}
-	violates := func(i int) int {
-		v, c := &d.vars[i], d.constraint(i)
-		return count(v.ifUp() >= e.minLow[c]) | count(v.ifLow() <= e.maxUp[c])
-	}
-	kept := 0
-	for _, i := range members {
-		kept += violates(i)
-	}
-	if float64(len(members)-kept) < shrinkShare*float64(len(members)) {
-		return
-	}
-	groups := [2][]int{make([]int, 0, len(members)-kept), make([]int, 0, kept)}
-	for _, i := range members {
-		g := &groups[violates(i)]
-		*g = append(*g, i)
-	}
-	beta := make([]float64, len(d.vars))
-	for i := range beta {
-		beta[i] = d.vars[i].beta
-	}
-	d.shrunk, d.active = append(d.shrunk, shrunken{groups[0], beta}), &subset{members: groups[1]}
 }

@@ -12,13 +12,13 @@ type factor[T Float] struct {
 	table   *Table[T]
 	weights []T
 	rows    *side[T]
-	x       *side[T] // the columns, by point
+	x       *side[T] // the loaded points, of which cols has some
 	cols    *columns[T]
 }
 
 // Tile sets dst to the factor's values from row i0 and column j0.
 func (f *factor[T]) Tile(s *scratch, dst view[T], i0, j0 int) {
-	f.reduce(dst, i0, j0)
+	f.reduce(s, dst, i0, j0)
 	if f.Profile != compute.Polynomial {
 		f.profile(f.Profile, dst, i0, j0)
 		return
@@ -44,6 +44,10 @@ func (f *factor[T]) Tile(s *scratch, dst view[T], i0, j0 int) {
 func (f *factor[T]) profile(p compute.Profile, dst view[T], i0, j0 int) {
 	scale := T(f.gamma)
 	switch {
+	case f.method == integerProduct:
+		if f.reduction == compute.Dot {
+			scale /= -2
+		}
 	case f.reduction == compute.SquaredDistance && f.method <= sparseProduct:
 		scale = -2
 	case f.reduction == compute.SquaredDistance || f.reduction == compute.Manhattan:
@@ -52,12 +56,14 @@ func (f *factor[T]) profile(p compute.Profile, dst view[T], i0, j0 int) {
 	f.table.Profile[p](dst.rows, dst.cols, dst.data, dst.stride, scale, f.rows.term[i0:], f.cols.term[j0:], T(f.Power))
 }
 
-func (f *factor[T]) reduce(dst view[T], i0, j0 int) {
+func (f *factor[T]) reduce(s *scratch, dst view[T], i0, j0 int) {
 	t, k := f.table, f.depth
 	switch f.method {
 	case denseProduct:
 		a := f.rows.dense
 		t.Mul(dst.rows, dst.cols, k, 1, a.data[i0*a.stride:], a.stride, f.cols.panels.data[j0*k:], 0, dst.data, dst.stride)
+	case integerProduct:
+		t.integerTile(s, dst, &f.rows.whole, f.cols.whole, i0, j0)
 	case direct:
 		a := f.rows.dense
 		t.Reduce[f.reduction](dst.rows, dst.cols, k, a.data[i0*a.stride:], a.stride, f.cols.panels.data[j0*k:], f.weights, dst.data, dst.stride)
@@ -73,8 +79,8 @@ func (f *factor[T]) reduce(dst view[T], i0, j0 int) {
 	case merged:
 		dst.clear()
 		for i := range dst.rows {
-			for j := range min(dst.cols, len(f.x.term)-j0) {
-				*dst.at(i, j) = T(f.merge(i0+i, j0+j))
+			for j := range min(dst.cols, len(f.cols.points)-j0) {
+				*dst.at(i, j) = T(f.merge(i0+i, f.cols.points[j0+j]))
 			}
 		}
 	}

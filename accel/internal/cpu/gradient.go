@@ -136,7 +136,7 @@ func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
 		}
 		e.Hadamard(len(w.data), w.data, weights.data, weights.data)
 		factor := &d.factors[f]
-		factor.reduce(u, tile.i0, tile.j0)
+		factor.reduce(s, u, tile.i0, tile.j0)
 		factor.profile(compute.Identity, u, tile.i0, tile.j0)
 		throughProfile(&sum.Factors[f], factor.Factor, weights.data, u.data, values[f])
 		d.throughReduction(&sum.Factors[f], factor.Factor, weights, spare, tile)

@@ -46,7 +46,7 @@ func (m *matrix[T]) Slice(i0, i1, j0, j1 int) compute.Matrix {
 // eachRow runs a short task for each row.
 func (m *matrix[T]) eachRow(task func(i int, row []T)) {
 	defer keep(m)
-	m.engine.eachRange(m.rows, 1<<16/(m.cols+1)+1, flopsPerEntry*m.size(), func(_ *scratch, lo, hi int) {
+	m.engine.team.Ranges(m.rows, 1<<16/(m.cols+1)+1, flopsPerEntry*m.size(), func(lo, hi int) {
 		for i := lo; i < hi; i++ {
 			task(i, m.row(i))
 		}
@@ -117,7 +117,7 @@ func (m *matrix[T]) SquaredNorms(dst []float64, t compute.Transpose) error {
 		return nil
 	}
 	clear(dst)
-	m.engine.eachRange(m.cols, 512, flopsPerEntry*m.size(), func(_ *scratch, lo, hi int) {
+	m.engine.team.Ranges(m.cols, 512, flopsPerEntry*m.size(), func(lo, hi int) {
 		for i := range m.rows {
 			for j, v := range m.row(i)[lo:hi] {
 				dst[lo+j] += float64(v) * float64(v)

@@ -2,9 +2,9 @@ package cpu
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 )
 
 // flopsPerEntry is the arithmetic that takes as long as reading one entry from memory.
@@ -45,7 +45,7 @@ const cachedRows = 8
 func (e *engine[T]) addProducts(y, x view[float64], b operand[T]) {
 	flops := flopsPerEntry * b.size()
 	if b.op == compute.Trans {
-		e.eachRange(b.rows, 16*cachedRows, flops, func(_ *scratch, lo, hi int) {
+		e.team.Ranges(b.rows, 16*cachedRows, flops, func(lo, hi int) {
 			for i := lo; i < hi; i += cachedRows {
 				end := min(i+cachedRows, hi)
 				e.dots(y.colRange(i, end), x, b.rowRange(i, end))
@@ -53,8 +53,8 @@ func (e *engine[T]) addProducts(y, x view[float64], b operand[T]) {
 		})
 		return
 	}
-	width := roundUp(max(ceilDiv(b.cols, e.threads), 1), grain) // long runs suit the prefetcher
-	e.eachRange(b.cols, width, flops, func(_ *scratch, lo, hi int) {
+	width := roundUp(max(ceilDiv(b.cols, e.team.Size()), 1), grain) // long runs suit the prefetcher
+	e.team.Ranges(b.cols, width, flops, func(lo, hi int) {
 		for i := 0; i < b.rows; i += cachedRows {
 			end := min(i+cachedRows, b.rows)
 			e.accumulate(y.colRange(lo, hi), x.colRange(i, end), b.slice(i, end, lo, hi))
@@ -66,18 +66,17 @@ func (e *engine[T]) addProducts(y, x view[float64], b operand[T]) {
 // run one after another in a fixed order, so they may add to its sums: round r of
 // the tournament has the pairs with i + j = r modulo n, and so each block once.
 func (e *engine[T]) eachPair(ctx context.Context, n int, flops float64, task func(s *scratch, i, j int)) error {
-	round := make([]atomic.Int64, n)
+	round := make([]parallel.Progress, n)
 	return e.each(ctx, n*n, flops, func(s *scratch, index int) {
 		r, i := index/n, index%n
 		j := (r - i + n) % n
 		if j > i {
 			return
 		}
-		await(func() bool { return round[i].Load() == int64(r) && round[j].Load() == int64(r) || ctx.Err() != nil })
-		if ctx.Err() == nil {
+		if round[i].Await(ctx, r) && round[j].Await(ctx, r) {
 			task(s, i, j)
-			round[i].Store(int64(r + 1))
-			round[j].Store(int64(r + 1))
+			round[i].Reach(r + 1)
+			round[j].Reach(r + 1)
 		}
 	})
 }

@@ -77,7 +77,7 @@ func (e *engine[T]) mul(ctx context.Context, alpha T, a, b operand[T], beta T, c
 	}
 	// Large tasks repay their packing. Their shape does not change the result.
 	height, width := taskRows, taskCols
-	for height > grain && ceilDiv(c.rows, height)*ceilDiv(c.cols, width) < 4*(e.threads-1) {
+	for height > grain && ceilDiv(c.rows, height)*ceilDiv(c.cols, width) < 4*(e.team.Size()-1) {
 		height, width = height/2, width/2
 	}
 	across := ceilDiv(c.cols, width)

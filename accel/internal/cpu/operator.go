@@ -37,7 +37,7 @@ func (o *operator[T]) Apply(ctx context.Context, dst, w *points.Dense) error {
 	return o.engine.apply(ctx, viewOf(dst), viewOf(w), o.kernel)
 }
 
-// area is part of a kernel matrix. j0 is a multiple of the tile's width.
+// area is part of a kernel matrix. j0 is a multiple of its shape's align.
 type area struct{ i0, i1, j0, j1 int }
 
 // walk calls visit for each tile of an area. Tiles go down each column of
@@ -73,23 +73,22 @@ func (t *Table[T]) evaluateInto(s *scratch, dst view[T], k tiler[T], tile area) 
 	copyView(dst, t.evaluate(s, k, tile))
 }
 
+const tallestBand = 4 * grain
+
 // bandRows returns the height of the bands of rows that threads share. It does not change results.
 func (e *engine[T]) bandRows(size shape) int {
-	const tasksPerThread, tallest = 4, 4 * grain
-	if e.threads == 1 {
-		return tallest
-	}
-	return min(roundUp(size.m/(tasksPerThread*e.threads)+1, size.height), tallest)
+	return min(e.share(size.m, size.height), tallestBand)
 }
 
-// fill sets dst to the matrix k.
+// fill sets dst to the matrix k. Its columns may be padded to a multiple of the wide width.
 func (e *engine[T]) fill(ctx context.Context, dst view[T], k tiler[T], wanted part) error {
 	size := k.Shape()
+	size.n = dst.cols
 	height, width := e.bandRows(size), max(size.n, 1)
-	bands := ceilDiv(size.m, height)
-	if bands < e.threads {
-		width = 4 * size.width
+	if size.m <= tallestBand && size.m < size.n { // each task then reads its own columns' points, once
+		height, width = tallestBand, e.share(size.n, size.align)
 	}
+	bands := ceilDiv(size.m, height)
 	across := ceilDiv(size.n, width)
 	return e.each(ctx, bands*across, size.work(), func(s *scratch, task int) {
 		i0, j0 := (bands-1-task/across)*height, task%across*width // a triangle's long bands go first

@@ -2,8 +2,10 @@ package cpu
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -11,10 +13,11 @@ import (
 type method int
 
 const (
-	denseProduct  method = iota // a matrix product; a distance is ‖x‖² + ‖y‖² − 2x·y
-	sparseProduct               // the same on compressed rows
-	direct                      // term by term, on dense rows
-	merged                      // term by term, on compressed rows, in scalar float64
+	denseProduct   method = iota // a matrix product; a distance is ‖x‖² + ‖y‖² − 2x·y
+	sparseProduct                // the same on compressed rows
+	direct                       // term by term, on dense rows
+	merged                       // term by term, on compressed rows, in scalar float64
+	integerProduct               // exactly, on small whole numbers
 )
 
 const (
@@ -28,6 +31,9 @@ const (
 	// directDepth is the most features for which differences cost no more than products.
 	directDepth = 4
 )
+
+// What steps cost, in as many flops of a matrix product.
+const profileFlops, sparseLoad, scalarStep, lookup = 32, 6, 128, 8
 
 // plan is how one factor is computed on one point set. A feature x is stored
 // as (x − centre)·stretch, and the reduction's term is weighted by weight.
@@ -59,13 +65,31 @@ func scaleOf(f compute.Factor, feature int) float64 {
 	return 1
 }
 
+// newIntegerPlan plans f on small whole numbers, or returns nil where that would gain nothing or the first point has others.
+func (e *engine[T]) newIntegerPlan(f compute.Factor, x points.Vectors) *plan {
+	n, d := x.Dims()
+	// A linear kernel is left in floats for the sake of [primal].
+	suits := f.Reduction == compute.SquaredDistance && f.Scales == nil || f.Reduction == compute.Dot && f.Profile != compute.Identity
+	const largestGamma = 1e25 // times any distance, it is finite in float32
+	if e.Integers == nil || !suits || n == 0 || f.Gamma > largestGamma {
+		return nil
+	}
+	flops := integerFlops[T](e.Integers, d)
+	if _, first := points.StoredValues(x, 0); flops >= min(2*float64(d), sparseLoad*float64(points.Stored(x))/float64(n)) ||
+		slices.ContainsFunc(first, func(v float64) bool { return float64(uint8(v)) != v }) {
+		return nil
+	}
+	words := e.Integers.Words(d) + 1
+	return &plan{Factor: f, reduction: f.Reduction, gamma: f.Gamma * unit(f), method: integerProduct, depth: ceilDiv(4*words, sizeOf[T]()), flops: profileFlops + flops}
+}
+
 // newPlan plans f for the lifted points x.
-func newPlan(f compute.Factor, names *features, x points.Vectors, precision compute.Precision) *plan {
+func (e *engine[T]) newPlan(f compute.Factor, names *features, x points.Vectors) *plan {
 	n, d := x.Dims()
 	reduction, weight := lowered(f)
 	p := &plan{Factor: f, reduction: reduction, gamma: f.Gamma * weight * unit(f), depth: d,
 		centre: make([]float64, d), stretch: ones(d), weight: ones(d)}
-	mean, share := columnStatistics(x)
+	mean, share := columnStatistics(e.team, x)
 	density := float64(points.Stored(x)) / max(volume(n, d, 1), 1)
 	product, termwise := sparseProduct, merged
 	if density >= denseShare {
@@ -74,7 +98,7 @@ func newPlan(f compute.Factor, names *features, x points.Vectors, precision comp
 	if density >= termwiseShare {
 		termwise = direct
 	}
-	single := precision == compute.Float32
+	single := sizeOf[T]() == 4
 	switch reduction {
 	case compute.Dot:
 		p.method = product
@@ -90,7 +114,7 @@ func newPlan(f compute.Factor, names *features, x points.Vectors, precision comp
 		}
 		limit := map[bool]float64{false: productRange64, true: productRange32}[single] * unit(f)
 		// Matérn ½ takes a square root, which would turn an error of ε into one of √ε.
-		if p.method = termwise; f.Profile != compute.Matern12 && d > directDepth && p.largestNorm(x) <= limit {
+		if p.method = termwise; f.Profile != compute.Matern12 && d > directDepth && p.largestNorm(e.team, x) <= limit {
 			p.method = product
 		}
 	case compute.Manhattan:
@@ -101,7 +125,7 @@ func newPlan(f compute.Factor, names *features, x points.Vectors, precision comp
 	}
 	if stretched := reduction == compute.SquaredDistance || reduction == compute.Manhattan; stretched && p.method == termwise {
 		if p.centre = mean; single && termwise == direct {
-			p.needsFloat64 = p.largestNorm(x) > directRange32
+			p.needsFloat64 = p.largestNorm(e.team, x) > directRange32
 		} else { // differences of the raw values are exact
 			p.centre, p.stretch, p.weight = make([]float64, d), p.weight, p.stretch
 		}
@@ -113,7 +137,6 @@ func newPlan(f compute.Factor, names *features, x points.Vectors, precision comp
 
 // estimate sets the cost, and for sparse products picks the common features.
 func (p *plan) estimate(share []float64) {
-	const profileFlops, sparseLoad, scalarStep, lookup = 32, 6, 128, 8 // as many flops of a matrix product
 	p.flops = profileFlops
 	if p.method == sparseProduct {
 		p.slot, p.depth = make([]int32, len(share)), 0
@@ -137,47 +160,75 @@ func (p *plan) estimate(share []float64) {
 	}
 }
 
+// flopsPerValue is the arithmetic that takes as long as one step of a scalar pass over points.
+const flopsPerValue = 128
+
+// eachPoint shares a pass over the points x among threads, in ranges that are numbered from 0 and depend only on x.
+func eachPoint(team parallel.Team, x points.Vectors, ranges int, pass func(part, lo, hi int)) {
+	n := points.Len(x)
+	size := n/ranges + 1
+	team.Ranges(n, size, flopsPerValue*float64(points.Stored(x)+n), func(lo, hi int) { pass(lo/size, lo, hi) })
+}
+
+// rangesOf returns how many ranges a pass over x is worth, if each has this many numbers of its own.
+func rangesOf(x points.Vectors, own int) int {
+	const most, leastValues = 64, 1 << 14
+	return min(points.Stored(x)/max(16*own, leastValues)+1, most)
+}
+
 // columnStatistics returns each feature's mean, and the share of points that store it.
-func columnStatistics(x points.Vectors) (mean, share []float64) {
+func columnStatistics(team parallel.Team, x points.Vectors) (mean, share []float64) {
 	n, d := x.Dims()
-	mean, share = make([]float64, d), make([]float64, d)
-	each := 1 / float64(n)
-	for i := range n {
-		index, values := points.StoredValues(x, i)
-		for j, v := range values {
-			if index != nil {
-				j = int(index[j])
+	sums, each := points.NewDense(rangesOf(x, d), 2*d), 1/float64(n)
+	eachPoint(team, x, sums.Rows, func(part, lo, hi int) {
+		mean, share := sums.Row(part)[:d], sums.Row(part)[d:]
+		for i := lo; i < hi; i++ {
+			index, values := points.StoredValues(x, i)
+			for j, v := range values {
+				if index != nil {
+					j = int(index[j])
+				}
+				mean[j] += v * each
+				share[j] += each
 			}
-			mean[j] += v * each
-			share[j] += each
+		}
+	})
+	total := make([]float64, 2*d)
+	for part := range sums.Rows {
+		for j, sum := range sums.Row(part) {
+			total[j] += sum
 		}
 	}
-	return mean, share
+	return total[:d:d], total[d:]
 }
 
 // largestNorm returns the largest squared norm among the stored points.
-func (p *plan) largestNorm(x points.Vectors) (largest float64) {
-	n, _ := x.Dims()
+func (p *plan) largestNorm(team parallel.Team, x points.Vectors) float64 {
 	var origin float64
 	for j, c := range p.centre {
 		origin += (c * p.stretch[j]) * (c * p.stretch[j])
 	}
-	for i := range n {
-		index, values := points.StoredValues(x, i)
-		var stored, missing float64 = 0, origin
-		for j, v := range values {
-			if index != nil {
-				j = int(index[j])
+	largest := make([]float64, rangesOf(x, 1))
+	eachPoint(team, x, len(largest), func(part, lo, hi int) {
+		var own float64
+		for i := lo; i < hi; i++ {
+			index, values := points.StoredValues(x, i)
+			var stored, missing float64 = 0, origin
+			for j, v := range values {
+				if index != nil {
+					j = int(index[j])
+				}
+				at, zero := (v-p.centre[j])*p.stretch[j], p.centre[j]*p.stretch[j]
+				stored, missing = stored+at*at, missing-zero*zero
 			}
-			at, zero := (v-p.centre[j])*p.stretch[j], p.centre[j]*p.stretch[j]
-			stored, missing = stored+at*at, missing-zero*zero
+			if len(values) < len(p.centre) {
+				stored += max(missing, 0)
+			}
+			own = max(own, stored)
 		}
-		if len(values) < len(p.centre) {
-			stored += max(missing, 0)
-		}
-		largest = max(largest, stored)
-	}
-	return largest
+		largest[part] = own
+	})
+	return slices.Max(largest)
 }
 
 // beyond returns what a query's unseen features add to the profile routine's argument.

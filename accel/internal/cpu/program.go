@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
@@ -18,6 +19,8 @@ type program[T Float] struct {
 	terms    []compute.Term
 	factors  []factor[T]
 	z        points.Vectors
+	// inFloats is the same kernel without integer products, for queries that they cannot take.
+	inFloats func() tiler[T]
 }
 
 // newProgram returns false if src's range is too wide for T.
@@ -25,16 +28,24 @@ func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 	n, _ := src.Vectors.Dims()
 	p := &program[T]{engine: e, features: featuresOf(src.Vectors), terms: src.Program.Terms, z: src.Vectors}
 	x := p.features.renumber(src.Vectors)
-	p.size = shape{m: n, n: n, height: tileRows, flops: 1}
+	p.size = shape{m: n, n: n, height: tileRows, align: e.wide(), flops: 1}
+	p.inFloats = sync.OnceValue(func() tiler[T] { return e.withoutIntegers().newTiler(src) })
 	depth, sparse, indexed := 0, false, false
 	for _, f := range src.Program.Factors {
-		plan := newPlan(f, p.features, lift(f, x.known), PrecisionOf[T]())
-		if plan.needsFloat64 {
-			return nil, false
+		var rows *side[T]
+		plan := e.newIntegerPlan(f, x.known)
+		if plan != nil {
+			rows = e.newSide(plan, x)
 		}
-		rows, weights := e.newSide(plan, x), make([]T, len(plan.weight))
+		if rows == nil {
+			if plan = e.newPlan(f, p.features, lift(f, x.known)); plan.needsFloat64 {
+				return nil, false
+			}
+			rows = e.newSide(plan, x)
+		}
+		weights := make([]T, len(plan.weight))
 		convert(weights, plan.weight)
-		cols := e.newColumns(plan, rows)
+		cols := e.newColumns(plan, rows, points.Range(0, n))
 		p.factors = append(p.factors, factor[T]{plan, e.Table, weights, rows, rows, cols})
 		p.size.flops += plan.flops
 		depth, sparse, indexed = depth+plan.depth, sparse || plan.method == sparseProduct, indexed || cols.postings != nil
@@ -47,7 +58,7 @@ func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 		p.size.height, p.size.width = 4*tileRows, max(p.size.width/4, e.wide())
 	}
 	if indexed {
-		p.size.height, p.size.width = 2*tileRows, postingCols
+		p.size.height, p.size.width, p.size.align = 2*tileRows, postingCols, postingCols
 	}
 	return p, true
 }
@@ -60,7 +71,9 @@ func (p *program[T]) Query(z compute.Source) tiler[T] {
 	out.size.m, _ = z.Vectors.Dims()
 	queries := p.features.renumber(z.Vectors)
 	for i := range out.factors {
-		out.factors[i].rows = p.engine.newSide(out.factors[i].plan, queries)
+		if out.factors[i].rows = p.engine.newSide(out.factors[i].plan, queries); out.factors[i].rows == nil {
+			return p.inFloats().Query(z)
+		}
 	}
 	return &out
 }
@@ -74,8 +87,7 @@ func (p *program[T]) Subset(rows, cols []int) tiler[T] {
 			f.rows = f.rows.subset(rows)
 		}
 		if cols != nil {
-			f.x = f.x.subset(cols)
-			f.cols = p.engine.newColumns(f.plan, f.x)
+			f.cols = p.engine.newColumns(f.plan, f.x, cols)
 		}
 	}
 	return &out

@@ -1,7 +1,10 @@
 package cpu
 
 import (
+	"sync/atomic"
+
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -10,6 +13,7 @@ type side[T Float] struct {
 	dense  view[T]
 	common compressed[T] // numbered by slot
 	rare   compressed[T]
+	whole  words
 	term   []T // what each point adds to the profile's argument
 }
 
@@ -24,42 +28,64 @@ func (c *compressed[T]) row(i int) ([]int32, []T) {
 	return c.index[c.start[i]:c.start[i+1]], c.value[c.start[i]:c.start[i+1]]
 }
 
-func newCompressed[T Float](rows, room int) compressed[T] {
-	return compressed[T]{make([]int, rows+1), make([]int32, room), make([]T, room)}
-}
-
-// newSide stores the points z as p says.
-func (t *Table[T]) newSide(p *plan, z renumbered) *side[T] {
+// newSide stores the points z as p says. It returns nil if p is for small whole numbers and z has others.
+func (e *engine[T]) newSide(p *plan, z renumbered) *side[T] {
 	x := lift(p.Factor, z.known)
 	n, d := x.Dims()
 	out := &side[T]{term: make([]T, n)}
-	if p.method == denseProduct || p.method == direct {
+	var store func(i int) (norm T)
+	var unfit atomic.Bool
+	switch p.method {
+	case integerProduct:
+		stride := e.Integers.Words(d) + 1
+		out.whole = words{stride, make([]uint32, n*stride), make([]uint32, n)}
+		store = func(i int) T {
+			index, values := points.StoredValues(x, i)
+			norm, ok := e.Integers.SetRow(out.whole.row(i), index, values, p.reduction != compute.Dot)
+			if out.whole.norms[i] = norm; !ok {
+				unfit.Store(true)
+			}
+			return 0
+		}
+	case denseProduct, direct:
 		stride := d
 		if d*sizeOf[T]()%1024 == 0 {
 			stride = paddedStride[T](d)
 		}
 		out.dense = view[T]{n, d, stride, make([]T, n*stride)}
-		storeDense(p, out.dense, x)
-	} else {
-		out.storeSparse(p, points.ToSparse(x))
-	}
-	for i := range out.term {
-		switch {
-		case p.reduction == compute.Dot:
-			out.term[i] = T(p.Offset / 2)
-		case p.method == denseProduct:
-			out.term[i] = t.SquaredNorm(out.dense.row(i))
-		case p.method == sparseProduct: // summed as the product will be, so that a point is exactly 0 from itself
+		store = func(i int) T {
+			if storeDense(p, out.dense.row(i), x, i); p.method == direct || p.reduction == compute.Dot {
+				return 0
+			}
+			return e.SquaredNorm(out.dense.row(i))
+		}
+	default:
+		sparse := points.ToSparse(x)
+		out.divideSparse(e.team, p, sparse)
+		store = func(i int) T {
+			if out.storeSparse(p, sparse, i); p.method == merged || p.reduction == compute.Dot {
+				return 0
+			}
+			// Summed as the product will be, so that a point is exactly 0 from itself.
 			_, common := out.common.row(i)
 			_, rare := out.rare.row(i)
-			out.term[i] = t.SquaredNorm(common)
+			norm := e.SquaredNorm(common)
 			for _, v := range rare {
-				out.term[i] += v * v
+				norm += v * v
+			}
+			return norm
+		}
+	}
+	eachPoint(e.team, x, rangesOf(x, 1), func(_, lo, hi int) {
+		for i := lo; i < hi && !unfit.Load(); i++ {
+			out.term[i] = store(i) + T(p.Offset/2)
+			if z.unseen != nil {
+				out.term[i] += T(p.beyond(z.unseen.Row(i)))
 			}
 		}
-		if z.unseen != nil {
-			out.term[i] += T(p.beyond(z.unseen.Row(i)))
-		}
+	})
+	if unfit.Load() {
+		return nil
 	}
 	return out
 }
@@ -75,55 +101,67 @@ func stored[T Float](p *plan, j int, v float64) T {
 	return T(v)
 }
 
-func storeDense[T Float](p *plan, dst view[T], x points.Vectors) {
-	for i := range dst.rows {
-		row := dst.row(i)
-		index, values := points.StoredValues(x, i)
-		if len(values) == len(row) {
-			for j, v := range values {
-				row[j] = stored[T](p, j, v)
-			}
-			continue
+func storeDense[T Float](p *plan, row []T, x points.Vectors, i int) {
+	index, values := points.StoredValues(x, i)
+	if len(values) == len(row) {
+		for j, v := range values {
+			row[j] = stored[T](p, j, v)
 		}
-		for j := range row {
-			row[j] = stored[T](p, j, 0)
-		}
-		for k, j := range index {
-			row[j] = stored[T](p, int(j), values[k])
-		}
+		return
+	}
+	for j := range row {
+		row[j] = stored[T](p, j, 0)
+	}
+	for k, j := range index {
+		row[j] = stored[T](p, int(j), values[k])
 	}
 }
 
-func (x *side[T]) storeSparse(p *plan, z *points.Sparse) {
-	n, common := len(x.term), 0
-	for i := 0; i < n && p.slot != nil; i++ {
-		for _, j := range z.Index[z.Start[i]:z.Start[i+1]] {
-			common += count(p.slot[j] >= 0)
-		}
-	}
-	// Each entry is written to both parts and kept by one, as a branch would be mispredicted.
-	x.common, x.rare = newCompressed[T](n, common+1), newCompressed[T](n, points.Stored(z)-common+1)
-	c, r := 0, 0
-	for i := range n {
-		index, values := z.Row(i)
-		for k, j := range index {
-			v, slot := stored[T](p, int(j), values[k]), int32(-1)
-			if p.slot != nil {
-				slot = p.slot[j]
+// divideSparse makes room for the common and the rare features of each point.
+func (x *side[T]) divideSparse(team parallel.Team, p *plan, z *points.Sparse) {
+	n := len(x.term)
+	x.common.start, x.rare.start = make([]int, n+1), make([]int, n+1)
+	eachPoint(team, z, rangesOf(z, 1), func(_, lo, hi int) {
+		for i := lo; i < hi; i++ {
+			index, _ := z.Row(i)
+			common := 0
+			for k := 0; k < len(index) && p.slot != nil; k++ {
+				common += count(p.slot[index[k]] >= 0)
 			}
-			x.common.index[c], x.common.value[c], x.rare.index[r], x.rare.value[r] = slot, v, j, v
-			c, r = c+count(slot >= 0), r+count(slot < 0)
+			x.common.start[i+1], x.rare.start[i+1] = common, len(index)-common
 		}
-		x.common.start[i+1], x.rare.start[i+1] = c, r
+	})
+	for _, part := range []*compressed[T]{&x.common, &x.rare} {
+		for i := range n {
+			part.start[i+1] += part.start[i]
+		}
+		part.index, part.value = make([]int32, part.start[n]), make([]T, part.start[n])
 	}
 }
 
-// subset returns a copy of the chosen points.
+func (x *side[T]) storeSparse(p *plan, z *points.Sparse, i int) {
+	// The part is looked up, as a branch would be mispredicted.
+	parts, next := [2]*compressed[T]{&x.common, &x.rare}, [2]int{x.common.start[i], x.rare.start[i]}
+	index, values := z.Row(i)
+	for k, j := range index {
+		numbers := [2]int32{-1, j}
+		if p.slot != nil {
+			numbers[0] = p.slot[j]
+		}
+		part := count(numbers[0] < 0)
+		parts[part].index[next[part]], parts[part].value[next[part]] = numbers[part], stored[T](p, int(j), values[k])
+		next[part]++
+	}
+}
+
+// subset returns a copy of the chosen points, for use as rows.
 func (x *side[T]) subset(rows []int) *side[T] {
 	out := &side[T]{term: points.Take(x.term, rows), common: x.common.subset(rows), rare: x.rare.subset(rows)}
 	out.dense = view[T]{len(rows), x.dense.cols, x.dense.stride, make([]T, len(rows)*x.dense.stride)}
+	out.whole = words{stride: x.whole.stride, data: make([]uint32, len(rows)*x.whole.stride)}
 	for r, i := range rows {
 		copy(out.dense.row(r), x.dense.row(i))
+		copy(out.whole.row(r), x.whole.row(i))
 	}
 	return out
 }

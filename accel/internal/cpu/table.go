@@ -47,6 +47,10 @@ type Table[T Float] struct {
 	Hadamard func(n int, a, b, c []T)
 	// Axpy adds alpha·x to y.
 	Axpy func(n int, alpha T, x, y []T)
+	// Integers is nil unless the instruction set multiplies small whole numbers faster than floats.
+	Integers *Integers
+	// FromIntegers sets y to x. It may be nil if Integers is.
+	FromIntegers func(n int, x []int32, y []T)
 	// Dots adds a·x to y.
 	Dots func(m, n int, a []T, lda int, x, y []float64)
 	// Accumulate adds aᵀ·x to y.

@@ -11,14 +11,15 @@ import (
 type tiler[T Float] interface {
 	Shape() shape
 	// Tile sets dst to the values from row i0 and column j0. j0 is a multiple of the
-	// shape's width. dst's columns are a multiple of the table's wide width, so the
+	// shape's align. dst's columns are a multiple of the table's wide width, so the
 	// last tile has some past the matrix, which get any values.
 	Tile(s *scratch, dst view[T], i0, j0 int)
 	// Self returns k(zᵢ,zᵢ).
 	Self(i int) float64
 	// Query returns the matrix with other rows.
 	Query(z compute.Source) tiler[T]
-	// Subset returns some rows and columns, where nil means all. It has no Self.
+	// Subset returns some rows and columns, where nil means all. It has no Self, and
+	// one that has left columns out cannot leave out more.
 	Subset(rows, cols []int) tiler[T]
 }
 
@@ -26,6 +27,7 @@ type tiler[T Float] interface {
 type shape struct {
 	m, n          int
 	height, width int
+	align         int     // divides the width, and is a multiple of the wide width
 	flops         float64 // per value, roughly
 }
 
@@ -65,7 +67,7 @@ type narrowed[T Float] struct {
 
 func (n narrowed[T]) Shape() shape {
 	s := n.tiler.Shape()
-	s.width, s.flops = roundUp(s.width, n.engine.wide()), 3*s.flops
+	s.width, s.align, s.flops = roundUp(s.width, n.engine.wide()), roundUp(s.align, n.engine.wide()), 3*s.flops
 	return s
 }
 
@@ -111,7 +113,7 @@ func newHosted(e *engine[float64], host compute.Host) *hosted {
 
 func (h *hosted) Shape() shape {
 	const flops = 2000 // unknown, and taken to be worth threads and a cache
-	return shape{len(h.rows), len(h.cols), stripRows, 128, flops}
+	return shape{len(h.rows), len(h.cols), stripRows, 128, h.engine.wide(), flops}
 }
 
 func (h *hosted) Tile(_ *scratch, dst view[float64], i0, j0 int) {

@@ -28,7 +28,7 @@ func (e *engine[T]) solve(ctx context.Context, m view[T], l operand[T]) error {
 
 // solveHeight returns how many right-hand sides share a pass over the factor. It does not change the result.
 func (e *engine[T]) solveHeight(rows int) int {
-	tasks := roundUp(ceilDiv(max(rows, 1), blockCols[T](solveDepth, e.NR)), e.threads)
+	tasks := roundUp(ceilDiv(max(rows, 1), blockCols[T](solveDepth, e.NR)), e.team.Size())
 	return roundUp(ceilDiv(max(rows, 1), tasks), e.NR)
 }
 

@@ -61,6 +61,8 @@ func (r *routine) replaceable(in instruction) []*register {
 		if !r.overwritesInput {
 			return in.src[2:]
 		}
+	case opDotQuads:
+		return in.src[2:]
 	case opKeepAtLeast, opKeepEqual, opEvens, opOdds: // some targets need two instructions
 		return nil
 	}

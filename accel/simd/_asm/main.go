@@ -10,22 +10,25 @@ import (
 	"fmt"
 	"go/format"
 	"log"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 )
 
 // target is an instruction set.
 type target struct {
 	name            string
-	bytes           int  // in a vector
-	vectors, ints   int  // registers
-	overwritesInput bool // whether a fused multiply-add can replace a factor
+	bytes           int                     // in a vector
+	vectors, ints   int                     // registers
+	overwritesInput bool                    // whether a fused multiply-add can replace a factor
+	words           map[string]wordProducts // the ways that it may have to multiply integers
 }
 
 var (
-	avx2   = target{"AVX2", 32, 16, len(x86Ints), true}
-	avx512 = target{"AVX512", 64, 32, len(x86Ints), true}
-	neon   = target{"NEON", 16, 32, neonInts, false}
+	avx2   = target{"AVX2", 32, 16, len(x86Ints), true, map[string]wordProducts{"Pairs": byPairs}}
+	avx512 = target{"AVX512", 64, 32, len(x86Ints), true, map[string]wordProducts{"Pairs": byPairs, "Quads": byQuads}}
+	neon   = target{"NEON", 16, 32, neonInts, false, map[string]wordProducts{"Quads": byQuads}}
 )
 
 // entry is a field of cpu.Table, with the routine that fills it.
@@ -59,6 +62,7 @@ func entries() []entry {
 		{"Transpose", "transpose", "(m, n int, a []T, lda int, b []T, ldb int)", transpose},
 		{"Hadamard", "hadamard", "(n int, a, b, c []T)", hadamard},
 		{"Axpy", "axpy", "(n int, alpha T, x, y []T)", axpy},
+		{"FromIntegers", "fromIntegers", "(n int, x []int32, y []T)", fromIntegers},
 		{"Dots", "dots", product, dots},
 		{"Accumulate", "accumulate", product, accumulate},
 		{"Step", "step", "(n int, step T, ki, kj, indicator, up []T) (i int)", step},
@@ -79,7 +83,17 @@ func main() {
 func compile(arch string, targets ...target) []*routine {
 	var routines []*routine
 	var stubs, tables bytes.Buffer
+	add := func(r *routine, body func(*routine)) {
+		body(r)
+		r.allocate()
+		routines = append(routines, r)
+		fmt.Fprintf(&stubs, "//go:noescape\nfunc %s%s\n\n", r.name, r.signature)
+	}
 	for _, t := range targets {
+		for _, name := range slices.Sorted(maps.Keys(t.words)) {
+			const signature = "(m, n, k int, a []uint32, lda int, b []uint32, c []int32, ldc int)"
+			add(&routine{target: t, size: 4, name: "distancesBy" + name + t.name, signature: signature}, integerDistances(t.words[name]))
+		}
 		for _, size := range []int{8, 4} {
 			element, suffix := fmt.Sprint("float", 8*size), fmt.Sprint(t.name, "F", 8*size)
 			fmt.Fprintf(&tables, "func table%s() *cpu.Table[%s] {\n", suffix, element)
@@ -87,10 +101,7 @@ func compile(arch string, targets ...target) []*routine {
 				element, panelVectors*t.bytes/size, squareBytes(t)/size, 2*spinChains*t.bytes/size)
 			for _, e := range entries() {
 				r := &routine{target: t, size: size, name: e.name + suffix, signature: strings.ReplaceAll(e.signature, "T", element)}
-				e.body(r)
-				r.allocate()
-				routines = append(routines, r)
-				fmt.Fprintf(&stubs, "//go:noescape\nfunc %s%s\n\n", r.name, r.signature)
+				add(r, e.body)
 				fmt.Fprintf(&tables, "t.%s = %s\n", e.field, r.name)
 			}
 			fmt.Fprint(&tables, "return t\n}\n\n")

@@ -27,6 +27,9 @@ const neonMacros = `#include "textflag.h"
 #define VEC_FCMEQ(z, m, n, d) VECTOR(0x4e20e400, z, m, n, d)
 #define VEC_FSQRT(z, n, d) VECTOR(0x6ea1f800, z, 0, n, d)
 #define VEC_FCVTL(n, d) VECTOR(0x0e217800, 1, 0, n, d)
+#define VEC_SXTL(n, d) VECTOR(0x0f20a400, 0, 0, n, d)
+#define VEC_SCVTF(z, n, d) VECTOR(0x4e21d800, z, 0, n, d)
+#define VEC_UDOT(z, m, n, d) VECTOR(0x6e809400, z, m, n, d)
 
 `
 
@@ -146,6 +149,14 @@ func (a arm64) move() {
 	case opWiden:
 		a.line("FMOVD %s, F%d", a.mem(), in.dst.number)
 		a.line("VEC_FCVTL(%d, %[1]d)", in.dst.number)
+	case opLoadIntegers:
+		if in.size == 8 {
+			a.line("FMOVD %s, F%d", a.mem(), in.dst.number)
+			a.line("VEC_SXTL(%d, %[1]d)", in.dst.number)
+		} else {
+			a.line("FMOVQ %s, F%d", a.mem(), in.dst.number)
+		}
+		a.line("VEC_SCVTF(%d, %d, %[2]d)", in.size/8, in.dst.number)
 	case opBroadcast:
 		a.line("VLD1R %s, [%s]", a.pointer(), lanes(in.dst, in.size))
 	case opStore:
@@ -163,9 +174,9 @@ func (a arm64) move() {
 	}
 }
 
-var neonFloat = map[opcode]string{
+var neonEncoded = map[opcode]string{
 	opAdd: "FADD", opSub: "FSUB", opMul: "FMUL", opDiv: "FDIV", opMin: "FMIN", opMax: "FMAX",
-	opKeepAtLeast: "FCMGE", opKeepEqual: "FCMEQ",
+	opKeepAtLeast: "FCMGE", opKeepEqual: "FCMEQ", opDotQuads: "UDOT",
 }
 
 func (a arm64) arithmetic() {
@@ -173,7 +184,7 @@ func (a arm64) arithmetic() {
 	three := func(name string, size int, first, second *register) {
 		a.line("%s %s, %s, %s", name, lanes(second, size), lanes(first, size), lanes(dst, size))
 	}
-	if name := neonFloat[in.op]; name != "" {
+	if name := neonEncoded[in.op]; name != "" {
 		a.line("VEC_%s(%d, %d, %d, %d)", name, in.size/8, in.src[1].number, in.src[0].number, dst.number)
 	}
 	switch in.op {

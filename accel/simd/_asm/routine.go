@@ -66,7 +66,8 @@ const (
 	opIota // lane i holds the integer i
 	opScalarArgument
 	opLoad
-	opWiden // load float32s as float64s
+	opWiden        // load float32s as float64s
+	opLoadIntegers // load int32s as floats
 	opBroadcast
 	opStore
 	opStoreFirst
@@ -84,6 +85,8 @@ const (
 	opOr
 	opAddBits
 	opSubBits
+	opMulPairs // the sums of neighbouring products of int16s
+	opDotQuads // src[2] plus the sums of four products of bytes; on x86 those of src[1] are signed
 	opShiftLeft
 	opShiftRight
 	opSqrt

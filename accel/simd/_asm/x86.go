@@ -97,6 +97,7 @@ func (x x86) spell() {
 		opMul: x.by(x.VMULPD, x.VMULPS), opDiv: x.by(x.VDIVPD, x.VDIVPS),
 		opAnd: x.VANDPS, opOr: x.VORPS,
 		opAddBits: x.by(x.VPADDQ, x.VPADDD), opSubBits: x.by(x.VPSUBQ, x.VPSUBD),
+		opMulPairs: x.VPMADDWD, opDotQuads: x.VPDPBUSD,
 	}
 	switch op := x.in.op; {
 	case binary[op] != nil:
@@ -167,6 +168,8 @@ func (x x86) move() {
 		x.VMOVUPS(x.mem(), x.dst())
 	case opWiden:
 		x.VCVTPS2PD(x.mem(), x.dst())
+	case opLoadIntegers:
+		x.by(x.VCVTDQ2PD, x.VCVTDQ2PS)(x.mem(), x.dst())
 	case opBroadcast:
 		broadcast(x.mem(), x.dst())
 	case opStore:
