@@ -87,6 +87,14 @@ func routines[T cpu.Float]() []routine[T] {
 			t.Accumulate(m, n, a, n, y, x)
 			return append(widen(x), y...)
 		}},
+		{"Combine", 1, func(t table, in *inputs[T], m, n, _ int) []float64 {
+			start, y := place[int](in.alloc, m), draw[float64](in, n)
+			for i := range start {
+				start[i] = (m - 1 - i) * n
+			}
+			t.Combine(m, n, in.values(m*n), start, draw[float64](in, m), y)
+			return widen(y)
+		}},
 		{"Step and Partner", 1, choosePair[T]},
 		{"Distances and FromIntegers", 4, integerDistances[T]},
 	}

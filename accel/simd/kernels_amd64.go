@@ -10,7 +10,7 @@ import (
 )
 
 func tableAVX2F64() *cpu.Table[float64] {
-	t := &cpu.Table[float64]{NR: 8, Square: 4, SpinFlops: 192, SquaredNorm: fusedSquaredNorm[float64]}
+	t := &cpu.Table[float64]{NR: 8, Square: 4, SpinFlops: 192}
 	t.Mul = mulAVX2F64
 	t.MulSparse = mulSparseAVX2F64
 	t.Reduce[compute.SquaredDistance] = squaredDistanceAVX2F64
@@ -32,6 +32,7 @@ func tableAVX2F64() *cpu.Table[float64] {
 	t.FromIntegers = fromIntegersAVX2F64
 	t.Dots = dotsAVX2F64
 	t.Accumulate = accumulateAVX2F64
+	t.Combine = combineAVX2F64
 	t.Step = stepAVX2F64
 	t.Partner = partnerAVX2F64
 	t.Subsequences = subsequencesAVX2F64
@@ -40,7 +41,7 @@ func tableAVX2F64() *cpu.Table[float64] {
 }
 
 func tableAVX2F32() *cpu.Table[float32] {
-	t := &cpu.Table[float32]{NR: 16, Square: 8, SpinFlops: 384, SquaredNorm: fusedSquaredNorm[float32]}
+	t := &cpu.Table[float32]{NR: 16, Square: 8, SpinFlops: 384}
 	t.Mul = mulAVX2F32
 	t.MulSparse = mulSparseAVX2F32
 	t.Reduce[compute.SquaredDistance] = squaredDistanceAVX2F32
@@ -62,6 +63,7 @@ func tableAVX2F32() *cpu.Table[float32] {
 	t.FromIntegers = fromIntegersAVX2F32
 	t.Dots = dotsAVX2F32
 	t.Accumulate = accumulateAVX2F32
+	t.Combine = combineAVX2F32
 	t.Step = stepAVX2F32
 	t.Partner = partnerAVX2F32
 	t.Subsequences = subsequencesAVX2F32
@@ -70,7 +72,7 @@ func tableAVX2F32() *cpu.Table[float32] {
 }
 
 func tableAVX512F64() *cpu.Table[float64] {
-	t := &cpu.Table[float64]{NR: 16, Square: 4, SpinFlops: 384, SquaredNorm: fusedSquaredNorm[float64]}
+	t := &cpu.Table[float64]{NR: 16, Square: 4, SpinFlops: 384}
 	t.Mul = mulAVX512F64
 	t.MulSparse = mulSparseAVX512F64
 	t.Reduce[compute.SquaredDistance] = squaredDistanceAVX512F64
@@ -92,6 +94,7 @@ func tableAVX512F64() *cpu.Table[float64] {
 	t.FromIntegers = fromIntegersAVX512F64
 	t.Dots = dotsAVX512F64
 	t.Accumulate = accumulateAVX512F64
+	t.Combine = combineAVX512F64
 	t.Step = stepAVX512F64
 	t.Partner = partnerAVX512F64
 	t.Subsequences = subsequencesAVX512F64
@@ -100,7 +103,7 @@ func tableAVX512F64() *cpu.Table[float64] {
 }
 
 func tableAVX512F32() *cpu.Table[float32] {
-	t := &cpu.Table[float32]{NR: 32, Square: 8, SpinFlops: 768, SquaredNorm: fusedSquaredNorm[float32]}
+	t := &cpu.Table[float32]{NR: 32, Square: 8, SpinFlops: 768}
 	t.Mul = mulAVX512F32
 	t.MulSparse = mulSparseAVX512F32
 	t.Reduce[compute.SquaredDistance] = squaredDistanceAVX512F32
@@ -122,6 +125,7 @@ func tableAVX512F32() *cpu.Table[float32] {
 	t.FromIntegers = fromIntegersAVX512F32
 	t.Dots = dotsAVX512F32
 	t.Accumulate = accumulateAVX512F32
+	t.Combine = combineAVX512F32
 	t.Step = stepAVX512F32
 	t.Partner = partnerAVX512F32
 	t.Subsequences = subsequencesAVX512F32
@@ -194,6 +198,9 @@ func dotsAVX2F64(m, n int, a []float64, lda int, x, y []float64)
 
 //go:noescape
 func accumulateAVX2F64(m, n int, a []float64, lda int, x, y []float64)
+
+//go:noescape
+func combineAVX2F64(m, n int, a []float64, start []int, x, y []float64)
 
 //go:noescape
 func stepAVX2F64(n int, step float64, ki, kj, indicator, up []float64) (i int)
@@ -269,6 +276,9 @@ func dotsAVX2F32(m, n int, a []float32, lda int, x, y []float64)
 
 //go:noescape
 func accumulateAVX2F32(m, n int, a []float32, lda int, x, y []float64)
+
+//go:noescape
+func combineAVX2F32(m, n int, a []float32, start []int, x, y []float64)
 
 //go:noescape
 func stepAVX2F32(n int, step float32, ki, kj, indicator, up []float32) (i int)
@@ -352,6 +362,9 @@ func dotsAVX512F64(m, n int, a []float64, lda int, x, y []float64)
 func accumulateAVX512F64(m, n int, a []float64, lda int, x, y []float64)
 
 //go:noescape
+func combineAVX512F64(m, n int, a []float64, start []int, x, y []float64)
+
+//go:noescape
 func stepAVX512F64(n int, step float64, ki, kj, indicator, up []float64) (i int)
 
 //go:noescape
@@ -425,6 +438,9 @@ func dotsAVX512F32(m, n int, a []float32, lda int, x, y []float64)
 
 //go:noescape
 func accumulateAVX512F32(m, n int, a []float32, lda int, x, y []float64)
+
+//go:noescape
+func combineAVX512F32(m, n int, a []float32, start []int, x, y []float64)
 
 //go:noescape
 func stepAVX512F32(n int, step float32, ki, kj, indicator, up []float32) (i int)

@@ -10,7 +10,7 @@ import (
 )
 
 func tableNEONF64() *cpu.Table[float64] {
-	t := &cpu.Table[float64]{NR: 4, Square: 2, SpinFlops: 96, SquaredNorm: fusedSquaredNorm[float64]}
+	t := &cpu.Table[float64]{NR: 4, Square: 2, SpinFlops: 96}
 	t.Mul = mulNEONF64
 	t.MulSparse = mulSparseNEONF64
 	t.Reduce[compute.SquaredDistance] = squaredDistanceNEONF64
@@ -32,6 +32,7 @@ func tableNEONF64() *cpu.Table[float64] {
 	t.FromIntegers = fromIntegersNEONF64
 	t.Dots = dotsNEONF64
 	t.Accumulate = accumulateNEONF64
+	t.Combine = combineNEONF64
 	t.Step = stepNEONF64
 	t.Partner = partnerNEONF64
 	t.Subsequences = subsequencesNEONF64
@@ -40,7 +41,7 @@ func tableNEONF64() *cpu.Table[float64] {
 }
 
 func tableNEONF32() *cpu.Table[float32] {
-	t := &cpu.Table[float32]{NR: 8, Square: 4, SpinFlops: 192, SquaredNorm: fusedSquaredNorm[float32]}
+	t := &cpu.Table[float32]{NR: 8, Square: 4, SpinFlops: 192}
 	t.Mul = mulNEONF32
 	t.MulSparse = mulSparseNEONF32
 	t.Reduce[compute.SquaredDistance] = squaredDistanceNEONF32
@@ -62,6 +63,7 @@ func tableNEONF32() *cpu.Table[float32] {
 	t.FromIntegers = fromIntegersNEONF32
 	t.Dots = dotsNEONF32
 	t.Accumulate = accumulateNEONF32
+	t.Combine = combineNEONF32
 	t.Step = stepNEONF32
 	t.Partner = partnerNEONF32
 	t.Subsequences = subsequencesNEONF32
@@ -134,6 +136,9 @@ func dotsNEONF64(m, n int, a []float64, lda int, x, y []float64)
 
 //go:noescape
 func accumulateNEONF64(m, n int, a []float64, lda int, x, y []float64)
+
+//go:noescape
+func combineNEONF64(m, n int, a []float64, start []int, x, y []float64)
 
 //go:noescape
 func stepNEONF64(n int, step float64, ki, kj, indicator, up []float64) (i int)
@@ -209,6 +214,9 @@ func dotsNEONF32(m, n int, a []float32, lda int, x, y []float64)
 
 //go:noescape
 func accumulateNEONF32(m, n int, a []float32, lda int, x, y []float64)
+
+//go:noescape
+func combineNEONF32(m, n int, a []float32, start []int, x, y []float64)
 
 //go:noescape
 func stepNEONF32(n int, step float32, ki, kj, indicator, up []float32) (i int)

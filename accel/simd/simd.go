@@ -6,7 +6,6 @@ package simd
 
 import (
 	"fmt"
-	"math"
 	"sync"
 
 	"github.com/mercer-go/mercer/accel/internal/cpu"
@@ -51,13 +50,4 @@ func checked(needs string, present bool, double func() *cpu.Table[float64], sing
 		}
 		return t, selfCheck(t.single)
 	})
-}
-
-// fusedSquaredNorm rounds as a chain of fused multiply-adds does. In float32
-// it rounds twice, which differs about once in 2²⁹ terms, by one rounding.
-func fusedSquaredNorm[T cpu.Float](x []T) (sum T) {
-	for _, v := range x {
-		sum = T(math.FMA(float64(v), float64(v), float64(sum)))
-	}
-	return sum
 }

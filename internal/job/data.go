@@ -82,15 +82,16 @@ func storedValues(x points.Set) float64 {
 func commonFeatures(x *points.Sparse) (common float64) {
 	const sample = 1024
 	n := points.Len(x)
-	step, counts := n/sample+1, map[int32]int{}
+	// Features share counts by their low bits, which is near enough.
+	step, counts := n/sample+1, make([]int32, min(x.Cols, 1<<16))
 	for i := 0; i < n; i += step {
 		index, _ := x.Row(i)
 		for _, j := range index {
-			counts[j]++
+			counts[uint16(j)]++
 		}
 	}
 	for _, count := range counts {
-		if float64(count*step) >= compute.CommonShare*float64(n) {
+		if count > 0 && float64(count)*float64(step) >= compute.CommonShare*float64(n) {
 			common++
 		}
 	}

@@ -3,6 +3,7 @@ package cpu
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -46,7 +47,7 @@ func newRowCache[T Float](computed fused[T], bytes int64) (*rowCache[T], error) 
 
 func (c *rowCache[T]) empty() {
 	for _, g := range c.segments {
-		g.pieces = map[int][]T{}
+		g.pieces = map[int]int{}
 	}
 	c.used.Store(0)
 	c.spilled.Store(0)
@@ -66,7 +67,7 @@ func (c *rowCache[T]) spill(values int) {
 // fetch is some rows on one segment.
 type fetch[T Float] struct {
 	span[T]
-	pieces  [][]T
+	pieces  []int
 	missing []int // the rows with no piece
 }
 
@@ -88,22 +89,23 @@ func (c *rowCache[T]) store(ctx context.Context, fetches []fetch[T], rows []int,
 		c.used.Add(-room)
 		return false
 	}
-	free := c.arena[end-room : end]
+	free := int(end - room)
 	for n := range fetches {
 		f := &fetches[n]
 		if f.missing == nil {
 			continue
 		}
-		dst := view[T]{len(f.missing), roundUp(len(f.points), c.engine.wide()), f.stride, free}
+		dst := view[T]{len(f.missing), roundUp(len(f.points), c.engine.wide()), f.stride, c.arena[free:]}
 		if c.engine.fill(ctx, dst, f.kernel().Subset(points.Take(rows, f.missing), nil), whole) != nil {
 			return false
 		}
 		f.mu.Lock()
-		for i, r := range f.missing {
-			f.pieces[r], f.segment.pieces[rows[r]] = dst.row(i), dst.row(i)
+		for _, r := range f.missing {
+			f.pieces[r], f.segment.pieces[rows[r]] = free, free
+			free += f.stride
 		}
 		f.mu.Unlock()
-		free, f.missing = free[dst.rows*dst.stride:], nil
+		f.missing = nil
 	}
 	return true
 }
@@ -119,49 +121,57 @@ func (c *rowCache[T]) Block(ctx context.Context, dst view[T], at []int) {
 	if widthOf(spans) <= 2*len(at) {
 		c.store(ctx, fetches, at, room)
 	}
-	c.engine.team.Ranges(len(at), c.engine.share(len(at), 1), 4*readFlops*dst.size(), func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			for n := range fetches {
-				fetches[n].gather(dst.row(i), i)
+	var lacking, stored []int
+	for i := range at {
+		if slices.ContainsFunc(fetches, func(f fetch[T]) bool { return f.pieces[i] == absent }) {
+			lacking = append(lacking, i)
+		} else {
+			stored = append(stored, i)
+		}
+	}
+	if stored == nil {
+		c.fused.Block(ctx, dst, at)
+		return
+	}
+	c.engine.team.Ranges(len(stored), c.engine.share(len(stored), 1), 4*readFlops*dst.size(), func(lo, hi int) {
+		for _, i := range stored[lo:hi] {
+			for _, f := range fetches {
+				scatter(dst.row(i), f.positions, c.arena[f.pieces[i]:], f.columns)
 			}
 		}
 	})
-	var lacking []int
-	for i := range at {
-		for n := range fetches {
-			if fetches[n].pieces[i] == nil {
-				lacking = append(lacking, i)
-				break
+	if lacking == nil {
+		return
+	}
+	unknown := lacking
+	if !c.kernel.Shape().mirrors {
+		unknown, stored = points.Range(0, len(at)), nil
+	}
+	k, all := c.kernel.Subset(points.Take(at, lacking), points.Take(at, unknown)), points.Range(0, len(at))
+	size := k.Shape()
+	height := c.engine.bandRows(size)
+	_ = c.engine.each(ctx, ceilDiv(size.m, height), size.work(), func(s *scratch, band int) { // the solver checks ctx
+		i0, i1 := band*height, min((band+1)*height, size.m)
+		walk(ctx, size, area{i0, i1, 0, size.n}, whole, func(tile area) {
+			values := c.engine.evaluate(s, k, tile)
+			for r, i := range lacking[tile.i0:tile.i1] {
+				scatter(dst.row(i), unknown[tile.j0:], values.row(r), all[:values.cols])
+			}
+			s.reset()
+		})
+		for _, j := range stored {
+			for _, i := range lacking[i0:i1] {
+				*dst.at(i, j) = *dst.at(j, i)
 			}
 		}
-	}
-	switch len(lacking) {
-	case 0:
-	case len(at):
-		c.fused.Block(ctx, dst, at)
-	default:
-		k := c.kernel.Subset(points.Take(at, lacking), at)
-		size := k.Shape()
-		height := c.engine.bandRows(size)
-		_ = c.engine.each(ctx, ceilDiv(size.m, height), size.work(), func(s *scratch, band int) { // the solver checks ctx
-			walk(ctx, size, area{band * height, min((band+1)*height, size.m), 0, size.n}, whole, func(tile area) {
-				values := c.engine.evaluate(s, k, tile)
-				for r, i := range lacking[tile.i0:tile.i1] {
-					copy(dst.row(i)[tile.j0:], values.row(r))
-				}
-				s.reset()
-			})
-		})
-	}
+	})
 }
 
-// gather copies the span's values of row r to their positions in dst, if that row is stored.
-func (f *fetch[T]) gather(dst []T, r int) {
-	if piece := f.pieces[r]; piece != nil {
-		positions := f.positions[:len(f.columns)]
-		for k, column := range f.columns {
-			dst[positions[k]] = piece[column]
-		}
+// scatter sets dst[to[k]] to src[from[k]].
+func scatter[T Float](dst []T, to []int, src []T, from []int) {
+	to = to[:len(from)]
+	for k, i := range from {
+		dst[to[k]] = src[i]
 	}
 }
 
@@ -192,7 +202,7 @@ func (c *rowCache[T]) Onto(cols []int) combiner {
 // ontoSpans returns a combiner of stored pieces. It computes those for which there is
 // no room as it goes, unless they have more values than were asked for: then it returns nil.
 func (c *rowCache[T]) ontoSpans(spans []span[T], cols int) combiner {
-	const mostColumns = 4096 // whose sums stay in the first cache
+	const mostColumns = 2048 // whose sums stay in the first cache
 	type task struct{ span, j0, j1 int }
 	e, size, width := c.engine, c.kernel.Shape(), widthOf(spans)
 	sums, bySpan, step := make([]float64, cols), make([][]float64, len(spans)), min(e.share(width, max(size.align, 256)), roundUp(mostColumns, size.align))
@@ -221,25 +231,29 @@ func (c *rowCache[T]) ontoSpans(spans []span[T], cols int) combiner {
 		}
 		_ = e.each(ctx, len(tasks), readFlops*volume(len(rows), width, 1)+size.flops*float64(spilled), func(s *scratch, n int) {
 			t := tasks[n]
-			e.addPieces(ctx, s, bySpan[t.span][t.j0:t.j1], t.j0, fetches[t.span].pieces, weights, lacking[t.span])
+			c.addPieces(ctx, s, bySpan[t.span][t.j0:t.j1], t.j0, fetches[t.span].pieces, weights, lacking[t.span])
 		})
 		for n, s := range spans {
-			for k, position := range s.positions {
-				sums[position] = bySpan[n][s.columns[k]]
-			}
+			scatter(sums, s.positions, bySpan[n], s.columns)
 		}
 		return sums
 	}
 }
 
-// addPieces sets sums to the weighted sum of the pieces from column j0 on. Those that are nil are the rows of lacking.
-func (t *Table[T]) addPieces(ctx context.Context, s *scratch, sums []float64, j0 int, pieces [][]T, weights []float64, lacking tiler[T]) {
+// addPieces sets sums to the weighted sum of the pieces from column j0 on. Those that are absent are the rows of lacking.
+func (c *rowCache[T]) addPieces(ctx context.Context, s *scratch, sums []float64, j0 int, pieces []int, weights []float64, lacking tiler[T]) {
 	clear(sums)
 	var ready view[T] // the next rows of lacking
 	for r, next := 0, 0; r < len(pieces) && ctx.Err() == nil; r++ {
-		if pieces[r] != nil {
-			t.Accumulate(1, len(sums), pieces[r][j0:], 0, weights[r:], sums)
-			continue
+		stored := slices.Index(pieces[r:], absent)
+		if stored < 0 {
+			stored = len(pieces) - r
+		}
+		if stored > 0 {
+			c.engine.Combine(stored, len(sums), c.arena[j0:], pieces[r:], weights[r:], sums)
+		}
+		if r += stored; r == len(pieces) {
+			return
 		}
 		if ready.rows == 0 {
 			s.reset()
@@ -250,7 +264,7 @@ func (t *Table[T]) addPieces(ctx context.Context, s *scratch, sums []float64, j0
 			})
 			next += ready.rows
 		}
-		t.Accumulate(1, len(sums), ready.data, 0, weights[r:], sums)
+		c.engine.Accumulate(1, len(sums), ready.data, 0, weights[r:], sums)
 		ready = ready.rowRange(1, ready.rows)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -19,45 +20,52 @@ type features struct {
 	table []int32 // the inverse of used, with −1 for the rest; nil if it would be large
 }
 
-func featuresOf(x points.Vectors) *features {
+func featuresOf(team parallel.Team, x points.Vectors) *features {
 	n, d := x.Dims()
-	if dense, ok := x.(*points.Dense); ok && float64(nonZeros(dense)) >= denseShare*volume(n, d, 1) {
-		return &features{count: d, dense: true}
+	if d > 4*points.Stored(x) {
+		var stored []int32
+		if sparse, ok := x.(*points.Sparse); ok && n > 0 {
+			stored = sparse.Index[sparse.Start[0]:sparse.Start[n]]
+		}
+		used := append([]int32{}, slices.Compact(slices.Sorted(slices.Values(stored)))...)
+		return &features{count: len(used), used: used}
 	}
-	sparse := points.ToSparse(x)
-	f := &features{used: []int32{}}
-	if n == 0 {
-		return f
+	if _, dense := x.(*points.Dense); !dense && points.Stored(x) == n*d {
+		return &features{count: d}
 	}
-	stored := sparse.Index[sparse.Start[0]:sparse.Start[n]]
-	if d > 4*len(stored) {
-		f.used = slices.Clone(slices.Compact(slices.Sorted(slices.Values(stored))))
-		f.count = len(f.used)
-		return f
-	}
-	f.table = make([]int32, d)
-	fill(f.table, -1)
-	for _, j := range stored {
-		f.table[j] = 0
-	}
-	for j, seen := range f.table {
-		if seen == 0 {
+	uses := make([][]int32, rangesOf(x, d))
+	eachPoint(team, x, len(uses), func(part, lo, hi int) {
+		own := make([]int32, d)
+		for i := lo; i < hi; i++ {
+			index, values := points.StoredValues(x, i)
+			for j := 0; j < len(values) && index == nil; j++ {
+				own[j] += int32(count(values[j] != 0))
+			}
+			for _, j := range index {
+				own[j]++
+			}
+		}
+		uses[part] = own
+	})
+	f, nonZeros := &features{used: []int32{}, table: slices.Repeat([]int32{-1}, d)}, 0
+	for j := range d {
+		before := nonZeros
+		for part := 0; part < len(uses) && uses[part] != nil; part++ {
+			nonZeros += int(uses[part][j])
+		}
+		if nonZeros > before {
 			f.table[j], f.used = int32(len(f.used)), append(f.used, int32(j))
 		}
 	}
-	if f.count = len(f.used); 10*f.count >= 9*d { // too few gaps to repay a copy
-		return &features{count: d}
+	f.count = len(f.used)
+	_, dense := x.(*points.Dense)
+	switch density := float64(nonZeros) / volume(n, d, 1); {
+	case dense && density >= denseShare:
+		return &features{count: d, dense: true}
+	case !dense && (10*f.count >= 9*d || d <= nonZeros/4 && density*float64(d) < termwiseShare*float64(f.count)):
+		return &features{count: d} // the gaps are too few to repay a copy, or cost rows this sparse nothing
 	}
 	return f
-}
-
-func nonZeros(x *points.Dense) (total int) {
-	for i := range x.Rows {
-		for _, v := range viewOf(x).row(i) {
-			total += count(v != 0)
-		}
-	}
-	return total
 }
 
 // number returns the new number of an original feature.
@@ -84,33 +92,58 @@ type renumbered struct {
 	unseen *points.Sparse // the other features, by their original numbers; nil if there are none
 }
 
-func (f *features) renumber(z points.Vectors) renumbered {
+func (f *features) renumber(team parallel.Team, z points.Vectors) renumbered {
 	n, d := z.Dims()
 	if _, ok := z.(*points.Dense); ok && f.dense && d == f.count {
 		return renumbered{known: z}
 	}
-	sparse := points.ToSparse(z)
-	if f.used == nil && d <= f.count && n > 0 {
+	if sparse, ok := z.(*points.Sparse); ok && f.used == nil && d <= f.count && n > 0 {
 		return renumbered{known: &points.Sparse{Cols: f.count, Start: sparse.Start, Index: sparse.Index, Value: sparse.Value}}
 	}
-	known, unseen := points.NewSparse(f.count, n, points.Stored(sparse)), points.NewSparse(d, n, 0)
-	numbers, kept := known.Index, known.Value
-	for i := range n {
-		index, values := sparse.Row(i)
-		for p, original := range index {
-			if j, ok := f.number(original); ok {
-				numbers, kept = append(numbers, int32(j)), append(kept, values[p])
-			} else {
-				unseen.Index, unseen.Value = append(unseen.Index, original), append(unseen.Value, values[p])
+	// The first pass counts each point's entries, and the second writes them.
+	parts := [2]*points.Sparse{{Cols: d, Start: make([]int, n+1)}, {Cols: f.count, Start: make([]int, n+1)}}
+	for _, writing := range []bool{false, true} {
+		eachPoint(team, z, rangesOf(z, 1), func(_, lo, hi int) {
+			for i := lo; i < hi; i++ {
+				f.divide(parts, z, i, writing)
 			}
+		})
+		for p := 0; p < len(parts) && !writing; p++ {
+			for i := range n {
+				parts[p].Start[i+1] += parts[p].Start[i]
+			}
+			parts[p].Index, parts[p].Value = make([]int32, parts[p].Start[n]), make([]float64, parts[p].Start[n])
 		}
-		known.Start, unseen.Start = append(known.Start, len(numbers)), append(unseen.Start, len(unseen.Index))
 	}
-	known.Index, known.Value = numbers, kept
-	if len(unseen.Index) == 0 {
-		unseen = nil
+	if len(parts[0].Index) == 0 {
+		parts[0] = nil
 	}
-	return renumbered{known, unseen}
+	return renumbered{parts[1], parts[0]}
+}
+
+// divide counts or writes the non-zeros of point i: those of unseen features in the first part, and the rest in the second.
+func (f *features) divide(parts [2]*points.Sparse, z points.Vectors, i int, writing bool) {
+	var counts [2]int
+	index, values := points.StoredValues(z, i)
+	for k, v := range values {
+		if v == 0 {
+			continue
+		}
+		numbers := [2]int32{int32(k)}
+		if index != nil {
+			numbers[0] = index[k]
+		}
+		j, known := f.number(numbers[0])
+		p := count(known)
+		if numbers[1] = int32(j); writing {
+			at := parts[p].Start[i] + counts[p]
+			parts[p].Index[at], parts[p].Value[at] = numbers[p], v
+		}
+		counts[p]++
+	}
+	if !writing {
+		parts[0].Start[i+1], parts[1].Start[i+1] = counts[0], counts[1]
+	}
 }
 
 // lowered returns the reduction, with its weight, that equals f's on lifted points.
@@ -159,7 +192,7 @@ var terms = [...]func(x, y float64) float64{
 	compute.SquaredDistance: func(x, y float64) float64 { return (x - y) * (x - y) },
 	compute.Manhattan:       func(x, y float64) float64 { return math.Abs(x - y) },
 	compute.ChiSquared:      func(x, y float64) float64 { return (x - y) / max(x+y, math.SmallestNonzeroFloat64) * (x - y) },
-	compute.Harmonic:        func(x, y float64) float64 { return 2 * x / max(x+y, math.SmallestNonzeroFloat64) * y },
+	compute.Harmonic:        func(x, y float64) float64 { return 2 * min(x, y) / max(x+y, math.SmallestNonzeroFloat64) * max(x, y) },
 	compute.Intersection:    func(x, y float64) float64 { return min(x, y) },
 	compute.Hellinger:       func(x, y float64) float64 { return math.Sqrt(x) * math.Sqrt(y) },
 }

@@ -56,7 +56,7 @@ func (x *pointSet[T]) Gradient(ctx context.Context, w compute.Matrix) (compute.P
 }
 
 func (d *differentiation) transposePoints() {
-	known := d.features.renumber(d.z).known
+	known := d.features.renumber(d.engine.team, d.z).known
 	for i := range d.size.n {
 		index, values := points.StoredValues(known, i)
 		for j, v := range values {

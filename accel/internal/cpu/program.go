@@ -26,9 +26,9 @@ type program[T Float] struct {
 // newProgram returns false if src's range is too wide for T.
 func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 	n, _ := src.Vectors.Dims()
-	p := &program[T]{engine: e, features: featuresOf(src.Vectors), terms: src.Program.Terms, z: src.Vectors}
-	x := p.features.renumber(src.Vectors)
-	p.size = shape{m: n, n: n, height: tileRows, align: e.wide(), flops: 1}
+	p := &program[T]{engine: e, features: featuresOf(e.team, src.Vectors), terms: src.Program.Terms, z: src.Vectors}
+	x := p.features.renumber(e.team, src.Vectors)
+	p.size = shape{m: n, n: n, height: tileRows, align: e.wide(), flops: 1, mirrors: true}
 	p.inFloats = sync.OnceValue(func() tiler[T] { return e.withoutIntegers().newTiler(src) })
 	depth, sparse, indexed := 0, false, false
 	for _, f := range src.Program.Factors {
@@ -69,7 +69,7 @@ func (p *program[T]) Query(z compute.Source) tiler[T] {
 	out := *p
 	out.z, out.factors = z.Vectors, slices.Clone(p.factors)
 	out.size.m, _ = z.Vectors.Dims()
-	queries := p.features.renumber(z.Vectors)
+	queries := p.features.renumber(p.engine.team, z.Vectors)
 	for i := range out.factors {
 		if out.factors[i].rows = p.engine.newSide(out.factors[i].plan, queries); out.factors[i].rows == nil {
 			return p.inFloats().Query(z)

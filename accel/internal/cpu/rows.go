@@ -24,7 +24,11 @@ type fused[T Float] struct {
 }
 
 func (f fused[T]) Block(ctx context.Context, dst view[T], at []int) {
-	_ = f.engine.fillSymmetric(ctx, dst, f.kernel.Subset(at, at)) // the solver checks ctx
+	if k := f.kernel.Subset(at, at); k.Shape().mirrors {
+		_ = f.engine.fillSymmetric(ctx, dst, k) // the solver checks ctx
+	} else {
+		_ = f.engine.fill(ctx, dst, k, whole)
+	}
 }
 
 func (f fused[T]) Onto(cols []int) combiner {

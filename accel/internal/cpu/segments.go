@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/mercer-go/mercer/internal/compute"
@@ -14,17 +15,21 @@ type segment[T Float] struct {
 	kernel func() tiler[T] // with the points as its columns
 
 	mu     sync.Mutex
-	pieces map[int][]T // by the point whose row it is
+	pieces map[int]int // where each starts in the arena, by the point whose row it is
 }
 
-// find returns the stored piece of each row, or nil, and the places in rows of those that are missing.
-func (g *segment[T]) find(rows []int) (pieces [][]T, missing []int) {
-	pieces = make([][]T, len(rows))
+// absent stands for the start of a piece that is not stored.
+const absent = -1
+
+// find returns where the piece of each row starts, and the places in rows of those that are absent.
+func (g *segment[T]) find(rows []int) (pieces, missing []int) {
+	pieces = make([]int, len(rows))
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for r, point := range rows {
-		if pieces[r] = g.pieces[point]; pieces[r] == nil {
-			missing = append(missing, r)
+		start, stored := g.pieces[point]
+		if pieces[r] = start; !stored {
+			pieces[r], missing = absent, append(missing, r)
 		}
 	}
 	return pieces, missing
@@ -102,13 +107,12 @@ type span[T Float] struct {
 }
 
 func (c *rowCache[T]) spansOf(list []int) (spans []span[T]) {
-	found, s := map[*segment[T]]int{}, 0
+	s := 0
 	for position, point := range list {
 		at := c.places[point]
 		if spans == nil || spans[s].segment != at.segment {
-			var ok bool
-			if s, ok = found[at.segment]; !ok {
-				s, found[at.segment] = len(spans), len(spans)
+			if s = slices.IndexFunc(spans, func(s span[T]) bool { return s.segment == at.segment }); s < 0 {
+				s = len(spans)
 				spans = append(spans, span[T]{segment: at.segment})
 			}
 		}

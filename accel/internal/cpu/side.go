@@ -33,19 +33,15 @@ func (e *engine[T]) newSide(p *plan, z renumbered) *side[T] {
 	x := lift(p.Factor, z.known)
 	n, d := x.Dims()
 	out := &side[T]{term: make([]T, n)}
-	var store func(i int) (norm T)
-	var unfit atomic.Bool
+	var store func(i int) bool
 	switch p.method {
 	case integerProduct:
 		stride := e.Integers.Words(d) + 1
 		out.whole = words{stride, make([]uint32, n*stride), make([]uint32, n)}
-		store = func(i int) T {
+		store = func(i int) (ok bool) {
 			index, values := points.StoredValues(x, i)
-			norm, ok := e.Integers.SetRow(out.whole.row(i), index, values, p.reduction != compute.Dot)
-			if out.whole.norms[i] = norm; !ok {
-				unfit.Store(true)
-			}
-			return 0
+			out.whole.norms[i], ok = e.Integers.SetRow(out.whole.row(i), index, values, p.reduction != compute.Dot)
+			return ok
 		}
 	case denseProduct, direct:
 		stride := d
@@ -53,33 +49,24 @@ func (e *engine[T]) newSide(p *plan, z renumbered) *side[T] {
 			stride = paddedStride[T](d)
 		}
 		out.dense = view[T]{n, d, stride, make([]T, n*stride)}
-		store = func(i int) T {
-			if storeDense(p, out.dense.row(i), x, i); p.method == direct || p.reduction == compute.Dot {
-				return 0
-			}
-			return e.SquaredNorm(out.dense.row(i))
-		}
+		store = func(i int) bool { storeDense(p, out.dense.row(i), x, i); return true }
 	default:
 		sparse := points.ToSparse(x)
 		out.divideSparse(e.team, p, sparse)
-		store = func(i int) T {
-			if out.storeSparse(p, sparse, i); p.method == merged || p.reduction == compute.Dot {
-				return 0
-			}
-			// Summed as the product will be, so that a point is exactly 0 from itself.
-			_, common := out.common.row(i)
-			_, rare := out.rare.row(i)
-			norm := e.SquaredNorm(common)
-			for _, v := range rare {
-				norm += v * v
-			}
-			return norm
-		}
+		store = func(i int) bool { out.storeSparse(p, sparse, i); return true }
 	}
+	var unfit atomic.Bool
 	eachPoint(e.team, x, rangesOf(x, 1), func(_, lo, hi int) {
 		for i := lo; i < hi && !unfit.Load(); i++ {
-			out.term[i] = store(i) + T(p.Offset/2)
-			if z.unseen != nil {
+			if !store(i) {
+				unfit.Store(true)
+			}
+		}
+		if p.reduction == compute.SquaredDistance && p.method <= sparseProduct {
+			e.squaredNorms(out, p.depth, lo, hi)
+		}
+		for i := lo; i < hi; i++ {
+			if out.term[i] += T(p.Offset / 2); z.unseen != nil {
 				out.term[i] += T(p.beyond(z.unseen.Row(i)))
 			}
 		}
@@ -88,6 +75,40 @@ func (e *engine[T]) newSide(p *plan, z renumbered) *side[T] {
 		return nil
 	}
 	return out
+}
+
+// squaredNorms sets the terms of points lo to hi to their distances from the origin. These are
+// rounded as their products with themselves will be, so that a point is exactly 0 from itself.
+func (t *Table[T]) squaredNorms(x *side[T], depth, lo, hi int) {
+	s := newScratch()
+	defer s.release()
+	origin, weights, norms, buffer := takeZeros[T](s, depth), take[T](s, depth), take[T](s, t.NR), take[T](s, depth*t.NR)
+	fill(weights, 1)
+	for i := lo; i < hi; i += t.NR {
+		panel := packed[T]{0, min(t.NR, hi-i), buffer}
+		if x.common.start == nil {
+			panel.depth = depth
+			t.pack(panel, x.dense.rowRange(i, i+panel.cols), compute.Trans)
+		}
+		for j := 0; j < panel.cols && x.common.start != nil; j++ {
+			_, values := x.common.row(i + j)
+			if len(values) > panel.depth {
+				clear(buffer[panel.depth*t.NR : len(values)*t.NR])
+				panel.depth = len(values)
+			}
+			for k, v := range values {
+				buffer[k*t.NR+j] = v
+			}
+		}
+		t.Reduce[compute.SquaredDistance](1, t.NR, panel.depth, origin, 0, buffer, weights, norms, 0)
+		copy(x.term[i:hi], norms)
+	}
+	for i := lo; i < hi && x.rare.start != nil; i++ {
+		_, rare := x.rare.row(i)
+		for _, v := range rare {
+			x.term[i] += v * v
+		}
+	}
 }
 
 // stored returns feature j's value v as it is stored. A query too far away for

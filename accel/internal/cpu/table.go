@@ -25,8 +25,6 @@ type Table[T Float] struct {
 	// Mul sets c = alpha·a·b + beta·c for a packed b. Where beta is 0, c is not read.
 	// Each sum runs in order of k, so that a·aᵀ is exactly symmetric.
 	Mul func(m, n, k int, alpha T, a []T, lda int, b []T, beta T, c []T, ldc int)
-	// SquaredNorm returns x·x, rounded as Mul would round it.
-	SquaredNorm func(x []T) T
 	// MulSparse sets c = a·b for compressed rows a and a packed b. n is a multiple of 4·NR.
 	MulSparse func(m, n, k int, start []int, index []int32, value, b, c []T, ldc int)
 	// Reduce is Mul with another term for the product: ((x − y)·w)² for
@@ -55,6 +53,8 @@ type Table[T Float] struct {
 	Dots func(m, n int, a []T, lda int, x, y []float64)
 	// Accumulate adds aᵀ·x to y.
 	Accumulate func(m, n int, a []T, lda int, x, y []float64)
+	// Combine is Accumulate for rows that lie anywhere in a. Both add the rows in order.
+	Combine func(m, n int, a []T, start []int, x, y []float64)
 
 	// Step and Partner choose SMO's pair as Fan, Chen and Lin (2005) do. The masks up and low
 	// are 0 for a variable in I_up and in I_low, and otherwise [Excluded]. Both routines

@@ -29,6 +29,7 @@ type shape struct {
 	height, width int
 	align         int     // divides the width, and is a multiple of the wide width
 	flops         float64 // per value, roughly
+	mirrors       bool    // whether k(x,y) is sure to be k(y,x), to the last bit
 }
 
 func (s shape) work() float64 { return volume(s.m, s.n, 1) * s.flops }
@@ -113,7 +114,7 @@ func newHosted(e *engine[float64], host compute.Host) *hosted {
 
 func (h *hosted) Shape() shape {
 	const flops = 2000 // unknown, and taken to be worth threads and a cache
-	return shape{len(h.rows), len(h.cols), stripRows, 128, h.engine.wide(), flops}
+	return shape{len(h.rows), len(h.cols), stripRows, 128, h.engine.wide(), flops, false}
 }
 
 func (h *hosted) Tile(_ *scratch, dst view[float64], i0, j0 int) {

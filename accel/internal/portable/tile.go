@@ -49,13 +49,6 @@ func update[T cpu.Float](c *[nr]T, alpha T, product *[nr]T, beta T) {
 	}
 }
 
-func squaredNorm[T cpu.Float](x []T) (sum T) {
-	for _, v := range x {
-		sum += v * v
-	}
-	return sum
-}
-
 func mulSparse[T cpu.Float](m, n, k int, start []int, index []int32, value, b, c []T, ldc int) {
 	for j := 0; j < n; j += nr {
 		panel := b[j*k:]

@@ -28,18 +28,26 @@ func dots[T cpu.Float](m, n int, a []T, lda int, x, y []float64) {
 	}
 }
 
-// accumulate takes four rows in each pass over y. It adds them in order, so the sums are those of one at a time.
 func accumulate[T cpu.Float](m, n int, a []T, lda int, x, y []float64) {
-	y, i := y[:n], 0
+	addRows(m, func(i int) []T { return a[i*lda:] }, x, y[:n])
+}
+
+func combine[T cpu.Float](m, n int, a []T, start []int, x, y []float64) {
+	addRows(m, func(i int) []T { return a[start[i]:] }, x, y[:n])
+}
+
+// addRows takes four rows in each pass over y. It adds them in order, so the sums are those of one at a time.
+func addRows[T cpu.Float](m int, row func(i int) []T, x, y []float64) {
+	n, i := len(y), 0
 	for ; i+4 <= m; i += 4 {
-		a0, a1, a2, a3 := a[i*lda:][:n], a[(i+1)*lda:][:n], a[(i+2)*lda:][:n], a[(i+3)*lda:][:n]
+		a0, a1, a2, a3 := row(i)[:n], row(i + 1)[:n], row(i + 2)[:n], row(i + 3)[:n]
 		x0, x1, x2, x3 := x[i], x[i+1], x[i+2], x[i+3]
 		for j := range y {
 			y[j] = y[j] + x0*float64(a0[j]) + x1*float64(a1[j]) + x2*float64(a2[j]) + x3*float64(a3[j])
 		}
 	}
 	for ; i < m; i++ {
-		for j, v := range a[i*lda:][:n] {
+		for j, v := range row(i)[:n] {
 			y[j] += x[i] * float64(v)
 		}
 	}

@@ -65,6 +65,7 @@ func entries() []entry {
 		{"FromIntegers", "fromIntegers", "(n int, x []int32, y []T)", fromIntegers},
 		{"Dots", "dots", product, dots},
 		{"Accumulate", "accumulate", product, accumulate},
+		{"Combine", "combine", "(m, n int, a []T, start []int, x, y []float64)", combine},
 		{"Step", "step", "(n int, step T, ki, kj, indicator, up []T) (i int)", step},
 		{"Partner", "partner", "(n int, maxUp, kii, tau T, ki, diagonal, indicator, low []T) (j int, gap T)", partner},
 		{"Subsequences", "subsequences", "(n int, symbol, decay T, t, shorter, row []T)", subsequences},
@@ -97,7 +98,7 @@ func compile(arch string, targets ...target) []*routine {
 		for _, size := range []int{8, 4} {
 			element, suffix := fmt.Sprint("float", 8*size), fmt.Sprint(t.name, "F", 8*size)
 			fmt.Fprintf(&tables, "func table%s() *cpu.Table[%s] {\n", suffix, element)
-			fmt.Fprintf(&tables, "t := &cpu.Table[%s]{NR: %d, Square: %d, SpinFlops: %d, SquaredNorm: fusedSquaredNorm[%[1]s]}\n",
+			fmt.Fprintf(&tables, "t := &cpu.Table[%s]{NR: %d, Square: %d, SpinFlops: %d}\n",
 				element, panelVectors*t.bytes/size, squareBytes(t)/size, 2*spinChains*t.bytes/size)
 			for _, e := range entries() {
 				r := &routine{target: t, size: size, name: e.name + suffix, signature: strings.ReplaceAll(e.signature, "T", element)}

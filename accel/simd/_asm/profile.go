@@ -35,7 +35,7 @@ func matern(coefficients ...float64) func(*routine, vec) vec {
 // tanh is e/(e + 2) for e = exp(2u) − 1, which stays accurate near 0.
 func tanh(r *routine, u vec) vec {
 	const saturated = 20
-	exponent, fraction := r.split(r.mul(r.clamp(u, -saturated, saturated), r.constant(-2*math.Log2E)))
+	exponent, fraction := r.split(r.mul(r.clamp(u, -saturated, saturated), r.constant(-2*math.Log2E)), 0)
 	rest := r.mul(fraction, r.horner(fraction, r.halvingSeries()))
 	one := r.constant(1)
 	whole := r.apply(opAddBits, 0, exponent, one)
@@ -51,20 +51,26 @@ func (r *routine) clamp(x vec, low, high float64) vec {
 	return r.min(r.max(x, r.constant(low)), r.constant(high))
 }
 
-// halvings returns 2^−u for u ≥ 0, flushed to zero as compute.FlushBelow says.
+// halvings returns 2^−u for u ≥ 0, flushed to zero as compute.FlushBelow says. The whole part's
+// power of two is taken so much too small that at the limit it is 0, and the series makes up for that.
 func (r *routine) halvings(u vec) vec {
-	limit := pick(r, 500.0, 60.0)
-	exponent, fraction := r.split(r.min(u, r.constant(limit+1)))
-	v := r.apply(opAddBits, 0, r.horner(fraction, append([]float64{1}, r.halvingSeries()...)), exponent)
-	return r.apply(opKeepAtLeast, 0, v, r.constant(math.Exp2(-limit)), v)
+	limit, bias := pick(r, 500, 60), pick(r, 1023, 127)
+	power, fraction := r.split(r.min(u, r.constant(float64(limit))), limit)
+	series := append([]float64{1}, r.halvingSeries()...)
+	for i := range series {
+		series[i] = math.Ldexp(series[i], bias-limit)
+	}
+	return r.mul(r.horner(fraction, series), power)
 }
 
-// rounder returns the number that, when added, leaves an integer in the low bits.
-func (r *routine) rounder() vec { return r.constant(math.Ldexp(1.5, r.mantissa())) }
+// rounder returns the number that, when added, leaves an integer plus offset in the low bits.
+func (r *routine) rounder(offset int) vec {
+	return r.constant(math.Ldexp(1.5, r.mantissa()) + float64(offset))
+}
 
-// split writes u as n + fraction for the nearest integer n, and returns −n in the exponent field.
-func (r *routine) split(u vec) (exponent, fraction vec) {
-	rounder := r.rounder()
+// split writes u as n + fraction for the nearest integer n, and returns offset − n in the exponent field.
+func (r *routine) split(u vec, offset int) (exponent, fraction vec) {
+	rounder := r.rounder(offset)
 	rounded := r.sub(rounder, u)
 	fraction = r.add(u, r.sub(rounded, rounder))
 	return r.apply(opShiftLeft, r.mantissa(), rounded), fraction
@@ -83,7 +89,7 @@ func (r *routine) log2OnePlus(u vec) vec {
 		series[i] = 2 / float64(2*i+1)
 	}
 	log := r.mulAdd(s, r.horner(r.mul(s, s), series), lost)
-	rounder := r.rounder()
+	rounder := r.rounder(0)
 	return r.mulAdd(log, r.constant(math.Log2E), r.sub(r.apply(opAddBits, 0, e, rounder), rounder))
 }
 

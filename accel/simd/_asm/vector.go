@@ -20,32 +20,54 @@ func axpy(r *routine) {
 	r.panelRows(func() { r.store(at(y), r.mulAdd(r.panelRow(x), alpha, r.panelRow(y))) }, x, y)
 }
 
-// strips calls body for strips of the matrix a, with the routine switched to
+// rowFinder starts on a matrix, and returns what finds its next rows: their addresses, and the pointers in those.
+type rowFinder func(r *routine) func(height int) (row func(i int) address, pointers []*register)
+
+func strided(r *routine) func(int) (func(int) address, []*register) {
+	a, lda := r.argument("a"), r.stride("lda")
+	return func(height int) (func(int) address, []*register) {
+		strip := r.rowsAt(a, lda, height)
+		r.skip(a, lda, height)
+		return strip.row, strip.pointers
+	}
+}
+
+func scattered(r *routine) func(int) (func(int) address, []*register) {
+	start, size := r.argument("start"), r.size
+	return func(height int) (func(int) address, []*register) {
+		pointers := make([]*register, height)
+		for i := range pointers {
+			pointers[i] = r.pointer(address{base: r.argument("a"), index: r.loadInt(at(start).plus(8*i), 8), scale: size})
+		}
+		r.advance(8*height, start)
+		return func(i int) address { return at(pointers[i]) }, pointers
+	}
+}
+
+// strips calls body for strips of a matrix, with the routine switched to
 // float64. columns goes along the strip with the float64 vector v, and row loads from it.
-func (r *routine) strips(body func(height int, columns func(v *register, visit func(row func(i int) vec)))) {
-	a, lda, stored := r.argument("a"), r.stride("lda"), r.size
-	load := pick(r, opLoad, opWiden)
+func (r *routine) strips(find rowFinder, body func(height int, columns func(v *register, visit func(row func(i int) vec)))) {
+	next, stored, load := find(r), r.size, pick(r, opLoad, opWiden)
 	r.size = 8
 	r.cover(r.argument("m"), []int{4, 1}, func(height int) {
-		strip := r.rowsAt(a, lda, height)
+		strip, pointers := next(height)
 		body(height, func(v *register, visit func(func(int) vec)) {
 			r.panelRows(func() {
 				visit(func(i int) (row vec) {
 					for j := range panelVectors {
-						row = append(row, r.fill(instruction{op: load, mem: strip.row(i).plus(j * r.lanes() * stored)})...)
+						row = append(row, r.fill(instruction{op: load, mem: strip(i).plus(j * r.lanes() * stored)})...)
 					}
 					return row
 				})
-				r.advance(panelVectors*r.lanes()*stored, strip.pointers...)
+				r.advance(panelVectors*r.lanes()*stored, pointers...)
 			}, v)
 		})
-		r.skip(a, lda, height)
 	})
 }
 
 func dots(r *routine) {
 	y := r.argument("y")
-	r.strips(func(height int, columns func(*register, func(func(int) vec))) {
+	r.strips(strided, func(height int, columns func(*register, func(func(int) vec))) {
 		sums, x := r.zeroTile(height), r.argument("x")
 		columns(x, func(row func(int) vec) {
 			weights := r.panelRow(x)
@@ -60,9 +82,12 @@ func dots(r *routine) {
 	})
 }
 
-func accumulate(r *routine) {
+func accumulate(r *routine) { r.addRows(strided) }
+func combine(r *routine)    { r.addRows(scattered) }
+
+func (r *routine) addRows(find rowFinder) {
 	x := r.argument("x")
-	r.strips(func(height int, columns func(*register, func(func(int) vec))) {
+	r.strips(find, func(height int, columns func(*register, func(func(int) vec))) {
 		weights, y := make(tile, height), r.argument("y")
 		for i := range weights {
 			weights[i] = r.broadcast(at(x).plus(8 * i))
