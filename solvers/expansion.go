@@ -13,6 +13,7 @@ import (
 	"github.com/mercer-go/mercer/internal/modelfile"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers/internal/linear"
 )
 
 // queryBytes bounds the working memory for one block of queries.
@@ -38,6 +39,14 @@ type expansion struct {
 	loaded map[string]*job.Resident // by backend name
 	// trivial is where the slightest jobs run. Once it is set, input can be read without the lock.
 	trivial atomic.Pointer[job.Resident]
+	// collapsed is set in place of those if the kernel is linear.
+	collapsed atomic.Pointer[collapsed]
+}
+
+// collapsed is an expansion's functions as weights, which are applied on the host.
+type collapsed struct {
+	*linear.Weights
+	job *job.Job
 }
 
 // newExpansion keeps its arguments, so they must not share the caller's memory:
@@ -73,18 +82,8 @@ func (e *expansion) evaluate(ctx context.Context, z points.Set) (*points.Dense, 
 	if err != nil {
 		return nil, err
 	}
-	t, n, m := e.coef.Rows, e.coef.Cols, points.Len(queries.Set)
-	entries := float64(m) * float64(n)
-	r, err := e.resident(ctx, job.Cost{Entries: entries, Flops: 2 * entries * float64(t)})
-	if err != nil {
-		return nil, err
-	}
-	f := points.NewDense(t, m)
-	rows := e.options.request().BlockRows(queryBytes, 8*float64(t)+r.QueryBytes(queries.Set))
-	err = r.EachBlock(ctx, queries.Set, rows, func(k compute.Operator, j0, j1 int) error {
-		return k.Apply(ctx, f.Slice(0, t, j0, j1), e.coef)
-	})
-	if err != nil {
+	f := points.NewDense(e.coef.Rows, points.Len(queries.Set))
+	if err := e.apply(ctx, f, queries.Set); err != nil {
 		return nil, err
 	}
 	for i, b := range e.offset {
@@ -96,20 +95,64 @@ func (e *expansion) evaluate(ctx context.Context, z points.Set) (*points.Dense, 
 	return f, nil
 }
 
+// apply sets f to the functions' values without their offsets.
+func (e *expansion) apply(ctx context.Context, f *points.Dense, z points.Set) error {
+	if err := e.bind(); err != nil {
+		return err
+	}
+	if w := e.collapsed.Load(); w != nil {
+		source, err := w.job.Binding.Query(z)
+		if err != nil {
+			return err
+		}
+		return w.Apply(ctx, w.job.Team, f, source.Vectors)
+	}
+	entries := float64(f.Cols) * float64(e.coef.Cols)
+	r, err := e.resident(ctx, job.Cost{Entries: entries, Flops: 2 * entries * float64(f.Rows)})
+	if err != nil {
+		return err
+	}
+	rows := e.options.request().BlockRows(queryBytes, 8*float64(f.Rows)+r.QueryBytes(z))
+	return r.EachBlock(ctx, z, rows, func(k compute.Operator, j0, j1 int) error {
+		return k.Apply(ctx, f.Slice(0, f.Rows, j0, j1), e.coef)
+	})
+}
+
+// bind sets input, the first time that it succeeds.
+func (e *expansion) bind() (err error) {
+	if e.trivial.Load() != nil || e.collapsed.Load() != nil {
+		return nil
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.loaded != nil {
+		return nil
+	}
+	if e.input, err = e.options.request().Bind(e.kernel, e.x); err != nil {
+		return err
+	}
+	if w := linear.Collapse(e.input.Binding.Source(), e.coef); w != nil {
+		j, err := e.input.Start(job.Task{Methods: []job.Method{{Name: "the model"}}})
+		if err != nil {
+			return err
+		}
+		e.collapsed.Store(&collapsed{w, j})
+	}
+	e.loaded = map[string]*job.Resident{}
+	return nil
+}
+
 // resident returns the points on the backend that suits a job of this cost.
 // They stay there until the model is collected.
 func (e *expansion) resident(ctx context.Context, cost job.Cost) (r *job.Resident, err error) {
 	if r := e.trivial.Load(); r != nil && e.input.Data.Trivial(cost) {
 		return r, nil
 	}
+	if err := e.bind(); err != nil {
+		return nil, err
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.loaded == nil {
-		if e.input, err = e.options.request().Bind(e.kernel, e.x); err != nil {
-			return nil, err
-		}
-		e.loaded = map[string]*job.Resident{}
-	}
 	d := e.input.Data
 	method := job.Method{Name: "the model", Cost: cost, Precision: e.input.Request.Precision, CopyBytes: 8 * float64(d.N) * d.Values}
 	j, err := e.input.Start(job.Task{Methods: []job.Method{method}, What: method.Name, Remedy: "predict on the CPU"})

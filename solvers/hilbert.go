@@ -23,9 +23,9 @@ type inHilbertSpace interface {
 func (e *expansion) functions() machineSet {
 	bare := newExpansion(e.kernel, e.x, e.coef, nil, e.options)
 	return machineSet{
-		blocks: []vectorBlock{{bare, 0, points.Range(0, e.coef.Rows)}},
-		bias:   bare.offset,
-		step:   e.options.request().BlockRows(valueBytes, 8*float64(e.coef.Rows)),
+		blocks:  []vectorBlock{{bare, 0, points.Range(0, e.coef.Rows)}},
+		bias:    bare.offset,
+		options: e.options,
 	}
 }
 
@@ -61,7 +61,7 @@ func InnerProducts(ctx context.Context, f, g Model) (*mat.Dense, error) {
 	out := mat.NewDense(len(fs.bias), len(gs.bias), nil)
 	for _, b := range fs.blocks {
 		// ⟨k(x,·), g⟩ = g(x)
-		err := gs.each(ctx, b.x, func(values *points.Dense, j0 int) {
+		err := gs.inOrder(ctx, b.x, func(values *points.Dense, j0 int) {
 			for r, s := range b.machines {
 				for t := range values.Rows {
 					out.RawRowView(s)[t] += floats.Dot(b.coef.Row(r)[j0:j0+values.Cols], values.Row(t))

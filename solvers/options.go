@@ -8,6 +8,7 @@ import (
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/modelfile"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/solvers/internal/multiclass"
 )
 
@@ -42,10 +43,20 @@ type Options struct {
 	Seed uint64
 	// Progress, if not nil, is called as a long fit advances, one call at a time.
 	Progress func(Progress)
+
+	team *parallel.Team // those threads, where several jobs share them
 }
 
 func (o Options) request() job.Request {
-	return job.Request{Backend: string(o.Backend), Precision: compute.Precision(o.Precision), Threads: o.Threads, Memory: o.Memory}
+	return job.Request{Backend: string(o.Backend), Precision: compute.Precision(o.Precision), Threads: o.Threads, Memory: o.Memory, Team: o.team}
+}
+
+// shared returns o for jobs that run side by side on its threads.
+func (o Options) shared() Options {
+	if o.team == nil {
+		o.team = new(parallel.NewTeam(max(o.Threads, 0))) // a job refuses a negative number
+	}
+	return o
 }
 
 // random returns a generator that depends only on the seed.

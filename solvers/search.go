@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/points"
@@ -13,7 +14,8 @@ import (
 
 // Search cross-validates a solver with every combination of some settings, and
 // picks the best. Y is int for a classifier and float64 for a regressor.
-// Solvers that can do so share kernel values between folds and along C or λ.
+// Solvers that can do so share kernel values between folds and along C or λ. Where the
+// memory budget allows, several settings are tried at once.
 type Search[Y Target] struct {
 	// Solver holds the settings that do not vary. Its Options apply to every
 	// fit, and its Progress counts the combinations tried.
@@ -98,10 +100,13 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 		return nil, candidate{}, errors.New("the solver is nil: set one, such as solvers.SVC{...}")
 	}
 	var (
-		options Options
-		path    string
+		options    Options
+		path       string
+		calibrates bool
 	)
-	s.Solver.edit(func(s settings) { options, path = *s.options, s.path })
+	s.Solver.edit(func(s settings) {
+		options, path, calibrates = *s.options, s.path, s.probability != nil && *s.probability
+	})
 	metric, err := metricFor[Y](s.Metric)
 	if err != nil {
 		return nil, candidate{}, err
@@ -125,29 +130,39 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 		}
 	}
 
+	trials := s.newTrials(e, options, len(lines), len(result.Trials))
+	// Of many trials, only the best is calibrated, unless the metric needs that of all.
+	trials.uncalibrated = calibrates && metric != ByLogLoss && len(result.Trials) > 1
 	var (
 		best    candidate
 		winning outcome[Y]
-		done    int
 	)
-	for _, line := range lines {
-		options.tell(Progress{Stage: "search", Done: done, Total: len(result.Trials)})
-		outcomes, err := s.try(ctx, e, line)
+	for lines := range slices.Chunk(lines, trials.atOnce) {
+		first := trials.done
+		outcomes, err := trials.try(ctx, lines)
 		if err != nil {
 			return nil, candidate{}, err
 		}
-		for v, o := range outcomes {
-			t := &result.Trials[done+v]
-			t.record(e, o, metric)
-			if !failed(t.Err) && (winning.folds == nil || t.beats(result.Best, metric)) {
-				result.Best, best, winning = *t, line[v], o
+		all, tried := slices.Concat(outcomes...), result.Trials[first:]
+		trials.options.team.Ranges(len(all), 1, math.Inf(1), func(v, _ int) { tried[v].record(e, all[v], metric) })
+		for v, c := range slices.Concat(lines...) {
+			if t := &tried[v]; !failed(t.Err) && (winning.folds == nil || t.beats(result.Best, metric)) {
+				result.Best, best, winning = *t, c, all[v]
 			}
 		}
-		done += len(line)
 	}
-	options.tell(Progress{Stage: "search", Done: done, Total: done})
 	if winning.folds == nil {
 		return nil, candidate{}, result.Trials[0].Err
+	}
+	if trials.uncalibrated {
+		options.Progress = nil
+		outcomes, err := s.newTrials(e, options, 1, 1).try(ctx, [][]candidate{{best}})
+		if err != nil {
+			return nil, candidate{}, err
+		}
+		if winning = outcomes[0][0]; winning.err != nil {
+			return nil, candidate{}, winning.err
+		}
 	}
 	result.Validation = e.validation(winning)
 	return result, best, result.Best.Err
@@ -171,53 +186,6 @@ func (t *Trial[Y]) beats(other Trial[Y], metric Metric) bool {
 		return t.Err == nil
 	}
 	return metric.merit(t.Scores) > metric.merit(other.Scores)
-}
-
-// try returns the outcome of each candidate of a line.
-func (s Search[Y]) try(ctx context.Context, e *experiment[Y], line []candidate) ([]outcome[Y], error) {
-	if s.Prepare == nil {
-		return tryLine(ctx, e, s.Solver, line)
-	}
-	outcomes := make([]outcome[Y], len(line))
-	for f, fold := range e.folds {
-		p, err := s.prepared(e.data, e.y, fold.Train)
-		if err != nil {
-			return nil, err
-		}
-		own, err := newExperiment(p.X, p.Y, []Fold{fold}, 0)
-		if err != nil {
-			return nil, err
-		}
-		parts, err := tryLine(ctx, own, p.Solver, line)
-		if err != nil {
-			return nil, err
-		}
-		for v, part := range parts {
-			outcomes[v].shared = part.shared && (f == 0 || outcomes[v].shared)
-			if part.err != nil {
-				outcomes[v].err = part.err
-				continue
-			}
-			if p.Restore != nil {
-				p.Restore(&part.folds[0].Predictions)
-			}
-			outcomes[v].folds = append(outcomes[v].folds, part.folds[0])
-		}
-	}
-	return outcomes, nil
-}
-
-func tryLine[Y Target](ctx context.Context, e *experiment[Y], base Solver[Y], line []candidate) ([]outcome[Y], error) {
-	base = base.edit(func(s settings) { s.options.Progress = nil })
-	solvers := make([]Solver[Y], len(line))
-	for v, c := range line {
-		var err error
-		if solvers[v], err = configure(base, c); err != nil {
-			return nil, err
-		}
-	}
-	outcomes := e.try(ctx, solvers)
-	return outcomes, ctx.Err()
 }
 
 // prepared returns the problem for these training rows, with X, Y and Solver set.

@@ -27,6 +27,8 @@ type settings struct {
 	numbers map[string]*float64
 	// classWeights is nil if it has no such field.
 	classWeights *map[int]float64
+	// probability is nil unless it has such a field, and fits more than its labels need when that is set.
+	probability *bool
 	// path is the number along which a pathSolver goes.
 	path string
 }

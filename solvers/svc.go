@@ -126,11 +126,11 @@ func (s NuSVC) fit(ctx context.Context, x dataset.Points, y []int) (Predictor[in
 }
 
 func (s SVC) edit(change func(settings)) Solver[int] {
-	change(settings{kernel: &s.Kernel, options: &s.Options, classWeights: &s.ClassWeights, numbers: map[string]*float64{"c": &s.C}, path: "c"})
+	change(settings{kernel: &s.Kernel, options: &s.Options, classWeights: &s.ClassWeights, probability: &s.Probability, numbers: map[string]*float64{"c": &s.C}, path: "c"})
 	return s
 }
 
 func (s NuSVC) edit(change func(settings)) Solver[int] {
-	change(settings{kernel: &s.Kernel, options: &s.Options, classWeights: &s.ClassWeights, numbers: map[string]*float64{"nu": &s.Nu}, path: "nu"})
+	change(settings{kernel: &s.Kernel, options: &s.Options, classWeights: &s.ClassWeights, probability: &s.Probability, numbers: map[string]*float64{"nu": &s.Nu}, path: "nu"})
 	return s
 }

@@ -33,7 +33,7 @@ func (s svcSpec) fit(ctx context.Context, x points.Set, y []int, value float64) 
 		platt = svm.NewCalibration(sample, data, s.options.Seed)
 		tasks *= 1 + svm.CalibrationFolds
 	}
-	t, err := s.start(ctx, data, tasks, len(sample.Rows))
+	t, err := s.start(ctx, data, tasks, sample.Largest())
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +42,7 @@ func (s svcSpec) fit(ctx context.Context, x points.Set, y []int, value float64) 
 	if err != nil {
 		return nil, err
 	}
-	support, sizes, coef := classifier.LayOut(machines)
+	support, sizes, coef := classifier.LayOut(t.Job.Team, machines)
 	base, err := s.model(t, machines, support, sizes, coef)
 	if base == nil {
 		return nil, err
@@ -92,6 +92,9 @@ func (s svcSpec) fitPath(ctx context.Context, data points.Annotated, y []int, fo
 	}
 	results := newPathResults[int](len(values), len(folds))
 	return results, path.Classify(ctx, classifier, data.Weights, func(v, f int, d svm.Decisions) {
+		if results[v][f].err = d.Err; d.Err != nil {
+			return
+		}
 		p := newLabelPredictions(d.Rule, d.Values.Cols)
 		recordLabels(p, d.Rule, d.Values, 0)
 		results[v][f] = heldOut[int]{Predictions: p, converged: d.Converged}

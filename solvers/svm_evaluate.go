@@ -3,25 +3,33 @@ package solvers
 import (
 	"context"
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers/internal/multiclass"
 )
 
-// valueBytes bounds the decision values that are held at once. With many classes
-// they far outnumber the answers.
-const valueBytes = 8 << 20
+const (
+	// valueBytes bounds the decision values that a thread holds at once. With many classes they far outnumber the answers.
+	valueBytes = 8 << 20
+	// fewVectors is the mean number in a class below which a product for each class costs more than it saves.
+	fewVectors = 24
+)
 
 // machineSet evaluates the machines of an svmModel. With pairs of k classes it takes
 // the vectors class by class, since each serves only k − 1 of the k(k − 1)/2 machines.
 type machineSet struct {
 	blocks []vectorBlock
-	bias   []float64
-	step   int // the points evaluated at once
+	// together is all the blocks' vectors, if the classes have so few that their kernel values are computed at once.
+	together *expansion
+	bias     []float64
+	options  Options // whose threads the blocks share
 }
 
 // vectorBlock is consecutive support vectors that serve the same machines.
@@ -33,10 +41,15 @@ type vectorBlock struct {
 
 func (m *svmModel) machineSet(o Options) machineSet {
 	all, k := m.vectors, len(m.sizes)
-	s := machineSet{bias: m.bias, step: o.request().BlockRows(valueBytes, 8*float64(len(m.bias)))}
+	o = o.shared()
+	s := machineSet{bias: m.bias, options: o}
 	if k <= 2 {
 		s.blocks = []vectorBlock{{all.with(o), 0, points.Range(0, len(m.bias))}}
 		return s
+	}
+	if all.coef.Cols < fewVectors*k && !isPrecomputed(all.kernel) {
+		s.together = all.with(o)
+		s.together.extent = 2
 	}
 	first := 0
 	for i, size := range m.sizes {
@@ -68,15 +81,39 @@ func (s machineSet) terms(visit func(machine, vector int, c float64)) {
 	}
 }
 
-// each visits the validated points z in runs, from row j0 on. f holds machine t's
+// each visits the validated points z in runs, from row j0 on, several at once. f holds machine t's
 // value for point j0 + j at row t and column j, and is valid only during the visit.
 func (s machineSet) each(ctx context.Context, z points.Set, visit func(f *points.Dense, j0 int)) error {
-	m := points.Len(z)
-	buffer := points.NewDense(len(s.bias), min(s.step, m))
-	for j0 := 0; j0 < m; j0 += s.step {
-		run := z
-		if m > s.step {
-			run = points.Slice(z, j0, min(j0+s.step, m))
+	const buffers = 4 // the values, and what is made on the way to them and from them
+	if points.Len(z) > s.step() {
+		atOnce, _ := s.options.request().Divide(math.MaxInt32, 4*buffers*valueBytes)
+		return s.eachOn(ctx, s.options.team.AtMost(atOnce), z, visit)
+	}
+	return s.inOrder(ctx, z, visit)
+}
+
+// inOrder is each for one visit at a time.
+func (s machineSet) inOrder(ctx context.Context, z points.Set, visit func(f *points.Dense, j0 int)) error {
+	return s.eachOn(ctx, parallel.Team{}, z, visit)
+}
+
+// step returns the number of points in a run.
+func (s machineSet) step() int {
+	values := len(s.bias)
+	if s.together != nil {
+		values += 2 * s.together.coef.Cols
+	}
+	return s.options.request().BlockRows(valueBytes, 8*float64(values))
+}
+
+func (s machineSet) eachOn(ctx context.Context, team parallel.Team, z points.Set, visit func(f *points.Dense, j0 int)) error {
+	m, step := points.Len(z), s.step()
+	buffers := sync.Pool{New: func() any { return points.NewDense(len(s.bias), min(step, m)) }}
+	return team.Try(ctx, (m+step-1)/step, math.Inf(1), func(task int) error {
+		run, buffer := z, buffers.Get().(*points.Dense)
+		defer buffers.Put(buffer)
+		if m > step {
+			run = points.Slice(z, task*step, min((task+1)*step, m))
 		}
 		f := buffer.Slice(0, buffer.Rows, 0, points.Len(run))
 		for t, bias := range s.bias {
@@ -85,20 +122,60 @@ func (s machineSet) each(ctx context.Context, z points.Set, visit func(f *points
 				row[j] = bias
 			}
 		}
-		for _, b := range s.blocks {
-			evaluate := b.evaluate
-			if isPrecomputed(b.kernel) {
-				evaluate = b.lookUp
-			}
-			part, err := evaluate(ctx, run)
-			if err != nil {
-				return err
-			}
-			for r, t := range b.machines {
-				floats.Add(f.Row(t), part.Row(r))
-			}
+		add := s.addByBlock
+		if s.together != nil {
+			add = s.addByTerm
 		}
-		visit(f, j0)
+		if err := add(ctx, f, run); err != nil {
+			return err
+		}
+		visit(f, task*step)
+		return nil
+	})
+}
+
+// addByBlock adds to f the sums of the machines' terms at the points z.
+func (s machineSet) addByBlock(ctx context.Context, f *points.Dense, z points.Set) error {
+	for _, b := range s.blocks {
+		evaluate := b.evaluate
+		if isPrecomputed(b.kernel) {
+			evaluate = b.lookUp
+		}
+		part, err := evaluate(ctx, z)
+		if err != nil {
+			return err
+		}
+		for r, t := range b.machines {
+			floats.Add(f.Row(t), part.Row(r))
+		}
+	}
+	return nil
+}
+
+// addByTerm is addByBlock for vectors that are evaluated together.
+func (s machineSet) addByTerm(ctx context.Context, f *points.Dense, z points.Set) error {
+	k := points.NewDense(f.Cols, s.together.coef.Cols)
+	r, err := s.together.resident(ctx, job.Cost{Entries: float64(len(k.Data))})
+	if err != nil {
+		return err
+	}
+	err = r.EachBlock(ctx, z, s.options.request().BlockRows(queryBytes, r.QueryBytes(z)), func(values compute.Operator, j0, j1 int) error {
+		return compute.Modify(r.Backend, r.Precision, k.Slice(j0, j1, 0, k.Cols), func(dst compute.Matrix) error { return values.Fill(ctx, dst, nil) })
+	})
+	if err != nil {
+		return err
+	}
+	byVector := make([]float64, len(k.Data))
+	for j := range k.Rows {
+		for i, value := range k.Row(j) {
+			byVector[i*k.Rows+j] = value
+		}
+	}
+	s.terms(func(t, vector int, c float64) { floats.AddScaled(f.Row(t), c, byVector[vector*k.Rows:][:k.Rows]) })
+	for t := range f.Rows {
+		if points.FirstNonFinite(f.Row(t)) >= 0 {
+			return compute.ErrOverflow
+		}
 	}
 	return nil
 }
@@ -128,7 +205,7 @@ func (s machineSet) table(ctx context.Context, x points.Set, width int, fill fun
 func (s machineSet) norms(ctx context.Context) ([]float64, error) {
 	norms := make([]float64, len(s.bias))
 	for _, b := range s.blocks {
-		err := s.each(ctx, b.x, func(f *points.Dense, j0 int) {
+		err := s.inOrder(ctx, b.x, func(f *points.Dense, j0 int) {
 			for r, t := range b.machines {
 				for j, value := range f.Row(t) {
 					norms[t] += b.coef.Row(r)[j0+j] * (value - s.bias[t])

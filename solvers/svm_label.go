@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -61,17 +62,18 @@ func (m *svmModel) labelInFloat32(ctx context.Context, z points.Set, rule multic
 	if bounds == nil {
 		return points.Range(0, len(labels)), nil
 	}
+	doubted := make([]bool, len(labels))
 	err = m.narrow.each(ctx, z, func(f *points.Dense, j0 int) {
 		found, doubts := rule.PredictWithin(f, bounds)
 		copy(labels[j0:], found)
 		for _, j := range doubts {
-			uncertain = append(uncertain, j0+j)
+			doubted[j0+j] = true
 		}
 	})
 	if errors.Is(err, compute.ErrOverflow) { // float64 may cope
 		return points.Range(0, len(labels)), nil
 	}
-	return uncertain, err
+	return slices.DeleteFunc(points.Range(0, len(labels)), func(j int) bool { return !doubted[j] }), err
 }
 
 // float32Errors returns how far float32 may move each machine's values, or nil if
@@ -82,7 +84,7 @@ func (m *svmModel) labelInFloat32(ctx context.Context, z points.Set, rule multic
 func (m *svmModel) float32Errors(queries int) []float64 {
 	gamma, isRBF := rbfGamma(m.vectors.kernel)
 	_, isVectors := m.vectors.x.(points.Vectors)
-	if !isRBF || !isVectors || m.vectors.options.Precision != accel.Float64 || float64(queries)*float64(len(m.support)) < minNarrowValues {
+	if !isRBF || !isVectors || m.exact.together != nil || m.vectors.options.Precision != accel.Float64 || float64(queries)*float64(len(m.support)) < minNarrowValues {
 		return nil
 	}
 	perTerm := termRoundoffs * (1 + gamma*largestSquaredNorm(m.vectors.x))

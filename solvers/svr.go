@@ -131,10 +131,11 @@ func (s svrSpec) fit(ctx context.Context, x points.Set, y []float64, c float64) 
 			return nil, fmt.Errorf("the scale of the errors comes from cross-validation: %w", err)
 		}
 		for _, fold := range folds {
-			test := points.Take(rows, fold.Test)
+			test, first := points.Take(rows, fold.Test), len(tested)
+			tested, residuals = append(tested, test...), append(residuals, points.Take(y, test)...)
 			tasks = append(tasks, regression.Task(points.Take(rows, fold.Train), test, func(_ int, predicted []float64, _ bool) {
-				floats.Sub(predicted, points.Take(y, test))
-				tested, residuals = append(tested, test...), append(residuals, predicted...)
+				own := residuals[first:][:len(test)]
+				floats.SubTo(own, predicted, own)
 			}))
 		}
 	}

@@ -8,6 +8,16 @@ type Program struct {
 	Factors []Factor
 }
 
+// Linear returns c if the kernel is c·x·y with c > 0.
+func (p Program) Linear() (c float64, ok bool) {
+	if len(p.Terms) != 1 || len(p.Terms[0].Factors) != 1 {
+		return 0, false
+	}
+	f := p.Factors[p.Terms[0].Factors[0]]
+	c = p.Terms[0].Scale * f.Gamma
+	return c, c > 0 && f.Reduction == Dot && f.Profile == Identity && f.Offset == 0
+}
+
 // Limits on a Program. Larger kernels are evaluated on the host.
 const (
 	MaxTerms   = 32

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/dispatch"
 	"github.com/mercer-go/mercer/internal/memory"
 )
 
@@ -49,6 +50,17 @@ func (r Request) Require(what string, bytes float64, remedy string) error {
 		return overBudget(what, bytes, budget, remedy)
 	}
 	return nil
+}
+
+// Divide returns how many of these jobs the budget lets run at once if each must have this many bytes, and the
+// budget of each. That does not depend on the threads, so neither do the jobs' results. A device takes one at a time.
+func (r Request) Divide(jobs int, bytes float64) (atOnce int, each int64) {
+	budget := r.hostBudget()
+	atOnce = int(min(float64(jobs), budget/bytes))
+	if offer, err := dispatch.Choose(r.Backend, r.Threads); atOnce <= 1 || err != nil || offer.Backend.Traits().Device {
+		return 1, r.Memory
+	}
+	return atOnce, int64(budget) / int64(atOnce)
 }
 
 // RequireResult is Require for a matrix that the user gets. That is no working

@@ -23,8 +23,8 @@ type batch[T Float] struct {
 func (x *pointSet[T]) NewBatch(cacheBytes int64) (_ compute.Batch, err error) {
 	computed, size := fused[T]{x.engine, x.kernel}, x.kernel.Shape()
 	b := &batch[T]{x.engine, size.n, computed}
-	if p, ok := x.kernel.(*program[T]); ok && p.isLinear() {
-		b.rows = primal[T]{computed, p}
+	if p, ok := x.kernel.(*program[T]); ok && p.linear > 0 {
+		b.rows = primal[T]{computed, &p.factors[p.terms[0].Factors[0]], p.linear}
 	} else if size.flops > cacheFlops && cacheBytes > 0 {
 		b.rows, err = newRowCache(computed, cacheBytes)
 	}

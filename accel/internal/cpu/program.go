@@ -19,6 +19,7 @@ type program[T Float] struct {
 	terms    []compute.Term
 	factors  []factor[T]
 	z        points.Vectors
+	linear   float64 // c if the kernel is c·x·y, and otherwise 0
 	// inFloats is the same kernel without integer products, for queries that they cannot take.
 	inFloats func() tiler[T]
 }
@@ -29,6 +30,9 @@ func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 	p := &program[T]{engine: e, features: featuresOf(e.team, src.Vectors), terms: src.Program.Terms, z: src.Vectors}
 	x := p.features.renumber(e.team, src.Vectors)
 	p.size = shape{m: n, n: n, height: tileRows, align: e.wide(), flops: 1, mirrors: true}
+	if c, ok := src.Program.Linear(); ok {
+		p.linear = c
+	}
 	p.inFloats = sync.OnceValue(func() tiler[T] { return e.withoutIntegers().newTiler(src) })
 	depth, sparse, indexed := 0, false, false
 	for _, f := range src.Program.Factors {

@@ -19,21 +19,24 @@ const (
 
 // gapErrors estimates how far rounding may have moved each machine's gap.
 func (s *Solver) gapErrors(ctx context.Context, machines []*Machine) ([]float64, error) {
-	if s.precision == compute.Float32 {
+	if machines[0].problem.rounded { // as they all are, or none
 		return s.audit(ctx, machines)
 	}
 	// There is nothing finer to compare with: take the roundoff of the largest term.
 	noise := make([]float64, len(machines))
-	for i, m := range machines {
+	s.each(machines, func(i int, m *Machine) {
 		for v, alpha := range m.problem.dual.Alpha {
 			noise[i] = max(noise[i], auditFactor*compute.Float64.Roundoff()*alpha*math.Abs(s.diagonal[m.problem.dual.Rows[v]]))
 		}
-	}
+	})
 	return noise, nil
 }
 
 // probe names an entry of a machine's gradient.
-type probe struct{ machine, point int }
+type probe struct {
+	machine, point int
+	err            float64
+}
 
 // audit recomputes a few entries of each gradient from float64 kernel rows.
 // Recomputing all of them would cost more than the fit.
@@ -41,9 +44,7 @@ func (s *Solver) audit(ctx context.Context, machines []*Machine) ([]float64, err
 	n := len(s.diagonal)
 	rows, probes := chooseProbes(machines, n)
 	supports := make([]support, len(machines))
-	for i, m := range machines {
-		supports[i] = supportOf(&m.problem.dual)
-	}
+	s.each(machines, func(i int, m *Machine) { supports[i] = supportOf(&m.problem.dual) })
 	buffer := points.NewDense(min(AuditRows, len(rows)), n)
 	noise := make([]float64, len(machines))
 	for first := 0; first < len(rows); first += AuditRows {
@@ -52,13 +53,18 @@ func (s *Solver) audit(ctx context.Context, machines []*Machine) ([]float64, err
 		if err := s.exactRows(ctx, block, chunk); err != nil {
 			return nil, err
 		}
-		for r := range chunk {
-			for _, p := range probes[first+r] {
+		flops := VariableFlops / 8 * float64(len(chunk)*len(probes[first])) * float64(len(supports[0]))
+		s.Job.Team.Ranges(len(chunk), 1, flops, func(r, _ int) {
+			for k, p := range probes[first+r] {
 				d := &machines[p.machine].problem.dual
 				held := float64(d.Sign[p.point]) * (d.Gradient[p.point] - d.Linear[p.point])
-				exact := supports[p.machine].dot(block.Row(r))
-				noise[p.machine] = max(noise[p.machine], auditFactor*math.Abs(exact-held))
+				probes[first+r][k].err = math.Abs(supports[p.machine].dot(block.Row(r)) - held)
 			}
+		})
+	}
+	for _, ofRow := range probes {
+		for _, p := range ofRow {
+			noise[p.machine] = max(noise[p.machine], auditFactor*p.err)
 		}
 	}
 	return noise, nil
@@ -73,13 +79,13 @@ func chooseProbes(machines []*Machine, n int) (rows []int, probes [][]probe) {
 		missing := min(AuditRows, len(own))
 		for point := 0; point < len(own) && missing > 0; point++ {
 			if at := position[own[point]]; at > 0 {
-				probes[at-1] = append(probes[at-1], probe{i, point})
+				probes[at-1] = append(probes[at-1], probe{machine: i, point: point})
 				missing--
 			}
 		}
 		for j := range missing {
 			if point := len(own) / missing * j; position[own[point]] == 0 {
-				rows, probes = append(rows, own[point]), append(probes, []probe{{i, point}})
+				rows, probes = append(rows, own[point]), append(probes, []probe{{machine: i, point: point}})
 				position[own[point]] = int32(len(rows))
 			}
 		}
@@ -88,9 +94,11 @@ func chooseProbes(machines []*Machine, n int) (rows []int, probes [][]probe) {
 }
 
 func (s *Solver) exactRows(ctx context.Context, dst *points.Dense, rows []int) error {
-	return compute.Modify(s.Job.Backend, compute.Float64, dst, func(block compute.Matrix) error {
-		return s.points[compute.Float64].Fill(ctx, block, rows)
-	})
+	exact, err := s.load(ctx, compute.Float64)
+	if err != nil {
+		return err
+	}
+	return compute.Modify(s.Job.Backend, compute.Float64, dst, func(block compute.Matrix) error { return exact.Fill(ctx, block, rows) })
 }
 
 // support lists the variables that are not 0, by row and signed α.

@@ -25,8 +25,9 @@ type Machine struct {
 	// Err is ErrNoMargin if there is no decision function.
 	Err error
 
-	problem Problem // with the solution as its start
-	scale   float64 // of the coefficients
+	problem   Problem // with the solution as its start
+	scale     float64 // of the coefficients
+	hasMargin bool    // whether the margin r is known to be above 0
 }
 
 // Norm returns ‖w‖, or √|‖w‖²| for an indefinite kernel.

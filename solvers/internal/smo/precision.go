@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// minFloat32Points is the size below which checking float32 rows costs more than they save.
-	minFloat32Points = 512
+	// Below these sizes, checking float32 rows costs more than they save.
+	minFloat32Points, minFloat32Variables = 512, 64
 	// float32Headroom is how many times the tolerance must exceed the rounding
 	// error of one term of the gradient for float32 to be worth trying.
 	float32Headroom = 8
 )
 
-// StartingPrecision returns that in which to try the kernel rows of n points.
-func StartingPrecision(n int) compute.Precision {
-	if n < minFloat32Points {
+// StartingPrecision returns that in which to try the kernel rows of n points, for problems of at most this many variables.
+func StartingPrecision(n, variables int) compute.Precision {
+	if n < minFloat32Points || variables < minFloat32Variables {
 		return compute.Float64
 	}
 	return compute.Float32
@@ -28,13 +28,7 @@ func StartingPrecision(n int) compute.Precision {
 
 // measure finds the diagonal and the magnitude of the kernel.
 func (s *Solver) measure(ctx context.Context) error {
-	exact, err := s.load(ctx, compute.Float64)
-	if err != nil {
-		return err
-	}
-	n, _ := exact.Dims()
-	s.diagonal = make([]float64, n)
-	if err := exact.Diagonal(s.diagonal); err != nil {
+	if err := s.findDiagonal(ctx); err != nil {
 		return err
 	}
 	if s.magnitude = largest(s.diagonal); !(s.magnitude <= math.MaxFloat64) {
@@ -42,6 +36,23 @@ func (s *Solver) measure(ctx context.Context) error {
 	}
 	s.reach = reach(s.Source)
 	return nil
+}
+
+func (s *Solver) findDiagonal(ctx context.Context) error {
+	if s.linear != nil { // it may never need the backend
+		s.diagonal = make([]float64, points.Len(s.Source.Vectors))
+		for i := range s.diagonal {
+			s.diagonal[i] = s.linear.Self(i)
+		}
+		return nil
+	}
+	exact, err := s.load(ctx, compute.Float64)
+	if err != nil {
+		return err
+	}
+	n, _ := exact.Dims()
+	s.diagonal = make([]float64, n)
+	return exact.Diagonal(s.diagonal)
 }
 
 // reach returns how many length scales the furthest coordinate lies from the
@@ -60,6 +71,9 @@ func reach(src compute.Source) float64 {
 		case f.Reduction.IsDistance():
 			perUnit = max(perUnit, f.Gamma)
 		}
+	}
+	if perUnit == 0 {
+		return 1
 	}
 	furthest := 0.0
 	switch x := src.Vectors.(type) {

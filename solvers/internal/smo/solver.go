@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/solvers/internal/linear"
 )
 
 // ErrOverflow is the failure of a problem whose numbers do not fit in float64.
@@ -23,6 +27,9 @@ type Config struct {
 	Tolerance float64
 	// MaxIterations bounds each problem's pair updates. 0 sets it by the problem's size.
 	MaxIterations int
+	// Impatient gives up on a ν classifier that shows no margin within a few pair updates for each
+	// variable, unless MaxIterations is set. Finding that there is none can take the whole default limit.
+	Impatient bool
 	// Progress, if not nil, is told the gap of a problem as it is being solved.
 	Progress func(gap float64)
 }
@@ -37,14 +44,15 @@ type Solver struct {
 	precision compute.Precision
 	batch     compute.Batch // in that precision
 	copies    copies
-	diagonal  []float64 // k(xᵢ, xᵢ)
-	magnitude float64   // the largest of those
-	reach     float64   // of the points, in length scales
+	linear    *linear.Points // nil for other kernels
+	diagonal  []float64      // k(xᵢ, xᵢ)
+	magnitude float64        // the largest of those
+	reach     float64        // of the points, in length scales
 }
 
 // New returns a solver, which must be freed.
 func New(ctx context.Context, config Config) (*Solver, error) {
-	s := &Solver{Config: config, precision: config.Job.Precision(), copies: findCopies(config.Source.Vectors)}
+	s := &Solver{Config: config, precision: config.Job.Precision(), copies: findCopies(config.Source.Vectors), linear: linear.New(config.Source, 1)}
 	if err := s.measure(ctx); err != nil {
 		s.Free()
 		return nil, err
@@ -81,9 +89,11 @@ func (s *Solver) Solve(ctx context.Context, problems []Problem) ([]Machine, erro
 		if err != nil {
 			return nil, err
 		}
+		verdicts := make([]verdict, len(pending))
+		s.each(pending, func(i int, m *Machine) { verdicts[i] = s.judge(m, noise[i]) })
 		unfinished, widen := pending[:0], false
 		for i, m := range pending {
-			if next := s.judge(m, noise[i]); next != stop {
+			if next := verdicts[i]; next != stop {
 				unfinished, widen = append(unfinished, m), widen || next == resumeWide
 			}
 		}
@@ -95,18 +105,88 @@ func (s *Solver) Solve(ctx context.Context, problems []Problem) ([]Machine, erro
 	return machines, nil
 }
 
+// each does a few passes over the variables of each machine, side by side.
+func (s *Solver) each(machines []*Machine, pass func(i int, m *Machine)) {
+	const together = 16
+	flops := VariableFlops * float64(len(machines)) * float64(len(machines[0].problem.dual.Rows))
+	s.Job.Team.Ranges(len(machines), min(len(machines)/256+1, together), flops, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			pass(i, machines[i])
+		}
+	})
+}
+
+// VariableFlops is the arithmetic that takes as long as a few passes over one variable.
+const VariableFlops = 2000
+
 // advance runs the machines to their problems' tolerances.
 func (s *Solver) advance(ctx context.Context, machines []*Machine) error {
-	for _, m := range machines {
-		s.Job.Protect("the gradient", s.sensitivity(&m.problem.dual))
-	}
-	if err := s.startBatch(ctx); err != nil {
-		return err
-	}
 	duals, into := make([]compute.Problem, len(machines)), make([][]int, len(machines))
-	for i, m := range machines {
+	solutions, sensitivities := make([]compute.Solution, len(machines)), make([]job.Sensitivity, len(machines))
+	s.each(machines, func(i int, m *Machine) {
+		sensitivities[i] = s.sensitivity(&m.problem.dual)
 		duals[i], into[i] = s.copies.merge(m.problem.dual)
 		duals[i].MaxIterations = s.iterationsLeft(m)
+	})
+	solved, err := s.descend(ctx, machines, duals, solutions)
+	if err == nil && !solved {
+		for _, sensitivity := range sensitivities {
+			s.Job.Protect("the gradient", sensitivity)
+		}
+		solutions, err = s.optimise(ctx, machines, duals)
+	}
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(solutions, func(s compute.Solution) bool { return math.IsNaN(s.Gap) }) {
+		if s.precision == compute.Float64 {
+			return ErrOverflow
+		}
+		s.Job.Widen("float32 overflowed")
+		return s.advance(ctx, machines)
+	}
+	s.each(machines, func(i int, m *Machine) {
+		solution := share(solutions[i], into[i], m.problem.dual.Upper)
+		m.problem.dual.Alpha, m.problem.dual.Gradient = solution.Alpha, solution.Gradient
+		m.problem.rounded = !solved && s.precision == compute.Float32
+		m.Gap = solution.Gap
+		m.Iterations += solution.Iterations
+	})
+	return nil
+}
+
+// descend gives the large problems of a linear kernel a start by coordinate descent, where they have none.
+// It reports whether that solved every problem, and the solutions are then set.
+func (s *Solver) descend(ctx context.Context, machines []*Machine, duals []compute.Problem, solutions []compute.Solution) (solved bool, err error) {
+	const fewestVariables = 512 // SMO takes fewer in a round or two
+	if s.linear == nil {
+		return false, nil
+	}
+	var ended atomic.Int64
+	err = s.Job.Team.Each(ctx, len(duals), math.Inf(1), func(i int) {
+		p := &duals[i]
+		if p.Alpha != nil || len(p.Rows) < fewestVariables {
+			return
+		}
+		start := s.linear.Descend(ctx, s.Job.Team, p, s.diagonal)
+		if points.FirstNonFinite(start.Gradient) >= 0 {
+			return
+		}
+		p.Alpha, p.Gradient, p.MaxIterations = start.Alpha, start.Gradient, p.MaxIterations-start.Iterations
+		machines[i].Iterations, start.Iterations = machines[i].Iterations+start.Iterations, 0
+		if solutions[i] = start; start.Gap <= p.Tolerance {
+			ended.Add(1)
+		}
+	})
+	return int(ended.Load()) == len(duals), err
+}
+
+// optimise has the backend solve the machines' duals.
+func (s *Solver) optimise(ctx context.Context, machines []*Machine, duals []compute.Problem) ([]compute.Solution, error) {
+	if err := s.startBatch(ctx); err != nil {
+		return nil, err
+	}
+	for i, m := range machines {
 		if m.problem.rounded && s.precision == compute.Float64 {
 			duals[i].Gradient = nil
 		}
@@ -115,27 +195,7 @@ func (s *Solver) advance(ctx context.Context, machines []*Machine) error {
 	if s.Progress != nil {
 		progress = func(_ int, gap float64) { s.Progress(gap) }
 	}
-	solutions, err := compute.Solve(ctx, s.batch, duals, progress)
-	if err != nil {
-		return err
-	}
-	for _, solution := range solutions {
-		if math.IsNaN(solution.Gap) {
-			if s.precision == compute.Float64 {
-				return ErrOverflow
-			}
-			s.Job.Widen("float32 overflowed")
-			return s.advance(ctx, machines)
-		}
-	}
-	for i, m := range machines {
-		solution := share(solutions[i], into[i], m.problem.dual.Upper)
-		m.problem.dual.Alpha, m.problem.dual.Gradient = solution.Alpha, solution.Gradient
-		m.problem.rounded = s.precision == compute.Float32
-		m.Gap = solution.Gap
-		m.Iterations += solution.Iterations
-	}
-	return nil
+	return compute.Solve(ctx, s.batch, duals, progress)
 }
 
 // The default limit on pair updates, which is LIBSVM's.
@@ -147,7 +207,10 @@ const (
 func (s *Solver) iterationsLeft(m *Machine) int {
 	limit := s.MaxIterations
 	if limit == 0 {
-		limit = max(minIterationLimit, iterationsPerVariable*len(m.problem.dual.Rows))
+		limit = iterationsPerVariable * len(m.problem.dual.Rows)
+		if !s.Impatient || m.problem.kind != nuMargin || m.hasMargin {
+			limit = max(limit, minIterationLimit)
+		}
 	}
 	return limit - m.Iterations
 }
@@ -174,7 +237,7 @@ const (
 // judge completes m, whose gap may be wrong by noise, and says whether to go on.
 func (s *Solver) judge(m *Machine, noise float64) verdict {
 	dual := &m.problem.dual
-	gap, stalled := m.Gap, m.Gap > dual.Tolerance
+	gap, stalled := m.Gap, m.Gap > dual.Tolerance && s.iterationsLeft(m) > 0
 	var unit float64 // the gap is relative to this: the margin r, a one-class ρ, or 1
 	if m.problem.kind == oneClass {
 		unit = s.encloseFree(m, noise)
@@ -184,6 +247,7 @@ func (s *Solver) judge(m *Machine, noise float64) verdict {
 	goal := s.Tolerance * unit
 	// With ‖w‖² lost in rounding, the margin is too.
 	collapsed := m.problem.kind.findsMargin() && !(m.SquaredNorm*unit*unit > noise*floats.Sum(dual.Alpha))
+	m.hasMargin = !collapsed && gap+noise < unit
 	m.Gap = (gap + noise) / unit
 	m.Converged = gap+noise <= goal && !collapsed
 
@@ -201,7 +265,7 @@ func (s *Solver) judge(m *Machine, noise float64) verdict {
 		dual.Tolerance = firstAim * aim
 		return resumeWide
 	}
-	if m.problem.kind.findsMargin() && (collapsed || !(gap+noise < unit)) {
+	if m.problem.kind.findsMargin() && !m.hasMargin {
 		m.Err = ErrNoMargin
 	}
 	return stop

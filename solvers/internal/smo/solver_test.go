@@ -42,7 +42,7 @@ func (x watchedPoints) NewBatch(cacheBytes int64) (compute.Batch, error) {
 // newSolver returns a solver on the points x, whose kernel is the one factor.
 func newSolver(t *testing.T, x *points.Dense, kernel compute.Factor) (*Solver, *watched, error) {
 	t.Helper()
-	j, err := job.Input{Request: job.Request{Backend: "generic"}}.Start(job.Task{Methods: []job.Method{{Precision: StartingPrecision(x.Rows)}}})
+	j, err := job.Input{Request: job.Request{Backend: "generic"}}.Start(job.Task{Methods: []job.Method{{Precision: StartingPrecision(x.Rows, x.Rows)}}})
 	if err != nil {
 		t.Fatal(err)
 	}

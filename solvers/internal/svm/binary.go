@@ -15,8 +15,10 @@ var ErrInfeasible = errors.New("infeasible")
 
 // binary is the two-class problem behind one machine.
 type binary struct {
-	labels [2]int // equal for one class against the rest
-	nu     bool
+	*Sample
+	sides   [2]int // equal for one class against the rest
+	heldOut []int  // rows that come last, with weight 0
+	// These are set by list, which a task leaves to the thread that states it.
 	rows   []int
 	sign   []int8
 	weight []float64
@@ -25,38 +27,48 @@ type binary struct {
 	isFold bool
 }
 
-// binary returns the problem of two sides. The rows in heldOut come last, with weight 0.
-func (s *Sample) binary(sides [2]int, heldOut ...int) *binary {
-	b := &binary{labels: [2]int{s.Labels[sides[0]], s.Labels[sides[1]]}, nu: s.Nu, rows: s.Rows}
-	if s.Scheme == multiclass.OneVsOne && len(s.Labels) > 2 {
-		b.rows = slices.Concat(s.members[sides[0]], s.members[sides[1]])
+// size returns the number of its rows.
+func (b *binary) size() int {
+	if b.Scheme == multiclass.OneVsOne {
+		return len(b.members[b.sides[0]]) + len(b.members[b.sides[1]]) + len(b.heldOut)
 	}
-	b.rows = append(slices.Clip(b.rows), heldOut...)
-	b.sign, b.weight = make([]int8, len(b.rows)), points.Take(s.weight, b.rows)
+	return len(b.Rows) + len(b.heldOut)
+}
+
+func (b *binary) list() {
+	switch {
+	case b.rows != nil:
+		return
+	case b.Scheme == multiclass.OneVsOne && len(b.Labels) > 2:
+		b.rows = slices.Concat(b.members[b.sides[0]], b.members[b.sides[1]], b.heldOut)
+	default:
+		b.rows = append(slices.Clip(b.Rows), b.heldOut...)
+	}
+	b.sign, b.weight = make([]int8, len(b.rows)), points.Take(b.Sample.weight, b.rows)
 	for i, row := range b.rows {
 		b.sign[i] = -1
-		if s.class[row] == sides[0] {
+		if b.class[row] == b.sides[0] {
 			b.sign[i] = 1
 		}
 	}
-	return b
 }
 
 func (b *binary) String() string {
-	if b.labels[0] == b.labels[1] {
-		return fmt.Sprintf("class %d against the rest", b.labels[0])
+	first, second := b.Labels[b.sides[0]], b.Labels[b.sides[1]]
+	if first == second {
+		return fmt.Sprintf("class %d against the rest", first)
 	}
-	return fmt.Sprintf("classes %d and %d", min(b.labels[0], b.labels[1]), max(b.labels[0], b.labels[1]))
+	return fmt.Sprintf("classes %d and %d", min(first, second), max(first, second))
 }
 
 // task returns the task that solves b and passes each machine to use.
 func (b *binary) task(use func(v int, m *smo.Machine)) Task {
-	return Task{Variables: len(b.rows), State: b.state, Use: func(v int, m *smo.Machine) error {
+	return Task{Variables: b.size(), State: b.state, Use: func(v int, m *smo.Machine) error {
 		switch {
 		case m.Err == nil, b.isFold:
 			use(v, m)
 			return nil
-		case b.nu:
+		case b.Nu:
 			return multiclass.Errorf("%v: %w at this ν: raise Nu, or use a more flexible kernel", b, m.Err)
 		}
 		return multiclass.Errorf("%v cannot be separated: %w: use a finite C, or a more flexible kernel", b, m.Err)
@@ -64,7 +76,7 @@ func (b *binary) task(use func(v int, m *smo.Machine)) Task {
 }
 
 func (b *binary) state(value float64) (smo.Problem, error) {
-	if !b.nu {
+	if b.list(); !b.Nu {
 		return smo.Classification(b.rows, b.sign, b.weight, value), nil
 	}
 	// Weights that balance the sides do so only to rounding, and ν = 1 must pass.

@@ -3,6 +3,7 @@ package svm
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers/internal/calibrate"
@@ -49,7 +50,8 @@ func NewCalibration(sample *Sample, data points.Annotated, seed uint64) *Calibra
 // tasks yields a task for each fold of a machine's problem. The last to finish
 // fits the sigmoid. It returns false once yield has.
 func (c *Calibration) tasks(machine int, whole *binary, yield func(Task) bool) bool {
-	samples, left := make([]calibrate.Sample, len(whole.rows)), CalibrationFolds
+	samples := make([]calibrate.Sample, len(whole.rows))
+	var done atomic.Int32
 	for fold := range CalibrationFolds {
 		part := *whole
 		part.weight, part.isFold = slices.Clone(whole.weight), true
@@ -71,7 +73,7 @@ func (c *Calibration) tasks(machine int, whole *binary, yield func(Task) bool) b
 					samples[i].Weight = c.weights[whole.rows[i]]
 				}
 			}
-			if left--; left == 0 {
+			if done.Add(1) == CalibrationFolds {
 				c.Sigmoids[machine] = calibrate.FitSigmoid(samples)
 			}
 		})) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/job"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers/internal/multiclass"
 	"github.com/mercer-go/mercer/solvers/internal/smo"
@@ -59,7 +60,7 @@ func (c *Classifier) sides() iter.Seq2[int, [2]int] { return c.Scheme.Machines(l
 // LayOut merges the machines' support vectors as LIBSVM does. They are grouped by class. Under one
 // against one, sizes counts each group, and a vector of class i has its coefficient against class j
 // in row j − 1 if j > i, and otherwise in row j. Under the other schemes each machine has a row.
-func (c *Classifier) LayOut(machines []Machine) (support, sizes []int, coef *points.Dense) {
+func (c *Classifier) LayOut(team parallel.Team, machines []Machine) (support, sizes []int, coef *points.Dense) {
 	used := make([]bool, len(c.class))
 	for _, m := range machines {
 		for _, row := range m.Rows {
@@ -85,15 +86,21 @@ func (c *Classifier) LayOut(machines []Machine) (support, sizes []int, coef *poi
 		}
 	}
 	coef = points.NewDense(rows, len(support))
-	for t, sides := range c.sides() {
-		for i, row := range machines[t].Rows {
-			r := sides[0]
-			if c.Scheme == multiclass.OneVsOne && c.class[row] == sides[0] {
-				r = sides[1] - 1
-			}
-			coef.Row(r)[place[row]] = machines[t].Coefficients[i]
-		}
+	var pairs [][2]int
+	for _, sides := range c.sides() {
+		pairs = append(pairs, sides)
 	}
+	team.Ranges(len(pairs), len(c.Labels), smo.VariableFlops/4*float64(len(coef.Data)), func(lo, hi int) {
+		for t := lo; t < hi; t++ {
+			for i, row := range machines[t].Rows {
+				r := pairs[t][0]
+				if c.Scheme == multiclass.OneVsOne && c.class[row] == r {
+					r = pairs[t][1] - 1
+				}
+				coef.Row(r)[place[row]] = machines[t].Coefficients[i]
+			}
+		}
+	})
 	return support, sizes, coef
 }
 
@@ -126,12 +133,23 @@ func (c *Classifier) Sample(rows []int, weights []float64) (*Sample, error) {
 	return s, nil
 }
 
+// Largest returns the most variables that a machine has.
+func (s *Sample) Largest() (largest int) {
+	for _, sides := range s.sides() {
+		largest = max(largest, (&binary{Sample: s, sides: sides}).size())
+	}
+	return largest
+}
+
 // Train returns each machine at a value of C or ν. If platt is not nil, it fits that too.
 func (s *Sample) Train(ctx context.Context, t *Trainer, value float64, platt *Calibration) ([]Machine, error) {
 	machines := make([]Machine, s.Machines)
 	return machines, t.Run(ctx, func(yield func(Task) bool) {
 		for index, sides := range s.sides() {
-			b := s.binary(sides)
+			b := &binary{Sample: s, sides: sides}
+			if platt != nil {
+				b.list()
+			}
 			if !yield(b.task(func(_ int, m *smo.Machine) { machines[index] = Keep(m, b.rows) })) ||
 				platt != nil && !platt.tasks(index, b, yield) {
 				return

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
@@ -30,14 +31,14 @@ type Path struct {
 // fails for a cause that lies in the data or the settings. Separate fits tell which one.
 var ErrNoPath = errors.New("these fits cannot share their work")
 
-// run trains this many tasks, of which none has more than largest variables.
-func (p Path) run(ctx context.Context, count, largest int, tasks iter.Seq[Task]) error {
+// run has train use a trainer for this many tasks, of which none has more than largest variables.
+func (p Path) run(ctx context.Context, count, largest int, train func(*Trainer) error) error {
 	t, err := p.Start(ctx, count, largest)
 	if err == nil {
 		defer t.Free()
-		err = t.Run(ctx, tasks, p.Values...)
+		err = train(t)
 	}
-	for _, expected := range []error{compute.ErrMemory, smo.ErrOverflow, smo.ErrNoMargin, ErrInfeasible} {
+	for _, expected := range []error{compute.ErrMemory, smo.ErrOverflow, smo.ErrNoMargin} {
 		if errors.Is(err, expected) {
 			return ErrNoPath
 		}
@@ -55,7 +56,7 @@ func (p Path) Regress(ctx context.Context, r Regression, use func(v, f int, pred
 		}
 		tasks[f] = r.Task(train, fold.Test, func(v int, predicted []float64, converged bool) { use(v, f, predicted, converged) })
 	}
-	return p.run(ctx, len(tasks), 2*len(r.Y), slices.Values(tasks))
+	return p.run(ctx, len(tasks), 2*len(r.Y), func(t *Trainer) error { return t.Run(ctx, slices.Values(tasks), p.Values...) })
 }
 
 // Decisions is what one fold's machines say about its test points, at one value of C or ν.
@@ -63,9 +64,10 @@ type Decisions struct {
 	Rule      multiclass.Rule
 	Values    *points.Dense // as the rule takes them
 	Converged bool
+	Err       error // why there are none
 }
 
-// Classify passes use the decisions for fold f at the v-th value. weights may be nil for ones.
+// Classify passes use the decisions for fold f at the v-th value, from any thread. weights may be nil for ones.
 func (p Path) Classify(ctx context.Context, c *Classifier, weights []float64, use func(v, f int, d Decisions)) error {
 	// Until its last machine is solved, a fold holds every machine's values at every C. They may take a quarter of the budget.
 	pending := 8 * float64(c.Machines) * float64(len(p.Values)) * float64(len(c.class))
@@ -77,26 +79,59 @@ func (p Path) Classify(ctx context.Context, c *Classifier, weights []float64, us
 			return ErrNoPath // the fold lacks a class, so its model has other machines
 		}
 	}
-	return p.run(ctx, len(p.Folds)*c.Machines, len(c.class), func(yield func(Task) bool) {
+	p.Impatient = len(p.Values) > 1
+	return p.run(ctx, len(p.Folds)*c.Machines, len(c.class), func(t *Trainer) error {
+		if !c.Nu {
+			return t.Run(ctx, p.classification(c, weights, use), p.Values...)
+		}
+		// No ν can start from another, so each runs alone and may fail alone. The margin
+		// only narrows as ν falls: below one that has none, there is nothing to try.
+		var err error
+		for v, nu := range slices.Backward(p.Values) {
+			if !errors.Is(err, smo.ErrNoMargin) {
+				one := Path{p.Settings, p.Folds, []float64{nu}}
+				err = t.Run(ctx, one.classification(c, weights, func(_, f int, d Decisions) { use(v, f, d) }), nu)
+			}
+			if errors.Is(err, smo.ErrNoMargin) || errors.Is(err, ErrInfeasible) {
+				use(v, 0, Decisions{Err: err})
+			} else if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// classification yields a task for each machine of each fold. The last of a fold's to end at a value calls use.
+func (p Path) classification(c *Classifier, weights []float64, use func(v, f int, d Decisions)) iter.Seq[Task] {
+	type gathering struct {
+		sync.Mutex
+		Decisions
+		machines int
+	}
+	return func(yield func(Task) bool) {
 		for f, fold := range p.Folds {
-			sample, _ := c.Sample(fold.Train, weights) // checked above
-			gathered := make([]Decisions, len(p.Values))
+			sample, _ := c.Sample(fold.Train, weights) // Classify has checked it
+			gathered := make([]gathering, len(p.Values))
 			for machine, sides := range c.sides() {
-				if !yield(sample.binary(sides, fold.Test...).task(func(v int, m *smo.Machine) {
-					d := &gathered[v]
-					if machine == 0 {
-						*d = Decisions{multiclass.Rule{Labels: c.Labels, Scheme: c.Scheme}, points.NewDense(c.Machines, len(fold.Test)), true}
+				if !yield((&binary{Sample: sample, sides: sides, heldOut: fold.Test}).task(func(v int, m *smo.Machine) {
+					g, values := &gathered[v], m.LastDecisions(len(fold.Test))
+					g.Lock()
+					defer g.Unlock()
+					if g.machines == 0 {
+						g.Rule = multiclass.Rule{Labels: c.Labels, Scheme: c.Scheme, Norms: make([]float64, c.Machines)}
+						g.Values, g.Converged = points.NewDense(c.Machines, len(fold.Test)), true
 					}
-					copy(d.Values.Row(machine), m.LastDecisions(len(fold.Test)))
-					d.Rule.Norms, d.Converged = append(d.Rule.Norms, m.Norm()), d.Converged && m.Converged
-					if machine == c.Machines-1 {
-						use(v, f, *d)
-						*d = Decisions{}
+					copy(g.Values.Row(machine), values)
+					g.Rule.Norms[machine], g.Converged = m.Norm(), g.Converged && m.Converged
+					if g.machines++; g.machines == c.Machines {
+						use(v, f, g.Decisions)
+						g.Decisions = Decisions{}
 					}
 				})) {
 					return
 				}
 			}
 		}
-	})
+	}
 }

@@ -21,6 +21,8 @@ const (
 	variableBytes = 400
 	// pointLoads counts the points as loaded, and as packed again for the variables that shrinking leaves.
 	pointLoads = 2
+	// mostTasks in a wave are enough for any number of threads. More would only take fresh memory.
+	mostTasks = 2048
 )
 
 // Settings are what every kind of SVM is given.
@@ -28,10 +30,11 @@ type Settings struct {
 	job.Input
 	Tolerance     float64
 	MaxIterations int                                  // for each machine, or 0 for the default
+	Impatient     bool                                 // as smo.Config has it
 	Progress      func(solved, total int, gap float64) // may be nil
 }
 
-// Task is one machine, to be trained at each value of C or ν.
+// Task is one machine, to be trained at each value of C or ν. The functions of different tasks are called at once.
 type Task struct {
 	Variables int
 	State     func(value float64) (smo.Problem, error)
@@ -56,7 +59,7 @@ type Trainer struct {
 // None has more than largest variables.
 func (s Settings) Start(ctx context.Context, tasks, largest int) (*Trainer, error) {
 	d := s.Data
-	n, precision := float64(d.N), smo.StartingPrecision(d.N)
+	n, precision := float64(d.N), smo.StartingPrecision(d.N, largest)
 	fixed, problem := pointLoads*d.Bytes()+8*smo.AuditRows*n, variableBytes*float64(largest)
 	method := job.Method{
 		Name: "smo", Precision: precision, Cost: job.Cost{Entries: n * n / 2}, // a row for each support vector
@@ -72,7 +75,7 @@ func (s Settings) Start(ctx context.Context, tasks, largest int) (*Trainer, erro
 	// Further problems may take a quarter of what is left, and the row cache has the rest.
 	spare := min(problem*float64(tasks), problem+(j.Budget()-method.Bytes)/4)
 	t := &Trainer{Job: j, Converged: true, spare: int64(spare)}
-	config := smo.Config{Job: j, Source: s.Binding.Source(), CacheBytes: int64(j.Budget() - fixed - spare), Tolerance: s.Tolerance, MaxIterations: s.MaxIterations}
+	config := smo.Config{Job: j, Source: s.Binding.Source(), CacheBytes: int64(j.Budget() - fixed - spare), Tolerance: s.Tolerance, MaxIterations: s.MaxIterations, Impatient: s.Impatient}
 	if s.Progress != nil {
 		config.Progress = func(gap float64) { s.Progress(t.solved, tasks, gap) }
 	}
@@ -91,11 +94,11 @@ func (t *Trainer) Run(ctx context.Context, tasks iter.Seq[Task], values ...float
 	var bytes int64
 	for task := range tasks {
 		size := variableBytes * int64(task.Variables)
-		if len(wave) > 0 && bytes+size > t.spare {
+		if len(wave) == mostTasks || len(wave) > 0 && bytes+size > t.spare {
 			if err := t.runWave(ctx, wave, values); err != nil {
 				return err
 			}
-			wave, bytes = nil, 0
+			wave, bytes = wave[:0], 0
 		}
 		if err := ctx.Err(); err != nil {
 			return err
@@ -109,26 +112,32 @@ func (t *Trainer) Run(ctx context.Context, tasks iter.Seq[Task], values ...float
 func (t *Trainer) runWave(ctx context.Context, tasks []Task, values []float64) (err error) {
 	problems := make([]smo.Problem, len(tasks))
 	var machines []smo.Machine
+	flops := 0.0
+	for _, task := range tasks {
+		flops += smo.VariableFlops * float64(task.Variables)
+	}
 	for v, value := range values {
-		for i, task := range tasks {
+		err = t.Job.Team.Try(ctx, len(tasks), flops, func(i int) (err error) {
 			warm := false
 			if v > 0 {
 				problems[i], warm = machines[i].WithC(value)
 			}
 			if !warm {
-				if problems[i], err = task.State(value); err != nil {
-					return err
-				}
+				problems[i], err = tasks[i].State(value)
 			}
+			return err
+		})
+		if err != nil {
+			return err
 		}
 		if machines, err = t.solver.Solve(ctx, problems); err != nil {
 			return err
 		}
-		for i, task := range tasks {
+		if err := t.Job.Team.Try(ctx, len(tasks), flops, func(i int) error { return tasks[i].Use(v, &machines[i]) }); err != nil {
+			return err
+		}
+		for i := range machines {
 			m := &machines[i]
-			if err := task.Use(v, m); err != nil {
-				return err
-			}
 			t.Iterations += m.Iterations
 			if m.Err == nil { // the gap is relative to the margin, so a machine without one has none
 				t.Gap = max(t.Gap, m.Gap)
@@ -151,10 +160,17 @@ type Machine struct {
 // Keep extracts the machine that was trained on rows.
 func Keep(m *smo.Machine, rows []int) Machine {
 	kept := Machine{Bias: m.Bias, Norm: m.Norm(), Objective: m.Objective, DualityGap: m.DualityGap}
-	for i, row := range rows {
+	vectors := 0
+	for i := range rows {
 		if m.Decision(i) > 0 {
 			kept.Positive += 1 / float64(len(rows))
 		}
+		if m.Coefficient(i) != 0 {
+			vectors++
+		}
+	}
+	kept.Rows, kept.Coefficients = make([]int, 0, vectors), make([]float64, 0, vectors)
+	for i, row := range rows {
 		if c := m.Coefficient(i); c != 0 {
 			kept.Rows, kept.Coefficients = append(kept.Rows, row), append(kept.Coefficients, c)
 		}
