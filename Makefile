@@ -14,7 +14,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 MODULE := github.com/mercer-go/mercer
 
-.PHONY: build cuda test bench bench-peers generate lint cross race purego arm64 generated api api-check dist clean help
+.PHONY: build cuda test bench bench-peers bench-scaling generate lint cross race purego arm64 generated api api-check dist clean help
 
 build: ## build kbench and mercer into bin/
 	go build -o bin/ ./cmd/...
@@ -33,6 +33,9 @@ bench: ## time the quick suite on every usable backend
 
 bench-peers: | $(PEERS) $(PEERS_MKL) $(CASES) ## time Mercer beside other libraries; ARGS=--help says how to choose
 	go run ./bench/peers --python $(PEERS)/bin/python --mkl-python $(PEERS_MKL)/bin/python --cases='$(CASES)' $(ARGS)
+
+bench-scaling: | $(CASES) ## measure the gain from this machine's cores, and model that from more
+	go run ./bench/scaling --cases='$(CASES)' $(ARGS)
 
 generate: ## rewrite the generated assembly
 	cd accel/simd/_asm && go run .

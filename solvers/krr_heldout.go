@@ -55,16 +55,30 @@ func (s KRR) LeaveOneOut(ctx context.Context, x dataset.Points, y []float64) ([]
 	return predictions, nil
 }
 
-// leaveOneOutTask states leave-one-out at this many values of λ, each of which takes a factor and the diagonal of an inverse.
+// leaveOneOutTask states leave-one-out at this many values of λ. Each takes a factor and
+// the diagonal of an inverse, unless there are enough of them to repay one reduction for all.
 func leaveOneOutTask(d job.Data, sides, values int) job.Task {
-	return factorTask(d, sides, 2*float64(values), "leave-one-out", "cross-validate instead")
+	const fewestValues, fewestPoints = 8, 512
+	t := factorTask(d, sides, 2*float64(values), "leave-one-out", "cross-validate instead")
+	if values >= fewestValues && d.N >= fewestPoints {
+		t.Methods = slices.Insert(t.Methods, 0, ridge.ReducedMethod(d, sides, values))
+	}
+	return t
 }
 
 // leaveOneOutErrors returns the weighted mean squared error for each λ.
-func (p *ridgeProblem) leaveOneOutErrors(ctx context.Context, lambdas []float64, o Options) ([]float64, error) {
-	errs := make([]float64, len(lambdas))
+func (p *ridgeProblem) leaveOneOutErrors(ctx context.Context, lambdas []float64, o Options) (errs []float64, err error) {
+	var reduced *ridge.Reduced
+	j := p.system.Job
+	if j.Chosen == 0 && len(leaveOneOutTask(j.Data, p.sides.Rows, len(lambdas)).Methods) > 1 {
+		j.Note("one band reduction serves every λ")
+		if reduced, err = p.system.Reduce(ctx, p.weights, p.sides); err != nil {
+			return nil, err
+		}
+	}
+	errs = make([]float64, len(lambdas))
 	for k, lambda := range lambdas {
-		residuals, err := p.leaveOneOut(ctx, lambda)
+		residuals, err := p.leaveOneOutBy(ctx, reduced, lambda)
 		if err != nil {
 			return nil, err
 		}
@@ -75,6 +89,21 @@ func (p *ridgeProblem) leaveOneOutErrors(ctx context.Context, lambdas []float64,
 		o.tell(Progress{Stage: "leave-one-out", Done: k + 1, Total: len(lambdas)})
 	}
 	return errs, nil
+}
+
+// leaveOneOutBy is leaveOneOut through a reduction, if there is one and it can resolve λ.
+func (p *ridgeProblem) leaveOneOutBy(ctx context.Context, reduced *ridge.Reduced, lambda float64) (*points.Dense, error) {
+	if reduced == nil || !reduced.Resolves(lambda) {
+		return p.leaveOneOut(ctx, lambda)
+	}
+	solved, diagonal, err := reduced.Solve(ctx, lambda)
+	if ridge.Indefinite(err) {
+		return p.leaveOneOut(ctx, lambda)
+	} else if err != nil {
+		return nil, err
+	}
+	alpha, _, ones := p.coefficients(solved)
+	return ridge.LeaveOneOut(alpha, ones, diagonal), nil
 }
 
 func (p *ridgeProblem) leaveOneOut(ctx context.Context, lambda float64) (*points.Dense, error) {

@@ -219,7 +219,9 @@ func (s Logistic) openNystrom(ctx context.Context, data points.Annotated, p *log
 	if err != nil {
 		return nil, err
 	}
-	p.Space = logistic.NewNystrom(logistic.Setting{Job: j, X: data.Set, Functions: functions, Random: s.Options.random()}, basis)
+	if p.Space, err = logistic.NewNystrom(ctx, logistic.Setting{Job: j, X: data.Set, Functions: functions, Random: s.Options.random()}, basis); err != nil {
+		return nil, err
+	}
 	return &logisticFit{job: j, method: string(Nystrom), support: rows, x: centers, jitter: basis.Factor.Jitter}, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers/internal/eigen"
@@ -123,7 +124,7 @@ func factorShifted(ctx context.Context, k compute.Points, l compute.Matrix, norm
 // There is a column for each eigenvalue above rounding error, largest first, and
 // at least one. A matrix that is not positive semi-definite is an error.
 //
-// It takes O(n³) time on one core. For the leading columns of a large matrix, use [PCA].
+// It takes O(n³) time. For the leading columns of a large matrix, use [PCA].
 func FeatureMap(ctx context.Context, gram mat.Symmetric) (*mat.Dense, error) {
 	valid, err := validSet(gram, unsupervised)
 	if err != nil {
@@ -134,7 +135,7 @@ func FeatureMap(ctx context.Context, gram mat.Symmetric) (*mat.Dense, error) {
 	if err := (job.Request{}).Require(fmt.Sprintf("the feature map of %d points", n), 8*copies*float64(n)*float64(n), "use PCA for its leading columns"); err != nil {
 		return nil, err
 	}
-	values, vectors, err := eigen.All(ctx, gram)
+	values, vectors, err := eigen.All(ctx, parallel.NewTeam(0), gram)
 	if err != nil {
 		return nil, err
 	}

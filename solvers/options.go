@@ -44,7 +44,8 @@ type Options struct {
 	// Progress, if not nil, is called as a long fit advances, one call at a time.
 	Progress func(Progress)
 
-	team *parallel.Team // those threads, where several jobs share them
+	team    *parallel.Team // those threads, where several jobs share them
+	hurried bool           // whether the fit is one of a search's many, and may give up sooner
 }
 
 func (o Options) request() job.Request {

@@ -76,7 +76,7 @@ func (s PCA) Fit(ctx context.Context, x dataset.Points) (*PCAModel, error) {
 
 	accuracy := pcaAccuracy[j.Precision()]
 	noise := func(norm float64) float64 { return accuracy.noise * max(norm, k.Norm) }
-	problem.Backend, problem.Apply, problem.Progress = j.Backend, k.Apply, s.Options.progress("lanczos")
+	problem.Backend, problem.Team, problem.Apply, problem.Progress = j.Backend, j.Team, k.Apply, s.Options.progress("lanczos")
 	problem.Allowed = func(value, norm float64) float64 {
 		return max(cmp.Or(s.Tolerance, accuracy.tolerance)*math.Abs(value), noise(norm))
 	}

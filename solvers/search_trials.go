@@ -107,7 +107,7 @@ func (o *outcome[Y]) add(part outcome[Y], restore func(*Predictions[Y])) {
 
 func (t *trials[Y]) tryLine(ctx context.Context, e *experiment[Y], base Solver[Y], line []candidate) ([]outcome[Y], error) {
 	base = base.edit(func(s settings) {
-		if s.options.Progress, s.options.team = nil, t.options.team; t.atOnce > 1 {
+		if s.options.Progress, s.options.team, s.options.hurried = nil, t.options.team, t.total > 1; t.atOnce > 1 {
 			s.options.Memory = t.options.Memory
 		}
 		if t.uncalibrated && s.probability != nil {

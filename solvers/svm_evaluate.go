@@ -115,7 +115,8 @@ func (s machineSet) eachOn(ctx context.Context, team parallel.Team, z points.Set
 		if m > step {
 			run = points.Slice(z, task*step, min((task+1)*step, m))
 		}
-		f := buffer.Slice(0, buffer.Rows, 0, points.Len(run))
+		n := points.Len(run)
+		f := &points.Dense{Rows: buffer.Rows, Cols: n, Stride: n, Data: buffer.Data[:buffer.Rows*n]}
 		for t, bias := range s.bias {
 			row := f.Row(t)
 			for j := range row {
@@ -171,13 +172,29 @@ func (s machineSet) addByTerm(ctx context.Context, f *points.Dense, z points.Set
 			byVector[i*k.Rows+j] = value
 		}
 	}
-	s.terms(func(t, vector int, c float64) { floats.AddScaled(f.Row(t), c, byVector[vector*k.Rows:][:k.Rows]) })
-	for t := range f.Rows {
-		if points.FirstNonFinite(f.Row(t)) >= 0 {
-			return compute.ErrOverflow
+	for _, b := range s.blocks {
+		for r, t := range b.machines {
+			addRows(f.Row(t), b.coef.Row(r), byVector[b.first*k.Rows:])
 		}
 	}
+	if sum := floats.Sum(f.Data); math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return compute.ErrOverflow
+	}
 	return nil
+}
+
+// addRows adds to y the multiples c of consecutive rows of its length. They are too short to repay a call for each.
+func addRows(y, c, rows []float64) {
+	n := len(y)
+	for ; len(c) >= 4; c, rows = c[4:], rows[4*n:] {
+		c0, c1, c2, c3, r0, r1, r2, r3 := c[0], c[1], c[2], c[3], rows[:n], rows[n:][:n], rows[2*n:][:n], rows[3*n:][:n]
+		for j := range y {
+			y[j] += c0*r0[j] + c1*r1[j] + c2*r2[j] + c3*r3[j]
+		}
+	}
+	for i, multiple := range c {
+		floats.AddScaled(y, multiple, rows[i*n:][:n])
+	}
 }
 
 // table returns a row of width numbers for each of a caller's points. fill

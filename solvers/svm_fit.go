@@ -30,7 +30,7 @@ type smoSettings struct {
 
 // bind checks the settings, and returns them as a trainer takes them, with the kernel bound to data.
 func (s smoSettings) bind(data points.Annotated) (svm.Settings, error) {
-	settings := svm.Settings{Tolerance: cmp.Or(s.tolerance, defaultSMOTolerance), MaxIterations: s.maxIterations}
+	settings := svm.Settings{Tolerance: cmp.Or(s.tolerance, defaultSMOTolerance), MaxIterations: s.maxIterations, Impatient: s.options.hurried}
 	if s.options.Progress != nil {
 		settings.Progress = func(solved, total int, gap float64) {
 			s.options.Progress(Progress{Stage: "smo", Done: solved, Total: total, Residual: gap})

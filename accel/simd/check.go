@@ -69,6 +69,11 @@ func routines[T cpu.Float]() []routine[T] {
 			}
 			return in.unpacked(b, m, n)
 		}},
+		{"Pack", 1, func(t table, in *inputs[T], m, n, _ int) []float64 {
+			b := in.packed(m, n)
+			t.Pack(m, n, in.values(m*n), n, b, m*t.NR)
+			return in.unpacked(b, m, n)
+		}},
 		{"Transpose", 1, func(t table, in *inputs[T], m, n, _ int) []float64 {
 			m -= m % 8
 			b := in.values(n * m)

@@ -26,6 +26,7 @@ func tableAVX2F64() *cpu.Table[float64] {
 	t.Profile[compute.Matern52] = matern52AVX2F64
 	t.Profile[compute.RationalQuadratic] = rationalQuadraticAVX2F64
 	t.Solve = solveAVX2F64
+	t.Pack = packAVX2F64
 	t.Transpose = transposeAVX2F64
 	t.Hadamard = hadamardAVX2F64
 	t.Axpy = axpyAVX2F64
@@ -57,6 +58,7 @@ func tableAVX2F32() *cpu.Table[float32] {
 	t.Profile[compute.Matern52] = matern52AVX2F32
 	t.Profile[compute.RationalQuadratic] = rationalQuadraticAVX2F32
 	t.Solve = solveAVX2F32
+	t.Pack = packAVX2F32
 	t.Transpose = transposeAVX2F32
 	t.Hadamard = hadamardAVX2F32
 	t.Axpy = axpyAVX2F32
@@ -88,6 +90,7 @@ func tableAVX512F64() *cpu.Table[float64] {
 	t.Profile[compute.Matern52] = matern52AVX512F64
 	t.Profile[compute.RationalQuadratic] = rationalQuadraticAVX512F64
 	t.Solve = solveAVX512F64
+	t.Pack = packAVX512F64
 	t.Transpose = transposeAVX512F64
 	t.Hadamard = hadamardAVX512F64
 	t.Axpy = axpyAVX512F64
@@ -119,6 +122,7 @@ func tableAVX512F32() *cpu.Table[float32] {
 	t.Profile[compute.Matern52] = matern52AVX512F32
 	t.Profile[compute.RationalQuadratic] = rationalQuadraticAVX512F32
 	t.Solve = solveAVX512F32
+	t.Pack = packAVX512F32
 	t.Transpose = transposeAVX512F32
 	t.Hadamard = hadamardAVX512F32
 	t.Axpy = axpyAVX512F32
@@ -180,6 +184,9 @@ func rationalQuadraticAVX2F64(m, n int, c []float64, ldc int, scale float64, row
 
 //go:noescape
 func solveAVX2F64(k int, l []float64, ldl int, inverse, b []float64)
+
+//go:noescape
+func packAVX2F64(m, n int, a []float64, lda int, b []float64, ldb int)
 
 //go:noescape
 func transposeAVX2F64(m, n int, a []float64, lda int, b []float64, ldb int)
@@ -258,6 +265,9 @@ func rationalQuadraticAVX2F32(m, n int, c []float32, ldc int, scale float32, row
 
 //go:noescape
 func solveAVX2F32(k int, l []float32, ldl int, inverse, b []float32)
+
+//go:noescape
+func packAVX2F32(m, n int, a []float32, lda int, b []float32, ldb int)
 
 //go:noescape
 func transposeAVX2F32(m, n int, a []float32, lda int, b []float32, ldb int)
@@ -344,6 +354,9 @@ func rationalQuadraticAVX512F64(m, n int, c []float64, ldc int, scale float64, r
 func solveAVX512F64(k int, l []float64, ldl int, inverse, b []float64)
 
 //go:noescape
+func packAVX512F64(m, n int, a []float64, lda int, b []float64, ldb int)
+
+//go:noescape
 func transposeAVX512F64(m, n int, a []float64, lda int, b []float64, ldb int)
 
 //go:noescape
@@ -420,6 +433,9 @@ func rationalQuadraticAVX512F32(m, n int, c []float32, ldc int, scale float32, r
 
 //go:noescape
 func solveAVX512F32(k int, l []float32, ldl int, inverse, b []float32)
+
+//go:noescape
+func packAVX512F32(m, n int, a []float32, lda int, b []float32, ldb int)
 
 //go:noescape
 func transposeAVX512F32(m, n int, a []float32, lda int, b []float32, ldb int)

@@ -4236,6 +4236,113 @@ done456:
 	VZEROUPPER
 	RET
 
+// func packAVX2F64(m int, n int, a []float64, lda int, b []float64, ldb int)
+// Requires: AVX
+TEXT ·packAVX2F64(SB), NOSPLIT, $0-80
+	MOVQ   a_base+16(FP), AX
+	MOVQ   lda+40(FP), BX
+	IMUL3Q $+8, BX, BX
+	MOVQ   b_base+48(FP), CX
+	MOVQ   ldb+72(FP), DX
+	IMUL3Q $+8, DX, DX
+	MOVQ   m+0(FP), SI
+	SUBQ   $+8, SI
+	JLT    done7
+
+loop7:
+	LEAQ (AX), DI
+	LEAQ (DI), R8
+	LEAQ (R8)(BX*2), R8
+	LEAQ (R8)(BX*1), R8
+	LEAQ (R8), R9
+	LEAQ (R9)(BX*2), R9
+	LEAQ (R9)(BX*1), R9
+	LEAQ (CX), R10
+	MOVQ n+8(FP), R11
+	SUBQ $+8, R11
+	JLT  done18
+
+loop18:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS (DI)(BX*1), Y0
+	VMOVUPS 32(DI)(BX*1), Y1
+	VMOVUPS Y0, 64(R10)
+	VMOVUPS Y1, 96(R10)
+	VMOVUPS (DI)(BX*2), Y0
+	VMOVUPS 32(DI)(BX*2), Y1
+	VMOVUPS Y0, 128(R10)
+	VMOVUPS Y1, 160(R10)
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS Y0, 192(R10)
+	VMOVUPS Y1, 224(R10)
+	VMOVUPS (R8)(BX*1), Y0
+	VMOVUPS 32(R8)(BX*1), Y1
+	VMOVUPS Y0, 256(R10)
+	VMOVUPS Y1, 288(R10)
+	VMOVUPS (R8)(BX*2), Y0
+	VMOVUPS 32(R8)(BX*2), Y1
+	VMOVUPS Y0, 320(R10)
+	VMOVUPS Y1, 352(R10)
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS Y0, 384(R10)
+	VMOVUPS Y1, 416(R10)
+	VMOVUPS (R9)(BX*1), Y0
+	VMOVUPS 32(R9)(BX*1), Y1
+	VMOVUPS Y0, 448(R10)
+	VMOVUPS Y1, 480(R10)
+	LEAQ    (R10)(DX*1), R10
+	LEAQ    64(DI), DI
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	SUBQ    $+8, R11
+	JGE     loop18
+
+done18:
+	LEAQ 8(R11), R11
+	LEAQ (AX)(BX*8), AX
+	LEAQ 512(CX), CX
+	SUBQ $+8, SI
+	JGE  loop7
+
+done7:
+	LEAQ 8(SI), SI
+	SUBQ $+1, SI
+	JLT  done64
+
+loop64:
+	LEAQ (AX), DI
+	LEAQ (CX), R8
+	MOVQ n+8(FP), R9
+	SUBQ $+8, R9
+	JLT  done69
+
+loop69:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	LEAQ    (R8)(DX*1), R8
+	LEAQ    64(DI), DI
+	SUBQ    $+8, R9
+	JGE     loop69
+
+done69:
+	LEAQ 8(R9), R9
+	LEAQ (AX)(BX*1), AX
+	LEAQ 64(CX), CX
+	SUBQ $+1, SI
+	JGE  loop64
+
+done64:
+	LEAQ 1(SI), SI
+	VZEROUPPER
+	RET
+
 // func transposeAVX2F64(m int, n int, a []float64, lda int, b []float64, ldb int)
 // Requires: AVX
 TEXT ·transposeAVX2F64(SB), NOSPLIT, $0-80
@@ -7996,6 +8103,113 @@ done490:
 
 done456:
 	LEAQ 1(DI), DI
+	VZEROUPPER
+	RET
+
+// func packAVX2F32(m int, n int, a []float32, lda int, b []float32, ldb int)
+// Requires: AVX
+TEXT ·packAVX2F32(SB), NOSPLIT, $0-80
+	MOVQ   a_base+16(FP), AX
+	MOVQ   lda+40(FP), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   b_base+48(FP), CX
+	MOVQ   ldb+72(FP), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   m+0(FP), SI
+	SUBQ   $+8, SI
+	JLT    done7
+
+loop7:
+	LEAQ (AX), DI
+	LEAQ (DI), R8
+	LEAQ (R8)(BX*2), R8
+	LEAQ (R8)(BX*1), R8
+	LEAQ (R8), R9
+	LEAQ (R9)(BX*2), R9
+	LEAQ (R9)(BX*1), R9
+	LEAQ (CX), R10
+	MOVQ n+8(FP), R11
+	SUBQ $+16, R11
+	JLT  done18
+
+loop18:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS Y0, (R10)
+	VMOVUPS Y1, 32(R10)
+	VMOVUPS (DI)(BX*1), Y0
+	VMOVUPS 32(DI)(BX*1), Y1
+	VMOVUPS Y0, 64(R10)
+	VMOVUPS Y1, 96(R10)
+	VMOVUPS (DI)(BX*2), Y0
+	VMOVUPS 32(DI)(BX*2), Y1
+	VMOVUPS Y0, 128(R10)
+	VMOVUPS Y1, 160(R10)
+	VMOVUPS (R8), Y0
+	VMOVUPS 32(R8), Y1
+	VMOVUPS Y0, 192(R10)
+	VMOVUPS Y1, 224(R10)
+	VMOVUPS (R8)(BX*1), Y0
+	VMOVUPS 32(R8)(BX*1), Y1
+	VMOVUPS Y0, 256(R10)
+	VMOVUPS Y1, 288(R10)
+	VMOVUPS (R8)(BX*2), Y0
+	VMOVUPS 32(R8)(BX*2), Y1
+	VMOVUPS Y0, 320(R10)
+	VMOVUPS Y1, 352(R10)
+	VMOVUPS (R9), Y0
+	VMOVUPS 32(R9), Y1
+	VMOVUPS Y0, 384(R10)
+	VMOVUPS Y1, 416(R10)
+	VMOVUPS (R9)(BX*1), Y0
+	VMOVUPS 32(R9)(BX*1), Y1
+	VMOVUPS Y0, 448(R10)
+	VMOVUPS Y1, 480(R10)
+	LEAQ    (R10)(DX*1), R10
+	LEAQ    64(DI), DI
+	LEAQ    64(R8), R8
+	LEAQ    64(R9), R9
+	SUBQ    $+16, R11
+	JGE     loop18
+
+done18:
+	LEAQ 16(R11), R11
+	LEAQ (AX)(BX*8), AX
+	LEAQ 512(CX), CX
+	SUBQ $+8, SI
+	JGE  loop7
+
+done7:
+	LEAQ 8(SI), SI
+	SUBQ $+1, SI
+	JLT  done64
+
+loop64:
+	LEAQ (AX), DI
+	LEAQ (CX), R8
+	MOVQ n+8(FP), R9
+	SUBQ $+16, R9
+	JLT  done69
+
+loop69:
+	VMOVUPS (DI), Y0
+	VMOVUPS 32(DI), Y1
+	VMOVUPS Y0, (R8)
+	VMOVUPS Y1, 32(R8)
+	LEAQ    (R8)(DX*1), R8
+	LEAQ    64(DI), DI
+	SUBQ    $+16, R9
+	JGE     loop69
+
+done69:
+	LEAQ 16(R9), R9
+	LEAQ (AX)(BX*1), AX
+	LEAQ 64(CX), CX
+	SUBQ $+1, SI
+	JGE  loop64
+
+done64:
+	LEAQ 1(SI), SI
 	VZEROUPPER
 	RET
 
@@ -15902,6 +16116,113 @@ done1057:
 	VZEROUPPER
 	RET
 
+// func packAVX512F64(m int, n int, a []float64, lda int, b []float64, ldb int)
+// Requires: AVX, AVX512F
+TEXT ·packAVX512F64(SB), NOSPLIT, $0-80
+	MOVQ   a_base+16(FP), AX
+	MOVQ   lda+40(FP), BX
+	IMUL3Q $+8, BX, BX
+	MOVQ   b_base+48(FP), CX
+	MOVQ   ldb+72(FP), DX
+	IMUL3Q $+8, DX, DX
+	MOVQ   m+0(FP), SI
+	SUBQ   $+8, SI
+	JLT    done7
+
+loop7:
+	LEAQ (AX), DI
+	LEAQ (DI), R8
+	LEAQ (R8)(BX*2), R8
+	LEAQ (R8)(BX*1), R8
+	LEAQ (R8), R9
+	LEAQ (R9)(BX*2), R9
+	LEAQ (R9)(BX*1), R9
+	LEAQ (CX), R10
+	MOVQ n+8(FP), R11
+	SUBQ $+16, R11
+	JLT  done18
+
+loop18:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, 64(R10)
+	VMOVUPS (DI)(BX*1), Z0
+	VMOVUPS 64(DI)(BX*1), Z1
+	VMOVUPS Z0, 128(R10)
+	VMOVUPS Z1, 192(R10)
+	VMOVUPS (DI)(BX*2), Z0
+	VMOVUPS 64(DI)(BX*2), Z1
+	VMOVUPS Z0, 256(R10)
+	VMOVUPS Z1, 320(R10)
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS Z0, 384(R10)
+	VMOVUPS Z1, 448(R10)
+	VMOVUPS (R8)(BX*1), Z0
+	VMOVUPS 64(R8)(BX*1), Z1
+	VMOVUPS Z0, 512(R10)
+	VMOVUPS Z1, 576(R10)
+	VMOVUPS (R8)(BX*2), Z0
+	VMOVUPS 64(R8)(BX*2), Z1
+	VMOVUPS Z0, 640(R10)
+	VMOVUPS Z1, 704(R10)
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS Z0, 768(R10)
+	VMOVUPS Z1, 832(R10)
+	VMOVUPS (R9)(BX*1), Z0
+	VMOVUPS 64(R9)(BX*1), Z1
+	VMOVUPS Z0, 896(R10)
+	VMOVUPS Z1, 960(R10)
+	LEAQ    (R10)(DX*1), R10
+	LEAQ    128(DI), DI
+	LEAQ    128(R8), R8
+	LEAQ    128(R9), R9
+	SUBQ    $+16, R11
+	JGE     loop18
+
+done18:
+	LEAQ 16(R11), R11
+	LEAQ (AX)(BX*8), AX
+	LEAQ 1024(CX), CX
+	SUBQ $+8, SI
+	JGE  loop7
+
+done7:
+	LEAQ 8(SI), SI
+	SUBQ $+1, SI
+	JLT  done64
+
+loop64:
+	LEAQ (AX), DI
+	LEAQ (CX), R8
+	MOVQ n+8(FP), R9
+	SUBQ $+16, R9
+	JLT  done69
+
+loop69:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	LEAQ    (R8)(DX*1), R8
+	LEAQ    128(DI), DI
+	SUBQ    $+16, R9
+	JGE     loop69
+
+done69:
+	LEAQ 16(R9), R9
+	LEAQ (AX)(BX*1), AX
+	LEAQ 128(CX), CX
+	SUBQ $+1, SI
+	JGE  loop64
+
+done64:
+	LEAQ 1(SI), SI
+	VZEROUPPER
+	RET
+
 // func transposeAVX512F64(m int, n int, a []float64, lda int, b []float64, ldb int)
 // Requires: AVX
 TEXT ·transposeAVX512F64(SB), NOSPLIT, $0-80
@@ -21172,6 +21493,113 @@ done1091:
 
 done1057:
 	LEAQ 1(DI), DI
+	VZEROUPPER
+	RET
+
+// func packAVX512F32(m int, n int, a []float32, lda int, b []float32, ldb int)
+// Requires: AVX, AVX512F
+TEXT ·packAVX512F32(SB), NOSPLIT, $0-80
+	MOVQ   a_base+16(FP), AX
+	MOVQ   lda+40(FP), BX
+	IMUL3Q $+4, BX, BX
+	MOVQ   b_base+48(FP), CX
+	MOVQ   ldb+72(FP), DX
+	IMUL3Q $+4, DX, DX
+	MOVQ   m+0(FP), SI
+	SUBQ   $+8, SI
+	JLT    done7
+
+loop7:
+	LEAQ (AX), DI
+	LEAQ (DI), R8
+	LEAQ (R8)(BX*2), R8
+	LEAQ (R8)(BX*1), R8
+	LEAQ (R8), R9
+	LEAQ (R9)(BX*2), R9
+	LEAQ (R9)(BX*1), R9
+	LEAQ (CX), R10
+	MOVQ n+8(FP), R11
+	SUBQ $+32, R11
+	JLT  done18
+
+loop18:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS Z0, (R10)
+	VMOVUPS Z1, 64(R10)
+	VMOVUPS (DI)(BX*1), Z0
+	VMOVUPS 64(DI)(BX*1), Z1
+	VMOVUPS Z0, 128(R10)
+	VMOVUPS Z1, 192(R10)
+	VMOVUPS (DI)(BX*2), Z0
+	VMOVUPS 64(DI)(BX*2), Z1
+	VMOVUPS Z0, 256(R10)
+	VMOVUPS Z1, 320(R10)
+	VMOVUPS (R8), Z0
+	VMOVUPS 64(R8), Z1
+	VMOVUPS Z0, 384(R10)
+	VMOVUPS Z1, 448(R10)
+	VMOVUPS (R8)(BX*1), Z0
+	VMOVUPS 64(R8)(BX*1), Z1
+	VMOVUPS Z0, 512(R10)
+	VMOVUPS Z1, 576(R10)
+	VMOVUPS (R8)(BX*2), Z0
+	VMOVUPS 64(R8)(BX*2), Z1
+	VMOVUPS Z0, 640(R10)
+	VMOVUPS Z1, 704(R10)
+	VMOVUPS (R9), Z0
+	VMOVUPS 64(R9), Z1
+	VMOVUPS Z0, 768(R10)
+	VMOVUPS Z1, 832(R10)
+	VMOVUPS (R9)(BX*1), Z0
+	VMOVUPS 64(R9)(BX*1), Z1
+	VMOVUPS Z0, 896(R10)
+	VMOVUPS Z1, 960(R10)
+	LEAQ    (R10)(DX*1), R10
+	LEAQ    128(DI), DI
+	LEAQ    128(R8), R8
+	LEAQ    128(R9), R9
+	SUBQ    $+32, R11
+	JGE     loop18
+
+done18:
+	LEAQ 32(R11), R11
+	LEAQ (AX)(BX*8), AX
+	LEAQ 1024(CX), CX
+	SUBQ $+8, SI
+	JGE  loop7
+
+done7:
+	LEAQ 8(SI), SI
+	SUBQ $+1, SI
+	JLT  done64
+
+loop64:
+	LEAQ (AX), DI
+	LEAQ (CX), R8
+	MOVQ n+8(FP), R9
+	SUBQ $+32, R9
+	JLT  done69
+
+loop69:
+	VMOVUPS (DI), Z0
+	VMOVUPS 64(DI), Z1
+	VMOVUPS Z0, (R8)
+	VMOVUPS Z1, 64(R8)
+	LEAQ    (R8)(DX*1), R8
+	LEAQ    128(DI), DI
+	SUBQ    $+32, R9
+	JGE     loop69
+
+done69:
+	LEAQ 32(R9), R9
+	LEAQ (AX)(BX*1), AX
+	LEAQ 128(CX), CX
+	SUBQ $+1, SI
+	JGE  loop64
+
+done64:
+	LEAQ 1(SI), SI
 	VZEROUPPER
 	RET
 

@@ -26,6 +26,7 @@ func tableNEONF64() *cpu.Table[float64] {
 	t.Profile[compute.Matern52] = matern52NEONF64
 	t.Profile[compute.RationalQuadratic] = rationalQuadraticNEONF64
 	t.Solve = solveNEONF64
+	t.Pack = packNEONF64
 	t.Transpose = transposeNEONF64
 	t.Hadamard = hadamardNEONF64
 	t.Axpy = axpyNEONF64
@@ -57,6 +58,7 @@ func tableNEONF32() *cpu.Table[float32] {
 	t.Profile[compute.Matern52] = matern52NEONF32
 	t.Profile[compute.RationalQuadratic] = rationalQuadraticNEONF32
 	t.Solve = solveNEONF32
+	t.Pack = packNEONF32
 	t.Transpose = transposeNEONF32
 	t.Hadamard = hadamardNEONF32
 	t.Axpy = axpyNEONF32
@@ -118,6 +120,9 @@ func rationalQuadraticNEONF64(m, n int, c []float64, ldc int, scale float64, row
 
 //go:noescape
 func solveNEONF64(k int, l []float64, ldl int, inverse, b []float64)
+
+//go:noescape
+func packNEONF64(m, n int, a []float64, lda int, b []float64, ldb int)
 
 //go:noescape
 func transposeNEONF64(m, n int, a []float64, lda int, b []float64, ldb int)
@@ -196,6 +201,9 @@ func rationalQuadraticNEONF32(m, n int, c []float32, ldc int, scale float32, row
 
 //go:noescape
 func solveNEONF32(k int, l []float32, ldl int, inverse, b []float32)
+
+//go:noescape
+func packNEONF32(m, n int, a []float32, lda int, b []float32, ldb int)
 
 //go:noescape
 func transposeNEONF32(m, n int, a []float32, lda int, b []float32, ldb int)

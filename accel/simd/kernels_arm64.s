@@ -7276,6 +7276,129 @@ done1057:
 	ADD $1, R5, R5
 	RET
 
+// func packNEONF64(m, n int, a []float64, lda int, b []float64, ldb int)
+TEXT ·packNEONF64(SB), NOSPLIT, $0-80
+	MOVD a_base+16(FP), R0
+	MOVD lda+40(FP), R1
+	LSL $3, R1
+	MOVD b_base+48(FP), R2
+	MOVD ldb+72(FP), R3
+	LSL $3, R3
+	MOVD m+0(FP), R4
+	SUBS $8, R4
+	BLT done7
+
+loop7:
+	ADD $0, R0, R5
+	ADD $0, R5, R6
+	ADD R1<<1, R6, R16
+	ADD $0, R16, R6
+	ADD R1<<0, R6, R16
+	ADD $0, R16, R6
+	ADD $0, R6, R7
+	ADD R1<<1, R7, R16
+	ADD $0, R16, R7
+	ADD R1<<0, R7, R16
+	ADD $0, R16, R7
+	ADD $0, R2, R8
+	MOVD n+8(FP), R9
+	SUBS $4, R9
+	BLT done18
+
+loop18:
+	FMOVQ 0(R5), F0
+	FMOVQ 16(R5), F1
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
+	ADD R1<<0, R5, R16
+	FMOVQ 0(R16), F0
+	ADD R1<<0, R5, R16
+	FMOVQ 16(R16), F1
+	FMOVQ F0, 32(R8)
+	FMOVQ F1, 48(R8)
+	ADD R1<<1, R5, R16
+	FMOVQ 0(R16), F0
+	ADD R1<<1, R5, R16
+	FMOVQ 16(R16), F1
+	FMOVQ F0, 64(R8)
+	FMOVQ F1, 80(R8)
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F1
+	FMOVQ F0, 96(R8)
+	FMOVQ F1, 112(R8)
+	ADD R1<<0, R6, R16
+	FMOVQ 0(R16), F0
+	ADD R1<<0, R6, R16
+	FMOVQ 16(R16), F1
+	FMOVQ F0, 128(R8)
+	FMOVQ F1, 144(R8)
+	ADD R1<<1, R6, R16
+	FMOVQ 0(R16), F0
+	ADD R1<<1, R6, R16
+	FMOVQ 16(R16), F1
+	FMOVQ F0, 160(R8)
+	FMOVQ F1, 176(R8)
+	FMOVQ 0(R7), F0
+	FMOVQ 16(R7), F1
+	FMOVQ F0, 192(R8)
+	FMOVQ F1, 208(R8)
+	ADD R1<<0, R7, R16
+	FMOVQ 0(R16), F0
+	ADD R1<<0, R7, R16
+	FMOVQ 16(R16), F1
+	FMOVQ F0, 224(R8)
+	FMOVQ F1, 240(R8)
+	ADD R3<<0, R8, R16
+	ADD $0, R16, R8
+	ADD $32, R5, R5
+	ADD $32, R6, R6
+	ADD $32, R7, R7
+	SUBS $4, R9
+	BGE loop18
+
+done18:
+	ADD $4, R9, R9
+	ADD R1<<3, R0, R16
+	ADD $0, R16, R0
+	ADD $256, R2, R2
+	SUBS $8, R4
+	BGE loop7
+
+done7:
+	ADD $8, R4, R4
+	SUBS $1, R4
+	BLT done64
+
+loop64:
+	ADD $0, R0, R5
+	ADD $0, R2, R6
+	MOVD n+8(FP), R7
+	SUBS $4, R7
+	BLT done69
+
+loop69:
+	FMOVQ 0(R5), F0
+	FMOVQ 16(R5), F1
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	ADD R3<<0, R6, R16
+	ADD $0, R16, R6
+	ADD $32, R5, R5
+	SUBS $4, R7
+	BGE loop69
+
+done69:
+	ADD $4, R7, R7
+	ADD R1<<0, R0, R16
+	ADD $0, R16, R0
+	ADD $32, R2, R2
+	SUBS $1, R4
+	BGE loop64
+
+done64:
+	ADD $1, R4, R4
+	RET
+
 // func transposeNEONF64(m, n int, a []float64, lda int, b []float64, ldb int)
 TEXT ·transposeNEONF64(SB), NOSPLIT, $0-80
 	MOVD a_base+16(FP), R0
@@ -13423,6 +13546,129 @@ done1091:
 
 done1057:
 	ADD $1, R5, R5
+	RET
+
+// func packNEONF32(m, n int, a []float32, lda int, b []float32, ldb int)
+TEXT ·packNEONF32(SB), NOSPLIT, $0-80
+	MOVD a_base+16(FP), R0
+	MOVD lda+40(FP), R1
+	LSL $2, R1
+	MOVD b_base+48(FP), R2
+	MOVD ldb+72(FP), R3
+	LSL $2, R3
+	MOVD m+0(FP), R4
+	SUBS $8, R4
+	BLT done7
+
+loop7:
+	ADD $0, R0, R5
+	ADD $0, R5, R6
+	ADD R1<<1, R6, R16
+	ADD $0, R16, R6
+	ADD R1<<0, R6, R16
+	ADD $0, R16, R6
+	ADD $0, R6, R7
+	ADD R1<<1, R7, R16
+	ADD $0, R16, R7
+	ADD R1<<0, R7, R16
+	ADD $0, R16, R7
+	ADD $0, R2, R8
+	MOVD n+8(FP), R9
+	SUBS $8, R9
+	BLT done18
+
+loop18:
+	FMOVQ 0(R5), F0
+	FMOVQ 16(R5), F1
+	FMOVQ F0, 0(R8)
+	FMOVQ F1, 16(R8)
+	ADD R1<<0, R5, R16
+	FMOVQ 0(R16), F0
+	ADD R1<<0, R5, R16
+	FMOVQ 16(R16), F1
+	FMOVQ F0, 32(R8)
+	FMOVQ F1, 48(R8)
+	ADD R1<<1, R5, R16
+	FMOVQ 0(R16), F0
+	ADD R1<<1, R5, R16
+	FMOVQ 16(R16), F1
+	FMOVQ F0, 64(R8)
+	FMOVQ F1, 80(R8)
+	FMOVQ 0(R6), F0
+	FMOVQ 16(R6), F1
+	FMOVQ F0, 96(R8)
+	FMOVQ F1, 112(R8)
+	ADD R1<<0, R6, R16
+	FMOVQ 0(R16), F0
+	ADD R1<<0, R6, R16
+	FMOVQ 16(R16), F1
+	FMOVQ F0, 128(R8)
+	FMOVQ F1, 144(R8)
+	ADD R1<<1, R6, R16
+	FMOVQ 0(R16), F0
+	ADD R1<<1, R6, R16
+	FMOVQ 16(R16), F1
+	FMOVQ F0, 160(R8)
+	FMOVQ F1, 176(R8)
+	FMOVQ 0(R7), F0
+	FMOVQ 16(R7), F1
+	FMOVQ F0, 192(R8)
+	FMOVQ F1, 208(R8)
+	ADD R1<<0, R7, R16
+	FMOVQ 0(R16), F0
+	ADD R1<<0, R7, R16
+	FMOVQ 16(R16), F1
+	FMOVQ F0, 224(R8)
+	FMOVQ F1, 240(R8)
+	ADD R3<<0, R8, R16
+	ADD $0, R16, R8
+	ADD $32, R5, R5
+	ADD $32, R6, R6
+	ADD $32, R7, R7
+	SUBS $8, R9
+	BGE loop18
+
+done18:
+	ADD $8, R9, R9
+	ADD R1<<3, R0, R16
+	ADD $0, R16, R0
+	ADD $256, R2, R2
+	SUBS $8, R4
+	BGE loop7
+
+done7:
+	ADD $8, R4, R4
+	SUBS $1, R4
+	BLT done64
+
+loop64:
+	ADD $0, R0, R5
+	ADD $0, R2, R6
+	MOVD n+8(FP), R7
+	SUBS $8, R7
+	BLT done69
+
+loop69:
+	FMOVQ 0(R5), F0
+	FMOVQ 16(R5), F1
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 16(R6)
+	ADD R3<<0, R6, R16
+	ADD $0, R16, R6
+	ADD $32, R5, R5
+	SUBS $8, R7
+	BGE loop69
+
+done69:
+	ADD $8, R7, R7
+	ADD R1<<0, R0, R16
+	ADD $0, R16, R0
+	ADD $32, R2, R2
+	SUBS $1, R4
+	BGE loop64
+
+done64:
+	ADD $1, R4, R4
 	RET
 
 // func transposeNEONF32(m, n int, a []float32, lda int, b []float32, ldb int)

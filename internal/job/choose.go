@@ -79,6 +79,9 @@ func (in Input) plan(backend compute.Backend, hostBudget float64, t Task) plan {
 	j := &Job{Input: in, Started: time.Now(), offer: dispatch.Choice{Backend: backend}, traits: backend.Traits()}
 	var need, budget float64 // of the leanest method that was too large
 	for i, m := range t.Methods {
+		if m.OnHost && j.traits.Device {
+			continue
+		}
 		if bytes, limit, ok := j.room(m, hostBudget); !ok {
 			need, budget = bytes, limit
 			j.shortfalls = append(j.shortfalls, fmt.Sprintf("%s needs %s and the budget is %s", m.Name, memory.Format(need), memory.Format(budget)))

@@ -52,6 +52,8 @@ type Method struct {
 	// CopyBytes is data that the host holds already, and of which a device needs a copy.
 	CopyBytes float64
 
+	// OnHost marks a method that only a CPU backend can take.
+	OnHost bool
 	// LastResort marks a method whose result is poorer. No gain in speed makes up for that.
 	LastResort bool
 	// Patience, if not 0, rules the method out where it would take longer.

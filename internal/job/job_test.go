@@ -120,7 +120,7 @@ func TestBudgetCountsTheScratchOfEveryThread(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		threads := many.Backend.(madeUp).limits.Threads
+		threads := many.Backend.(madeUp).limits.Team.Size()
 		if used := min(many.Budget(), c.bytes+c.extra) + float64(threads)*8*mib; threads != c.threads || used > gib || many.Budget() < c.bytes {
 			t.Errorf("%+v: %d threads, and %v bytes for the method", c, threads, many.Budget())
 		}

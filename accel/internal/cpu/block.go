@@ -28,8 +28,8 @@ type block[T Float] struct {
 
 func newBlock[T Float](s *scratch, d *dual[T]) *block[T] {
 	room := len(d.set.members) + 2*d.engine.NR
-	b := &block[T]{Table: d.engine.Table, members: make([]int, 0, room), unit: d.status.Gap, pairWork: &d.pairWork}
-	at := make([]int, 0, room)
+	b := &block[T]{Table: d.engine.Table, members: take[int](s, room)[:0], ends: take[int](s, 2)[:0], unit: d.status.Gap, pairWork: &d.pairWork}
+	at := take[int](s, room)[:0]
 	for c := range 1 + count(d.PerSign) {
 		start := len(at)
 		for _, i := range d.set.members {
@@ -47,7 +47,7 @@ func newBlock[T Float](s *scratch, d *dual[T]) *block[T] {
 	n := len(at)
 	b.kernel = takePadded[T](s, n, n)
 	d.rows.Block(d.ctx, b.kernel, at)
-	b.vars = make([]variable, n)
+	b.vars = takeZeros[variable](s, n)
 	b.diagonal, b.indicator, b.upMask, b.lowMask = take[T](s, n), takeZeros[T](s, n), take[T](s, n), take[T](s, n)
 	for p, i := range b.members {
 		if i >= 0 {
@@ -135,7 +135,7 @@ func (b *block[T]) move(i, j int, step float64) float64 {
 // commit writes the new β to d, with the moves that they make. If d asks, it updates the indicators too.
 func (b *block[T]) commit(s *scratch, d *dual[T]) {
 	sums, change := takeZeros[float64](s, len(b.vars)), take[float64](s, 1)
-	d.moves = slices.Grow(d.moves, len(b.vars))
+	d.moves = slices.Grow(d.moves, len(d.set.members))
 	for p, i := range b.members {
 		if beta := b.vars[p].beta; i >= 0 && beta != d.vars[i].beta {
 			change[0], d.vars[i].beta = beta-d.vars[i].beta, beta

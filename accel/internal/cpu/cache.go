@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -26,8 +25,7 @@ const (
 // that the problems have moved on, and is then emptied.
 type rowCache[T Float] struct {
 	fused[T]
-	arena  []T
-	memory *region
+	arena []T
 
 	cells    []int      // of each point, as cellsOf numbered them
 	places   []place[T] // of each point
@@ -35,14 +33,6 @@ type rowCache[T Float] struct {
 
 	inUse         sync.RWMutex // locked to empty it
 	used, spilled atomic.Int64 // values: in the arena, and computed since it was full
-}
-
-func newRowCache[T Float](computed fused[T], bytes int64) (*rowCache[T], error) {
-	n, size := computed.kernel.Shape().n, float64(sizeOf[T]())
-	const padding = 2 // the most that pieces of a row take up, beyond those of a tiny segment
-	values := min(float64(bytes)/size, padding*volume(n, n+4*computed.engine.wide(), 1))
-	arena, memory, err := computed.engine.allocate(1, int(values))
-	return &rowCache[T]{fused: computed, arena: arena, memory: memory}, err
 }
 
 func (c *rowCache[T]) empty() {
@@ -115,7 +105,6 @@ func (c *rowCache[T]) store(ctx context.Context, fetches []fetch[T], rows []int,
 func (c *rowCache[T]) Block(ctx context.Context, dst view[T], at []int) {
 	c.inUse.RLock()
 	defer c.inUse.RUnlock()
-	defer runtime.KeepAlive(c)
 	spans := c.spansOf(at)
 	fetches, room := find(spans, at)
 	if widthOf(spans) <= 2*len(at) {
@@ -218,7 +207,6 @@ func (c *rowCache[T]) ontoSpans(spans []span[T], cols int) combiner {
 		defer func() { c.spill(spilled) }()
 		c.inUse.RLock()
 		defer c.inUse.RUnlock()
-		defer runtime.KeepAlive(c)
 		fetches, room := find(spans, rows)
 		if !c.store(ctx, fetches, rows, room) && room >= int64(len(rows))*int64(cols) {
 			return nil

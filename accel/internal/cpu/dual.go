@@ -77,10 +77,9 @@ func newDual[T Float](ctx context.Context, e *engine[T], rows rowSource[T], p *c
 		}
 		d.vars[i] = v
 	}
-	d.points, d.place = distinct(p.Rows)
 	d.all = &subset{members: points.Range(0, len(d.vars))}
 	d.active = d.all
-	if p.Gradient == nil {
+	if p.Gradient == nil && p.Alpha != nil {
 		d.reconstruct(d.all, make([]float64, len(d.vars)))
 	}
 	return d
@@ -177,6 +176,9 @@ func (d *dual[T]) update(g *subset, rows []int, changes []float64) {
 		return
 	}
 	if g.combine == nil {
+		if d.place == nil {
+			d.points, d.place = distinct(d.Rows)
+		}
 		var cols []int
 		column := make([]int32, len(d.points)) // from 1
 		g.column = make([]int, len(g.members))
@@ -197,10 +199,13 @@ func (d *dual[T]) update(g *subset, rows []int, changes []float64) {
 	})
 }
 
+// leastPart is the fewest variables that a thread takes in a pass.
+const leastPart = 1024
+
 // eachPart makes a pass over some variables, in at most one part for each thread.
 func (d *dual[T]) eachPart(members []int, pass func(part, lo, hi int)) (parts int) {
-	const least, flops = 2048, 400 // the variables in a part, and what a visit to one is worth
-	size := max(ceilDiv(len(members), d.engine.team.Size()), least)
+	const flops = 1000 // what a visit to a variable is worth
+	size := max(ceilDiv(len(members), d.engine.team.Size()), leastPart)
 	d.engine.team.Ranges(len(members), size, volume(len(members), flops, 1), func(lo, hi int) { pass(lo/size, lo, hi) })
 	return ceilDiv(len(members), size)
 }

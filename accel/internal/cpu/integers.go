@@ -85,7 +85,7 @@ func (x *words) row(i int) []uint32 { return x.data[i*x.stride:][:x.stride] }
 // integerTile sets dst to the distances from row i0 of x and column j0 of the panels.
 func (t *Table[T]) integerTile(s *scratch, dst view[T], x *words, panels []uint32, i0, j0 int) {
 	defer s.rewind(s.used)
-	distances := reinterpret[int32](take[float32](s, dst.rows*dst.cols))
+	distances := take[int32](s, dst.rows*dst.cols)
 	t.Integers.Distances(dst.rows, dst.cols, x.stride-1, x.data[i0*x.stride:], x.stride, panels[j0*x.stride:], distances, dst.cols)
 	for i := range dst.rows {
 		t.FromIntegers(dst.cols, distances[i*dst.cols:], dst.row(i))

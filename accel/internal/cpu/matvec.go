@@ -2,9 +2,11 @@ package cpu
 
 import (
 	"context"
+	"math"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/parallel"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // flopsPerEntry is the arithmetic that takes as long as reading one entry from memory.
@@ -81,30 +83,82 @@ func (e *engine[T]) eachPair(ctx context.Context, n int, flops float64, task fun
 	})
 }
 
-// pairBlock returns the side of the blocks for eachPair on an n×n matrix: enough
-// of them to keep many threads busy, and at most largest.
-func pairBlock(n, largest int) int { return min(roundUp(n/32+1, 128), largest) }
+// pairBlock returns the side of the blocks for eachPair on an n×n matrix: a multiple of
+// unit that makes enough of them to keep many threads busy, and not far past largest.
+func pairBlock(n, unit, largest int) int { return roundUp(min(n/64+1, largest), unit) }
 
 // mulSymmetric sets y to x·a, reading the lower triangle of a once.
 func (e *engine[T]) mulSymmetric(ctx context.Context, y, x view[float64], a view[T]) error {
-	const band = 32 // a multiple of every NR
+	if x.rows <= fewRows {
+		return e.mulSymmetricInLanes(ctx, y, x, a)
+	}
 	n, sums := a.rows, e.newProducts(y, x)
 	defer sums.finish()
-	side := pairBlock(n, 4096) * 2
-	height, width := cachedRows, side
+	side, height := pairBlock(n, 2*grain, 8*grain), cachedRows
 	if sums.blocked {
-		height, width = band, 2*band
+		height = grain
 	}
-	return e.eachPair(ctx, ceilDiv(n, side), flopsPerEntry*a.size()/2, func(s *scratch, bi, bj int) {
+	return e.eachPair(ctx, ceilDiv(n, side), max(flopsPerEntry, 4*float64(x.rows))*a.size()/2, func(s *scratch, bi, bj int) {
 		for i := bi * side; i < min((bi+1)*side, n); i += height {
-			end, j1 := min(i+height, n), min((bj+1)*side, i/band*band)
-			for j := bj * side; j < j1; j += width {
-				tile := a.slice(i, end, j, min(j+width, j1))
+			end := min(i+height, n)
+			for j, j1 := bj*side, min((bj+1)*side, i); j < j1; j += 2 * grain {
+				tile := a.slice(i, end, j, min(j+2*grain, j1))
 				sums.add(tile, i, j)
 				sums.addMirrored(s, tile, i, j)
 			}
-			for v := 0; v < y.rows && bi == bj; v++ {
-				addCorner(y.row(v), x.row(v), a, i, end, j1)
+			if bi == bj {
+				sums.add(symmetric(s, a.slice(i, end, i, end)), i, i)
+				s.reset()
+			}
+		}
+	})
+}
+
+// symmetric returns the matrix of which a is the lower triangle.
+func symmetric[T Float](s *scratch, a view[T]) view[T] {
+	full := takePadded[T](s, a.rows, a.rows)
+	for i := range a.rows {
+		for j, v := range a.row(i)[:i+1] {
+			*full.at(i, j), *full.at(j, i) = v, v
+		}
+	}
+	return full
+}
+
+// mulSymmetricInLanes is mulSymmetric for so few vectors that each task can have sums of its own. A task
+// then reads long rows, which suits the prefetcher, and waits for no other. The lanes are added in order.
+func (e *engine[T]) mulSymmetricInLanes(ctx context.Context, y, x view[float64], a view[T]) error {
+	const band, mostLanes, leastRows = 32, 128, 64 // band is a multiple of every NR
+	n := a.rows
+	lanes := make([]view[float64], min(n/leastRows+1, mostLanes))
+	start := func(lane int) int { // of its rows, for lanes of equal area
+		return min(roundUp(int(math.Ceil(float64(n)*math.Sqrt(float64(lane)/float64(len(lanes))))), cachedRows), n)
+	}
+	err := e.team.Each(ctx, len(lanes), flopsPerEntry*a.size()/2, func(lane int) {
+		sums := viewOf(points.NewDense(y.rows, start(lane+1)))
+		for i := start(lane); i < sums.cols; i += cachedRows {
+			end, j := min(i+cachedRows, n), i/band*band
+			e.dots(sums.colRange(i, end), x.colRange(0, j), a.slice(i, end, 0, j))
+			e.accumulate(sums.colRange(0, j), x.colRange(i, end), a.slice(i, end, 0, j))
+			for v := range y.rows {
+				addCorner(sums.row(v), x.row(v), a, i, end, j)
+			}
+		}
+		lanes[lane] = sums
+	})
+	e.sumLanes(y, lanes)
+	return err
+}
+
+// sumLanes sets y to the sum of the lanes, in order. A lane may lack y's last columns.
+func (e *engine[T]) sumLanes(y view[float64], lanes []view[float64]) {
+	e.team.Ranges(y.cols, e.share(y.cols, 256), 4*flopsPerEntry*y.size()*float64(len(lanes)), func(lo, hi int) {
+		y.colRange(lo, hi).clear()
+		for _, lane := range lanes {
+			if lane.cols > lo {
+				for v := range y.rows {
+					e.double.accumulate(rowVector(y.row(v)[lo:]), rowVector(one), lane.slice(v, v+1, lo, min(hi, lane.cols)))
+				}
 			}
 		}
 	})

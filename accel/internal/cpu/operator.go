@@ -115,9 +115,9 @@ func (e *engine[T]) apply(ctx context.Context, dst, w view[float64], k tiler[T])
 }
 
 func (o *operator[T]) Backproject(ctx context.Context, dst, w *points.Dense, weights []float64, r *points.Dense) error {
-	const mostLanes, leastRows = 32, 256
+	const leastRows = stripRows
 	e, size, t := o.engine, o.kernel.Shape(), dst.Rows
-	// Each lane sums its own rows, and the lanes are added in order.
+	mostLanes := max(256/max(t, 1), 32) // each of which sums its own rows
 	rows := roundUp(max(ceilDiv(size.m, mostLanes), leastRows), size.height)
 	lanes := make([]view[float64], ceilDiv(size.m, rows))
 	err := e.each(ctx, len(lanes), size.work(), func(s *scratch, lane int) {
@@ -147,15 +147,6 @@ func (o *operator[T]) Backproject(ctx context.Context, dst, w *points.Dense, wei
 			e.accumulate(lanes[lane], v, strip)
 		}
 	})
-	sum := viewOf(dst)
-	sum.clear()
-	for _, lane := range lanes {
-		for target := range lane.rows {
-			total := sum.row(target)
-			for j, v := range lane.row(target) {
-				total[j] += v
-			}
-		}
-	}
+	e.sumLanes(viewOf(dst), lanes)
 	return err
 }

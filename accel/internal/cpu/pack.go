@@ -24,7 +24,12 @@ func (t *Table[T]) takePacked(s *scratch, depth, cols int) packed[T] {
 
 // pack sets dst to op(src).
 func (t *Table[T]) pack(dst packed[T], src view[T], op compute.Transpose) {
-	for j := 0; j < dst.cols; j += t.NR {
+	j := 0
+	if op == compute.NoTrans {
+		j = dst.cols / t.NR * t.NR
+		t.Pack(dst.depth, j, src.data, src.stride, dst.data, dst.depth*t.NR)
+	}
+	for ; j < dst.cols; j += t.NR {
 		panel, end := t.panel(dst, j), min(j+t.NR, dst.cols)
 		if end-j < t.NR {
 			clear(panel.data)

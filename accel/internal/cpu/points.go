@@ -68,7 +68,7 @@ func (e *engine[T]) fillSymmetric(ctx context.Context, dst view[T], k tiler[T]) 
 // Apply evaluates each value once, for both of its places.
 func (x *pointSet[T]) Apply(ctx context.Context, dst, w *points.Dense) error {
 	e, size := x.engine, x.kernel.Shape()
-	side := roundUp(pairBlock(size.n, 1024), size.width)
+	side := pairBlock(size.n, max(size.align, 128), 1024)
 	sums := e.newProducts(viewOf(dst), viewOf(w))
 	defer sums.finish()
 	return e.eachPair(ctx, ceilDiv(size.n, side), size.work()/2, func(s *scratch, i, j int) {

@@ -43,9 +43,10 @@ func (p *products[T]) addMirrored(s *scratch, a view[T], i0, j0 int) {
 		return
 	}
 	defer s.rewind(s.used)
-	mirrored := takeView[T](s, a.cols, a.rows)
-	p.transpose(mirrored, a)
-	p.add(mirrored, j0, i0)
+	panels := p.takePacked(s, a.rows, a.cols)
+	p.pack(panels, a, compute.NoTrans)
+	x, y := any(p.x).(view[T]), any(p.y).(view[T])
+	p.mulPacked(s, 1, p.rowMajor(s, plain(x.colRange(i0, i0+a.rows))), panels, 1, y.colRange(j0, j0+a.cols))
 }
 
 // finish completes y.

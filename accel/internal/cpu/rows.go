@@ -58,3 +58,18 @@ func (f fused[T]) columns(cols []int) tiler[T] {
 	}
 	return f.kernel.Subset(nil, cols)
 }
+
+// stored takes blocks from the whole kernel matrix.
+type stored[T Float] struct {
+	fused[T]
+	matrix view[T]
+}
+
+func (s stored[T]) Block(_ context.Context, dst view[T], at []int) {
+	for i, point := range at {
+		to, from := dst.row(i), s.matrix.row(point)
+		for j, other := range at {
+			to[j] = from[other]
+		}
+	}
+}

@@ -47,8 +47,8 @@ func (s *scratch) reset() { s.used = 0 }
 // rewind gives back what was taken since s.used was mark.
 func (s *scratch) rewind(mark int) { s.used = mark }
 
-// take returns n values that hold anything.
-func take[T Float](s *scratch, n int) []T {
+// take returns n values that hold anything. T must have no pointers.
+func take[T any](s *scratch, n int) []T {
 	size := roundUp(n*sizeOf[T](), cacheLine)
 	if s.used+size > len(s.bytes) {
 		s.bytes = aligned[byte](max(s.used+size, len(s.bytes)*3/2)) // earlier buffers keep the old array alive
@@ -57,7 +57,7 @@ func take[T Float](s *scratch, n int) []T {
 	return reinterpret[T](s.bytes[s.used-size : s.used])[:n]
 }
 
-func takeZeros[T Float](s *scratch, n int) []T {
+func takeZeros[T any](s *scratch, n int) []T {
 	v := take[T](s, n)
 	clear(v)
 	return v

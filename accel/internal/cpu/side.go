@@ -111,9 +111,9 @@ func (t *Table[T]) squaredNorms(x *side[T], depth, lo, hi int) {
 	}
 }
 
-// stored returns feature j's value v as it is stored. A query too far away for
+// coordinate returns feature j's value v as it is stored. A query too far away for
 // its square to be finite is brought nearer, where the kernel is still 0.
-func stored[T Float](p *plan, j int, v float64) T {
+func coordinate[T Float](p *plan, j int, v float64) T {
 	const farthest = 1e17
 	v = (v - p.centre[j]) * p.stretch[j]
 	if (v > farthest || v < -farthest) && p.reduction == compute.SquaredDistance && (p.method <= sparseProduct || sizeOf[T]() == 4) {
@@ -126,15 +126,15 @@ func storeDense[T Float](p *plan, row []T, x points.Vectors, i int) {
 	index, values := points.StoredValues(x, i)
 	if len(values) == len(row) {
 		for j, v := range values {
-			row[j] = stored[T](p, j, v)
+			row[j] = coordinate[T](p, j, v)
 		}
 		return
 	}
 	for j := range row {
-		row[j] = stored[T](p, j, 0)
+		row[j] = coordinate[T](p, j, 0)
 	}
 	for k, j := range index {
-		row[j] = stored[T](p, int(j), values[k])
+		row[j] = coordinate[T](p, int(j), values[k])
 	}
 }
 
@@ -170,7 +170,7 @@ func (x *side[T]) storeSparse(p *plan, z *points.Sparse, i int) {
 			numbers[0] = p.slot[j]
 		}
 		part := count(numbers[0] < 0)
-		parts[part].index[next[part]], parts[part].value[next[part]] = numbers[part], stored[T](p, int(j), values[k])
+		parts[part].index[next[part]], parts[part].value[next[part]] = numbers[part], coordinate[T](p, int(j), values[k])
 		next[part]++
 	}
 }

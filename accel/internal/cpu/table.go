@@ -39,6 +39,8 @@ type Table[T Float] struct {
 	// Solve replaces one panel b by l⁻¹·b. It reads only what lies below l's
 	// diagonal, and takes the diagonal's reciprocals from inverse.
 	Solve func(k int, l []T, ldl int, inverse, b []T)
+	// Pack copies a to panels that start ldb apart in b.
+	Pack func(m, n int, a []T, lda int, b []T, ldb int)
 	// Transpose sets the n×m matrix b to aᵀ.
 	Transpose func(m, n int, a []T, lda int, b []T, ldb int)
 	// Hadamard sets cᵢ = aᵢ·bᵢ.

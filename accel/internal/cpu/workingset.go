@@ -44,36 +44,40 @@ func (e extremes) gap() float64 {
 
 // survey passes over the active variables in parts, and returns what it finds in each.
 func (d *dual[T]) survey(pass func(found *survey, members []int)) []survey {
-	const partsFrom = 1024
 	w, active := &d.set, d.active.members
 	if w.surveys == nil {
-		w.surveys = make([]survey, min(d.engine.team.Size(), len(d.vars)/partsFrom+1))
+		w.surveys = make([]survey, min(d.engine.team.Size(), ceilDiv(len(d.vars), leastPart)))
 	}
 	return w.surveys[:d.eachPart(active, func(part, lo, hi int) { pass(&w.surveys[part], active[lo:hi]) })]
 }
 
 func (d *dual[T]) extremes() extremes {
+	if len(d.active.members) <= leastPart {
+		return d.extremesOf(d.active.members)
+	}
 	all := noExtremes
-	for _, part := range d.survey(func(found *survey, members []int) {
-		e := noExtremes
-		for _, i := range members {
-			v, c := &d.vars[i], d.constraint(i)
-			e.overflowed = e.overflowed || !isFinite(v.indicator)
-			if up := v.ifUp(); up > e.maxUp[c] {
-				e.maxUp[c] = up
-			}
-			if low := v.ifLow(); low < e.minLow[c] {
-				e.minLow[c] = low
-			}
-		}
-		found.extremes = e
-	}) {
+	for _, part := range d.survey(func(found *survey, members []int) { found.extremes = d.extremesOf(members) }) {
 		for c := range all.maxUp {
 			all.maxUp[c], all.minLow[c] = max(all.maxUp[c], part.maxUp[c]), min(all.minLow[c], part.minLow[c])
 		}
 		all.overflowed = all.overflowed || part.overflowed
 	}
 	return all
+}
+
+func (d *dual[T]) extremesOf(members []int) extremes {
+	e := noExtremes
+	for _, i := range members {
+		v, c := &d.vars[i], d.constraint(i)
+		e.overflowed = e.overflowed || !isFinite(v.indicator)
+		if up := v.ifUp(); up > e.maxUp[c] {
+			e.maxUp[c] = up
+		}
+		if low := v.ifLow(); low < e.minLow[c] {
+			e.minLow[c] = low
+		}
+	}
+	return e
 }
 
 // violates returns 1 if variable i is in a violating pair, and otherwise 0.

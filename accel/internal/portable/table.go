@@ -14,7 +14,7 @@ func Table[T cpu.Float]() *cpu.Table[T] {
 	t := &cpu.Table[T]{
 		NR: nr, Square: 1, SpinFlops: 2 * spinChains,
 		Mul: mul[T], MulSparse: mulSparse[T],
-		Solve: solve[T], Transpose: transpose[T], Hadamard: hadamard[T], Axpy: axpy[T],
+		Solve: solve[T], Pack: pack[T], Transpose: transpose[T], Hadamard: hadamard[T], Axpy: axpy[T],
 		Dots: dots[T], Accumulate: accumulate[T], Combine: combine[T], Step: step[T], Partner: partner[T], Spin: spin[T],
 	}
 	t.Reduce[compute.SquaredDistance] = squaredDistance[T]

@@ -108,6 +108,14 @@ func solve[T cpu.Float](k int, l []T, ldl int, inverse, b []T) {
 	}
 }
 
+func pack[T cpu.Float](m, n int, a []T, lda int, b []T, ldb int) {
+	for i := range m {
+		for j := 0; j < n; j += nr {
+			*(*[nr]T)(b[j/nr*ldb+i*nr:]) = [nr]T(a[i*lda+j:])
+		}
+	}
+}
+
 func transpose[T cpu.Float](m, n int, a []T, lda int, b []T, ldb int) {
 	for i := range m {
 		for j := range n {

@@ -59,6 +59,7 @@ func entries() []entry {
 		{"Profile[compute.Matern52]", "matern52", profile, profileOf(2, matern(1, 1, 1.0/3))},
 		{"Profile[compute.RationalQuadratic]", "rationalQuadratic", profile, profileOf(2, rationalQuadratic)},
 		{"Solve", "solve", "(k int, l []T, ldl int, inverse, b []T)", solve},
+		{"Pack", "pack", "(m, n int, a []T, lda int, b []T, ldb int)", pack},
 		{"Transpose", "transpose", "(m, n int, a []T, lda int, b []T, ldb int)", transpose},
 		{"Hadamard", "hadamard", "(n int, a, b, c []T)", hadamard},
 		{"Axpy", "axpy", "(n int, alpha T, x, y []T)", axpy},

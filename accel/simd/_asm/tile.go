@@ -198,6 +198,21 @@ func solve(r *routine) {
 	})
 }
 
+func pack(r *routine) {
+	a, lda, b, ldb := r.argument("a"), r.stride("lda"), r.argument("b"), r.stride("ldb")
+	r.cover(r.argument("m"), []int{8, 1}, func(height int) {
+		from, to := r.rowsAt(a, lda, height), r.copyOf(b)
+		r.panelRows(func() {
+			for i := range height {
+				r.store(at(to).plus(i*r.panelBytes()), r.load(from.row(i), panelVectors))
+			}
+			r.skip(to, ldb, 1)
+		}, from.pointers...)
+		r.skip(a, lda, height)
+		r.advance(height*r.panelBytes(), b)
+	})
+}
+
 // squareBytes is the side of the blocks that transpose works on. Wider ones
 // would need more rows than there are registers to address.
 func squareBytes(t target) int { return min(t.bytes, 32) }

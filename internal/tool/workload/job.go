@@ -13,6 +13,7 @@ import (
 	"github.com/mercer-go/mercer/internal/dispatch"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/tool/results"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -90,6 +91,24 @@ func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 		s.Metrics[results.Bytes] = t.bytes / s.Seconds
 	}
 	return s, nil
+}
+
+// Record runs the job once on one thread, with its work cut for all its threads, and returns what it did.
+func (j *Job) Record(ctx context.Context) (parallel.Trace, error) {
+	t, err := j.op.start(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	if t.free != nil {
+		defer t.free()
+	}
+	if runtime.GC(); t.reset != nil {
+		if err := t.reset(); err != nil {
+			return nil, err
+		}
+	}
+	trace := parallel.Record(func() { err = t.run() })
+	return trace, err
 }
 
 // noDigits is the relative error of a result that is wrong altogether, or not a number.

@@ -10,12 +10,14 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
 // basis is a subspace, given by the orthonormal rows of V, with A's action on it.
 type basis struct {
 	backend compute.Backend
+	team    parallel.Team
 	size, n int
 	v, va   compute.Matrix // V and V·A, in their first size rows
 	h       *points.Dense  // V·A·Vᵀ, in its upper triangle
@@ -24,8 +26,8 @@ type basis struct {
 	rotation *points.Dense // its eigenvectors
 }
 
-func newBasis(backend compute.Backend, capacity, n int) (*basis, error) {
-	b := &basis{backend: backend, n: n, h: points.NewDense(capacity, capacity)}
+func newBasis(backend compute.Backend, team parallel.Team, capacity, n int) (*basis, error) {
+	b := &basis{backend: backend, team: team, n: n, h: points.NewDense(capacity, capacity)}
 	var err error
 	if b.v, err = backend.NewMatrix(capacity, n, compute.Float64); err != nil {
 		return nil, err
@@ -129,7 +131,7 @@ func (b *basis) extend(ctx context.Context, w, wa *points.Dense) error {
 // approximate returns all the Ritz values, descending. It fills vectors with the
 // first Ritz vectors, and images with their products with A.
 func (b *basis) approximate(ctx context.Context, vectors, images *points.Dense) (values []float64, err error) {
-	if b.values, b.rotation, err = All(ctx, mat.NewSymDense(b.h.Rows, b.h.Data).SliceSym(0, b.size)); err != nil {
+	if b.values, b.rotation, err = All(ctx, b.team, mat.NewSymDense(b.h.Rows, b.h.Data).SliceSym(0, b.size)); err != nil {
 		return nil, err
 	}
 	first := b.rotation.Slice(0, vectors.Rows, 0, b.size)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/dispatch"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -76,7 +77,7 @@ func TestLargestAdmitsFailure(t *testing.T) {
 func TestAllIsCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := All(ctx, mat.NewSymDense(2, nil)); !errors.Is(err, context.Canceled) {
+	if _, _, err := All(ctx, parallel.Team{}, mat.NewSymDense(2, nil)); !errors.Is(err, context.Canceled) {
 		t.Errorf("the error is %v", err)
 	}
 }

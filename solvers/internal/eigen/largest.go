@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -21,6 +22,7 @@ type Problem struct {
 	Allowed func(value, norm float64) float64
 
 	Backend  compute.Backend // holds the basis
+	Team     parallel.Team
 	Random   *rand.Rand
 	Progress func(iteration int, residual float64) // may be nil
 }
@@ -45,6 +47,8 @@ const (
 	basisBlocks   = 4
 	minBasis      = 128
 	maxIterations = 500
+	// narrowBlock is the fewest vectors with which a product with A is not bound by memory.
+	narrowBlock = 16
 )
 
 func (p Problem) block() int { return min(p.Count+spareVectors, p.N) }
@@ -57,24 +61,46 @@ func (p Problem) Bytes() float64 {
 	return 8 * (n*(2.5*m+7*b) + 6*m*m)
 }
 
-// Largest solves p by block Lanczos with thick restarts, in Davidson's form: a
-// subspace grows by the residuals of its best approximations to eigenvectors.
-// Working on a block reads A once for many vectors, and finds repeated eigenvalues.
+// Largest solves p by block Lanczos with thick restarts. Working on a block reads A once
+// for many vectors, and finds an eigenvalue that is repeated up to as often as the block is wide.
+//
+// For many eigenvalues a narrow block takes far fewer products, since it reaches a higher degree
+// with as many vectors. One as wide as all of them follows only if it may have missed a copy.
 func Largest(ctx context.Context, p Problem) (Result, error) {
-	b, err := newBasis(p.Backend, p.capacity(), p.N)
+	if p.block() > 2*narrowBlock {
+		r, err := p.iterate(ctx, narrowBlock)
+		if err != nil || r.Converged && !p.mayLackCopies(r) {
+			return r, err
+		}
+	}
+	return p.iterate(ctx, p.block())
+}
+
+// mayLackCopies reports whether half a narrow block of r's values are nearly equal, and larger than the last.
+func (p Problem) mayLackCopies(r Result) bool {
+	const near = 1000 // times the residual allowed
+	for i := 0; i+narrowBlock/2 < len(r.Values); i++ {
+		allowed := p.Allowed(r.Values[i], r.Norm)
+		if r.Values[i]-r.Values[i+narrowBlock/2] <= near*allowed && r.Values[i]-r.Values[p.Count-1] > allowed {
+			return true
+		}
+	}
+	return false
+}
+
+// iterate grows a subspace by blocks of this width. A narrow one is the last block's product with A. A
+// whole one is, in Davidson's form, the residuals of those approximations that are not yet good enough.
+func (p Problem) iterate(ctx context.Context, width int) (r Result, err error) {
+	b, err := newBasis(p.Backend, p.Team, p.capacity(), p.N)
 	if err != nil {
-		return Result{}, err
+		return r, err
 	}
 	defer b.free()
 	vectors, images, directions := points.NewDense(p.block(), p.N), points.NewDense(p.block(), p.N), points.NewDense(p.block(), p.N)
-	for i := range directions.Data {
-		directions.Data[i] = p.Random.NormFloat64()
-	}
-	r := Result{Vectors: vectors.Slice(0, p.Count, 0, p.N)}
-	for next := directions; !r.Converged && r.Iterations < maxIterations; {
-		if next, err = b.orthonormalize(ctx, next); err != nil || next.Rows == 0 {
-			return r, err
-		}
+	r.Vectors = vectors.Slice(0, p.Count, 0, p.N)
+	narrow, unchecked, products := width < p.block(), 0, 0
+	next, err := p.fillUp(ctx, b, directions.Slice(0, width, 0, p.N), 0)
+	for err == nil && next.Rows > 0 && !r.Converged && products < maxIterations*p.block() && (narrow || r.Iterations < maxIterations) {
 		product := images.Slice(0, next.Rows, 0, p.N)
 		if err := p.Apply(ctx, product, next); err != nil {
 			return r, err
@@ -85,31 +111,73 @@ func Largest(ctx context.Context, p Problem) (Result, error) {
 		if err := b.extend(ctx, next, product); err != nil {
 			return r, err
 		}
+		r.Iterations, unchecked, products = r.Iterations+1, unchecked+next.Rows, products+next.Rows
+		if narrow {
+			if next, err = p.fillUp(ctx, b, directions.Slice(0, width, 0, p.N), copy(directions.Data, product.Data)/p.N); err != nil {
+				return r, err
+			}
+			if next.Rows > 0 && b.size+next.Rows <= p.capacity() && !p.checkIsDue(b.size, unchecked) {
+				continue
+			}
+		}
+		if b.size < p.block() { // the directions have run out
+			return r, nil
+		}
 		values, err := b.approximate(ctx, vectors, images)
 		if err != nil {
 			return r, err
 		}
 		r.Values, r.Norm = values[:p.Count], max(r.Norm, math.Abs(values[0]), math.Abs(values[len(values)-1]))
-		next = p.assess(&r, values, vectors, images, directions)
-		if r.Iterations++; p.Progress != nil {
+		residuals := p.assess(&r, values, vectors, images)
+		if unchecked = 0; p.Progress != nil {
 			p.Progress(r.Iterations, r.Residual)
 		}
-		if !r.Converged && b.size+next.Rows > p.capacity() && p.capacity() < p.N {
+		if r.Converged {
+			break
+		}
+		if !narrow {
+			next = residuals
+		}
+		if b.size+next.Rows > p.capacity() && p.capacity() < p.N {
 			if err := b.restart(ctx, p.block(), p.capacity()/2); err != nil {
 				return r, err
 			}
 		}
+		if !narrow {
+			copy(directions.Data, next.Data)
+			if next, err = b.orthonormalize(ctx, directions.Slice(0, next.Rows, 0, p.N)); err != nil {
+				return r, err
+			}
+		}
 	}
-	return r, nil
+	return r, err
 }
 
-// assess records in r how good the vectors are, and returns in room the
-// residuals that are still too large.
-func (p Problem) assess(r *Result, values []float64, vectors, images, room *points.Dense) *points.Dense {
+// fillUp returns, in w's memory, orthonormal rows outside the subspace: what its first rows add to that, and then random ones.
+func (p Problem) fillUp(ctx context.Context, b *basis, w *points.Dense, given int) (*points.Dense, error) {
+	kept, err := b.orthonormalize(ctx, w.Slice(0, given, 0, p.N))
+	if err != nil || kept.Rows == w.Rows {
+		return kept, err
+	}
+	for i := kept.Rows * p.N; i < len(w.Data); i++ {
+		w.Data[i] = p.Random.NormFloat64()
+	}
+	return b.orthonormalize(ctx, w)
+}
+
+// checkIsDue reports whether the vectors added since the last look at a subspace of this size have cost twice as much as another.
+func (p Problem) checkIsDue(size, added int) bool {
+	n, m := float64(p.N), float64(size)
+	return size >= p.block() && float64(added)*n*(2*n+10*m) >= 2*m*(allFlops*m*m+4*n*float64(p.block()))
+}
+
+// assess records in r how good the vectors are, and returns in the
+// images' memory the residuals that are still too large.
+func (p Problem) assess(r *Result, values []float64, vectors, images *points.Dense) *points.Dense {
 	r.Converged, r.Residual = true, 0
 	open := 0
 	for i := range vectors.Rows {
-		size := floats.Norm(floats.AddScaledTo(room.Row(open), images.Row(i), -values[i], vectors.Row(i)), 2)
+		size := floats.Norm(floats.AddScaledTo(images.Row(open), images.Row(i), -values[i], vectors.Row(i)), 2)
 		allowed := p.Allowed(values[i], r.Norm)
 		if i >= p.Count {
 			allowed = max(allowed, spareTolerance*math.Abs(values[i]))
@@ -120,5 +188,5 @@ func (p Problem) assess(r *Result, values []float64, vectors, images, room *poin
 			open++
 		}
 	}
-	return room.Slice(0, open, 0, p.N)
+	return images.Slice(0, open, 0, p.N)
 }

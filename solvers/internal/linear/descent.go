@@ -4,17 +4,18 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/parallel"
 )
 
-var (
+const (
 	// visitsPerVariable bounds the work of a descent. It nears the optimum far sooner than SMO, but crawls at the end.
-	visitsPerVariable = int(zzEnv("V", 30))
+	visitsPerVariable = 20
 	// penaltyShare is the weight of the penalty, beside the mean k(x,x).
-	penaltyShare = zzEnv("R", 0.1)
+	penaltyShare = 0.01
+	// shrinkShare is the part of the last pass's steepest slope that sets a variable aside at its bound.
+	shrinkShare = 0.25
 )
 
 // descent is dual coordinate descent with shrinking (Hsieh et al. 2008), which has no equality constraint and so
@@ -25,27 +26,37 @@ var (
 // and then moves the intercept by penalty·Σβ, until Σβ is 0.
 type descent struct {
 	*Points
-	*compute.Problem
-	w, alpha, curvature     []float64
+	w                       []float64
 	intercept, penalty, sum float64
 	updates                 int
+}
+
+// coordinate is a variable. A pass takes them in a random order, so each has all that it needs in one place.
+type coordinate struct {
+	vector
+	beta, lower, upper float64
+	linear             float64 // its term of the objective, for each unit of β
+	step               float64 // the reciprocal of its curvature
+	variable           int
 }
 
 // Descend returns a feasible point near the optimum of p, which must start at 0 and have one constraint.
 // It stops at p's tolerance, or when SMO would go on faster. diagonal holds each point's Self.
 func (x *Points) Descend(ctx context.Context, team parallel.Team, p *compute.Problem, diagonal []float64) compute.Solution {
-	n := len(p.Rows)
-	d := &descent{Points: x, Problem: p, w: make([]float64, x.features()), alpha: make([]float64, n), curvature: make([]float64, n)}
-	var all []int
+	d, all := &descent{Points: x, w: make([]float64, x.features())}, make([]coordinate, 0, len(p.Rows))
 	for v, row := range p.Rows {
-		if d.curvature[v] = diagonal[row]; p.Upper[v] > 0 {
-			all, d.penalty = append(all, v), d.penalty+diagonal[row]
+		if sign := float64(p.Sign[v]); p.Upper[v] > 0 {
+			all = append(all, coordinate{x.at(row), 0, min(0, sign*p.Upper[v]), max(0, sign*p.Upper[v]), sign * p.Linear[v], 0, v})
+			d.penalty += diagonal[row]
 		}
 	}
 	d.penalty *= penaltyShare / float64(len(all))
-	rng, active := rand.New(rand.NewPCG(1, 1)), slices.Clone(all)
+	for i := range all {
+		all[i].step = 1 / (diagonal[p.Rows[all[i].variable]] + d.penalty)
+	}
+	rng, active := rand.New(rand.NewPCG(1, 1)), all
 	low, high := math.Inf(-1), math.Inf(1)
-	for visits := visitsPerVariable * n; visits > 0 && d.penalty > 0 && d.updates+len(active) <= p.MaxIterations/2 && ctx.Err() == nil; {
+	for visits := visitsPerVariable * len(all); visits > 0 && d.penalty > 0 && d.updates+len(active) <= p.MaxIterations/2 && ctx.Err() == nil; {
 		rng.Shuffle(len(active), func(i, j int) { active[i], active[j] = active[j], active[i] })
 		whole := len(active) == len(all)
 		visits -= len(active) + 1
@@ -55,58 +66,52 @@ func (x *Points) Descend(ctx context.Context, team parallel.Team, p *compute.Pro
 			if whole {
 				break
 			}
-			active, low, high = append(active[:0], all...), 0, 0
-		}
-		if low == 0 {
-			low = math.Inf(-1)
-		}
-		if high == 0 {
-			high = math.Inf(1)
+			active, low, high = all, math.Inf(-1), math.Inf(1)
 		}
 	}
-	d.balance(all)
-	return d.solution(team)
+	balance(all)
+	return d.solution(team, p, all)
 }
 
-// pass optimises each active variable in turn. It drops those that a slope beyond the last pass's range holds at a bound,
-// and returns the rest with the range of their projected slopes.
-func (d *descent) pass(active []int, lastLow, lastHigh float64) (kept []int, low, high float64) {
-	kept = active[:0]
-	for _, v := range active {
-		sign, alpha, upper := float64(d.Sign[v]), d.alpha[v], d.Upper[v]
-		slope := sign*(d.dot(d.w, d.Rows[v])+d.intercept+d.penalty*d.sum) + d.Linear[v]
-		if alpha == 0 && slope > lastHigh || alpha == upper && slope < lastLow {
-			continue
-		}
-		if kept = append(kept, v); alpha == 0 && slope >= 0 || alpha == upper && slope <= 0 {
+// pass optimises each active variable in turn, and returns the range of their projected slopes. It moves
+// to the end, and leaves out, those that are held at a bound by a steep slope.
+func (d *descent) pass(active []coordinate, lastLow, lastHigh float64) (kept []coordinate, low, high float64) {
+	steepest := max(lastHigh, -lastLow) * shrinkShare
+	for i := 0; i < len(active); i++ {
+		c := &active[i]
+		slope := c.dot(d.w) + d.intercept + d.penalty*d.sum + c.linear
+		if c.beta == c.lower && slope >= 0 || c.beta == c.upper && slope <= 0 {
+			if last := len(active) - 1; math.Abs(slope) > steepest {
+				*c, active[last] = active[last], *c
+				active, i = active[:last], i-1
+			}
 			continue
 		}
 		low, high = min(low, slope), max(high, slope)
-		d.alpha[v] = min(max(alpha-slope/(d.curvature[v]+d.penalty), 0), upper)
-		change := sign * (d.alpha[v] - alpha)
-		d.add(d.w, d.Rows[v], change)
-		d.sum, d.updates = d.sum+change, d.updates+1
+		beta := min(max(c.beta-slope*c.step, c.lower), c.upper)
+		c.addTo(d.w, d.scale*(beta-c.beta))
+		d.sum, d.updates, c.beta = d.sum+beta-c.beta, d.updates+1, beta
 	}
-	return kept, low, high
+	return active, low, high
 }
 
 // balance brings Σβ to 0 by scaling down the heavier side: its free variables if they will do, and otherwise all.
-func (d *descent) balance(all []int) {
+func balance(all []coordinate) {
 	var excess float64
-	for _, v := range all {
-		excess += float64(d.Sign[v]) * d.alpha[v]
+	for i := range all {
+		excess += all[i].beta
 	}
 	for _, boundedToo := range []bool{false, true} {
-		heavy := slices.DeleteFunc(slices.Clone(all), func(v int) bool {
-			return float64(d.Sign[v])*excess <= 0 || d.alpha[v] == d.Upper[v] && !boundedToo
-		})
+		var heavy []*coordinate
 		var total float64
-		for _, v := range heavy {
-			total += d.alpha[v]
+		for i := range all {
+			if c := &all[i]; c.beta*excess > 0 && (boundedToo || c.lower < c.beta && c.beta < c.upper) {
+				heavy, total = append(heavy, c), total+c.beta
+			}
 		}
-		if total > math.Abs(excess) || boundedToo {
-			for _, v := range heavy {
-				d.alpha[v] *= max(1-math.Abs(excess)/total, 0)
+		if math.Abs(total) > math.Abs(excess) || boundedToo {
+			for _, c := range heavy {
+				c.beta *= max(1-excess/total, 0)
 			}
 			return
 		}
@@ -114,29 +119,31 @@ func (d *descent) balance(all []int) {
 }
 
 // solution makes w anew, without the rounding of its many updates, and finds the gradient and the gap from it.
-func (d *descent) solution(team parallel.Team) compute.Solution {
+func (d *descent) solution(team parallel.Team, p *compute.Problem, all []coordinate) compute.Solution {
+	n := len(p.Rows)
+	s := compute.Solution{Alpha: make([]float64, n), Gradient: make([]float64, n), Iterations: d.updates}
+	for i := range all {
+		s.Alpha[all[i].variable] = math.Abs(all[i].beta)
+	}
 	clear(d.w)
-	for v, alpha := range d.alpha {
+	for v, alpha := range s.Alpha {
 		if alpha != 0 {
-			d.add(d.w, d.Rows[v], float64(d.Sign[v])*alpha)
+			d.at(p.Rows[v]).addTo(d.w, d.scale*float64(p.Sign[v])*alpha)
 		}
 	}
-	s := compute.Solution{Alpha: d.alpha, Gradient: d.curvature, Iterations: d.updates}
-	team.Ranges(len(d.alpha), 1024, 16*flopsPerValue*float64(len(d.alpha)), func(lo, hi int) {
+	team.Ranges(n, 1024, 16*flopsPerValue*float64(n), func(lo, hi int) {
 		for v := lo; v < hi; v++ {
-			s.Gradient[v] = float64(d.Sign[v])*d.dot(d.w, d.Rows[v]) + d.Linear[v]
+			s.Gradient[v] = float64(p.Sign[v])*d.at(p.Rows[v]).dot(d.w) + p.Linear[v]
 		}
 	})
 	maxUp, minLow := math.Inf(-1), math.Inf(1)
-	for v, alpha := range d.alpha {
-		indicator, canRise, canFall := -float64(d.Sign[v])*s.Gradient[v], alpha < d.Upper[v], alpha > 0
-		if d.Sign[v] < 0 {
-			canRise, canFall = canFall, canRise
-		}
-		if canRise {
+	for i := range all {
+		c := &all[i]
+		indicator := -float64(p.Sign[c.variable]) * s.Gradient[c.variable]
+		if c.beta < c.upper {
 			maxUp = max(maxUp, indicator)
 		}
-		if canFall {
+		if c.beta > c.lower {
 			minLow = min(minLow, indicator)
 		}
 	}

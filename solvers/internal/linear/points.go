@@ -54,15 +54,24 @@ func (p *Points) Self(i int) float64 {
 	return p.scale * floats.Dot(values, values)
 }
 
-// dot returns w·xᵢ.
-func (p *Points) dot(w []float64, i int) float64 {
+// vector is a point's entries. A dense one has no index.
+type vector struct {
+	index  []int32
+	values []float64
+}
+
+func (p *Points) at(i int) vector {
 	index, values := points.StoredValues(p.x, i)
-	if len(values) == len(w) {
-		return floats.Dot(w, values)
+	return vector{index, values}
+}
+
+func (x vector) dot(w []float64) float64 {
+	if len(x.values) == len(w) {
+		return floats.Dot(w, x.values)
 	}
 	var even, odd float64 // two chains, since an addition takes longer than a term
-	k := len(index) % 2
-	if values = values[:len(index)]; k == 1 {
+	index, values, k := x.index, x.values[:len(x.index)], len(x.index)%2
+	if k == 1 {
 		even = w[index[0]] * values[0]
 	}
 	for ; k+1 < len(index); k += 2 {
@@ -71,14 +80,14 @@ func (p *Points) dot(w []float64, i int) float64 {
 	return even + odd
 }
 
-// add adds β·k(xᵢ,·) to w.
-func (p *Points) add(w []float64, i int, beta float64) {
-	index, values := points.StoredValues(p.x, i)
-	if beta *= p.scale; len(values) == len(w) {
-		floats.AddScaled(w, beta, values)
+// addTo adds a multiple of x to w.
+func (x vector) addTo(w []float64, multiple float64) {
+	if len(x.values) == len(w) {
+		floats.AddScaled(w, multiple, x.values)
 		return
 	}
-	for k, j := range index {
-		w[j] += beta * values[k]
+	values := x.values[:len(x.index)]
+	for k, j := range x.index {
+		w[j] += multiple * values[k]
 	}
 }

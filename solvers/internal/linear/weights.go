@@ -29,7 +29,7 @@ func Collapse(src compute.Source, coef *points.Dense) *Weights {
 	for t := range w.Rows {
 		for i, beta := range coef.Row(t) {
 			if beta != 0 {
-				x.add(w.Row(t), i, beta)
+				x.at(i).addTo(w.Row(t), x.scale*beta)
 			}
 		}
 	}

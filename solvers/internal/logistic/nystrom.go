@@ -11,33 +11,57 @@ import (
 	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 )
 
-// Nystrom is the span of the kernel at some centres. Its coefficients are the
-// weights on their features, and it streams the points for every product.
+// Nystrom is the span of the kernel at some centres. Its coefficients are the weights on their
+// features. It stores k(X, centres) if the budget allows, and otherwise streams the points for every product.
 type Nystrom struct {
 	Setting
 	sketch
+	cross compute.Matrix // or nil
 }
 
 // NystromTask states the needs of a fit to n points on the centres that d describes. It
-// can do with one block of the preconditioner, and could use one for each function.
+// can do with one block of the preconditioner, and could use one for each function and all the kernel values.
 func NystromTask(d job.Data, n, functions int) job.Task {
 	t := nystrom.Task(d, 2, TypicalProducts*float64(n), 2*float64(functions))
 	m := &t.Methods[0]
-	m.HostBytes, m.ExtraBytes = Bytes(n, d.N, functions), nystrom.Bytes(d, d.N, 1+functions)-m.Bytes
+	m.HostBytes, m.ExtraBytes = Bytes(n, d.N, functions), nystrom.Bytes(d, d.N, 1+functions)-m.Bytes+8*float64(n)*float64(d.N)
 	t.Remedy += ", points or classes"
 	return t
 }
 
-// NewNystrom returns the span of basis, which its Free releases.
-func NewNystrom(s Setting, basis *nystrom.Basis) *Nystrom {
-	shared := nystrom.Bytes(s.Job.Data, basis.Factor.Len(), 1+s.Functions) > s.Job.Budget()
-	return &Nystrom{s, sketch{basis: basis, shared: shared}}
+// NewNystrom returns the span of basis, which its Free releases, as it does if it fails.
+func NewNystrom(ctx context.Context, s Setting, basis *nystrom.Basis) (_ *Nystrom, err error) {
+	rows, m := points.Len(s.X), basis.Factor.Len()
+	room := s.Job.Budget() - nystrom.Bytes(s.Job.Data, m, 1+s.Functions)
+	n := &Nystrom{Setting: s, sketch: sketch{basis: basis, shared: room < 0}}
+	if room < 8*float64(rows)*float64(m) {
+		return n, nil
+	}
+	s.Job.Note("the kernel values at the centres are stored")
+	if n.cross, err = basis.Backend.NewMatrix(rows, m, compute.Float64); err == nil {
+		err = basis.Stream(ctx, s.X, func(k compute.Operator, i0, i1 int) error { return k.Fill(ctx, n.cross.Slice(i0, i1, 0, m), nil) })
+	}
+	if err != nil {
+		n.Free()
+		return nil, err
+	}
+	return n, nil
 }
 
 // Free releases the space.
 func (n *Nystrom) Free() {
 	n.free()
 	n.basis.Free()
+	if n.cross != nil {
+		n.cross.Free()
+	}
+}
+
+// mulCross sets dst to src·op(cross).
+func (n *Nystrom) mulCross(ctx context.Context, dst, src *points.Dense, op compute.Transpose) error {
+	return compute.Transform(n.basis.Backend, compute.Float64, dst, src, func(out, in compute.Matrix) error {
+		return out.Mul(ctx, 1, in, compute.NoTrans, n.cross, op, 0)
+	})
 }
 
 func (n *Nystrom) size() int      { return n.basis.Factor.Len() }
@@ -48,23 +72,33 @@ func (n *Nystrom) values(ctx context.Context, dst, coef *points.Dense) error {
 	if err != nil {
 		return err
 	}
+	if n.cross != nil {
+		return n.mulCross(ctx, dst, beta, compute.Trans)
+	}
 	return n.basis.Stream(ctx, n.X, func(k compute.Operator, i0, i1 int) error {
 		return k.Apply(ctx, dst.Slice(0, dst.Rows, i0, i1), beta)
 	})
 }
 
 func (n *Nystrom) adjoint(ctx context.Context, dst, r *points.Dense) error {
+	if err := n.backproject(ctx, dst, r); err != nil {
+		return err
+	}
+	return n.basis.Factor.Substitute(ctx, dst, compute.NoTrans)
+}
+
+// backproject sets dst to r·k(X, centres).
+func (n *Nystrom) backproject(ctx context.Context, dst, r *points.Dense) error {
+	if n.cross != nil {
+		return n.mulCross(ctx, dst, r, compute.NoTrans)
+	}
 	clear(dst.Data)
 	part := points.NewDense(dst.Dims())
-	err := n.basis.Stream(ctx, n.X, func(k compute.Operator, i0, i1 int) error {
+	return n.basis.Stream(ctx, n.X, func(k compute.Operator, i0, i1 int) error {
 		err := k.Backproject(ctx, part, nil, nil, r.Slice(0, r.Rows, i0, i1))
 		floats.Add(dst.Data, part.Data)
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return n.basis.Factor.Substitute(ctx, dst, compute.NoTrans)
 }
 
 func (n *Nystrom) renewalCost() float64 {
@@ -72,7 +106,12 @@ func (n *Nystrom) renewalCost() float64 {
 	if n.shared {
 		factors = 1
 	}
-	iteration := 2 * (n.fusedSeconds(float64(n.size())*float64(points.Len(n.X))) + n.storedSeconds(n.size()))
+	entries := float64(n.size()) * float64(points.Len(n.X))
+	product := n.fusedSeconds(entries)
+	if n.cross != nil {
+		product = n.Job.Seconds(compute.Float64, job.Cost{Flops: 2 * entries * float64(n.Functions), Traffic: 8 * entries})
+	}
+	iteration := 2 * (product + n.storedSeconds(n.size()))
 	return n.sketchSeconds(n.size(), factors) / iteration
 }
 

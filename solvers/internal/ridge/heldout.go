@@ -55,23 +55,14 @@ func (f *Factor) inverseRows(ctx context.Context, i0, i1 int) (compute.Matrix, e
 // With P = A⁻¹, the residuals of the rows T are (P_TT)⁻¹·α_T. If the fit has an
 // intercept, ones is A⁻¹·1, and P loses the term ones·onesᵀ/Σones.
 func (f *Factor) HeldOut(ctx context.Context, alpha *points.Dense, ones []float64, ends []int) (*points.Dense, error) {
-	lost := make([]float64, f.Len())
-	if ones != nil {
-		floats.ScaleTo(lost, 1/math.Sqrt(floats.Sum(ones)), ones)
-	}
-	residuals := points.NewDense(alpha.Rows, alpha.Cols)
 	if ends == nil {
 		diagonal, err := f.InverseDiagonal(ctx)
 		if err != nil {
 			return nil, err
 		}
-		for t := range alpha.Rows {
-			for i, a := range alpha.Row(t) {
-				residuals.Row(t)[i] = a / (diagonal[i] - lost[i]*lost[i])
-			}
-		}
-		return residuals, nil
+		return LeaveOneOut(alpha, ones, diagonal), nil
 	}
+	lost, residuals := lostToIntercept(ones, f.Len()), points.NewDense(alpha.Dims())
 	i0 := 0
 	for _, i1 := range ends {
 		block, err := f.inverseBlock(ctx, i0, i1, lost[i0:i1])
@@ -86,6 +77,26 @@ func (f *Factor) HeldOut(ctx context.Context, alpha *points.Dense, ones []float6
 		i0 = i1
 	}
 	return residuals, nil
+}
+
+// LeaveOneOut is [Factor.HeldOut] for one point at a time, given the diagonal of A⁻¹.
+func LeaveOneOut(alpha *points.Dense, ones, diagonal []float64) *points.Dense {
+	lost, residuals := lostToIntercept(ones, len(diagonal)), points.NewDense(alpha.Dims())
+	for t := range alpha.Rows {
+		for i, a := range alpha.Row(t) {
+			residuals.Row(t)[i] = a / (diagonal[i] - lost[i]*lost[i])
+		}
+	}
+	return residuals
+}
+
+// lostToIntercept returns the vector whose outer product an intercept takes from A⁻¹. ones is nil without one.
+func lostToIntercept(ones []float64, n int) []float64 {
+	lost := make([]float64, n)
+	if ones != nil {
+		floats.ScaleTo(lost, 1/math.Sqrt(floats.Sum(ones)), ones)
+	}
+	return lost
 }
 
 // inverseBlock factors rows and columns i0 to i1 of (L·Lᵀ)⁻¹, less lost·lostᵀ.

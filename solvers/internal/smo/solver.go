@@ -27,8 +27,8 @@ type Config struct {
 	Tolerance float64
 	// MaxIterations bounds each problem's pair updates. 0 sets it by the problem's size.
 	MaxIterations int
-	// Impatient gives up on a ν classifier that shows no margin within a few pair updates for each
-	// variable, unless MaxIterations is set. Finding that there is none can take the whole default limit.
+	// Impatient limits a ν classifier's pair updates by its size alone, unless MaxIterations is set.
+	// Finding that a small one has no margin can otherwise take millions.
 	Impatient bool
 	// Progress, if not nil, is told the gap of a problem as it is being solved.
 	Progress func(gap float64)
@@ -198,6 +198,9 @@ func (s *Solver) optimise(ctx context.Context, machines []*Machine, duals []comp
 	return compute.Solve(ctx, s.batch, duals, progress)
 }
 
+// marginPatience multiplies an impatient limit once a margin has shown.
+const marginPatience = 5
+
 // The default limit on pair updates, which is LIBSVM's.
 const (
 	minIterationLimit     = 10_000_000
@@ -205,12 +208,14 @@ const (
 )
 
 func (s *Solver) iterationsLeft(m *Machine) int {
-	limit := s.MaxIterations
-	if limit == 0 {
-		limit = iterationsPerVariable * len(m.problem.dual.Rows)
-		if !s.Impatient || m.problem.kind != nuMargin || m.hasMargin {
-			limit = max(limit, minIterationLimit)
-		}
+	limit := iterationsPerVariable * len(m.problem.dual.Rows)
+	switch {
+	case s.MaxIterations != 0:
+		limit = s.MaxIterations
+	case !s.Impatient || m.problem.kind != nuMargin:
+		limit = max(limit, minIterationLimit)
+	case m.hasMargin:
+		limit *= marginPatience
 	}
 	return limit - m.Iterations
 }

@@ -79,7 +79,6 @@ func (p Path) Classify(ctx context.Context, c *Classifier, weights []float64, us
 			return ErrNoPath // the fold lacks a class, so its model has other machines
 		}
 	}
-	p.Impatient = len(p.Values) > 1
 	return p.run(ctx, len(p.Folds)*c.Machines, len(c.class), func(t *Trainer) error {
 		if !c.Nu {
 			return t.Run(ctx, p.classification(c, weights, use), p.Values...)
