@@ -25,6 +25,7 @@ type driver struct {
 	Only    *regexp.Regexp `placeholder:"REGEXP" help:"Run only the jobs whose labels match."`
 	Threads []int          `default:"16,64" help:"The numbers of threads to model, besides this machine's."`
 	Count   int            `default:"3" help:"Runs behind each figure, which is their median."`
+	Profile bool           `help:"Say where the time goes on the last number of threads."`
 	Data    string         `env:"MERCER_DATA" placeholder:"FOLDER" help:"Public data sets. Without them, the jobs that need them are left out."`
 	Cases   string         `placeholder:"FOLDER" help:"The data sets that bench/peers/cases.py wrote. Without them, likewise."`
 }
@@ -88,9 +89,10 @@ func (d *driver) Run(ctx context.Context, streams command.Streams) error {
 			return err
 		}
 		columns := make([][]float64, 2+len(modelled))
+		var trace parallel.Trace
 		for range d.Count {
-			figures, err := measure(ctx, w, modelled)
-			if err != nil {
+			var figures []float64
+			if figures, trace, err = measure(ctx, w, modelled); err != nil {
 				return fmt.Errorf("%s: %w", j.label, err)
 			}
 			for c, figure := range figures {
@@ -101,25 +103,29 @@ func (d *driver) Run(ctx context.Context, streams command.Streams) error {
 		for _, gains := range columns[2:] {
 			fmt.Fprintf(streams.Out, " %11.2f×", median(gains))
 		}
+		if d.Profile {
+			writeProfile(streams.Out, trace, modelled[len(modelled)-1])
+		}
 	}
 	_, err := fmt.Fprintln(streams.Out)
 	return err
 }
 
 // measure returns the seconds on one thread, the gain measured on the first number of threads, and the gain modelled on each.
-func measure(ctx context.Context, w *workload.Workload, modelled []int) (figures []float64, err error) {
+// It also returns the last trace.
+func measure(ctx context.Context, w *workload.Workload, modelled []int) (figures []float64, trace parallel.Trace, err error) {
 	var seconds [2]float64
 	for i, threads := range []int{1, modelled[0]} {
 		j, err := w.On("", threads, 0)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		sample, err := j.Sample(ctx)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if err := workload.Verdict(sample); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		seconds[i] = sample.Seconds
 	}
@@ -127,16 +133,15 @@ func measure(ctx context.Context, w *workload.Workload, modelled []int) (figures
 	for _, threads := range modelled {
 		j, err := w.On("", threads, 0)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		trace, err := j.Record(ctx)
-		if err != nil {
-			return nil, err
+		if trace, err = j.Record(ctx); err != nil {
+			return nil, nil, err
 		}
 		// Finer tasks can take longer in all, which must not count as a gain. Nor must a run that happened to be quick.
 		figures = append(figures, math.Min(seconds[0], work(trace).Seconds())/replay(trace, threads).Seconds())
 	}
-	return figures, nil
+	return figures, trace, nil
 }
 
 // work returns the time of all the steps of a trace.

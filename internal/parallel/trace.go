@@ -1,6 +1,7 @@
 package parallel
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 )
@@ -19,6 +20,7 @@ type Step struct {
 type Loop struct {
 	Helpers int // the most that it would have hired
 	Tasks   []Trace
+	Callers [8]uintptr // as runtime.Callers gives them
 }
 
 // Mark is a count of a [Progress].
@@ -54,8 +56,10 @@ func (r *recorder) step(s Step) {
 
 // fork starts a loop, and returns its task with the recording added.
 func (r *recorder) fork(n, helpers int, task func(int)) func(int) {
-	l := &Loop{helpers, make([]Trace, n)}
+	l := &Loop{Helpers: helpers, Tasks: make([]Trace, n)}
 	r.step(Step{Loop: l})
+	runtime.Callers(1, l.Callers[:])
+	r.since = time.Now()
 	r.open = append(r.open, nil)
 	return func(i int) {
 		r.open[len(r.open)-1] = &l.Tasks[i]
