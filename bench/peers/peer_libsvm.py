@@ -59,8 +59,10 @@ class Rows:
 class Model:
     def __init__(self, job: Job, rows: Rows) -> None:
         self.rows = rows  # the model points into them
-        labels = job.y.astype(np.float64)
-        problem = Problem(len(labels), labels.ctypes.data, rows.addresses.ctypes.data)
+        # A tied vote goes to the class that LIBSVM met first. Sorted, that is the lowest, as in Mercer and scikit-learn.
+        order = np.arange(len(job.y)) if job.regresses else np.argsort(job.y, kind="stable")
+        labels, addresses = job.y[order].astype(np.float64), rows.addresses[order]
+        problem = Problem(len(labels), labels.ctypes.data, addresses.ctypes.data)
         kind, megabytes = EPSILON_SVR if job.regresses else C_SVC, job.memory / 2**20
         settings = Parameter(kind, RBF, gamma=job.gamma, C=job.c, p=job.epsilon, eps=job.tolerance, cache_size=megabytes, shrinking=1)
         printed.clear()

@@ -131,13 +131,13 @@ func svmRaces() (races []race) {
 		{"ijcnn1", "ijcnn1.gz", "ijcnn1.t.bz2", 32, 2, 0, -33139.940, 0.98697},
 		{"letter", "letter.scale.gz", "letter.scale.t.gz", 16, 4, 0, -22903.298, 0.97960},
 		{"reuters", "reuters.gz", "reuters.t.gz", 10, 1, 0, -626.1865, 0.97151},
-		{"digits", "digits", "", 10, 3e-7, 0, 0, 0},
-		{"embed", "embed", "", 10, 1, 0, 0, 0},
-		{"dense", "dense", "", 3, 0.01, 0, 0, 0},
-		{"classes", "classes", "", 10, 0.025, 0, 0, 0},
-		{"tall", "tall", "", 1, 0.02, 0, 0, 0},
-		{"kin", "kin", "", 10, 0.25, 0.05, 0, 0},
-		{"protein", "protein", "", 10, 1, 0.1, 0, 0},
+		{"digits", "digits", "", 10, 3e-7, 0, -6568.7471, 0.967},
+		{"embed", "embed", "", 10, 1, 0, -15876.382, 0.9585},
+		{"dense", "dense", "", 3, 0.01, 0, -6847.1404, 0.9734},
+		{"classes", "classes", "", 10, 0.025, 0, -216468.51, 0.650},
+		{"tall", "tall", "", 1, 0.02, 0, -11706.713, 0.97252},
+		{"kin", "kin", "", 10, 0.25, 0.05, -3755.9310, 0.1063215},
+		{"protein", "protein", "", 10, 1, 0.1, -54990.468, 0.6187893},
 	} {
 		s, predicting, unit := spec{Op: "svm", C: row.c, Epsilon: row.epsilon, Kernel: kernels.RBF{Gamma: row.gamma}, Memory: svmMemory}, "predict", results.Accuracy
 		if row.epsilon > 0 {
