@@ -42,7 +42,7 @@ func (t *trials[Y]) try(ctx context.Context, lines [][]candidate) ([][]outcome[Y
 	outcomes, candidates := make([][]outcome[Y], len(lines)), len(slices.Concat(lines...))
 	defer func() { t.done += candidates }()
 	if t.Prepare == nil {
-		advance := t.reporter(candidates, len(lines))
+		advance := t.reporter(ctx, candidates, len(lines))
 		return outcomes, t.options.team.Try(ctx, len(lines), math.Inf(1), func(l int) (err error) {
 			defer advance()
 			outcomes[l], err = t.tryLine(ctx, t.experiment, t.Solver, lines[l])
@@ -54,7 +54,7 @@ func (t *trials[Y]) try(ctx context.Context, lines [][]candidate) ([][]outcome[Y
 	}
 	// The first fold goes alone, so that the others can pass over the candidates that fail on it.
 	groups := append([][]Fold{t.folds[:1]}, slices.Collect(slices.Chunk(t.folds[1:], t.atOnce/len(lines)))...)
-	advance := t.reporter(candidates, len(lines)*len(t.folds))
+	advance := t.reporter(ctx, candidates, len(lines)*len(t.folds))
 	for _, folds := range groups {
 		if err := t.tryFolds(ctx, folds, lines, outcomes, advance); err != nil {
 			return nil, err
@@ -126,12 +126,13 @@ func (t *trials[Y]) tryLine(ctx context.Context, e *experiment[Y], base Solver[Y
 }
 
 // reporter returns what to call as each of the jobs ends that try this many candidates between them.
-func (t *trials[Y]) reporter(candidates, jobs int) func() {
+func (t *trials[Y]) reporter(ctx context.Context, candidates, jobs int) func() {
 	ended := 0
 	return func() {
 		t.reporting.Lock()
 		defer t.reporting.Unlock()
-		ended++
-		t.options.tell(Progress{Stage: "search", Done: t.done + candidates*ended/jobs, Total: t.total})
+		if ended++; ctx.Err() == nil {
+			t.options.tell(Progress{Stage: "search", Done: t.done + candidates*ended/jobs, Total: t.total})
+		}
 	}
 }
