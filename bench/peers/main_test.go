@@ -39,13 +39,13 @@ func TestScoreboard(t *testing.T) {
 
 // Each CPU peer gives Mercer's answers to a small form of each of its workloads.
 func TestPeersAgree(t *testing.T) {
-	d := driver{Count: 1, Backend: "auto", Data: os.Getenv("MERCER_DATA"), Python: os.Getenv("MERCER_PEERS_PYTHON")}
-	if d.Python == "" || d.Data == "" {
-		t.Skip("MERCER_PEERS_PYTHON or MERCER_DATA is not set")
+	d := driver{Count: 1, Backend: "auto", Data: os.Getenv("MERCER_DATA"), Python: os.Getenv("MERCER_PEERS_PYTHON"), MKL: os.Getenv("MERCER_MKL_PYTHON"), Cases: os.Getenv("MERCER_CASES")}
+	if d.Python == "" || d.MKL == "" || d.Data == "" || d.Cases == "" {
+		t.Skip("MERCER_PEERS_PYTHON, MERCER_MKL_PYTHON, MERCER_DATA or MERCER_CASES is not set")
 	}
 	workers, seen := map[string]*worker{}, map[string]bool{}
-	for _, peer := range []string{sklearn, openblas, onedal, libsvm} {
-		w, err := startWorker(t.Context(), d.Python, peer, t.Output())
+	for _, peer := range append([]string{sklearn, openblas, onedal, libsvm, liblinear}, onMKL...) {
+		w, err := startWorker(t.Context(), d.interpreter(peer), peer, t.Output())
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -105,3 +105,5 @@ func prefixed(v float64) string {
 }
 
 func scientific(v float64) string { return fmt.Sprintf("%.0e", v) }
+
+func plain(v float64) string { return fmt.Sprintf("%.4g", v) }

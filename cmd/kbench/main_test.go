@@ -81,6 +81,8 @@ func TestWrongUsage(t *testing.T) {
 		"run --c NaN":                 "--c must be positive",
 		"run --count 0":               "--count must be positive",
 		"run --threads=-1":            "--threads",
+		"run --threads 1,5000":        "--threads",
+		"run --components 0":          "--components must be positive",
 		"run --kernel rbf(":           "--kernel",
 		"run --data a --d 3":          "--data",
 		"run --test a":                "--test needs --data",
@@ -110,6 +112,31 @@ func TestRunInterleavesBackends(t *testing.T) {
 		if flops := s.Metrics[results.Flops] * s.Seconds; s.FullName() != want || flops < 21300 || flops > 21360 {
 			t.Errorf("sample %d is %+v, want %s with 40³/3 operations", i, s, want)
 		}
+	}
+}
+
+func TestRunSweepsThreads(t *testing.T) {
+	const line = "run --op pca --components 3 --n 40 --threads 3,1,3,2 --backend generic --count 2 --min-time 0"
+	out, _ := kbench(t, 0, line)
+	contains(t, out, "threads", "scaling", "components=3")
+	out, _ = kbench(t, 0, line+" --format json")
+	var got []record
+	if err := json.Unmarshal([]byte(out), &got); err != nil || len(got) != 3 {
+		t.Fatalf("got %s, error %v", out, err)
+	}
+	for i, threads := range []int{3, 1, 2} {
+		if r := got[i]; r.Threads != threads || len(r.Samples) != 2 || r.Scaling != got[1].Seconds/r.Seconds {
+			t.Errorf("record %d is %+v, want %d threads and the gain over one", i, r, threads)
+		}
+	}
+}
+
+func TestReportDrawsASweep(t *testing.T) {
+	const one, four = "BenchmarkGram/backend=avx2 1 900 ns/op\n", "BenchmarkGram/backend=avx2-4 1 250 ns/op\n"
+	page, _ := kbench(t, 0, "report", save(t, one+four))
+	contains(t, page, "Gain against threads", "avx2 ×4: 3.6×", "<polyline")
+	if page, _ = kbench(t, 0, "report", save(t, four)); strings.Contains(page, "against threads") {
+		t.Error("one number of threads has a curve")
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"io"
 	"maps"
 	"math"
+	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/perf/benchmath"
@@ -19,6 +21,7 @@ type record struct {
 	results.Sample
 	Samples []float64 `json:"samples"`           // seconds, ascending
 	Speedup float64   `json:"speedup,omitempty"` // over the generic backend
+	Scaling float64   `json:"scaling,omitempty"` // the gain over the fewest threads, where several numbers of them ran
 	Passed  bool      `json:"passed"`
 }
 
@@ -35,7 +38,22 @@ func records(all []results.Series) []record {
 		r.Backend = string(accel.Generic)
 		records[i].Speedup = generic[r.FullName()] / r.Seconds
 	}
+	sweeps := map[[2]string][]*record{}
+	for i, r := range records {
+		key := [2]string{r.Name, r.Backend}
+		sweeps[key] = append(sweeps[key], &records[i])
+	}
+	for _, sweep := range sweeps {
+		fewest := slices.MinFunc(sweep, func(a, b *record) int { return a.Threads - b.Threads })
+		for i := 0; i < len(sweep) && len(sweep) > 1; i++ {
+			sweep[i].Scaling = fewest.Seconds / sweep[i].Seconds
+		}
+	}
 	return records
+}
+
+func severalThreads(all []record) bool {
+	return slices.ContainsFunc(all, func(r record) bool { return r.Threads != all[0].Threads })
 }
 
 // Time returns the median, with its 95% confidence interval if there are samples enough for one.
@@ -81,11 +99,13 @@ func (r record) Share() string {
 	return "-"
 }
 
-func (r record) Gain() string {
-	if r.Speedup == 0 {
+func (r record) Gain() string { return times(r.Speedup) }
+
+func times(ratio float64) string {
+	if ratio == 0 {
 		return "-"
 	}
-	return fmt.Sprintf("%.1f×", r.Speedup)
+	return fmt.Sprintf("%.1f×", ratio)
 }
 
 func (r record) Accuracy() string {
@@ -101,13 +121,21 @@ func (r record) Accuracy() string {
 
 func writeTable(w io.Writer, records []record) error {
 	table := newTable(w)
-	fmt.Fprintln(table, "workload\tbackend\ttime\tthroughput\tof peak\tspeed-up\terror")
+	swept := severalThreads(records)
+	writeRow := func(name, backend, threads, scaling string, rest ...string) {
+		cells := []string{name, backend}
+		if swept {
+			cells = append(cells, threads, scaling)
+		}
+		fmt.Fprintln(table, strings.Join(append(cells, rest...), "\t"))
+	}
+	writeRow("workload", "backend", "threads", "scaling", "time", "throughput", "of peak", "speed-up", "error")
 	for i, r := range records {
 		name := strings.NewReplacer("/precision=", " ", "/", " ").Replace(r.Name)
 		if i > 0 && r.Name == records[i-1].Name {
 			name = ""
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", name, r.Backend, r.Time(), r.Throughput(), r.Share(), r.Gain(), r.Accuracy())
+		writeRow(name, r.Backend, strconv.Itoa(r.Threads), times(r.Scaling), r.Time(), r.Throughput(), r.Share(), r.Gain(), r.Accuracy())
 	}
 	return table.Flush()
 }

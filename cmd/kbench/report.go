@@ -46,9 +46,9 @@ type section struct {
 // row is a benchmark of one file.
 type row struct {
 	record
-	// Source tells the rows of one workload apart, and Colour numbers it across the page.
-	Source string
-	Colour int
+	// Source tells the rows of one workload apart. Family is that without the threads, and Colour numbers it across the page.
+	Source, Family string
+	Colour         int
 }
 
 const colours = 8 // as many as the template defines
@@ -84,41 +84,42 @@ func (p *page) arrange() {
 	sections, colour := map[string]*section{}, map[string]int{}
 	for _, file := range p.Files {
 		all := records(results.Group(file.Samples))
-		severalThreads := slices.ContainsFunc(all, func(r record) bool { return r.Threads != all[0].Threads })
+		swept := severalThreads(all)
 		for _, r := range all {
-			source := r.Backend
-			if severalThreads {
-				source += " ×" + strconv.Itoa(r.Threads)
+			var threads, in string
+			if swept {
+				threads = " ×" + strconv.Itoa(r.Threads)
 			}
 			if len(p.Files) > 1 {
-				source += " in " + file.Path
+				in = " in " + file.Path
 			}
-			if _, ok := colour[source]; !ok {
-				colour[source] = len(colour) % colours
+			family := r.Backend + in
+			if _, ok := colour[family]; !ok {
+				colour[family] = len(colour) % colours
 			}
 			if sections[r.Op()] == nil {
 				sections[r.Op()] = &section{Op: r.Op()}
 				p.Sections = append(p.Sections, sections[r.Op()])
 			}
-			sections[r.Op()].Rows = append(sections[r.Op()].Rows, row{record: r, Source: source, Colour: colour[source]})
+			sections[r.Op()].Rows = append(sections[r.Op()].Rows, row{r, r.Backend + threads + in, family, colour[family]})
 		}
 	}
 }
 
-// Legend returns a row of each source.
+// Legend returns a row of each family.
 func (s *section) Legend() (rows []row) {
 	seen := map[string]bool{}
 	for _, r := range s.Rows {
-		if !seen[r.Source] {
-			seen[r.Source], rows = true, append(rows, r)
+		if !seen[r.Family] {
+			seen[r.Family], rows = true, append(rows, r)
 		}
 	}
 	return rows
 }
 
-// Charts returns throughput against size and error against time, where there are results to draw.
+// Charts returns throughput against size, error against time and gain against threads, where there are results to draw.
 func (s *section) Charts() []*chart {
-	var rates, errors []mark
+	var rates, errors, gains []mark
 	var rateUnit string
 	for _, r := range s.Rows {
 		m := mark{Label: r.Settings() + ", " + r.Source, Colour: r.Colour, Hollow: r.Setting("precision") == "f32"}
@@ -132,10 +133,12 @@ func (s *section) Charts() []*chart {
 			const exact = 1e-17 // where an error of 0 is drawn
 			errors = append(errors, m.at(r.Seconds, max(e, exact), r.Time()+", error "+r.Accuracy(), ""))
 		}
+		gains = append(gains, m.at(float64(r.Threads), r.Scaling, times(r.Scaling), r.Name+r.Family))
 	}
 	return slices.DeleteFunc([]*chart{
 		newChart("Throughput against size", "points", rateUnit, prefixed, prefixed, rates),
 		newChart("Error against time", "time", "relative error", func(v float64) string { return prefixed(v) + "s" }, scientific, errors),
+		newChart("Gain against threads", "threads", "times as fast as on the fewest", plain, plain, gains),
 	}, func(c *chart) bool { return c == nil })
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -43,15 +44,17 @@ type runCommand struct {
 	D         []int             `placeholder:"D" xor:"points" help:"Numbers of features of synthetic points (default ${d})."`
 	Precision []accel.Precision `default:"f64" placeholder:"f64|f32" help:"Precisions (default f64)."`
 
-	Kernel  string       `placeholder:"KERNEL" help:"A kernel such as 'matern(nu=1.5,lengthscale=4)'. By default, RBF with γ = 1/d."`
-	C       *float64     `placeholder:"C" help:"C of an SVM (default ${c})."`
-	Lambda  *float64     `placeholder:"λ" help:"What is added to K's diagonal: the ridge, or a GP's noise (default ${lambda})."`
-	Centers *int         `placeholder:"M" help:"Centres of a Nyström fit (default ${centers})."`
-	Memory  command.Size `placeholder:"SIZE" help:"The memory budget of a fit, such as 2GiB."`
-	Data    string       `placeholder:"FILE" xor:"points" help:"Points to use in place of synthetic ones: a LIBSVM file, or a table with the target last."`
-	Test    string       `placeholder:"FILE" help:"Queries to go with --data. By default, its rows after the first --n, or else all of them."`
+	Kernel     string       `placeholder:"KERNEL" help:"A kernel such as 'matern(nu=1.5,lengthscale=4)'. By default, RBF with γ = 1/d."`
+	C          *float64     `placeholder:"C" help:"C of an SVM (default ${c})."`
+	Lambda     *float64     `placeholder:"λ" help:"What is added to K's diagonal: the ridge, or a GP's noise (default ${lambda})."`
+	Epsilon    *float64     `placeholder:"ε" help:"ε of an SVR (default ${epsilon})."`
+	Centers    *int         `placeholder:"M" help:"Centres of a Nyström fit (default ${centers})."`
+	Components *int         `placeholder:"K" help:"Components of kernel PCA (default ${components})."`
+	Memory     command.Size `placeholder:"SIZE" help:"The memory budget of a fit, such as 2GiB."`
+	Data       string       `placeholder:"FILE" xor:"points" help:"Points to use in place of synthetic ones: a LIBSVM file, or a table with the target last."`
+	Test       string       `placeholder:"FILE" help:"Queries to go with --data. By default, its rows after the first --n, or else all of them."`
 
-	Threads int           `placeholder:"N" help:"Cores to use (default all)."`
+	Threads []int         `placeholder:"N" help:"Numbers of cores to use (default all)."`
 	Count   *int          `placeholder:"N" help:"Samples of each workload (default ${tableSamples}, or ${benchSamples} with --format bench)."`
 	MinTime time.Duration `default:"${minTime}" help:"Repeat the work within a sample for at least this long."`
 	Format  string        `default:"table" enum:"table,bench,json" help:"Output: ${enum}."`
@@ -62,6 +65,7 @@ func runVariables() kong.Vars {
 	for name, value := range map[string]any{
 		"ops": strings.Join(workload.Ops(), ","), "quickOps": quickOps, "minTime": minTime,
 		"d": workload.DefaultD, "c": workload.DefaultC, "lambda": workload.DefaultLambda, "centers": workload.DefaultCenters,
+		"epsilon": workload.DefaultEpsilon, "components": workload.DefaultComponents,
 		"tableSamples": tableSamples, "benchSamples": benchSamples,
 	} {
 		variables[name] = fmt.Sprint(value)
@@ -76,7 +80,8 @@ Examples:
 
     kbench run --op cholesky --n 1024,4096 --precision f64,f32
     kbench run --op svm --data a9a.gz --c 100 --kernel 'rbf(gamma=0.5)' --format bench
-    kbench run --op krr,cg,nystrom --n 20000 --memory 1GiB --backend simd`
+    kbench run --op krr,cg,nystrom --n 20000 --memory 1GiB --backend simd
+    kbench run --op cholesky,svm --n 8192 --threads 1,2,4 --backend simd`
 }
 
 // Validate is called by kong, which reports its error as wrong usage.
@@ -88,6 +93,7 @@ func (c *runCommand) Validate() error {
 		{"n", slices.Min(append(slices.Clip(c.N), 1)) > 0},
 		{"d", slices.Min(append(slices.Clip(c.D), 1)) > 0},
 		{"c", positive(c.C)}, {"lambda", positive(c.Lambda)}, {"centers", positive(c.Centers)}, {"count", positive(c.Count)},
+		{"epsilon", positive(c.Epsilon)}, {"components", positive(c.Components)},
 	} {
 		if !flag.valid {
 			return fmt.Errorf("--%s must be positive and finite", flag.name)
@@ -96,7 +102,7 @@ func (c *runCommand) Validate() error {
 	switch {
 	case len(c.Op) == 0 || len(c.Precision) == 0:
 		return errors.New("--op and --precision must not be empty")
-	case c.Threads < 0 || c.Threads > maxThreads:
+	case slices.ContainsFunc(c.Threads, func(n int) bool { return n < 0 || n > maxThreads }):
 		return fmt.Errorf("--threads must be from 1 to %d, or 0 for every core", maxThreads)
 	case c.MinTime < 0:
 		return errors.New("--min-time must not be negative")
@@ -118,19 +124,21 @@ func orZero[T any](flag *T) (value T) {
 	return value
 }
 
+func orDefault(list []int) []int {
+	if len(list) == 0 {
+		return []int{0}
+	}
+	return list
+}
+
 // specs returns every combination of the lists.
 func (c *runCommand) specs() (specs []workload.Spec, err error) {
-	s := workload.Spec{Data: c.Data, Test: c.Test, C: orZero(c.C), Lambda: orZero(c.Lambda), Centers: orZero(c.Centers), Memory: int64(c.Memory)}
+	s := workload.Spec{Data: c.Data, Test: c.Test, C: orZero(c.C), Lambda: orZero(c.Lambda), Epsilon: orZero(c.Epsilon),
+		Centers: orZero(c.Centers), Components: orZero(c.Components), Memory: int64(c.Memory)}
 	if c.Kernel != "" {
 		if s.Kernel, err = kernels.Parse(c.Kernel); err != nil {
 			return nil, command.Usagef("--kernel: %w", err)
 		}
-	}
-	orDefault := func(list []int) []int {
-		if len(list) == 0 {
-			return []int{0}
-		}
-		return list
 	}
 	for _, s.Op = range c.Op {
 		for _, s.N = range orDefault(c.N) {
@@ -153,7 +161,7 @@ func (c *runCommand) Run(ctx context.Context, streams command.Streams) error {
 	if err != nil {
 		return err
 	}
-	s := session{runCommand: c, backends: backends, bar: command.NewBar(streams.Err), done: map[string]bool{}, count: tableSamples}
+	s := session{runCommand: c, runners: runners(backends, c.Threads), bar: command.NewBar(streams.Err), done: map[string]bool{}, count: tableSamples}
 	if c.Format == "bench" {
 		s.count, s.lines = benchSamples, results.NewWriter(streams.Out)
 	}
@@ -185,28 +193,45 @@ func (c *runCommand) Run(ctx context.Context, streams command.Streams) error {
 	return errors.Join(failures...)
 }
 
+// runner is a backend on some threads.
+type runner struct {
+	backend string
+	threads int
+}
+
+func runners(backends []string, threads []int) (all []runner) {
+	for _, backend := range backends {
+		for _, n := range orDefault(threads) {
+			if r := (runner{backend, cmp.Or(n, runtime.GOMAXPROCS(0))}); !slices.Contains(all, r) {
+				all = append(all, r)
+			}
+		}
+	}
+	return all
+}
+
 // session is a run in progress.
 type session struct {
 	*runCommand
-	backends []string
-	count    int
-	machine  workload.Machine
-	bar      *command.Bar
-	lines    *results.Writer // nil unless samples are printed as they come
-	done     map[string]bool // by name, since a list may vary what an operation ignores
-	samples  []results.Sample
+	runners []runner
+	count   int
+	machine workload.Machine
+	bar     *command.Bar
+	lines   *results.Writer // nil unless samples are printed as they come
+	done    map[string]bool // by name, since a list may vary what an operation ignores
+	samples []results.Sample
 }
 
-// measure samples the backends in turn, so that a drift in the machine's speed falls on all alike.
+// measure samples the runners in turn, so that a drift in the machine's speed falls on all alike.
 func (s *session) measure(ctx context.Context, spec workload.Spec, progress func(name string, fraction float64)) error {
 	w, err := workload.New(ctx, spec)
 	if err != nil || s.done[w.Name] {
 		return err
 	}
 	s.done[w.Name] = true
-	jobs := make([]*workload.Job, len(s.backends))
-	for i, backend := range s.backends {
-		if jobs[i], err = w.On(backend, s.Threads, s.MinTime); err != nil {
+	jobs := make([]*workload.Job, len(s.runners))
+	for i, r := range s.runners {
+		if jobs[i], err = w.On(r.backend, r.threads, s.MinTime); err != nil {
 			return fmt.Errorf("%s: %w", w.Name, err)
 		}
 	}
@@ -218,7 +243,7 @@ func (s *session) measure(ctx context.Context, spec workload.Spec, progress func
 				continue
 			}
 			if err := s.sample(ctx, job); err != nil {
-				jobs[i], failures = nil, append(failures, fmt.Errorf("%s on %s: %w", w.Name, s.backends[i], err))
+				jobs[i], failures = nil, append(failures, fmt.Errorf("%s on %s: %w", w.Name, s.runners[i].backend, err))
 			}
 		}
 	}

@@ -11,30 +11,34 @@ import (
 )
 
 // Machine measures this machine's limits, each when it is first needed.
-// The zero value is ready for use, with one number of threads.
+// The zero value is ready for use.
 type Machine struct {
-	peaks     map[processor]float64
-	bandwidth float64
+	peaks      map[processor]float64
+	bandwidths map[int]float64 // by threads
 }
 
 type processor struct {
 	backend   string
 	precision accel.Precision
+	threads   int
 }
 
 // Rate adds to a job's sample the shares of the limits that its throughputs reach. All
 // work on the CPU is held to the peak of the fastest CPU backend.
 func (m *Machine) Rate(s results.Sample) error {
+	if m.peaks == nil {
+		m.peaks, m.bandwidths = map[processor]float64{}, map[int]float64{}
+	}
 	onGPU := s.Backend == string(accel.CUDA)
 	if flops, ok := s.Metrics[results.Flops]; ok {
-		on := processor{backend: string(accel.Auto)}
+		on := processor{backend: string(accel.Auto), threads: s.Threads}
 		if err := on.precision.UnmarshalText([]byte(s.Setting("precision"))); err != nil {
 			return err
 		}
 		if onGPU {
 			on.backend = string(accel.CUDA)
 		}
-		peak, err := m.peak(on, s.Threads)
+		peak, err := m.peak(on)
 		if err != nil {
 			return err
 		}
@@ -43,10 +47,10 @@ func (m *Machine) Rate(s results.Sample) error {
 		}
 	}
 	if bytes, ok := s.Metrics[results.Bytes]; ok && !onGPU {
-		if m.bandwidth == 0 {
-			m.bandwidth = writeBandwidth(s.Threads)
+		if m.bandwidths[s.Threads] == 0 {
+			m.bandwidths[s.Threads] = writeBandwidth(s.Threads)
 		}
-		s.Metrics[results.OfBandwidth] = 100 * bytes / m.bandwidth
+		s.Metrics[results.OfBandwidth] = 100 * bytes / m.bandwidths[s.Threads]
 	}
 	return nil
 }
@@ -57,12 +61,9 @@ type rated interface {
 }
 
 // peak returns the flop/s of a processor's multiply-adds, or 0 if it does not know them.
-func (m *Machine) peak(on processor, threads int) (float64, error) {
-	if m.peaks == nil {
-		m.peaks = map[processor]float64{}
-	}
+func (m *Machine) peak(on processor) (float64, error) {
 	if _, ok := m.peaks[on]; !ok {
-		backend, err := dispatch.Open(on.backend, threads)
+		backend, err := dispatch.Open(on.backend, on.threads)
 		if err != nil {
 			return 0, err
 		}
