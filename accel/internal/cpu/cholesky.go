@@ -50,6 +50,7 @@ func (e *engine[T]) cholesky(ctx context.Context, a view[T]) error {
 		}
 		return f.factorRows(s, 0, 0, n)
 	}
+	f.height = e.triangleBand(n, f.height)
 	bands := ceilDiv(n, f.height)
 	f.done = make([]parallel.Progress, bands)
 	size := f.width * (bands*f.height - f.width)

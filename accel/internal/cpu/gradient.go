@@ -35,7 +35,7 @@ func (x *pointSet[T]) Gradient(ctx context.Context, w compute.Matrix) (compute.P
 		d.byFeature = view[float64]{p.features.count, padded, padded, data}
 		d.transposePoints()
 	}
-	const height = 2 * stripRows
+	const height = stripRows
 	bands := make([]compute.Program, ceilDiv(size.m, height))
 	err := p.engine.each(ctx, len(bands), 4*size.work(), func(s *scratch, task int) {
 		i0 := (len(bands) - 1 - task) * height
@@ -110,13 +110,12 @@ func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
 	w.clear()
 	for i := tile.i0; i < tile.i1; i++ {
 		row := w.row(i - tile.i0)
-		for j := tile.j0; j < min(tile.j1, i+1); j++ {
-			row[j-tile.j0] = 2 * *d.w.at(i, j)
-		}
+		copy(row, d.w.row(i)[tile.j0:max(tile.j0, min(tile.j1, i+1))])
 		if tile.j0 <= i && i < tile.j1 {
 			row[i-tile.j0] /= 2
 		}
 	}
+	e.Axpy(len(w.data), 1, w.data, w.data)
 	values := make([][]float64, len(d.factors))
 	for f := range d.factors {
 		v := newTile()

@@ -47,7 +47,7 @@ const cachedRows = 8
 func (e *engine[T]) addProducts(y, x view[float64], b operand[T]) {
 	flops := flopsPerEntry * b.size()
 	if b.op == compute.Trans {
-		e.team.Ranges(b.rows, 16*cachedRows, flops, func(lo, hi int) {
+		e.team.Ranges(b.rows, e.share(b.rows, cachedRows), flops, func(lo, hi int) {
 			for i := lo; i < hi; i += cachedRows {
 				end := min(i+cachedRows, hi)
 				e.dots(y.colRange(i, end), x, b.rowRange(i, end))
@@ -85,7 +85,7 @@ func (e *engine[T]) eachPair(ctx context.Context, n int, flops float64, task fun
 
 // pairBlock returns the side of the blocks for eachPair on an n×n matrix: a multiple of
 // unit that makes enough of them to keep many threads busy, and not far past largest.
-func pairBlock(n, unit, largest int) int { return roundUp(min(n/64+1, largest), unit) }
+func pairBlock(n, unit, largest int) int { return roundUp(min((n-1)/128+1, largest), unit) }
 
 // mulSymmetric sets y to x·a, reading the lower triangle of a once.
 func (e *engine[T]) mulSymmetric(ctx context.Context, y, x view[float64], a view[T]) error {

@@ -21,6 +21,15 @@ func (e *engine[T]) share(n, unit int) int {
 	return roundUp(n/(tasksPerThread*e.team.Size())+1, unit)
 }
 
+// triangleBand returns the height, at most tallest, of the bands in which threads share a triangle of order n.
+// The longest band has 3·height/n of the work, which should not be more than a thread's share.
+func (e *engine[T]) triangleBand(n, tallest int) (height int) {
+	for height = tallest; 3*height*e.team.Size() > n && height/2%stripRows == 0 && height/2%e.NR == 0; {
+		height /= 2
+	}
+	return height
+}
+
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 func roundUp(a, b int) int { return ceilDiv(a, b) * b }
 

@@ -22,7 +22,7 @@ func (e *engine[T]) solve(ctx context.Context, m view[T], l operand[T]) error {
 	}
 	height := e.solveHeight(m.rows)
 	return e.each(ctx, ceilDiv(m.rows, height), volume(m.rows, m.cols, m.cols), func(s *scratch, task int) {
-		e.solveBlocked(ctx, s, m.rowRange(task*height, min((task+1)*height, m.rows)), l)
+		e.solveBlocked(ctx, s, m.rowRange(task*height, min((task+1)*height, m.rows)), l, 0)
 	})
 }
 
@@ -83,20 +83,20 @@ func substituteLeaf[T Float](x []float64, l operand[T]) {
 }
 
 // solveBlocked is solve on one thread. It keeps the solution transposed and
-// packed, so that l is the operand that needs no packing.
-func (t *Table[T]) solveBlocked(ctx context.Context, s *scratch, m view[T], l operand[T]) {
+// packed, so that l is the operand that needs no packing. l's first block lacks skipped rows.
+func (t *Table[T]) solveBlocked(ctx context.Context, s *scratch, m view[T], l operand[T], skipped int) {
 	type block struct {
 		lo, hi int
 		x      packed[T]
 	}
 	var solved []block
-	blocks := ceilDiv(l.rows, solveDepth)
+	blocks := ceilDiv(skipped+l.rows, solveDepth)
 	for b := 0; b < blocks && ctx.Err() == nil; b++ {
 		lo := b * solveDepth
 		if l.op == compute.Trans {
 			lo = (blocks - 1 - b) * solveDepth
 		}
-		hi := min(lo+solveDepth, l.rows)
+		lo, hi := max(lo-skipped, 0), min(lo-skipped+solveDepth, l.rows)
 		x := t.takePacked(s, hi-lo, m.rows)
 		mark := s.used
 		rest := takePadded[T](s, hi-lo, roundUp(m.rows, t.NR))
@@ -149,13 +149,14 @@ func copyReversed[T Float](dst, src view[T]) {
 	}
 }
 
-// inverseBand is the rows of an inverse that one task computes.
-const inverseBand = 128
+// inverseBand is the most rows of an inverse that one task computes. Taller bands waste more on the zeros at their corners.
+const inverseBand = 2 * stripRows
 
 // invert replaces the factor L in a by the lower triangle of U·Uᵀ, where U = L⁻ᵀ.
 // U goes in a's upper triangle, but for its diagonal blocks, which wait outside while L is read.
+// Sums are cut at the same places whichever band they are in, so the height does not change the result.
 func (e *engine[T]) invert(ctx context.Context, a view[T]) error {
-	const height = inverseBand
+	height := e.triangleBand(a.rows, inverseBand)
 	n := a.rows
 	bands, flops := ceilDiv(n, height), volume(n, n, n)/3
 	corners := view[T]{n, height, height, make([]T, n*height)}
@@ -166,7 +167,7 @@ func (e *engine[T]) invert(ctx context.Context, a view[T]) error {
 		for i := range u.rows {
 			*u.at(i, i) = 1
 		}
-		e.solveBlocked(ctx, s, u, plain(a.slice(i0, n, i0, n)))
+		e.solveBlocked(ctx, s, u, plain(a.slice(i0, n, i0, n)), i0%solveDepth)
 		copyView(corners.rowRange(i0, i1), u.colRange(0, u.rows))
 		copyView(a.slice(i0, i1, i1, n), u.colRange(u.rows, u.cols))
 	})
@@ -177,8 +178,8 @@ func (e *engine[T]) invert(ctx context.Context, a view[T]) error {
 		i0, i1 := b*height, min((b+1)*height, n)
 		copyView(a.slice(i0, i1, i0, i1), corners.slice(i0, i1, 0, i1-i0))
 		product := takePadded[T](s, i1, i1-i0)
-		for p, keep := i0, T(0); p < n && ctx.Err() == nil; p, keep = p+blockDepth, 1 {
-			end, mark := min(p+blockDepth, n), s.used
+		for p, keep := i0, T(0); p < n && ctx.Err() == nil; p, keep = roundUp(p+1, blockDepth), 1 {
+			end, mark := min(roundUp(p+1, blockDepth), n), s.used
 			panels := e.takePacked(s, end-p, i1-i0)
 			e.pack(panels, a.slice(i0, i1, p, end), compute.Trans)
 			e.mulPacked(s, 1, a.slice(0, i1, p, end), panels, keep, product)

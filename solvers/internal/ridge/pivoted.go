@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -21,6 +22,7 @@ const keepShare = 0.05
 // diagonal of K − Fᵀ·F. Pivots come in blocks, so that the work is in matrix products.
 type lowRank struct {
 	backend   compute.Backend
+	team      parallel.Team
 	precision compute.Precision
 	k         compute.Operator
 	shift     []float64
@@ -41,7 +43,7 @@ func blockRows(n int) int { return min(max(n/1024*16, 32), panelRows) }
 
 func (s *System) newLowRank(ctx context.Context, p compute.Precision, maxRank int) (*lowRank, error) {
 	n := len(s.Shift)
-	a := &lowRank{backend: s.Job.Backend, precision: p, shift: s.Shift, random: rand.New(rand.NewPCG(s.Seed, 0))}
+	a := &lowRank{backend: s.Job.Backend, team: s.Job.Team, precision: p, shift: s.Shift, random: rand.New(rand.NewPCG(s.Seed, 0))}
 	var err error
 	if a.diagonal, err = s.diagonal(ctx, p); err != nil {
 		return nil, err
@@ -74,7 +76,7 @@ func (a *lowRank) grow(ctx context.Context) (bool, error) {
 	if err := a.residualRows(ctx, rows, pivots); err != nil {
 		return false, err
 	}
-	core, err := gatherColumns(rows, pivots)
+	core, err := a.gatherColumns(ctx, rows, pivots)
 	if err != nil {
 		return false, err
 	}
@@ -139,7 +141,7 @@ func (a *lowRank) residualRows(ctx context.Context, dst compute.Matrix, rows []i
 		return err
 	}
 	f := a.f.Slice(0, a.rank, 0, len(a.shift))
-	columns, err := gatherColumns(f, rows)
+	columns, err := a.gatherColumns(ctx, f, rows)
 	if err != nil {
 		return err
 	}
@@ -183,14 +185,12 @@ func (a *lowRank) mulHost(ctx context.Context, dst compute.Matrix, alpha float64
 }
 
 // gatherColumns returns the given columns of m as rows.
-func gatherColumns(m compute.Matrix, columns []int) (*points.Dense, error) {
+func (a *lowRank) gatherColumns(ctx context.Context, m compute.Matrix, columns []int) (*points.Dense, error) {
+	const flopsPerMiss = 1000
 	rows, _ := m.Dims()
 	out := points.NewDense(len(columns), rows)
-	for k, j := range columns {
+	return out, a.team.Try(ctx, len(columns), flopsPerMiss*float64(len(out.Data)), func(k int) error {
 		column := &points.Dense{Rows: rows, Cols: 1, Stride: 1, Data: out.Row(k)}
-		if err := m.Slice(0, rows, j, j+1).Read(column); err != nil {
-			return nil, err
-		}
-	}
-	return out, nil
+		return m.Slice(0, rows, columns[k], columns[k]+1).Read(column)
+	})
 }
