@@ -91,9 +91,13 @@ func (m *svmModel) SupportVectors() dataset.Points { return m.vectors.SupportVec
 // Machines returns the model's decision functions. There is one, unless the
 // model is a classifier of more than two classes.
 func (m *svmModel) Machines() []Machine {
-	machines := make([]Machine, len(m.bias))
-	for t := range machines {
-		machines[t] = Machine{Intercept: m.bias[t], Objective: m.dual[t], Primal: m.dualityGap[t] - m.dual[t], DualityGap: m.dualityGap[t]}
+	machines, sizes := make([]Machine, len(m.bias)), make([]int, len(m.bias))
+	m.exact.terms(func(t, _ int, _ float64) { sizes[t]++ })
+	for t, size := range sizes {
+		machines[t] = Machine{
+			Support: slices.Grow([]int(nil), size), Coefficients: slices.Grow([]float64(nil), size),
+			Intercept: m.bias[t], Objective: m.dual[t], Primal: m.dualityGap[t] - m.dual[t], DualityGap: m.dualityGap[t],
+		}
 	}
 	m.exact.terms(func(t, vector int, c float64) {
 		machines[t].Support = append(machines[t].Support, m.support[vector])

@@ -98,11 +98,11 @@ func (s smoSettings) fitOne(ctx context.Context, data points.Annotated, rows []i
 // out as [svmModel] describes. Its results are those of fitOne.
 func (s smoSettings) model(t *svm.Trainer, machines []svm.Machine, support, sizes []int, coef *points.Dense) (*svmModel, error) {
 	t.Free()
-	m := &svmModel{support: support, sizes: sizes}
-	var norms []float64
-	for _, machine := range machines {
-		m.bias, norms = append(m.bias, machine.Bias), append(norms, machine.Norm)
-		m.dual, m.dualityGap = append(m.dual, machine.Objective), append(m.dualityGap, machine.DualityGap)
+	n := len(machines)
+	m := &svmModel{support: support, sizes: sizes, bias: make([]float64, n), dual: make([]float64, n), dualityGap: make([]float64, n)}
+	norms := make([]float64, n)
+	for i, machine := range machines {
+		m.bias[i], norms[i], m.dual[i], m.dualityGap[i] = machine.Bias, machine.Norm, machine.Objective, machine.DualityGap
 	}
 	if points.FirstNonFinite(slices.Concat(m.bias, norms, m.dual)) >= 0 {
 		return nil, smo.ErrOverflow

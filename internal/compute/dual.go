@@ -111,12 +111,14 @@ type Member struct {
 }
 
 // Solve solves independent problems, none of them Partial. progress, if not nil, is
-// told a problem's gap in each round that does not end it, one call at a time.
+// told a problem's gap in each round that does not end it, one call at a time. Thousands of
+// small problems would queue for it, so only a few report their first rounds.
 func Solve(ctx context.Context, batch Batch, problems []Problem, progress func(problem int, gap float64)) ([]Solution, error) {
+	const quietRounds, reportEvery = 2, 64
 	var reporting sync.Mutex
 	solutions := make([]Solution, len(problems))
 	err := batch.Each(ctx, problems, func(first int, d Duals) error {
-		for running := true; running; {
+		for round, running := 0, true; running; round++ {
 			d.Select()
 			status, moves, err := d.Optimize()
 			if err != nil {
@@ -126,7 +128,7 @@ func Solve(ctx context.Context, batch Batch, problems []Problem, progress func(p
 			running = false
 			for i, s := range status {
 				running = running || !s.Ended
-				if !s.Ended && progress != nil {
+				if !s.Ended && progress != nil && (round >= quietRounds || (first+i)%reportEvery == 0) {
 					reporting.Lock()
 					progress(first+i, s.Gap)
 					reporting.Unlock()

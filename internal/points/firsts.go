@@ -3,19 +3,28 @@ package points
 import (
 	"math"
 	"slices"
+
+	"github.com/mercer-go/mercer/internal/parallel"
 )
 
 // Firsts returns, for each vector, the first row that stores the same entries, or
 // nil if no vector repeats. It costs little beside one row of kernel values for each.
-func Firsts(x Set) []int {
-	if _, ok := x.(Vectors); !ok {
+func Firsts(team parallel.Team, x Set) []int {
+	const rowsPerTask, flopsPerValue = 256, 128
+	vectors, ok := x.(Vectors)
+	if !ok {
 		return nil
 	}
-	firsts, repeats := Range(0, Len(x)), false
+	hashes := make([]uint64, Len(x))
+	team.Ranges(len(hashes), rowsPerTask, flopsPerValue*float64(Stored(vectors)), func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			hashes[i] = hashEntries(StoredValues(x, i))
+		}
+	})
+	firsts, repeats := Range(0, len(hashes)), false
 	byHash := make(map[uint64]int, len(firsts))
-	for i := range firsts {
+	for i, hash := range hashes {
 		index, value := StoredValues(x, i)
-		hash := hashEntries(index, value)
 		first, seen := byHash[hash]
 		if !seen {
 			byHash[hash] = i

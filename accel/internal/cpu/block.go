@@ -26,9 +26,9 @@ type block[T Float] struct {
 	pairWork             *float64 // the problem's
 }
 
-func newBlock[T Float](s *scratch, d *dual[T]) *block[T] {
+func newBlock[T Float](s *scratch, d *dual[T]) block[T] {
 	room := len(d.set.members) + 2*d.engine.NR
-	b := &block[T]{Table: d.engine.Table, members: take[int](s, room)[:0], ends: take[int](s, 2)[:0], unit: d.status.Gap, pairWork: &d.pairWork}
+	b := block[T]{Table: d.engine.Table, members: take[int](s, room)[:0], ends: take[int](s, 2)[:0], unit: d.status.Gap, pairWork: &d.pairWork}
 	at := take[int](s, room)[:0]
 	for c := range 1 + count(d.PerSign) {
 		start := len(at)

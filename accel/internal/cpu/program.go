@@ -88,7 +88,7 @@ func (p *program[T]) Subset(rows, cols []int) tiler[T] {
 	for i := range out.factors {
 		f := &out.factors[i]
 		if rows != nil {
-			f.rows = f.rows.subset(rows)
+			f.rows = f.rows.subset(p.engine.team, rows)
 		}
 		if cols != nil {
 			f.cols = p.engine.newColumns(f.plan, f.x, cols)

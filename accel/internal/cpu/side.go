@@ -176,18 +176,27 @@ func (x *side[T]) storeSparse(p *plan, z *points.Sparse, i int) {
 }
 
 // subset returns a copy of the chosen points, for use as rows.
-func (x *side[T]) subset(rows []int) *side[T] {
-	out := &side[T]{term: points.Take(x.term, rows), common: x.common.subset(rows), rare: x.rare.subset(rows)}
-	out.dense = view[T]{len(rows), x.dense.cols, x.dense.stride, make([]T, len(rows)*x.dense.stride)}
-	out.whole = words{stride: x.whole.stride, data: make([]uint32, len(rows)*x.whole.stride)}
-	for r, i := range rows {
-		copy(out.dense.row(r), x.dense.row(i))
-		copy(out.whole.row(r), x.whole.row(i))
-	}
+func (x *side[T]) subset(team parallel.Team, rows []int) *side[T] {
+	const rowsPerTask, flopsPerMiss = 64, 8000 // the points lie anywhere in memory
+	n := len(rows)
+	out := &side[T]{term: make([]T, n), common: x.common.roomFor(rows), rare: x.rare.roomFor(rows)}
+	out.dense = view[T]{n, x.dense.cols, x.dense.stride, make([]T, n*x.dense.stride)}
+	out.whole = words{stride: x.whole.stride, data: make([]uint32, n*x.whole.stride)}
+	team.Ranges(n, rowsPerTask, volume(n, flopsPerMiss, 1), func(lo, hi int) {
+		for r := lo; r < hi; r++ {
+			i := rows[r]
+			out.term[r] = x.term[i]
+			copy(out.dense.row(r), x.dense.row(i))
+			copy(out.whole.row(r), x.whole.row(i))
+			out.common.setRow(r, &x.common, i)
+			out.rare.setRow(r, &x.rare, i)
+		}
+	})
 	return out
 }
 
-func (c *compressed[T]) subset(rows []int) (out compressed[T]) {
+// roomFor returns rows of the lengths that the chosen ones have.
+func (c *compressed[T]) roomFor(rows []int) (out compressed[T]) {
 	if c.start == nil {
 		return out
 	}
@@ -196,10 +205,13 @@ func (c *compressed[T]) subset(rows []int) (out compressed[T]) {
 		out.start[r+1] = out.start[r] + c.start[i+1] - c.start[i]
 	}
 	out.index, out.value = make([]int32, out.start[len(rows)]), make([]T, out.start[len(rows)])
-	for r, i := range rows {
-		index, value := c.row(i)
-		copy(out.index[out.start[r]:], index)
-		copy(out.value[out.start[r]:], value)
-	}
 	return out
+}
+
+func (c *compressed[T]) setRow(r int, from *compressed[T], i int) {
+	if len(c.index) > 0 {
+		index, value := from.row(i)
+		copy(c.index[c.start[r]:], index)
+		copy(c.value[c.start[r]:], value)
+	}
 }

@@ -155,9 +155,10 @@ func (a *lowRank) eliminate(core *points.Dense, pivots []int) *points.Dense {
 	b := len(pivots)
 	inverse, kept := points.NewDense(b, b), 0
 	c := make([]float64, b) // the next row of C
+	ends := make([]int, b)  // of the non-zeros in each row of the inverse
 	for j, pivot := range pivots {
 		for k := range kept {
-			c[k] = floats.Dot(inverse.Row(k)[:j], core.Row(j)[:j])
+			c[k] = floats.Dot(inverse.Row(k)[:ends[k]], core.Row(j)[:ends[k]])
 		}
 		left := core.Row(j)[j] - floats.Dot(c[:kept], c[:kept])
 		if !(left > max(keepShare*core.Row(j)[j], a.noise(pivot))) {
@@ -166,10 +167,10 @@ func (a *lowRank) eliminate(core *points.Dense, pivots []int) *points.Dense {
 		row := inverse.Row(kept)[:j+1]
 		row[j] = 1
 		for k := range kept {
-			floats.AddScaled(row, -c[k], inverse.Row(k)[:j+1])
+			floats.AddScaled(row[:ends[k]], -c[k], inverse.Row(k)[:ends[k]])
 		}
 		floats.Scale(1/math.Sqrt(left), row)
-		kept++
+		ends[kept], kept = j+1, kept+1
 	}
 	return inverse.Slice(0, kept, 0, b)
 }

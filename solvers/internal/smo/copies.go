@@ -1,7 +1,10 @@
 package smo
 
 import (
+	"slices"
+
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -14,8 +17,8 @@ type copies struct {
 	repeated []bool
 }
 
-func findCopies(x points.Set) copies {
-	c := copies{first: points.Firsts(x)}
+func findCopies(team parallel.Team, x points.Set) copies {
+	c := copies{first: points.Firsts(team, x)}
 	c.repeated = make([]bool, len(c.first))
 	for i, first := range c.first {
 		c.repeated[first] = c.repeated[first] || first != i
@@ -26,7 +29,7 @@ func findCopies(x points.Set) copies {
 // merge returns p with one variable for each such sum, and the one that each of p's went to.
 // into is nil if p is returned as it is.
 func (c copies) merge(p compute.Problem) (merged compute.Problem, into []int) {
-	if c.first == nil {
+	if c.first == nil || !slices.ContainsFunc(p.Rows, func(row int) bool { return c.repeated[c.first[row]] }) {
 		return p, nil
 	}
 	type term struct {

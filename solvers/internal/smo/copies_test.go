@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -12,7 +13,7 @@ func TestCopiesAreSolvedForTogether(t *testing.T) {
 	x := points.NewDense(5, 1)
 	copy(x.Data, []float64{7, 3, 7, 7, 7})
 	p := compute.Problem{Rows: []int{0, 1, 2, 3, 4}, Sign: []int8{1, 1, 1, -1, 1}, Linear: []float64{-1, -1, -1, -1, -1}, Upper: []float64{0.1, 1, 0.2, 1, 0.3}}
-	merged, into := findCopies(x).merge(p)
+	merged, into := findCopies(parallel.Team{}, x).merge(p)
 	if !reflect.DeepEqual(merged.Rows, []int{0, 1, 0}) || !reflect.DeepEqual(into, []int{0, 1, 0, 2, 0}) {
 		t.Fatalf("the rows are %v, and the variables went to %v", merged.Rows, into)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -34,7 +35,7 @@ func (s *Solver) measure(ctx context.Context) error {
 	if s.magnitude = largest(s.diagonal); !(s.magnitude <= math.MaxFloat64) {
 		return ErrOverflow
 	}
-	s.reach = reach(s.Source)
+	s.reach = reach(s.Job.Team, s.Source)
 	return nil
 }
 
@@ -58,7 +59,7 @@ func (s *Solver) findDiagonal(ctx context.Context) error {
 // reach returns how many length scales the furthest coordinate lies from the
 // origin, and at least 1. Rounding the inputs moves a kernel of distances by
 // that many roundoffs, perhaps for a few outliers only, which a sample would miss.
-func reach(src compute.Source) float64 {
+func reach(team parallel.Team, src compute.Source) float64 {
 	perUnit := 0.0
 	for _, f := range src.Program.Factors {
 		switch {
@@ -75,16 +76,18 @@ func reach(src compute.Source) float64 {
 	if perUnit == 0 {
 		return 1
 	}
-	furthest := 0.0
-	switch x := src.Vectors.(type) {
-	case *points.Dense:
-		for i := range x.Rows {
-			furthest = max(furthest, largest(x.Row(i)))
+	const rowsPerTask, flopsPerValue = 256, 64
+	n := points.Len(src.Vectors)
+	furthest := make([]float64, n/rowsPerTask+1)
+	team.Ranges(n, rowsPerTask, flopsPerValue*float64(points.Stored(src.Vectors)), func(lo, hi int) {
+		own := 0.0
+		for i := lo; i < hi; i++ {
+			_, values := points.StoredValues(src.Vectors, i)
+			own = max(own, largest(values))
 		}
-	case *points.Sparse:
-		furthest = largest(x.Value[x.Start[0]:x.Start[len(x.Start)-1]])
-	}
-	return max(1, perUnit*furthest)
+		furthest[lo/rowsPerTask] = own
+	})
+	return max(1, perUnit*slices.Max(furthest))
 }
 
 // largest returns the largest magnitude in v, or NaN if there is one.

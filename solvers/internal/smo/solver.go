@@ -52,7 +52,7 @@ type Solver struct {
 
 // New returns a solver, which must be freed.
 func New(ctx context.Context, config Config) (*Solver, error) {
-	s := &Solver{Config: config, precision: config.Job.Precision(), copies: findCopies(config.Source.Vectors), linear: linear.New(config.Source, 1)}
+	s := &Solver{Config: config, precision: config.Job.Precision(), copies: findCopies(config.Job.Team, config.Source.Vectors), linear: linear.New(config.Source, 1)}
 	if err := s.measure(ctx); err != nil {
 		s.Free()
 		return nil, err

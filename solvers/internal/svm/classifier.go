@@ -86,7 +86,7 @@ func (c *Classifier) LayOut(team parallel.Team, machines []Machine) (support, si
 		}
 	}
 	coef = points.NewDense(rows, len(support))
-	var pairs [][2]int
+	pairs := make([][2]int, 0, c.Machines)
 	for _, sides := range c.sides() {
 		pairs = append(pairs, sides)
 	}
