@@ -39,12 +39,14 @@ type Progress struct {
 	_     [120]byte // keeps neighbours in a slice off its cache line, and off the one that is fetched with it
 }
 
-// Reach raises the count.
+// Reach raises the count, unless another task has already raised it further.
 func (p *Progress) Reach(count int) {
 	if r := recording.Load(); r != nil {
 		r.step(Step{Reached: Mark{p, count}})
 	}
-	p.count.Store(int64(count))
+	for old := p.count.Load(); old < int64(count) && !p.count.CompareAndSwap(old, int64(count)); {
+		old = p.count.Load()
+	}
 }
 
 // Await waits until the count is at least this, or ctx ends. It reports whether the count was reached.
