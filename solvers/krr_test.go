@@ -271,3 +271,20 @@ func TestKRROnKin40k(t *testing.T) {
 		near(t, "RMSE", rootMeanSquare(must(model.Predict(t.Context(), rowRange(x, 36000, 40000)))(t), y[36000:]), 0.2025027631, 1e-9)
 	})
 }
+
+func TestKRRPathByOneReductionMatchesAFactorForEachValue(t *testing.T) {
+	x, y := dataset.Regression(670, 3, 0.3, 1) // a fifth may have no weight
+	floats.AddConst(3, y)
+	lambdas := solvers.LogSpace(1e-4, 1e3, 8)
+	ridgeVariants(t, len(y), func(t *testing.T, weights []float64, intercept bool) {
+		data := dataset.WithWeights(x, weights)
+		fit := func(lambdas []float64, reduced bool) []float64 {
+			m := must(solvers.KRR{Kernel: bell, Lambdas: lambdas, Intercept: intercept}.Fit(t.Context(), data, y))(t)
+			if reason := m.Report().Reason; strings.Contains(reason, "one band reduction") != reduced {
+				t.Fatalf("%d values: %s", len(lambdas), reason)
+			}
+			return m.LeaveOneOutErrors()
+		}
+		allNear(t, "errors", fit(lambdas, true), slices.Concat(fit(lambdas[:4], false), fit(lambdas[4:], false)), 1e-8)
+	})
+}

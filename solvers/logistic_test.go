@@ -182,6 +182,10 @@ func TestLogisticWithinABudget(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		const stored = "at the centres are stored"
+		if c.method == "nystrom" && (!strings.Contains(want.Report().Reason, stored) || strings.Contains(got.Report().Reason, stored)) {
+			t.Errorf("with room: %s; without: %s", want.Report().Reason, got.Report().Reason)
+		}
 		if got.Report().Method != c.method || math.Abs(got.Objective()/want.Objective()-1) > 2e-9 {
 			t.Errorf("%v reaches %v, and %v reaches %v", got.Report(), got.Objective(), want.Report(), want.Objective())
 		}

@@ -127,7 +127,7 @@ func TestMethodsKeepToTheirMemory(t *testing.T) {
 		{"pca", pca(6000), 29, 0, 22},
 		{"stored pca", pca(2000), 12, 64, 41},
 		{"svm", svc, 39, 0, 22},
-		{"svm on strings", spectrum, 30, 0, 18},
+		{"svm on strings", spectrum, 30, 0, 4},
 		{"svm with a small cache", svc, 39, 58, 35},
 		{"svm with a cache", svc, 39, 96, 55},
 	} {

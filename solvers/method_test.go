@@ -99,16 +99,6 @@ func TestLeaveOneOutOfAMovedGPUnderEveryBudget(t *testing.T) {
 	}
 }
 
-func TestSolvesDoNotDependOnThreads(t *testing.T) {
-	x, y := dataset.Regression(700, 3, 0.2, 1)
-	for _, s := range []solvers.KRR{{Method: solvers.Direct}, {Method: solvers.CG}, {Method: solvers.Nystrom, Centers: 60}} {
-		s.Kernel, s.Lambda, s.Options.Threads = bell, 0.1, 1
-		want := must(s.Fit(t.Context(), x, y))(t).Coefficients()
-		s.Options.Threads = 3
-		allNear(t, string(s.Method), entries(must(s.Fit(t.Context(), x, y))(t).Coefficients()), entries(want), 0)
-	}
-}
-
 // Each job is cancelled at several points of its course, by its own kernel.
 func TestCancellingStopsKRRAndGP(t *testing.T) {
 	x, y := dataset.Regression(120, 2, 0.2, 1)

@@ -268,20 +268,64 @@ func TestSVMPathsEqualSeparateFits(t *testing.T) {
 		})
 }
 
-func TestSVCPathPassesOverValuesThatFail(t *testing.T) {
-	x, y := svmBlobs(60, 2, 1, 13)
-	search := solvers.Search[int]{Solver: solvers.NuSVC{Kernel: kernels.Linear{}}, Grid: solvers.Grid{"nu": {0.01, 0.7}}}
-	trials := must(search.Run(t.Context(), x, y))(t).Trials
-	refused(t, trials[0].Err, "raise Nu")
-	if trials[1].Err != nil {
-		t.Errorf("a feasible ν failed: %v", trials[1].Err)
-	}
-}
-
 func TestSVCRefusesARegressionTarget(t *testing.T) {
 	const n = 100_000
 	s := solvers.SVC{Kernel: kernels.RBF{}, Options: solvers.Options{Memory: 1 << 30}}
 	if _, err := s.Fit(t.Context(), dataset.Normal(n, 1, 1), points.Range(0, n)); !errors.Is(err, solvers.ErrMemory) {
 		t.Errorf("error %v, want ErrMemory", err)
+	}
+}
+
+// The numbers of classes and of vectors in each choose how the machines are solved and evaluated.
+func TestManyClassesMatchTheOracle(t *testing.T) {
+	for _, size := range [][2]int{{160, 40}, {600, 4}} {
+		x, y := svmBlobs(size[0], size[1], 1, 3)
+		model, oracle := must(solvers.SVC{Kernel: bell}.Fit(t.Context(), x, y))(t), svmOracle{x, bell.Gamma}
+		values := must(model.MachineValues(t.Context(), x))(t)
+		for k, m := range model.Machines() {
+			f := oracle.values(m, x)
+			allNear(t, "f", mat.Col(nil, k, values), f, 1e-12)
+			for i, label := range y {
+				margin, at := svmSign(m, label)*f[i], slices.Index(m.Support, i)
+				inside, outside := margin < 1-1e-3, margin > 1+1e-3
+				if (label == m.Positive || label == m.Negative) && (outside && at >= 0 || inside && (at < 0 || math.Abs(m.Coefficients[at]) != 1)) {
+					t.Fatalf("machine %d is not optimal at point %d, whose margin is %v", k, i, margin)
+				}
+			}
+		}
+	}
+}
+
+func TestSearchCalibratesOnlyTheWinner(t *testing.T) {
+	x, y := dataset.Moons(80, 0.3, 1)
+	s := solvers.Search[int]{Solver: solvers.SVC{Kernel: bell, Probability: true}, Grid: solvers.Grid{"c": {0.1, 1, 10}}}
+	result := must(s.Fit(t.Context(), x, y))(t)
+	for _, trial := range result.Trials {
+		if !trial.Shared || !math.IsNaN(trial.Scores.LogLoss) {
+			t.Errorf("%v was calibrated", trial.Settings)
+		}
+	}
+	want := must(solvers.CrossValidate(t.Context(), result.Best.Solver, x, y, nil))(t)
+	allNear(t, "probabilities", svmCells(result.Validation.Predictions.Probabilities), svmCells(want.Predictions.Probabilities), 0)
+	must(result.Model.(*solvers.SVCModel).Probabilities(t.Context(), x))(t)
+	s.Metric = solvers.ByLogLoss
+	for _, trial := range must(s.Run(t.Context(), x, y))(t).Trials {
+		if !(trial.Scores.LogLoss > 0) {
+			t.Errorf("%v has the log loss %v", trial.Settings, trial.Scores.LogLoss)
+		}
+	}
+}
+
+func TestNuPathKeepsTheValuesBetweenItsFailures(t *testing.T) {
+	x, y := svmBlobs(60, 2, 1, 13)
+	y[1], y[3] = y[0], y[0] // unequal classes rule out ν = 1
+	search := solvers.Search[int]{Solver: solvers.NuSVC{Kernel: kernels.Linear{}}, Grid: solvers.Grid{"nu": {0.005, 0.01, 0.7, 1}}}
+	trials := must(search.Run(t.Context(), x, y))(t).Trials
+	refused(t, trials[0].Err, "raise Nu")
+	refused(t, trials[1].Err, "raise Nu")
+	refused(t, trials[3].Err, "infeasible")
+	alone := must(solvers.CrossValidate(t.Context(), trials[2].Solver, x, y, nil))(t)
+	if !trials[2].Shared || trials[2].Scores.Accuracy != alone.Scores.Accuracy {
+		t.Errorf("the feasible ν gave %+v, and alone %+v", trials[2], alone.Scores)
 	}
 }

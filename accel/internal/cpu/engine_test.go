@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mercer-go/mercer/accel/internal/cpu"
@@ -99,22 +100,46 @@ func TestCacheSizeDoesNotChangeTheSolution(t *testing.T) {
 	for i := range p.Sign {
 		p.Sign[i] = int8(math.Copysign(1, x.Row(i)[0]-x.Row(i)[1]-0.2))
 	}
-	set := must(backend(2).Load(t.Context(), compute.Source{Host: host}, compute.Float64))
-	var first []float64
-	for _, rows := range []int64{2 * n, 40, 2, 0} {
-		batch := must(set.NewBatch(rows * n * 8))
-		s := must(compute.Solve(t.Context(), batch, []compute.Problem{p}, nil))[0]
+	// The pairs of three classes, and all the points, so that the cache has several segments.
+	problems := []compute.Problem{p}
+	for left := range 3 {
+		pair := p
+		pair.Rows = slices.DeleteFunc(points.Range(0, n), func(i int) bool { return i%3 == left })
+		pair.Sign, pair.Linear, pair.Upper = points.Take(p.Sign, pair.Rows), p.Linear[:len(pair.Rows)], p.Upper[:len(pair.Rows)]
+		problems = append(problems, pair)
+	}
+	var first []compute.Solution
+	var values []int64
+	for _, rows := range []int64{2 * n, n / 2, 40, 2, 0} {
+		counted := &countingHost{Host: host}
+		batch := must(must(backend(3).Load(t.Context(), compute.Source{Host: counted}, compute.Float64)).NewBatch(rows * n * 8))
+		solutions := must(compute.Solve(t.Context(), batch, problems, nil))
 		batch.Free()
-		if first == nil {
-			first = s.Alpha
-			if gradient, _ := reference.DualGradient(host, p, s.Alpha); reference.Gap(p, s.Alpha, gradient) > p.Tolerance {
-				t.Fatal("the solution does not meet the tolerance")
+		if values = append(values, counted.values.Load()); first == nil {
+			first = solutions
+			for i, s := range solutions {
+				if gradient, _ := reference.DualGradient(host, problems[i], s.Alpha); reference.Gap(problems[i], s.Alpha, gradient) > p.Tolerance {
+					t.Fatalf("solution %d does not meet the tolerance", i)
+				}
 			}
 		}
-		if !slices.Equal(s.Alpha, first) {
+		if !slices.EqualFunc(solutions, first, func(a, b compute.Solution) bool { return slices.Equal(a.Alpha, b.Alpha) }) {
 			t.Errorf("a cache of %d rows gives another solution", rows)
 		}
 	}
+	if 4*values[0] > 3*values[len(values)-1] {
+		t.Errorf("from the largest cache to none, the kernel values computed are %v", values)
+	}
+}
+
+type countingHost struct {
+	compute.Host
+	values atomic.Int64
+}
+
+func (h *countingHost) Block(dst *points.Dense, rows, cols []int) {
+	h.values.Add(int64(len(rows) * len(cols)))
+	h.Host.Block(dst, rows, cols)
 }
 
 func TestEachReturnsTheDriversError(t *testing.T) {
@@ -154,7 +179,9 @@ func TestScratchIsAsStated(t *testing.T) {
 		compute.MatrixWork: func() error {
 			return product.Slice(0, 400, 0, n).Mul(ctx, 1, k.Slice(0, n, 0, 400), compute.Trans, k, compute.NoTrans, 0)
 		},
-		compute.InverseWork: func() error { return errors.Join(k.AddDiagonal(slices.Repeat([]float64{1}, n)), k.Invert(ctx)) },
+		compute.InverseWork: func() error {
+			return errors.Join(k.AddDiagonal(slices.Repeat([]float64{1}, n)), product.Solve(ctx, k, compute.NoTrans), k.Invert(ctx))
+		},
 		compute.DualWork: func() error {
 			_, err := compute.Solve(ctx, must(x.NewBatch(0)), []compute.Problem{dual}, nil)
 			return err

@@ -22,11 +22,11 @@ func scratchBytes(w compute.Work, n int, p compute.Precision) float64 {
 	const growth, tiles = 1.5, 192 << 10
 	var values float64
 	switch w {
-	case compute.InverseWork: // a band of the inverse and its packed copy, which are more than a solve takes
-		values = volume(2, inverseBand, n)
+	case compute.InverseWork: // the packed solution of one task of a solve, which is more than a band of an inverse takes
+		values = volume(blockBytes/solveDepth/p.Size(), n, 1)
 		fallthrough
 	case compute.MatrixWork: // the packed operands of one task of a product
-		values += volume(min(blockDepth, n), min(taskRows, n)+min(taskCols, n), 1)
+		values = max(values, volume(min(blockDepth, n), min(taskRows, n)+min(taskCols, n), 1))
 	case compute.DualWork: // the kernel matrix of a working set
 		values = volume(min(largestWorkingSet, n), min(largestWorkingSet, n), 1)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -58,6 +59,65 @@ func TestLargest(t *testing.T) {
 				if v := r.Vectors.Row(i); math.Abs(floats.Norm(v, 2)-1) > 1e-12 || i > 0 && math.Abs(floats.Dot(v, r.Vectors.Row(0))) > 1e-12 {
 					t.Errorf("%s, n = %d: eigenvector %d is not orthonormal", name, n, i)
 				}
+			}
+		}
+	}
+}
+
+// A narrow block sees only as many copies of an eigenvalue as it is wide, and a wide one must then follow.
+func TestLargestTakesANarrowBlockForManyValues(t *testing.T) {
+	for _, copies := range []float64{1, 3, narrowBlock + 4} {
+		entry := func(i float64) float64 { return 1 / (1 + math.Floor(i/copies)) }
+		p := diagonal(t, 600, 50, entry)
+		apply, widths := p.Apply, map[int]int{}
+		p.Apply = func(ctx context.Context, dst, src *points.Dense) error {
+			widths[src.Rows]++
+			return apply(ctx, dst, src)
+		}
+		r, err := Largest(t.Context(), p)
+		if err != nil || !r.Converged || widths[narrowBlock] < 2 || (widths[p.block()] > 1) != (copies > narrowBlock) {
+			t.Fatalf("%v copies: error %v and residual %v, after products of the widths %v", copies, err, r.Residual, widths)
+		}
+		for i, got := range r.Values {
+			if want := entry(float64(i)); math.Abs(got-want) > 1e-10 {
+				t.Errorf("%v copies: eigenvalue %d is %v, want %v", copies, i, got, want)
+			}
+		}
+	}
+}
+
+func TestAllAgreesWithGonum(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for name, entry := range map[string]func(i, j int) float64{
+		"random":      func(int, int) float64 { return rng.NormFloat64() },
+		"huge":        func(int, int) float64 { return 1e200 * rng.NormFloat64() },
+		"graded":      func(i, j int) float64 { return math.Pow(0.5, float64(i+j)) * rng.Float64() },
+		"of rank one": func(int, int) float64 { return 1 },
+		"in blocks":   func(i, j int) float64 { return map[bool]float64{true: 1}[i/3 == j/3] },
+	} {
+		for _, n := range []int{1, 2, 7, 150} {
+			a := mat.NewSymDense(n, nil)
+			for at := range n * n {
+				a.SetSym(at/n, at%n, entry(at/n, at%n))
+			}
+			var theirs mat.EigenSym
+			values, vectors, err := All(t.Context(), parallel.NewTeam(3), a)
+			if err != nil || !theirs.Factorize(a, false) {
+				t.Fatalf("%s, n = %d: %v", name, n, err)
+			}
+			want, v := theirs.Values(nil), mat.NewDense(n, n, vectors.Data)
+			slices.Reverse(want)
+			var diagonalised, products mat.Dense
+			diagonalised.Product(v, a, v.T())
+			products.Mul(v, v.T())
+			tolerance := 1e-13 * floats.Norm(want, math.Inf(1))
+			for i := range n {
+				diagonalised.Set(i, i, diagonalised.At(i, i)-values[i])
+				products.Set(i, i, products.At(i, i)-1)
+			}
+			largest := func(m *mat.Dense) float64 { return floats.Norm(m.RawMatrix().Data, math.Inf(1)) }
+			if !(floats.Distance(values, want, math.Inf(1)) <= tolerance && largest(&diagonalised) <= tolerance && largest(&products) <= 1e-13) {
+				t.Errorf("%s, n = %d: V·A·Vᵀ is out by %g and V·Vᵀ by %g", name, n, largest(&diagonalised), largest(&products))
 			}
 		}
 	}
