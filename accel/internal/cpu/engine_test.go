@@ -110,9 +110,10 @@ func TestCacheSizeDoesNotChangeTheSolution(t *testing.T) {
 	}
 	var first []compute.Solution
 	var values []int64
-	for _, rows := range []int64{2 * n, n / 2, 40, 2, 0} {
+	for run, rows := range []int64{2 * n, 2 * n, n / 2, 40, 2, 0} {
+		threads := min(1+run, 3) // on several, two problems may both compute a row
 		counted := &countingHost{Host: host}
-		batch := must(must(backend(3).Load(t.Context(), compute.Source{Host: counted}, compute.Float64)).NewBatch(rows * n * 8))
+		batch := must(must(backend(threads).Load(t.Context(), compute.Source{Host: counted}, compute.Float64)).NewBatch(rows * n * 8))
 		solutions := must(compute.Solve(t.Context(), batch, problems, nil))
 		batch.Free()
 		if values = append(values, counted.values.Load()); first == nil {
@@ -172,15 +173,16 @@ func TestScratchIsAsStated(t *testing.T) {
 	k, product := must(b.NewMatrix(n, n, p)), must(b.NewMatrix(n, n, p))
 	dual := compute.Problem{Rows: points.Range(0, n), Sign: slices.Repeat([]int8{1, -1}, n/2), Tolerance: 1e-3, MaxIterations: 1e6,
 		Linear: slices.Repeat([]float64{-1}, n), Upper: slices.Repeat([]float64{100}, n)}
+	multiply := func() error {
+		return product.Slice(0, 400, 0, n).Mul(ctx, 1, k.Slice(0, n, 0, 400), compute.Trans, k, compute.NoTrans, 0)
+	}
 	for work, run := range []func() error{
 		compute.KernelWork: func() error {
 			return errors.Join(x.Apply(ctx, points.NewDense(1, n), points.NewDense(1, n)), x.Fill(ctx, k, nil))
 		},
-		compute.MatrixWork: func() error {
-			return product.Slice(0, 400, 0, n).Mul(ctx, 1, k.Slice(0, n, 0, 400), compute.Trans, k, compute.NoTrans, 0)
-		},
+		compute.MatrixWork: multiply,
 		compute.InverseWork: func() error {
-			return errors.Join(k.AddDiagonal(slices.Repeat([]float64{1}, n)), product.Solve(ctx, k, compute.NoTrans), k.Invert(ctx))
+			return errors.Join(multiply(), k.AddDiagonal(slices.Repeat([]float64{1}, n)), product.Solve(ctx, k, compute.NoTrans), k.Invert(ctx))
 		},
 		compute.DualWork: func() error {
 			_, err := compute.Solve(ctx, must(x.NewBatch(0)), []compute.Problem{dual}, nil)

@@ -26,7 +26,7 @@ func scratchBytes(w compute.Work, n int, p compute.Precision) float64 {
 		values = volume(blockBytes/solveDepth/p.Size(), n, 1)
 		fallthrough
 	case compute.MatrixWork: // the packed operands of one task of a product
-		values = max(values, volume(min(blockDepth, n), min(taskRows, n)+min(taskCols, n), 1))
+		values += volume(min(blockDepth, n), min(taskRows, n)+min(taskCols, n), 1)
 	case compute.DualWork: // the kernel matrix of a working set
 		values = volume(min(largestWorkingSet, n), min(largestWorkingSet, n), 1)
 	}
