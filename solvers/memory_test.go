@@ -87,6 +87,14 @@ func TestMethodsKeepToTheirMemory(t *testing.T) {
 	svc := func(ctx context.Context, o solvers.Options) error {
 		return errorOf(solvers.SVC{Kernel: kernels.RBF{}, Options: o}.Fit(ctx, wideX, wideLabels))
 	}
+	// Each machine packs all the points for itself.
+	fewX, fewLabels := dataset.Normal(200, 3000, 1), make([]int, 200)
+	for i := range fewLabels {
+		fewLabels[i] = i % 10
+	}
+	againstAll := func(ctx context.Context, o solvers.Options) error {
+		return errorOf(solvers.SVC{Kernel: kernels.Linear{}, Multiclass: solvers.OneVsAll, Options: o}.Fit(ctx, fewX, fewLabels))
+	}
 	spectrum := func(ctx context.Context, o solvers.Options) error {
 		random, texts := rand.New(rand.NewPCG(1, 2)), make([]string, 1000)
 		for i := range texts {
@@ -127,9 +135,10 @@ func TestMethodsKeepToTheirMemory(t *testing.T) {
 		{"pca", pca(6000), 29, 0, 22},
 		{"stored pca", pca(2000), 12, 64, 41},
 		{"svm", svc, 39, 0, 22},
-		{"svm on strings", spectrum, 30, 0, 4},
+		{"svm on strings", spectrum, 30, 0, 3.5},
 		{"svm with a small cache", svc, 39, 58, 35},
 		{"svm with a cache", svc, 39, 96, 55},
+		{"svms side by side", againstAll, 38, 48, 17},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			o := solvers.Options{Memory: leastBudget(t.Context(), int64(0.8*c.asks*mib), c.run), Threads: 64}

@@ -134,7 +134,7 @@ type Points interface {
 	// replaced by the derivative with respect to it (0 for an integer Power or
 	// an unused number). It needs Float64, and a Source without Host.
 	Gradient(ctx context.Context, w Matrix) (Program, error)
-	// NewBatch starts a batch whose row cache holds at most cacheBytes.
+	// NewBatch starts a batch. cacheBytes bounds its row cache, with what it takes to run more problems at once.
 	NewBatch(cacheBytes int64) (Batch, error)
 }
 

@@ -52,10 +52,6 @@ type Solution struct {
 	Iterations int
 }
 
-// PackedBytes bounds the memory, for each value of the loaded points, in which the
-// problems that a CPU backend runs at once pack their own points.
-const PackedBytes = 32
-
 // Batch holds dual problems on one point set, sharing kernel rows between the
 // problems of a call and between calls. It takes one call at a time.
 type Batch interface {
@@ -143,4 +139,15 @@ func Solve(ctx context.Context, batch Batch, problems []Problem, progress func(p
 		return nil, err
 	}
 	return solutions, nil
+}
+
+// RowsRepay reports whether problems on n points with a linear kernel are so many that computing each
+// kernel value once, by matrix products, costs less than passing over each problem's points with its weights.
+func RowsRepay(problems []Problem, n int) bool {
+	const valuesPerVariable = 160 // that cost as much as those passes
+	variables := 0.0
+	for _, p := range problems {
+		variables += float64(len(p.Rows))
+	}
+	return len(problems) > 1 && valuesPerVariable*variables > float64(n)*float64(n)
 }

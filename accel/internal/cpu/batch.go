@@ -16,35 +16,41 @@ const (
 	cacheFlops = 320
 	// Packing the points of a problem this small takes longer than solving it, so this many of them share a whole matrix.
 	tinyProblem, manyProblems = 64, 512
+	// packingShare is the part of a cache's memory that is kept for the points of problems that run side by side.
+	packingShare = 1.0 / 8
 )
 
 // batch implements [compute.Batch].
 type batch[T Float] struct {
 	fused[T]
-	cacheBytes int64
+	spareBytes float64      // of those for a cache, which rows does not hold
 	rows       rowSource[T] // chosen by the first call
 	memory     *region      // that rows holds
 }
 
 func (x *pointSet[T]) NewBatch(cacheBytes int64) (compute.Batch, error) {
-	return &batch[T]{fused: fused[T]{x.engine, x.kernel}, cacheBytes: cacheBytes}, nil
+	return &batch[T]{fused: fused[T]{x.engine, x.kernel}, spareBytes: float64(cacheBytes)}, nil
 }
 
 func (b *batch[T]) Free() { b.memory.free() }
 
-// newRows returns the source that suits this many problems, of which none has more than largest variables.
-func (b *batch[T]) newRows(ctx context.Context, problems, largest int) (_ rowSource[T], err error) {
-	size, room := b.kernel.Shape(), float64(b.cacheBytes)/float64(sizeOf[T]())
+// newRows returns the source that suits these problems, of which none has more than largest variables.
+func (b *batch[T]) newRows(ctx context.Context, problems []compute.Problem, largest int) (_ rowSource[T], err error) {
+	size, room := b.kernel.Shape(), b.spareBytes/float64(sizeOf[T]())
+	if len(problems) > 1 {
+		room *= 1 - packingShare
+	}
 	var values []T
+	defer func() { b.spareBytes -= volume(len(values), sizeOf[T](), 1) }()
 	switch p, isProgram := b.kernel.(*program[T]); {
-	case problems >= manyProblems && largest <= tinyProblem && volume(size.n, size.n, 1) <= room:
+	case len(problems) >= manyProblems && largest <= tinyProblem && volume(size.n, size.n, 1) <= room:
 		if values, b.memory, err = b.engine.allocate(size.n, size.n); err != nil {
 			return nil, err
 		}
 		all := stored[T]{b.fused, view[T]{size.n, size.n, size.n, values}}
 		b.fused.Block(ctx, all.matrix, nil)
 		return all, ctx.Err()
-	case isProgram && p.linear > 0:
+	case isProgram && p.linear > 0 && !(size.flops > cacheFlops && compute.RowsRepay(problems, size.n) && volume(size.n, size.n, 1) <= room):
 		return primal[T]{b.fused, &p.factors[p.terms[0].Factors[0]], p.linear}, nil
 	case size.flops > cacheFlops && room >= 1:
 		const repeats = 2 // a regression's two variables may each store their point's row
@@ -58,14 +64,13 @@ func (b *batch[T]) newRows(ctx context.Context, problems, largest int) (_ rowSou
 // threads that find no problem left join in the work of those that are still running.
 func (b *batch[T]) Each(ctx context.Context, problems []compute.Problem, drive func(int, compute.Duals) error) error {
 	defer runtime.KeepAlive(b)
-	n := b.kernel.Shape().n
 	order, work, largest := points.Range(0, len(problems)), 0.0, 1
 	slices.SortStableFunc(order, func(p, q int) int { return cmp.Compare(len(problems[q].Rows), len(problems[p].Rows)) })
 	for _, p := range problems {
 		work, largest = work+volume(len(p.Rows)+64, len(p.Rows)+64, 64), max(largest, len(p.Rows))
 	}
 	if b.rows == nil {
-		rows, err := b.newRows(ctx, len(problems), largest)
+		rows, err := b.newRows(ctx, problems, largest)
 		if err != nil {
 			b.Free()
 			return err
@@ -75,9 +80,22 @@ func (b *batch[T]) Each(ctx context.Context, problems []compute.Problem, drive f
 	if cache, ok := b.rows.(*rowCache[T]); ok {
 		cache.suit(problems)
 	}
-	atOnce := compute.PackedBytes / sizeOf[T]() * max(n/largest, 1)
-	return b.engine.team.AtMost(atOnce).Try(ctx, len(problems), work, func(task int) error {
+	return b.engine.team.AtMost(b.atOnce(problems)).Try(ctx, len(problems), work, func(task int) error {
 		p := order[task]
 		return drive(p, newDual(ctx, b.engine, b.rows, &problems[p]))
 	})
+}
+
+// atOnce returns how many of the problems have room to pack their points at once. Each packs them as
+// columns, and a working set as both rows and columns. A fit's budget holds two copies of all the points for that.
+func (b *batch[T]) atOnce(problems []compute.Problem) int {
+	if len(problems) < 2 {
+		return 1
+	}
+	heaviest := 1.0
+	for _, p := range problems {
+		heaviest = max(heaviest, b.kernel.Bytes(p.Rows)*(1+2*min(largestWorkingSet/float64(len(p.Rows)+1), 1)))
+	}
+	room := b.spareBytes + 2*b.kernel.Bytes(points.Range(0, b.kernel.Shape().n))
+	return int(max(min(room/heaviest, float64(len(problems))), 1))
 }

@@ -71,15 +71,23 @@ func find[T Float](spans []span[T], rows []int) (fetches []fetch[T], room int64)
 	return fetches, room
 }
 
+// reserve takes room for some values, and returns where it starts.
+func (c *rowCache[T]) reserve(room int64) (start int, ok bool) {
+	for used := c.used.Load(); used+room <= int64(len(c.arena)); used = c.used.Load() {
+		if c.used.CompareAndSwap(used, used+room) {
+			return int(used), true
+		}
+	}
+	return 0, false
+}
+
 // store computes and keeps the missing pieces, if there is room for them all.
 // Two problems may both store one, which wastes a little room but makes neither wait.
 func (c *rowCache[T]) store(ctx context.Context, fetches []fetch[T], rows []int, room int64) bool {
-	end := c.used.Add(room)
-	if end > int64(len(c.arena)) {
-		c.used.Add(-room)
+	free, ok := c.reserve(room)
+	if !ok {
 		return false
 	}
-	free := int(end - room)
 	for n := range fetches {
 		f := &fetches[n]
 		if f.missing == nil {

@@ -97,6 +97,17 @@ func (p *program[T]) Subset(rows, cols []int) tiler[T] {
 	return &out
 }
 
+func (p *program[T]) Bytes(chosen []int) (bytes float64) {
+	for _, f := range p.factors {
+		bytes += volume(len(chosen), f.depth*count(f.method != merged)+1, sizeOf[T]())
+		for k := 0; k < len(chosen) && f.x.rare.start != nil; k++ {
+			rare, _ := f.x.rare.row(chosen[k])
+			bytes += volume(len(rare), sizeOf[posting[T]](), 1)
+		}
+	}
+	return bytes
+}
+
 func (p *program[T]) Self(i int) (sum float64) {
 	_, values := points.StoredValues(p.z, i)
 	for _, term := range p.terms {

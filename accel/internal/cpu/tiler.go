@@ -21,6 +21,8 @@ type tiler[T Float] interface {
 	// Subset returns some rows and columns, where nil means all. It has no Self, and
 	// one that has left columns out cannot leave out more.
 	Subset(rows, cols []int) tiler[T]
+	// Bytes returns about the memory that a subset takes for these rows, or for these columns.
+	Bytes(chosen []int) float64
 }
 
 // shape is a kernel matrix's size, its best tile, and its cost.
@@ -124,6 +126,7 @@ func (h *hosted) Tile(_ *scratch, dst view[float64], i0, j0 int) {
 }
 
 func (h *hosted) Self(i int) float64                    { return h.host.Self(i) }
+func (h *hosted) Bytes(chosen []int) float64            { return volume(len(chosen), sizeOf[int](), 1) }
 func (h *hosted) Query(z compute.Source) tiler[float64] { return newHosted(h.engine, z.Host) }
 
 func (h *hosted) Subset(rows, cols []int) tiler[float64] {
