@@ -1,6 +1,7 @@
 package solvers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,8 @@ type Search[Y Target] struct {
 	// Metric is accuracy or RMSE by default.
 	Metric Metric
 	// Prepare, if not nil, is for steps such as scaling that must learn from a
-	// fold's training rows alone. It may be called more than once for a fold.
+	// fold's training rows alone. It may be called more than once for a fold, and
+	// what it returns is used only until the next call.
 	Prepare func(train []int) (Prepared[Y], error)
 }
 
@@ -61,9 +63,11 @@ type SearchResult[Y Target] struct {
 	// Trials go by kernel and then by ascending values, with C, ν or λ varying fastest.
 	Trials []Trial[Y]
 	// Best is the first of the trials with the best score, preferring those that converged.
-	Best       Trial[Y]
-	Metric     Metric
-	Validation Validation[Y] // of Best
+	Best   Trial[Y]
+	Metric Metric
+	// Validation is that of Best. Where only Best is calibrated, it alone has probabilities
+	// and the most probable classes, and every trial's scores are those of Predict.
+	Validation Validation[Y]
 	// Model is Best fitted to all rows, as Prepare gives them. Run leaves it nil.
 	Model Predictor[Y]
 }
@@ -131,41 +135,60 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 	}
 
 	trials := s.newTrials(e, options, len(lines), len(result.Trials))
-	// Of many trials, only the best is calibrated, unless the metric needs that of all.
-	trials.uncalibrated = calibrates && metric != ByLogLoss && len(result.Trials) > 1
-	var (
-		best    candidate
-		winning outcome[Y]
-	)
+	trials.uncalibrated = calibrates && len(result.Trials) > 1 && !usesProbabilities(metric, y)
+	candidates, lead := slices.Concat(lines...), leader[Y]{trials: result.Trials, metric: metric, index: -1}
 	for lines := range slices.Chunk(lines, trials.atOnce) {
 		first := trials.done
 		outcomes, err := trials.try(ctx, lines)
 		if err != nil {
 			return nil, candidate{}, err
 		}
-		all, tried := slices.Concat(outcomes...), result.Trials[first:]
-		trials.options.team.Ranges(len(all), 1, math.Inf(1), func(v, _ int) { tried[v].record(e, all[v], metric) })
-		for v, c := range slices.Concat(lines...) {
-			if t := &tried[v]; !failed(t.Err) && (winning.folds == nil || t.beats(result.Best, metric)) {
-				result.Best, best, winning = *t, c, all[v]
-			}
+		all := slices.Concat(outcomes...)
+		trials.options.team.Ranges(len(all), 1, math.Inf(1), func(v, _ int) { result.Trials[first+v].record(e, all[v], metric) })
+		for v, o := range all {
+			lead.consider(first+v, o)
 		}
 	}
-	if winning.folds == nil {
+	if path == "nu" && len(candidates) > 1 {
+		if err := trials.persist(ctx, &lead, candidates, len(lines[0])); err != nil {
+			return nil, candidate{}, err
+		}
+	}
+	if lead.index < 0 {
 		return nil, candidate{}, result.Trials[0].Err
 	}
 	if trials.uncalibrated {
-		options.Progress = nil
-		outcomes, err := s.newTrials(e, options, 1, 1).try(ctx, [][]candidate{{best}})
-		if err != nil {
-			return nil, candidate{}, err
-		}
-		if winning = outcomes[0][0]; winning.err != nil {
-			return nil, candidate{}, winning.err
+		if lead.outcome, err = trials.tryAlone(ctx, candidates[lead.index], false); cmp.Or(err, lead.outcome.err) != nil {
+			return nil, candidate{}, cmp.Or(err, lead.outcome.err)
 		}
 	}
-	result.Validation = e.validation(winning)
-	return result, best, result.Best.Err
+	result.Best, result.Validation = result.Trials[lead.index], e.validation(lead.outcome)
+	return result, candidates[lead.index], result.Best.Err
+}
+
+// usesProbabilities reports whether a metric is computed from probabilities where a model of y has them.
+func usesProbabilities[Y Target](metric Metric, y []Y) bool {
+	ranks := metric == ByAUC || metric == ByAveragePrecision
+	return metric == ByLogLoss || ranks && len(slices.Compact(slices.Sorted(slices.Values(y)))) > 2
+}
+
+// leader is the best of the trials so far.
+type leader[Y Target] struct {
+	trials  []Trial[Y]
+	metric  Metric
+	index   int // or −1 while all have failed
+	outcome outcome[Y]
+}
+
+func (l *leader[Y]) converged() bool { return l.index >= 0 && l.trials[l.index].Err == nil }
+
+// consider takes the outcome of trial i, once that is recorded. The first among equals leads.
+func (l *leader[Y]) consider(i int, o outcome[Y]) {
+	switch t := &l.trials[i]; {
+	case failed(t.Err):
+	case l.index < 0, t.beats(l.trials[l.index], l.metric), i <= l.index && !l.trials[l.index].beats(*t, l.metric):
+		l.index, l.outcome = i, o
+	}
 }
 
 func (t *Trial[Y]) record(e *experiment[Y], o outcome[Y], metric Metric) {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -316,4 +317,45 @@ func BenchmarkSearchSVMGuide1(b *testing.B) {
 	}
 	b.ReportMetric(result.Best.Scores.Accuracy, "cv-accuracy")
 	b.ReportMetric(score(truth, p, nil).Accuracy, "accuracy")
+}
+
+func TestPrepareMayUseItsMemoryAgain(t *testing.T) {
+	x, y := dataset.Moons(60, 0.3, 1)
+	scores := func(buffer func() *mat.Dense) float64 {
+		s := Search[int]{Solver: SVC{Kernel: kernels.RBF{Gamma: 1}}, Grid: Grid{"c": {1, 10}}, Prepare: func(train []int) (Prepared[int], error) {
+			z := buffer()
+			z.Zero()
+			z.Copy(x)
+			for _, i := range train { // a feature that would give away any other fold's labels
+				z.Set(i, 2, float64(2*y[i]-1))
+			}
+			return Prepared[int]{X: z}, nil
+		}}
+		result, err := s.Run(t.Context(), x, y)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result.Best.Scores.AUC
+	}
+	fresh := func() *mat.Dense { return mat.NewDense(len(y), 3, nil) }
+	if got, want := scores(sync.OnceValue(fresh)), scores(fresh); got != want {
+		t.Errorf("the AUC is %v in one buffer, and %v in fresh ones", got, want)
+	}
+}
+
+func TestATrialMayHaveTheWholeBudget(t *testing.T) {
+	x, y := dataset.Moons(20, 0.1, 1)
+	wide := dataset.Normal(len(y), 60_000, 1)
+	solver := SVC{Kernel: kernels.RBF{Gamma: 1e-5}, Options: Options{Memory: 70 << 20}}
+	if _, err := solver.Fit(t.Context(), wide, y); !errors.Is(err, ErrMemory) {
+		t.Fatalf("half of the budget should be too little, and the error is %v", err)
+	}
+	solver.Options.Memory *= 2
+	result, err := Search[int]{
+		Solver: solver, Grid: Grid{"gamma": {1e-5, 2e-5}}, Folds: []Fold{{Train: points.Range(0, 18), Test: []int{18, 19}}},
+		Prepare: func([]int) (Prepared[int], error) { return Prepared[int]{X: wide}, nil },
+	}.Run(t.Context(), x, y)
+	if err != nil || result.Trials[0].Err != nil || result.Trials[1].Err != nil {
+		t.Errorf("the result is %+v, and the error %v", result, err)
+	}
 }

@@ -329,3 +329,23 @@ func TestNuPathKeepsTheValuesBetweenItsFailures(t *testing.T) {
 		t.Errorf("the feasible ν gave %+v, and alone %+v", trials[2], alone.Scores)
 	}
 }
+
+// With so small a γ, a margin takes more steps than a search first allows.
+func TestNuSearchPersistsWhereItMatters(t *testing.T) {
+	x, y := dataset.Moons(60, 0.15, 1)
+	s := solvers.Search[int]{Solver: solvers.NuSVC{Kernel: kernels.RBF{}}, Grid: solvers.Grid{"gamma": {0.03}, "nu": {0.05, 0.1}}}
+	for _, trial := range must(s.Run(t.Context(), x, y))(t).Trials {
+		if alone := must(solvers.CrossValidate(t.Context(), trial.Solver, x, y, nil))(t); trial.Err != nil || trial.Scores.Accuracy != alone.Scores.Accuracy {
+			t.Errorf("%v: accuracy %v and error %v, and alone %v", trial.Settings, trial.Scores.Accuracy, trial.Err, alone.Scores.Accuracy)
+		}
+	}
+	s.Grid["gamma"] = []float64{0.03, 3}
+	refused(t, must(s.Run(t.Context(), x, y))(t).Trials[0].Err, "a search's limit on steps")
+}
+
+func TestSearchCalibratesEveryTrialThatIsRankedByProbabilities(t *testing.T) {
+	x, y := svmBlobs(60, 3, 0.8, 1)
+	s := solvers.Search[int]{Solver: solvers.SVC{Kernel: bell, Probability: true}, Grid: solvers.Grid{"c": {0.1, 10}}, Metric: solvers.ByAUC}
+	result := must(s.Run(t.Context(), x, y))(t)
+	near(t, "the best AUC", result.Best.Scores.AUC, result.Validation.Scores.AUC, 0)
+}

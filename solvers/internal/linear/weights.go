@@ -18,11 +18,17 @@ type Weights struct {
 }
 
 // Collapse returns the functions Σᵢ coef[t,i]·k(xᵢ,·) on the points of src. It returns
-// nil unless the kernel is linear and the weights take no more memory than a few copies of the two.
+// nil unless the kernel is linear, and the weights are quicker and take no more memory than a few copies of the two.
 func Collapse(src compute.Source, coef *points.Dense) *Weights {
 	const copies = 4
 	x := New(src, max(coef.Rows/copies, 1))
 	if x == nil || float64(coef.Rows)*float64(x.features()) > copies*float64(points.Stored(x.x)+coef.Rows*coef.Cols) {
+		return nil
+	}
+	// On dense points, a backend's matrix products are faster than a dot product for each of many functions.
+	const matrixGain = 8
+	functions, n, d := float64(coef.Rows), float64(coef.Cols), float64(x.features())
+	if 2*float64(points.Stored(x.x)) > n*d && coef.Rows > copies && matrixGain*functions*d > n*(d+functions) {
 		return nil
 	}
 	w := points.NewDense(coef.Rows, x.features())

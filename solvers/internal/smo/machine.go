@@ -2,6 +2,7 @@ package smo
 
 import (
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/mercer-go/mercer/internal/compute"
@@ -10,6 +11,9 @@ import (
 // ErrNoMargin is the failure of a hard-margin or ν classifier whose classes, or
 // what ν leaves of them, overlap in the kernel's feature space.
 var ErrNoMargin = errors.New("no margin between the classes was found")
+
+// ErrGaveUp is ErrNoMargin from an impatient solver, where more steps might have found one.
+var ErrGaveUp = fmt.Errorf("%w within a search's limit on steps", ErrNoMargin)
 
 // Machine is a solved Problem. Its points are numbered as the problem's rows are.
 type Machine struct {

@@ -159,7 +159,8 @@ func (s *Solver) advance(ctx context.Context, machines []*Machine) error {
 // It reports whether that solved every problem, and the solutions are then set.
 func (s *Solver) descend(ctx context.Context, machines []*Machine, duals []compute.Problem, solutions []compute.Solution) (solved bool, err error) {
 	const fewestVariables = 512 // SMO takes fewer in a round or two
-	if s.linear == nil {
+	const wide = 150            // values in a point, from which a backend keeps kernel rows
+	if n := len(s.diagonal); s.linear == nil || points.Stored(s.Source.Vectors) > wide*n && compute.RowsRepay(duals, n) {
 		return false, nil
 	}
 	var ended atomic.Int64
@@ -271,7 +272,9 @@ func (s *Solver) judge(m *Machine, noise float64) verdict {
 		return resumeWide
 	}
 	if m.problem.kind.findsMargin() && !m.hasMargin {
-		m.Err = ErrNoMargin
+		if m.Err = ErrNoMargin; s.Impatient && s.MaxIterations == 0 && s.iterationsLeft(m) <= 0 {
+			m.Err = ErrGaveUp
+		}
 	}
 	return stop
 }
