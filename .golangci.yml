@@ -136,6 +136,7 @@ linters:
           deny: *outside-the-layer
           allow:
             - github.com/mercer-go/mercer/internal/datafile
+            - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points
 formatters:
   enable: [gofmt]

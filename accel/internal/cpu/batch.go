@@ -48,7 +48,7 @@ func (b *batch[T]) newRows(ctx context.Context, problems []compute.Problem, larg
 			return nil, err
 		}
 		all := stored[T]{b.fused, view[T]{size.n, size.n, size.n, values}}
-		b.fused.Block(ctx, all.matrix, nil)
+		b.Block(ctx, all.matrix, nil)
 		return all, ctx.Err()
 	case isProgram && p.linear > 0 && !(size.flops > cacheFlops && compute.RowsRepay(problems, size.n) && volume(size.n, size.n, 1) <= room):
 		return primal[T]{b.fused, &p.factors[p.terms[0].Factors[0]], p.linear}, nil
