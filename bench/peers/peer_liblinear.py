@@ -18,4 +18,6 @@ def svm(job: Job) -> Trial:
             raise RuntimeError("LIBLINEAR did not converge")
         return {}
 
-    return Trial(lambda: LinearSVC(C=job.c, loss="hinge", tol=job.tolerance, max_iter=PASSES, random_state=1).fit(job.x, job.y), converged)
+    return Trial(
+        lambda: LinearSVC(C=job.c, loss="hinge", tol=job.tolerance, max_iter=PASSES, random_state=1).fit(job.x, job.y), converged
+    )

@@ -64,7 +64,9 @@ class Model:
         labels, addresses = job.y[order].astype(np.float64), rows.addresses[order]
         problem = Problem(len(labels), labels.ctypes.data, addresses.ctypes.data)
         kind, megabytes = EPSILON_SVR if job.regresses else C_SVC, job.memory / 2**20
-        settings = Parameter(kind, RBF, gamma=job.gamma, C=job.c, p=job.epsilon, eps=job.tolerance, cache_size=megabytes, shrinking=1)
+        settings = Parameter(
+            kind, RBF, gamma=job.gamma, C=job.c, p=job.epsilon, eps=job.tolerance, cache_size=megabytes, shrinking=1
+        )
         printed.clear()
         self.handle = c_void_p(library.svm_train(byref(problem), byref(settings)))
         weakref.finalize(self, library.svm_free_and_destroy_model, byref(self.handle))

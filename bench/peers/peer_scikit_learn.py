@@ -29,7 +29,9 @@ def krr(job: Job) -> Trial:
 def pca(job: Job) -> Trial:
     """For many components the randomised method is the fastest. Its last eigenvalue is too rough to compare."""
     x, many = dense(job.x), job.components > MANY_COMPONENTS
-    model = KernelPCA(job.components, kernel="rbf", gamma=job.gamma, eigen_solver="randomized" if many else "arpack", random_state=1)
+    model = KernelPCA(
+        job.components, kernel="rbf", gamma=job.gamma, eigen_solver="randomized" if many else "arpack", random_state=1
+    )
     return Trial(lambda: model.fit(x), lambda _: {} if many else {"eigenvalue": model.eigenvalues_[-1]})
 
 
@@ -42,7 +44,9 @@ def logistic(job: Job) -> Trial:
 
     def objective(result: tuple[LogisticRegression, Array]) -> Metrics:
         model, features = result
-        return {"objective": log_loss(job.y, model.predict_proba(features), normalize=False) + job.ridge / 2 * np.sum(model.coef_**2)}
+        return {
+            "objective": log_loss(job.y, model.predict_proba(features), normalize=False) + job.ridge / 2 * np.sum(model.coef_**2)
+        }
 
     return Trial(fit, objective)
 
