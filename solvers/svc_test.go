@@ -331,15 +331,15 @@ func TestNuPathKeepsTheValuesBetweenItsFailures(t *testing.T) {
 }
 
 // With so small a γ, a margin takes more steps than a search first allows.
-func TestNuSearchPersistsWhereItMatters(t *testing.T) {
+func TestNuPathPersistsWhereItMatters(t *testing.T) {
 	x, y := dataset.Moons(60, 0.15, 1)
-	s := solvers.Search[int]{Solver: solvers.NuSVC{Kernel: kernels.RBF{}}, Grid: solvers.Grid{"gamma": {0.03}, "nu": {0.05, 0.1}}}
+	s := solvers.Search[int]{Solver: solvers.NuSVC{Kernel: kernels.RBF{}}, Grid: solvers.Grid{"gamma": {0.003}, "nu": {0.1, 0.2}}}
 	for _, trial := range must(s.Run(t.Context(), x, y))(t).Trials {
 		if alone := must(solvers.CrossValidate(t.Context(), trial.Solver, x, y, nil))(t); trial.Err != nil || trial.Scores.Accuracy != alone.Scores.Accuracy {
 			t.Errorf("%v: accuracy %v and error %v, and alone %v", trial.Settings, trial.Scores.Accuracy, trial.Err, alone.Scores.Accuracy)
 		}
 	}
-	s.Grid["gamma"] = []float64{0.03, 3}
+	s.Grid["gamma"] = []float64{0.003, 3}
 	refused(t, must(s.Run(t.Context(), x, y))(t).Trials[0].Err, "a search's limit on steps")
 }
 
