@@ -55,13 +55,29 @@ func (e *engine[T]) addProducts(y, x view[float64], b operand[T]) {
 		})
 		return
 	}
-	width := roundUp(max(ceilDiv(b.cols, e.team.Size()), 1), grain) // long runs suit the prefetcher
+	width := roundUp(max(ceilDiv(b.cols, e.team.Size()), 1), e.NR) // long runs suit the prefetcher
 	e.team.Ranges(b.cols, width, flops, func(lo, hi int) {
 		for i := 0; i < b.rows; i += cachedRows {
 			end := min(i+cachedRows, b.rows)
 			e.accumulate(y.colRange(lo, hi), x.colRange(i, end), b.slice(i, end, lo, hi))
 		}
 	})
+}
+
+// mulTallInLanes sets y to x·b for a b whose rows are too short to share. Each task takes whole rows, and has sums of its own.
+func (e *engine[T]) mulTallInLanes(y, x view[float64], b view[T]) {
+	const mostLanes, leastRows = 128, 128
+	height := roundUp(max(ceilDiv(b.rows, mostLanes), leastRows), cachedRows)
+	lanes := make([]view[float64], ceilDiv(b.rows, height))
+	e.team.Ranges(b.rows, height, flopsPerEntry*b.size(), func(lo, hi int) {
+		sums := viewOf(points.NewDense(y.rows, y.cols))
+		for i := lo; i < hi; i += cachedRows {
+			end := min(i+cachedRows, hi)
+			e.accumulate(sums, x.colRange(i, end), b.rowRange(i, end))
+		}
+		lanes[lo/height] = sums
+	})
+	e.sumLanes(y, lanes)
 }
 
 // eachPair runs a task for each pair of blocks i ≥ j. Tasks that share a block

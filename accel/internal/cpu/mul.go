@@ -77,8 +77,8 @@ func (e *engine[T]) mul(ctx context.Context, alpha T, a, b operand[T], beta T, c
 	}
 	// Large tasks repay their packing. Their shape does not change the result.
 	height, width := taskRows, taskCols
-	for height > grain && ceilDiv(c.rows, height)*ceilDiv(c.cols, width) < 4*(e.team.Size()-1) {
-		height, width = height/2, width/2
+	for width > grain/2 && width/2%e.NR == 0 && ceilDiv(c.rows, height)*ceilDiv(c.cols, width) < 6*(e.team.Size()-1) {
+		height, width = max(height/2, grain), width/2
 	}
 	across := ceilDiv(c.cols, width)
 	return e.each(ctx, ceilDiv(c.rows, height)*across, 2*volume(c.rows, c.cols, k), func(s *scratch, task int) {
@@ -105,8 +105,12 @@ func (e *engine[T]) mulFewRows(alpha T, a, b operand[T], beta T, c view[T]) {
 	_, k := a.dims()
 	x, y := takeView[float64](s, c.rows, k), takeView[float64](s, c.rows, c.cols)
 	copyView(x, e.rowMajor(s, a))
-	y.clear()
-	e.addProducts(y, x, b)
+	if b.op == compute.NoTrans && b.rows > 4*b.cols {
+		e.mulTallInLanes(y, x, b.view)
+	} else {
+		y.clear()
+		e.addProducts(y, x, b)
+	}
 	for i := range c.rows {
 		row := c.row(i)
 		if beta == 0 {
