@@ -130,7 +130,7 @@ func FeatureMap(ctx context.Context, gram mat.Symmetric) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	const copies = 4
+	const copies = 5 // two of them are the rotations
 	n := points.Len(valid)
 	if err := (job.Request{}).Require(fmt.Sprintf("the feature map of %d points", n), 8*copies*float64(n)*float64(n), "use PCA for its leading columns"); err != nil {
 		return nil, err

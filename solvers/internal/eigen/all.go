@@ -19,9 +19,26 @@ import (
 // allFlops times n³ is the operations of a matrix product that take as long as [All].
 const allFlops = 40
 
-// All returns the eigenvalues of a, descending, and an eigenvector in each row. It reduces a to
-// tridiagonal form and then takes QL steps, as gonum does, but along rows and on many threads.
+// All returns the eigenvalues of a, descending, and an eigenvector in each row.
 func All(ctx context.Context, team parallel.Team, a mat.Symmetric) ([]float64, *points.Dense, error) {
+	s, err := decompose(ctx, a)
+	if err != nil {
+		return nil, nil, err
+	}
+	vectors, err := s.vectors(ctx, team, points.Range(0, len(s.values)))
+	return s.values, vectors, err
+}
+
+// spectrum is the eigenvalues of a symmetric matrix, with the steps that made it diagonal. Undoing
+// those gives eigenvectors, at a cost in proportion to how many are wanted.
+type spectrum struct {
+	values []float64 // descending
+	places []int     // of each on the diagonal
+	*tridiagonal
+}
+
+// decompose reduces a to tridiagonal form, and then takes QL steps.
+func decompose(ctx context.Context, a mat.Symmetric) (*spectrum, error) {
 	n := a.SymmetricDim()
 	own := points.NewDense(n, n)
 	for i := range n {
@@ -30,41 +47,71 @@ func All(ctx context.Context, team parallel.Team, a mat.Symmetric) ([]float64, *
 		}
 	}
 	if points.FirstNonFinite(own.Data) >= 0 {
-		return nil, nil, compute.ErrOverflow
+		return nil, compute.ErrOverflow
 	}
 	_, exponent := math.Frexp(floats.Norm(own.Data, math.Inf(1))) // squares then stay in range
 	for i, v := range own.Data {
 		own.Data[i] = math.Ldexp(v, -exponent)
 	}
-	t, err := reduce(ctx, team, own)
+	t, err := reduce(ctx, own)
 	if err == nil {
-		err = t.diagonalise(ctx, team)
+		err = t.diagonalise(ctx)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	order := points.Range(0, n)
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(t.diagonal[j], t.diagonal[i]) })
-	values := make([]float64, n)
-	for i, from := range order {
-		values[i] = math.Ldexp(t.diagonal[from], exponent)
-		copy(own.Row(i), t.basis.Row(from))
+	s := &spectrum{make([]float64, n), points.Range(0, n), t}
+	slices.SortStableFunc(s.places, func(i, j int) int { return cmp.Compare(t.diagonal[j], t.diagonal[i]) })
+	for i, place := range s.places {
+		s.values[i] = math.Ldexp(t.diagonal[place], exponent)
 	}
-	return values, own, nil
+	return s, nil
 }
+
+// vectors returns in each row the eigenvector of a chosen value.
+func (s *spectrum) vectors(ctx context.Context, team parallel.Team, chosen []int) (*points.Dense, error) {
+	n := len(s.values)
+	out, flops := points.NewDense(len(chosen), n), allFlops*float64(n)*float64(n)*float64(len(chosen))
+	return out, team.Each(ctx, (len(chosen)+together-1)/together, flops, func(task int) {
+		lo, hi := task*together, min((task+1)*together, len(chosen))
+		entries := make([][together]float64, n)
+		for r := lo; r < hi; r++ {
+			entries[s.places[chosen[r]]][r-lo] = 1
+		}
+		for _, sweep := range slices.Backward(s.sweeps) {
+			sweep.undo(entries)
+		}
+		for r := lo; r < hi; r++ {
+			for i := range entries {
+				out.Row(r)[i] = entries[i][r-lo]
+			}
+		}
+		for i := 1; i < n; i++ {
+			for r, v := lo, s.reflections.Row(i)[:i]; r < hi; r++ {
+				row := out.Row(r)[:i]
+				floats.AddScaled(row, -s.tau[i]*floats.Dot(row, v), v)
+			}
+		}
+	})
+}
+
+// together is how many vectors meet each rotation and reflection while it is in the cache.
+const together = 16
 
 // tridiagonal is a symmetric matrix in the basis that makes it so.
 type tridiagonal struct {
 	diagonal, off []float64 // off[i] couples i and i+1
-	basis         *points.Dense
+	// Reflection i is I − tau[i]·v·vᵀ, and its v is the first i entries of row i.
+	reflections *points.Dense
+	tau         []float64
+	sweeps      []sweep
 }
 
 // reduce clears the lower triangle of a by Householder's reflections, from the last row up. It overwrites a.
-func reduce(ctx context.Context, team parallel.Team, a *points.Dense) (*tridiagonal, error) {
+func reduce(ctx context.Context, a *points.Dense) (*tridiagonal, error) {
 	n := a.Rows
-	t := &tridiagonal{make([]float64, n), make([]float64, n), points.NewDense(n, n)}
-	// Reflection i is I − tau[i]·v·vᵀ, and its v takes the place of the i entries that it clears.
 	tau, work := make([]float64, n), make([]float64, n)
+	t := &tridiagonal{diagonal: make([]float64, n), off: make([]float64, n), reflections: a, tau: tau}
 	for i := n - 1; i > 0; i-- {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -85,34 +132,36 @@ func reduce(ctx context.Context, team parallel.Team, a *points.Dense) (*tridiago
 			floats.AddScaled(a.Row(r)[:r+1], -w[r], v[:r+1])
 		}
 	}
-	const together = 16 // rows that meet each reflection while it is in the cache
-	return t, team.Each(ctx, (n+together-1)/together, allFlops/4*math.Pow(float64(n), 3), func(task int) {
-		lo, hi := task*together, min((task+1)*together, n)
-		for r := lo; r < hi; r++ {
-			t.diagonal[r], t.basis.Row(r)[r] = a.Row(r)[r], 1
-		}
-		for i := lo + 1; i < n; i++ {
-			for r, v := lo, a.Row(i)[:i]; r < min(hi, i); r++ {
-				row := t.basis.Row(r)[:i]
-				floats.AddScaled(row, -tau[i]*floats.Dot(row, v), v)
-			}
-		}
-	})
+	for i := range n {
+		t.diagonal[i] = a.Row(i)[i]
+	}
+	return t, nil
 }
 
-// rotation mixes rows i and i+1.
-type rotation struct {
-	i        int
-	cos, sin float64
+// sweep is the rotations of one QL step. The k-th mixes coordinates first + k and the next, and the last was made first.
+type sweep struct {
+	first     int
+	rotations []struct{ cos, sin float64 }
+}
+
+// undo applies the sweep's inverse to some vectors, of which entries[i] holds coordinate i.
+func (w sweep) undo(entries [][together]float64) {
+	for k, g := range w.rotations {
+		upper, lower := &entries[w.first+k], &entries[w.first+k+1]
+		for j := 0; j < together; j += 2 { // in pairs, which halves the loop's own cost
+			x0, y0, x1, y1 := upper[j], lower[j], upper[j+1], lower[j+1]
+			upper[j], lower[j] = g.cos*x0+g.sin*y0, g.cos*y0-g.sin*x0
+			upper[j+1], lower[j+1] = g.cos*x1+g.sin*y1, g.cos*y1-g.sin*x1
+		}
+	}
 }
 
 // diagonalise takes implicit QL steps with Wilkinson's shift until nothing is left off the diagonal.
-func (t *tridiagonal) diagonalise(ctx context.Context, team parallel.Team) error {
-	const mostSteps, sweepsAtOnce = 60, 32
+func (t *tridiagonal) diagonalise(ctx context.Context) error {
+	const mostSteps = 60
 	n := len(t.diagonal)
 	negligible := compute.Float64.Roundoff() * max(floats.Norm(t.diagonal, math.Inf(1)), floats.Norm(t.off, math.Inf(1)))
-	var pending []rotation
-	for lo, steps := 0, 0; lo < n; steps++ {
+	for lo, steps := 0, 0; lo < n && ctx.Err() == nil; steps++ {
 		hi := lo
 		for math.Abs(t.off[hi]) > negligible {
 			hi++
@@ -123,20 +172,15 @@ func (t *tridiagonal) diagonalise(ctx context.Context, team parallel.Team) error
 		case steps > mostSteps:
 			return errors.New("the eigendecomposition did not converge")
 		default:
-			pending = t.step(pending, lo, hi)
-		}
-		if lo == n || len(pending) >= sweepsAtOnce*n {
-			if err := rotate(ctx, team, t.basis, pending); err != nil {
-				return err
-			}
-			pending = pending[:0]
+			t.step(lo, hi)
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
-// step chases a bulge from row hi up to row lo, and appends the rotations that do so.
-func (t *tridiagonal) step(rotations []rotation, lo, hi int) []rotation {
+// step chases a bulge from row hi up to row lo.
+func (t *tridiagonal) step(lo, hi int) {
+	w := sweep{lo, make([]struct{ cos, sin float64 }, hi-lo)}
 	d, e := t.diagonal, t.off
 	half := (d[lo+1] - d[lo]) / 2
 	shift := d[lo] - e[lo]*e[lo]/(half+math.Copysign(math.Hypot(half, e[lo]), half))
@@ -155,22 +199,7 @@ func (t *tridiagonal) step(rotations []rotation, lo, hi int) []rotation {
 		if i > lo {
 			kept, bulge, e[i-1] = e[i], s*e[i-1], c*e[i-1]
 		}
-		rotations = append(rotations, rotation{i, c, s})
+		w.rotations[i-lo].cos, w.rotations[i-lo].sin = c, s
 	}
-	return rotations
-}
-
-// rotate applies the rotations in order, to strips of columns that stay in the cache.
-func rotate(ctx context.Context, team parallel.Team, m *points.Dense, rotations []rotation) error {
-	const width = 32
-	return team.Each(ctx, (m.Cols+width-1)/width, allFlops*float64(len(rotations))*float64(m.Cols), func(task int) {
-		lo, hi := task*width, min((task+1)*width, m.Cols)
-		for _, g := range rotations {
-			upper := m.Data[g.i*m.Stride+lo : g.i*m.Stride+hi]
-			lower := m.Data[(g.i+1)*m.Stride+lo:][:len(upper)]
-			for j, x := range upper {
-				upper[j], lower[j] = g.cos*x-g.sin*lower[j], g.sin*x+g.cos*lower[j]
-			}
-		}
-	})
+	t.sweeps = append(t.sweeps, w)
 }

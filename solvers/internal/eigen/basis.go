@@ -22,8 +22,7 @@ type basis struct {
 	v, va   compute.Matrix // V and V·A, in their first size rows
 	h       *points.Dense  // V·A·Vᵀ, in its upper triangle
 
-	values   []float64     // of h, descending
-	rotation *points.Dense // its eigenvectors
+	*spectrum // of h
 }
 
 func newBasis(backend compute.Backend, team parallel.Team, capacity, n int) (*basis, error) {
@@ -131,10 +130,13 @@ func (b *basis) extend(ctx context.Context, w, wa *points.Dense) error {
 // approximate returns all the Ritz values, descending. It fills vectors with the
 // first Ritz vectors, and images with their products with A.
 func (b *basis) approximate(ctx context.Context, vectors, images *points.Dense) (values []float64, err error) {
-	if b.values, b.rotation, err = All(ctx, b.team, mat.NewSymDense(b.h.Rows, b.h.Data).SliceSym(0, b.size)); err != nil {
+	if b.spectrum, err = decompose(ctx, mat.NewSymDense(b.h.Rows, b.h.Data).SliceSym(0, b.size)); err != nil {
 		return nil, err
 	}
-	first := b.rotation.Slice(0, vectors.Rows, 0, b.size)
+	first, err := b.vectors(ctx, b.team, points.Range(0, vectors.Rows))
+	if err != nil {
+		return nil, err
+	}
 	return b.values, cmp.Or(b.mul(ctx, vectors, 1, first, b.v, compute.NoTrans, 0), b.mul(ctx, images, 1, first, b.va, compute.NoTrans, 0))
 }
 
@@ -145,7 +147,11 @@ func (b *basis) restart(ctx context.Context, wanted, size int) error {
 	order := points.Range(0, b.size)
 	slices.SortStableFunc(order[wanted:], func(i, j int) int { return cmp.Compare(math.Abs(b.values[j]), math.Abs(b.values[i])) })
 	order = order[:size]
-	rotation, rotated := points.Subset(b.rotation, order).(*points.Dense), points.NewDense(size, b.n)
+	rotation, err := b.vectors(ctx, b.team, order)
+	if err != nil {
+		return err
+	}
+	rotated := points.NewDense(size, b.n)
 	for _, m := range []compute.Matrix{b.v, b.va} {
 		if err := b.mul(ctx, rotated, 1, rotation, m, compute.NoTrans, 0); err != nil {
 			return err

@@ -99,6 +99,7 @@ func (p Problem) iterate(ctx context.Context, width int) (r Result, err error) {
 	vectors, images, directions := points.NewDense(p.block(), p.N), points.NewDense(p.block(), p.N), points.NewDense(p.block(), p.N)
 	r.Vectors = vectors.Slice(0, p.Count, 0, p.N)
 	narrow, unchecked, products := width < p.block(), 0, 0
+	excess, needed := 0.0, math.Inf(1) // the last check's, and the further vectors that should end it
 	next, err := p.fillUp(ctx, b, directions.Slice(0, width, 0, p.N), 0)
 	for err == nil && next.Rows > 0 && !r.Converged && products < maxIterations*p.block() && (narrow || r.Iterations < maxIterations) {
 		product := images.Slice(0, next.Rows, 0, p.N)
@@ -116,7 +117,7 @@ func (p Problem) iterate(ctx context.Context, width int) (r Result, err error) {
 			if next, err = p.fillUp(ctx, b, directions.Slice(0, width, 0, p.N), copy(directions.Data, product.Data)/p.N); err != nil {
 				return r, err
 			}
-			if next.Rows > 0 && b.size+next.Rows <= p.capacity() && !p.checkIsDue(b.size, unchecked) {
+			if next.Rows > 0 && b.size+next.Rows <= p.capacity() && float64(unchecked) < needed && !p.checkIsDue(b.size, unchecked) {
 				continue
 			}
 		}
@@ -128,7 +129,11 @@ func (p Problem) iterate(ctx context.Context, width int) (r Result, err error) {
 			return r, err
 		}
 		r.Values, r.Norm = values[:p.Count], max(r.Norm, math.Abs(values[0]), math.Abs(values[len(values)-1]))
-		residuals := p.assess(&r, values, vectors, images)
+		residuals, left := p.assess(&r, values, vectors, images)
+		if needed = math.Inf(1); left < excess { // at the rate since the last check
+			needed = float64(unchecked) * math.Log(left) / math.Log(excess/left)
+		}
+		excess = left
 		if unchecked = 0; p.Progress != nil {
 			p.Progress(r.Iterations, r.Residual)
 		}
@@ -165,15 +170,15 @@ func (p Problem) fillUp(ctx context.Context, b *basis, w *points.Dense, given in
 	return b.orthonormalize(ctx, w)
 }
 
-// checkIsDue reports whether the vectors added since the last look at a subspace of this size have cost twice as much as another.
+// checkIsDue reports whether the vectors added since the last look at a subspace of this size have cost four times as much as another.
 func (p Problem) checkIsDue(size, added int) bool {
 	n, m := float64(p.N), float64(size)
-	return size >= p.block() && float64(added)*n*(2*n+10*m) >= 2*m*(allFlops*m*m+4*n*float64(p.block()))
+	return size >= p.block() && float64(added)*n*(2*n+10*m) >= 4*m*(allFlops/2*m*m+4*n*float64(p.block()))
 }
 
 // assess records in r how good the vectors are, and returns in the
-// images' memory the residuals that are still too large.
-func (p Problem) assess(r *Result, values []float64, vectors, images *points.Dense) *points.Dense {
+// images' memory the residuals that are still too large. excess is how many times too large the worst wanted one is.
+func (p Problem) assess(r *Result, values []float64, vectors, images *points.Dense) (_ *points.Dense, excess float64) {
 	r.Converged, r.Residual = true, 0
 	open := 0
 	for i := range vectors.Rows {
@@ -183,10 +188,11 @@ func (p Problem) assess(r *Result, values []float64, vectors, images *points.Den
 			allowed = max(allowed, spareTolerance*math.Abs(values[i]))
 		} else if size > 0 {
 			r.Converged, r.Residual = r.Converged && size <= allowed, max(r.Residual, size/max(r.Norm, size))
+			excess = max(excess, size/allowed)
 		}
 		if size > allowed {
 			open++
 		}
 	}
-	return images.Slice(0, open, 0, p.N)
+	return images.Slice(0, open, 0, p.N), excess
 }
