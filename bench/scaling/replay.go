@@ -88,7 +88,7 @@ func (m *machine) await(mark parallel.Mark, then func()) {
 func (m *machine) reach(mark parallel.Mark) {
 	p := m.progressOf(mark)
 	waiting := p.waiting
-	p.count, p.waiting = mark.Count, nil
+	p.count, p.waiting = max(p.count, mark.Count), nil
 	for _, check := range waiting {
 		check()
 	}

@@ -10,13 +10,12 @@ import (
 // Firsts returns, for each vector, the first row that stores the same entries, or
 // nil if no vector repeats. It costs little beside one row of kernel values for each.
 func Firsts(team parallel.Team, x Set) []int {
-	const rowsPerTask, flopsPerValue = 256, 128
 	vectors, ok := x.(Vectors)
 	if !ok {
 		return nil
 	}
 	hashes := make([]uint64, Len(x))
-	team.Ranges(len(hashes), rowsPerTask, flopsPerValue*float64(Stored(vectors)), func(lo, hi int) {
+	Pass(team, vectors, RangesOf(vectors, 1), func(_, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			hashes[i] = hashEntries(StoredValues(x, i))
 		}

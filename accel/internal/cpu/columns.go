@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // postingCols is the number of columns that share an inverted index.
@@ -32,7 +33,7 @@ func (e *engine[T]) newColumns(p *plan, x *side[T], chosen []int) *columns[T] {
 	}
 	if p.method == integerProduct {
 		c.whole = aligned[uint32](x.whole.stride * padded)
-		e.team.Ranges(n, roundUp(step, e.Integers.NR), flopsPerValue*volume(n, x.whole.stride, 1), func(lo, hi int) {
+		e.team.Ranges(n, roundUp(step, e.Integers.NR), points.FlopsPerValue*volume(n, x.whole.stride, 1), func(lo, hi int) {
 			for j := lo; j < hi; j++ {
 				e.Integers.SetColumn(c.whole, j, x.whole.row(chosen[j]), x.whole.norms[chosen[j]])
 			}

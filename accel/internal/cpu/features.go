@@ -33,8 +33,8 @@ func featuresOf(team parallel.Team, x points.Vectors) *features {
 	if _, dense := x.(*points.Dense); !dense && points.Stored(x) == n*d {
 		return &features{count: d}
 	}
-	uses := make([][]int32, rangesOf(x, d))
-	eachPoint(team, x, len(uses), func(part, lo, hi int) {
+	uses := make([][]int32, points.RangesOf(x, d))
+	points.Pass(team, x, len(uses), func(part, lo, hi int) {
 		own := make([]int32, d)
 		for i := lo; i < hi; i++ {
 			index, values := points.StoredValues(x, i)
@@ -103,7 +103,7 @@ func (f *features) renumber(team parallel.Team, z points.Vectors) renumbered {
 	// The first pass counts each point's entries, and the second writes them.
 	parts := [2]*points.Sparse{{Cols: d, Start: make([]int, n+1)}, {Cols: f.count, Start: make([]int, n+1)}}
 	for _, writing := range []bool{false, true} {
-		eachPoint(team, z, rangesOf(z, 1), func(_, lo, hi int) {
+		points.Pass(team, z, points.RangesOf(z, 1), func(_, lo, hi int) {
 			for i := lo; i < hi; i++ {
 				f.divide(parts, z, i, writing)
 			}

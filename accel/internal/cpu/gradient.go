@@ -110,12 +110,13 @@ func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
 	w.clear()
 	for i := tile.i0; i < tile.i1; i++ {
 		row := w.row(i - tile.i0)
-		copy(row, d.w.row(i)[tile.j0:max(tile.j0, min(tile.j1, i+1))])
+		for j := tile.j0; j < min(tile.j1, i+1); j++ {
+			row[j-tile.j0] = 2 * *d.w.at(i, j)
+		}
 		if tile.j0 <= i && i < tile.j1 {
 			row[i-tile.j0] /= 2
 		}
 	}
-	e.Axpy(len(w.data), 1, w.data, w.data)
 	values := make([][]float64, len(d.factors))
 	for f := range d.factors {
 		v := newTile()

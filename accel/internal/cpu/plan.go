@@ -160,27 +160,11 @@ func (p *plan) estimate(share []float64) {
 	}
 }
 
-// flopsPerValue is the arithmetic that takes as long as one step of a scalar pass over points.
-const flopsPerValue = 128
-
-// eachPoint shares a pass over the points x among threads, in ranges that are numbered from 0 and depend only on x.
-func eachPoint(team parallel.Team, x points.Vectors, ranges int, pass func(part, lo, hi int)) {
-	n := points.Len(x)
-	size := n/ranges + 1
-	team.Ranges(n, size, flopsPerValue*float64(points.Stored(x)+n), func(lo, hi int) { pass(lo/size, lo, hi) })
-}
-
-// rangesOf returns how many ranges a pass over x is worth, if each has this many numbers of its own.
-func rangesOf(x points.Vectors, own int) int {
-	const most, leastValues = 64, 1 << 14
-	return min(points.Stored(x)/max(16*own, leastValues)+1, most)
-}
-
 // columnStatistics returns each feature's mean, and the share of points that store it.
 func columnStatistics(team parallel.Team, x points.Vectors) (mean, share []float64) {
 	n, d := x.Dims()
-	sums, each := points.NewDense(rangesOf(x, d), 2*d), 1/float64(n)
-	eachPoint(team, x, sums.Rows, func(part, lo, hi int) {
+	sums, each := points.NewDense(points.RangesOf(x, d), 2*d), 1/float64(n)
+	points.Pass(team, x, sums.Rows, func(part, lo, hi int) {
 		mean, share := sums.Row(part)[:d], sums.Row(part)[d:]
 		for i := lo; i < hi; i++ {
 			index, values := points.StoredValues(x, i)
@@ -208,8 +192,8 @@ func (p *plan) largestNorm(team parallel.Team, x points.Vectors) float64 {
 	for j, c := range p.centre {
 		origin += (c * p.stretch[j]) * (c * p.stretch[j])
 	}
-	largest := make([]float64, rangesOf(x, 1))
-	eachPoint(team, x, len(largest), func(part, lo, hi int) {
+	largest := make([]float64, points.RangesOf(x, 1))
+	points.Pass(team, x, len(largest), func(part, lo, hi int) {
 		var own float64
 		for i := lo; i < hi; i++ {
 			index, values := points.StoredValues(x, i)

@@ -2,6 +2,8 @@ package cpu
 
 import (
 	"context"
+
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // primal combines the rows of a linear kernel without forming them: Σ cᵣ·(xᵣ·x) is
@@ -46,7 +48,7 @@ func (p primal[T]) Onto(cols []int) combiner {
 		for r, i := range rows {
 			add(i, p.scale*weights[r])
 		}
-		e.team.Ranges(len(cols), e.share(len(cols), 64), flopsPerValue*stored*float64(len(cols)), multiply)
+		e.team.Ranges(len(cols), e.share(len(cols), 64), points.FlopsPerValue*stored*float64(len(cols)), multiply)
 		return sums
 	}
 }

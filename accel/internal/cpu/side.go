@@ -56,7 +56,7 @@ func (e *engine[T]) newSide(p *plan, z renumbered) *side[T] {
 		store = func(i int) bool { out.storeSparse(p, sparse, i); return true }
 	}
 	var unfit atomic.Bool
-	eachPoint(e.team, x, rangesOf(x, 1), func(_, lo, hi int) {
+	points.Pass(e.team, x, points.RangesOf(x, 1), func(_, lo, hi int) {
 		for i := lo; i < hi && !unfit.Load(); i++ {
 			if !store(i) {
 				unfit.Store(true)
@@ -142,7 +142,7 @@ func storeDense[T Float](p *plan, row []T, x points.Vectors, i int) {
 func (x *side[T]) divideSparse(team parallel.Team, p *plan, z *points.Sparse) {
 	n := len(x.term)
 	x.common.start, x.rare.start = make([]int, n+1), make([]int, n+1)
-	eachPoint(team, z, rangesOf(z, 1), func(_, lo, hi int) {
+	points.Pass(team, z, points.RangesOf(z, 1), func(_, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			index, _ := z.Row(i)
 			common := 0

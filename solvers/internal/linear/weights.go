@@ -26,9 +26,9 @@ func Collapse(src compute.Source, coef *points.Dense) *Weights {
 		return nil
 	}
 	// On dense points, a backend's matrix products are faster than a dot product for each of many functions.
-	const matrixGain = 8
+	const matrixGain, fewFunctions = 8, 4
 	functions, n, d := float64(coef.Rows), float64(coef.Cols), float64(x.features())
-	if 2*float64(points.Stored(x.x)) > n*d && coef.Rows > copies && matrixGain*functions*d > n*(d+functions) {
+	if 2*float64(points.Stored(x.x)) > n*d && coef.Rows > fewFunctions && matrixGain*functions*d > n*(d+functions) {
 		return nil
 	}
 	w := points.NewDense(coef.Rows, x.features())

@@ -76,16 +76,14 @@ func reach(team parallel.Team, src compute.Source) float64 {
 	if perUnit == 0 {
 		return 1
 	}
-	const rowsPerTask, flopsPerValue = 256, 64
-	n := points.Len(src.Vectors)
-	furthest := make([]float64, n/rowsPerTask+1)
-	team.Ranges(n, rowsPerTask, flopsPerValue*float64(points.Stored(src.Vectors)), func(lo, hi int) {
+	furthest := make([]float64, points.RangesOf(src.Vectors, 1))
+	points.Pass(team, src.Vectors, len(furthest), func(part, lo, hi int) {
 		own := 0.0
 		for i := lo; i < hi; i++ {
 			_, values := points.StoredValues(src.Vectors, i)
 			own = max(own, largest(values))
 		}
-		furthest[lo/rowsPerTask] = own
+		furthest[part] = own
 	})
 	return max(1, perUnit*slices.Max(furthest))
 }
