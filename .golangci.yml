@@ -108,6 +108,7 @@ linters:
           allow:
             - github.com/mercer-go/mercer/accel/
             - github.com/mercer-go/mercer/internal/compute$
+            - github.com/mercer-go/mercer/internal/compute/reference
             - github.com/mercer-go/mercer/internal/memory
             - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points

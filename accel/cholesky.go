@@ -28,8 +28,16 @@ func Cholesky(ctx context.Context, a mat.Symmetric, o Options) (*mat.TriDense, e
 	if dense, ok := a.(*mat.SymDense); a == nil || ok && dense == nil || a.SymmetricDim() == 0 {
 		return nil, errors.New("the matrix is empty")
 	}
+	l, err := o.finish(func(r job.Request) (*points.Dense, error) { return factor(ctx, r, a) })
+	if err != nil {
+		return nil, err
+	}
+	return mat.NewTriDense(l.Rows, mat.Lower, l.Data), nil
+}
+
+func factor(ctx context.Context, r job.Request, a mat.Symmetric) (*points.Dense, error) {
 	n := a.SymmetricDim()
-	j, l, err := o.start(job.Input{Request: o.request(), Data: job.Data{N: n}}, n, n, job.Method{Cost: job.Cost{Flops: math.Pow(float64(n), 3) / 3}, Work: compute.MatrixWork})
+	j, l, err := start(job.Input{Request: r, Data: job.Data{N: n}}, n, n, job.Method{Cost: job.Cost{Flops: math.Pow(float64(n), 3) / 3}, Work: compute.MatrixWork})
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +57,7 @@ func Cholesky(ctx context.Context, a mat.Symmetric, o Options) (*mat.TriDense, e
 	for i := range n {
 		clear(l.Row(i)[i+1:])
 	}
-	return mat.NewTriDense(n, mat.Lower, l.Data), nil
+	return l, nil
 }
 
 // copyLower sets the lower triangle of dst to that of a. gonum stores the upper

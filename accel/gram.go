@@ -21,7 +21,7 @@ func Gram(ctx context.Context, k kernels.Kernel, x dataset.Points, o Options) (*
 	if err != nil {
 		return nil, err
 	}
-	gram, err := o.kernelMatrix(ctx, k, nil, set)
+	gram, err := o.finish(func(r job.Request) (*points.Dense, error) { return kernelMatrix(ctx, r, k, nil, set) })
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func Cross(ctx context.Context, k kernels.Kernel, z, x dataset.Points, o Options
 	if err != nil {
 		return nil, fmt.Errorf("x: %w", err)
 	}
-	cross, err := o.kernelMatrix(ctx, k, queries, set)
+	cross, err := o.finish(func(r job.Request) (*points.Dense, error) { return kernelMatrix(ctx, r, k, queries, set) })
 	if err != nil {
 		return nil, err
 	}
@@ -58,8 +58,8 @@ func nonEmpty(x dataset.Points) (points.Set, error) {
 }
 
 // kernelMatrix returns k(Z,X), or k(X,X) if z is nil.
-func (o Options) kernelMatrix(ctx context.Context, k kernels.Kernel, z, x points.Set) (*points.Dense, error) {
-	in, err := o.request().Bind(k, x)
+func kernelMatrix(ctx context.Context, r job.Request, k kernels.Kernel, z, x points.Set) (*points.Dense, error) {
+	in, err := r.Bind(k, x)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +74,7 @@ func (o Options) kernelMatrix(ctx context.Context, k kernels.Kernel, z, x points
 	if dense, ok := x.(*points.Dense); ok {
 		flops = float64(m) * float64(n) * float64(max(2*dense.Cols-transferFlops, 0))
 	}
-	j, result, err := o.start(in, m, n, job.Method{Cost: job.Cost{Flops: flops}})
+	j, result, err := start(in, m, n, job.Method{Cost: job.Cost{Flops: flops}})
 	if err != nil {
 		return nil, err
 	}
@@ -90,22 +90,22 @@ func (o Options) kernelMatrix(ctx context.Context, k kernels.Kernel, z, x points
 		}
 		defer op.Free()
 	}
-	if err := compute.Modify(j.Backend, j.Precision(), result, func(dst compute.Matrix) error { return op.Fill(ctx, dst, nil) }); err != nil {
+	if err := compute.Overwrite(j.Backend, j.Precision(), result, func(dst compute.Matrix) error { return op.Fill(ctx, dst, nil) }); err != nil {
 		return nil, err
 	}
 	if i := points.FirstNonFinite(result.Data); i >= 0 {
-		return nil, fmt.Errorf("kernel value (%d,%d) is %v in %v: scale the features, or change the kernel", i/n, i%n, result.Data[i], o.Precision)
+		return nil, fmt.Errorf("kernel value (%d,%d) is %v in %v: scale the features, or change the kernel", i/n, i%n, result.Data[i], Precision(r.Precision))
 	}
 	return result, nil
 }
 
 // start returns the job whose method fills a matrix, and zeros on Go's heap to hold that result.
-func (o Options) start(in job.Input, rows, cols int, m job.Method) (*job.Job, *points.Dense, error) {
+func start(in job.Input, rows, cols int, m job.Method) (*job.Job, *points.Dense, error) {
 	const remedy = "use fewer points"
-	m.Name, m.Precision = "the result", compute.Precision(o.Precision)
+	m.Name, m.Precision = "the result", in.Request.Precision
 	m.CopyBytes = float64(rows) * float64(cols) * float64(m.Precision.Size())
 	entryBytes := 8
-	if o.Precision == Float32 { // a CPU backend shares the result's memory only in float64
+	if m.Precision == compute.Float32 { // a CPU backend shares the result's memory only in float64
 		entryBytes += 4
 	}
 	if err := job.RequireResult(rows, cols, entryBytes, remedy); err != nil {

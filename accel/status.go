@@ -7,6 +7,7 @@ import (
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/dispatch"
 	"github.com/mercer-go/mercer/internal/job"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // Status says whether a backend works on this machine.
@@ -18,7 +19,7 @@ type Status struct {
 }
 
 // Backends returns the status of every backend, slowest first. It opens each
-// one, which for a GPU can take a second.
+// one, which for a GPU can take seconds.
 func Backends() []Status {
 	var all []Status
 	for _, name := range dispatch.Names() {
@@ -43,6 +44,17 @@ func (o Options) request() job.Request {
 	return job.Request{Backend: string(o.Backend), Precision: compute.Precision(o.Precision), Threads: o.Threads}
 }
 
+// finish returns the matrix that work makes. If auto chose a GPU and that fails, work runs again on the CPU.
+func (o Options) finish(work func(job.Request) (*points.Dense, error)) (result *points.Dense, err error) {
+	r := o.request()
+	err = r.Finish(func(gpuFailure string) (err error) {
+		r.GPUFailure = gpuFailure
+		result, err = work(r)
+		return err
+	})
+	return result, err
+}
+
 // Choice is the backend that a job runs on, and why.
 type Choice struct {
 	Backend    Backend
@@ -56,7 +68,7 @@ func Choose(flops float64, o Options) (Choice, error) {
 	if !(flops >= 0) {
 		return Choice{}, fmt.Errorf("a job of %v operations: the count must not be negative or NaN", flops)
 	}
-	j, err := job.Input{Request: o.request()}.Start(job.Task{Methods: []job.Method{{Cost: job.Cost{Flops: flops}, Precision: compute.Precision(o.Precision)}}})
+	j, err := job.Input{Request: o.request()}.Start(job.Task{Methods: []job.Method{{Cost: job.Cost{Flops: flops}, Work: compute.MatrixWork, Precision: compute.Precision(o.Precision)}}})
 	if err != nil {
 		return Choice{}, err
 	}

@@ -107,14 +107,11 @@ func (e *expansion) apply(ctx context.Context, f *points.Dense, z points.Set) er
 		}
 		return w.Apply(ctx, w.job.Team, f, source.Vectors)
 	}
-	entries := float64(f.Cols) * float64(e.coef.Cols)
-	r, err := e.resident(ctx, job.Cost{Entries: entries, Flops: 2 * entries * float64(f.Rows)})
-	if err != nil {
-		return err
-	}
-	rows := e.options.request().BlockRows(queryBytes, 8*float64(f.Rows)+r.QueryBytes(z))
-	return r.EachBlock(ctx, z, rows, func(k compute.Operator, j0, j1 int) error {
-		return k.Apply(ctx, f.Slice(0, f.Rows, j0, j1), e.coef)
+	return e.withResident(ctx, f.Cols, f.Rows, func(r *job.Resident) error {
+		rows := e.options.request().BlockRows(queryBytes, 8*float64(f.Rows)+r.QueryBytes(z))
+		return r.EachBlock(ctx, z, rows, func(k compute.Operator, j0, j1 int) error {
+			return k.Apply(ctx, f.Slice(0, f.Rows, j0, j1), e.coef)
+		})
 	})
 }
 
@@ -142,10 +139,24 @@ func (e *expansion) bind() (err error) {
 	return nil
 }
 
+// withResident calls use with the points on the backend that suits this many queries and
+// functions, and again with them on the CPU if a GPU fails.
+func (e *expansion) withResident(ctx context.Context, queries, functions int, use func(*job.Resident) error) error {
+	entries := float64(queries) * float64(e.coef.Cols)
+	cost := job.Cost{Entries: entries, Flops: 2 * entries * float64(functions)}
+	return e.options.request().Finish(func(gpuFailure string) error {
+		r, err := e.resident(ctx, cost, gpuFailure)
+		if err != nil {
+			return err
+		}
+		return use(r)
+	})
+}
+
 // resident returns the points on the backend that suits a job of this cost.
 // They stay there until the model is collected.
-func (e *expansion) resident(ctx context.Context, cost job.Cost) (r *job.Resident, err error) {
-	if r := e.trivial.Load(); r != nil && e.input.Data.Trivial(cost) {
+func (e *expansion) resident(ctx context.Context, cost job.Cost, gpuFailure string) (r *job.Resident, err error) {
+	if r := e.trivial.Load(); r != nil && gpuFailure == e.options.gpuFailure && e.input.Data.Trivial(cost) {
 		return r, nil
 	}
 	if err := e.bind(); err != nil {
@@ -153,9 +164,13 @@ func (e *expansion) resident(ctx context.Context, cost job.Cost) (r *job.Residen
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	d := e.input.Data
-	method := job.Method{Name: "the model", Cost: cost, Precision: e.input.Request.Precision, CopyBytes: 8 * float64(d.N) * d.Values}
-	j, err := e.input.Start(job.Task{Methods: []job.Method{method}, What: method.Name, Remedy: "predict on the CPU"})
+	in, d := e.input, e.input.Data
+	in.Request.GPUFailure = gpuFailure
+	method := job.Method{
+		Name: "the model", Precision: in.Request.Precision, Cost: job.Cost{Entries: cost.Entries}, Wide: job.Cost{Flops: cost.Flops},
+		CopyBytes: 8 * float64(d.N) * d.Values,
+	}
+	j, err := in.Start(job.Task{Methods: []job.Method{method}, What: method.Name, Remedy: "predict on the CPU"})
 	if err != nil {
 		return nil, err
 	}
@@ -167,6 +182,9 @@ func (e *expansion) resident(ctx context.Context, cost job.Cost) (r *job.Residen
 	}
 	if e.input.Data.Trivial(cost) {
 		e.trivial.Store(r)
+	}
+	if r.Precision == compute.Float64 {
+		return r, j.CheckFloat64()
 	}
 	return r, nil
 }

@@ -66,11 +66,11 @@ func (s GP) Fit(ctx context.Context, x dataset.Points, y []float64) (*GPModel, e
 	if err != nil {
 		return nil, err
 	}
-	fit := s.condition
+	fit := GP.condition
 	if s.Optimize {
-		fit = s.conditionAtOptimum
+		fit = GP.conditionAtOptimum
 	}
-	m, err := fit(ctx, data)
+	m, err := finish(&s.Options, func() (*GPModel, error) { return fit(s, ctx, data) })
 	if m != nil {
 		m.report.Warning = diagnose(ctx, m, points.Annotated{Set: data.X}, y, s.Options, "lower the noise")
 	}
@@ -182,22 +182,23 @@ func (s GP) system(ctx context.Context, data gp.Observations, otherwise Method) 
 		}
 		return t
 	}
-	j, err := s.Options.request().StartOn(s.Kernel, data.X, task)
+	in, err := s.Options.request().Bind(s.Kernel, data.X)
+	if err != nil {
+		return nil, err
+	}
+	if p == compute.Float32 {
+		if p, err = ridge.PrecisionFor(ctx, in, noise); err != nil {
+			return nil, err
+		}
+	}
+	j, err := in.Start(task(in.Data))
 	if err != nil {
 		return nil, err
 	}
 	system := s.Options.system(j, noise, s.Tolerance)
-	if system.Precision == compute.Float64 {
-		return system, nil
-	}
-	sensitivity, err := system.ShiftSensitivity(ctx)
-	if p = sensitivity.Precision(); err == nil && p == compute.Float64 {
-		j.Protect("the noise", sensitivity)
-		system.Precision, err = p, j.Reconsider(task(j.Data))
-	}
-	if err != nil {
-		system.Free()
-		return nil, err
+	if p != system.Precision {
+		j.Note("float64, since float32 would blur the noise")
+		system.Precision = p
 	}
 	return system, nil
 }

@@ -30,6 +30,10 @@ func (m *GPModel) Add(ctx context.Context, x dataset.Points, y []float64) (*GPMo
 	if err != nil {
 		return nil, err
 	}
+	return finishOn(m, func(m *GPModel) (*GPModel, error) { return m.add(ctx, data) })
+}
+
+func (m *GPModel) add(ctx context.Context, data gp.Observations) (*GPModel, error) {
 	added, err := m.extend(ctx, data)
 	if added == nil && (err == nil || ridge.Indefinite(err) || errors.Is(err, ErrMemory)) {
 		return m.settings().condition(ctx, data)

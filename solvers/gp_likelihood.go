@@ -32,6 +32,10 @@ func (s GP) Likelihood(ctx context.Context, x dataset.Points, y []float64) (Like
 	if err != nil {
 		return Likelihood{}, err
 	}
+	return finish(&s.Options, func() (Likelihood, error) { return s.likelihood(ctx, data) })
+}
+
+func (s GP) likelihood(ctx context.Context, data gp.Observations) (Likelihood, error) {
 	e, err := s.evidence(data, 1)
 	if err != nil {
 		return Likelihood{}, err
@@ -89,7 +93,7 @@ func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPMo
 		return nil, explain(err, "noise")
 	}
 	s.Kernel, s.Noise = best.Kernel, best.Noise
-	m, err := s.condition(ctx, data)
+	m, err := finish(&s.Options, func() (*GPModel, error) { return s.condition(ctx, data) }) // without searching again
 	if m == nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/modelfile"
 	"github.com/mercer-go/mercer/internal/points"
@@ -108,11 +109,13 @@ func (m *GPModel) PredictStd(ctx context.Context, x dataset.Points) (Marginals, 
 	if err != nil {
 		return Marginals{}, err
 	}
-	p, err := m.posterior(ctx)
-	if err != nil {
-		return Marginals{}, explain(err, "noise")
-	}
-	variances, err := p.Variances(ctx, z.Set)
+	variances, err := finishOn(m, func(m *GPModel) ([]float64, error) {
+		p, err := m.posterior(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return p.Variances(ctx, z.Set)
+	})
 	if err != nil {
 		return Marginals{}, explain(err, "noise")
 	}
@@ -138,8 +141,12 @@ func (m *GPModel) LeaveOneOut(ctx context.Context) (Marginals, error) {
 	if m.method == CG || m.method == Nystrom {
 		return Marginals{}, errLeaveOneOutMethod
 	}
+	return finishOn(m, func(m *GPModel) (Marginals, error) { return m.leaveOneOut(ctx) })
+}
+
+func (m *GPModel) leaveOneOut(ctx context.Context) (Marginals, error) {
 	p, err := m.posterior(ctx)
-	if errors.Is(err, ErrMemory) || err == nil && p.Factor == nil {
+	if errors.Is(err, ErrMemory) && !compute.DeviceFailed(err) || err == nil && p.Factor == nil {
 		_, err = m.options.request().StartOn(m.kernel, m.x, func(d job.Data) job.Task { return leaveOneOutTask(d, 1, 1) }) // which says how much is needed
 		return Marginals{}, cmp.Or(err, fmt.Errorf("%w: the model had no room for the factor that leave-one-out needs: fit it again", ErrMemory))
 	} else if err != nil {

@@ -17,6 +17,7 @@ import (
 type posteriorCache struct {
 	turn      chan struct{}
 	posterior *gp.Posterior
+	onCPU     *gp.Posterior // for calls at which the first, being on a GPU, has failed
 }
 
 func newPosteriorCache() *posteriorCache { return &posteriorCache{turn: make(chan struct{}, 1)} }
@@ -29,8 +30,14 @@ func (m *GPModel) posterior(ctx context.Context) (*gp.Posterior, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if m.cache.posterior != nil {
-		return m.cache.posterior, nil
+	slot := &m.cache.posterior
+	if *slot != nil && m.options.gpuFailure != "" {
+		if _, onGPU := (*slot).Backend.(compute.Device); onGPU {
+			slot = &m.cache.onCPU
+		}
+	}
+	if *slot != nil {
+		return *slot, nil
 	}
 	build := m.rebuildExact
 	if m.method == Nystrom {
@@ -38,9 +45,22 @@ func (m *GPModel) posterior(ctx context.Context) (*gp.Posterior, error) {
 	}
 	p, err := build(ctx)
 	if err == nil {
-		m.cache.posterior = p
+		*slot = p
 	}
 	return p, err
+}
+
+// finishOn is [finish] for work that uses the posterior of the model that it is given.
+func finishOn[T any](m *GPModel, work func(*GPModel) (T, error)) (T, error) {
+	o := m.options
+	return finish(&o, func() (T, error) {
+		if o.gpuFailure == m.options.gpuFailure {
+			return work(m)
+		}
+		onCPU := *m
+		onCPU.expansion = m.with(o)
+		return work(&onCPU)
+	})
 }
 
 func (m *GPModel) rebuildExact(ctx context.Context) (_ *gp.Posterior, err error) {

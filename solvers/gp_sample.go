@@ -18,7 +18,7 @@ func (m *GPModel) Covariance(ctx context.Context, x dataset.Points) (*mat.SymDen
 	if err := checkModel(m); err != nil {
 		return nil, err
 	}
-	g, err := m.joint(ctx, x, 0)
+	g, err := finishOn(m, func(m *GPModel) (*gp.Joint, error) { return m.joint(ctx, x, 0) })
 	if err != nil {
 		return nil, err
 	}
@@ -41,11 +41,13 @@ func (m *GPModel) Sample(ctx context.Context, x dataset.Points, draws int, seed 
 	if err != nil {
 		return nil, err
 	}
-	g, err := m.joint(ctx, x, draws)
-	if err != nil {
-		return nil, err
-	}
-	return sample(ctx, g, mean, draws, seed)
+	return finishOn(m, func(m *GPModel) (*mat.Dense, error) {
+		g, err := m.joint(ctx, x, draws)
+		if err != nil {
+			return nil, err
+		}
+		return sample(ctx, g, mean, draws, seed)
+	})
 }
 
 // SamplePrior draws functions from the prior, as [GPModel.Sample] does from a posterior.
@@ -58,11 +60,13 @@ func (s GP) SamplePrior(ctx context.Context, x dataset.Points, draws int, seed u
 	if err != nil {
 		return nil, err
 	}
-	g, err := gp.Prior(ctx, s.Options.request(), s.Kernel, z.Set, draws)
-	if err != nil {
-		return nil, err
-	}
-	return sample(ctx, g, mean, draws, seed)
+	return finish(&s.Options, func() (*mat.Dense, error) {
+		g, err := gp.Prior(ctx, s.Options.request(), s.Kernel, z.Set, draws)
+		if err != nil {
+			return nil, err
+		}
+		return sample(ctx, g, mean, draws, seed)
+	})
 }
 
 func checkDraws(draws int) error {

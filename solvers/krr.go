@@ -79,11 +79,11 @@ func (s KRR) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*K
 	if s.Kernel, err = lower.Resolve(s.Kernel, data.Set, data.Weights); err != nil {
 		return nil, err
 	}
-	fit := s.fitExact
+	fit := KRR.fitExact
 	if s.Method == Nystrom {
-		fit = s.fitNystrom
+		fit = KRR.fitNystrom
 	}
-	m, err := fit(ctx, data, y)
+	m, err := finish(&s.Options, func() (*KRRModel, error) { return fit(s, ctx, data, y) })
 	if err != nil {
 		return nil, explain(err, "lambda")
 	}
@@ -160,7 +160,7 @@ func (s KRR) fitNystrom(ctx context.Context, data points.Annotated, y *points.De
 	}
 	defer basis.Free()
 	fit, err := basis.Solve(ctx, nystrom.Regression{
-		X: data.Set, Weights: data.Weights, Lambda: s.Lambda, Intercept: s.Intercept, Random: random,
+		X: data.Set, Weights: data.Weights, Lambda: s.Lambda, Intercept: s.Intercept, Random: random, Room: min(j.Spare(), j.HostRoom()),
 		Tolerance: cmp.Or(s.Tolerance, nystromTolerance), MaxIterations: nystromIterations, Progress: s.Options.progress("cg"),
 	}, y)
 	if err != nil {

@@ -21,6 +21,10 @@ var errLeaveOneOutMethod = fmt.Errorf("leave-one-out needs the Gram matrix's fac
 // LeaveOneOut returns, for each point, what a fit to all the other points
 // predicts for it. It is exact, and takes as long as two direct fits.
 func (s KRR) LeaveOneOut(ctx context.Context, x dataset.Points, y []float64) ([]float64, error) {
+	return finish(&s.Options, func() ([]float64, error) { return s.leaveOneOut(ctx, x, y) })
+}
+
+func (s KRR) leaveOneOut(ctx context.Context, x dataset.Points, y []float64) ([]float64, error) {
 	data, err := s.check(x, points.RowVector(y))
 	switch {
 	case err != nil:

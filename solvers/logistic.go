@@ -9,6 +9,7 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
@@ -60,11 +61,13 @@ func (s Logistic) Fit(ctx context.Context, x dataset.Points, y []int) (*Logistic
 	if err != nil {
 		return nil, err
 	}
-	var model *LogisticModel
-	err = s.fitEach(ctx, data, y, []float64{s.Lambda}, func(_ int, m *LogisticModel) error {
-		model = m
-		m.report.Warning = diagnose(ctx, m, data, y, s.Options, "lower λ, balance the classes' weights")
-		return nil
+	model, err := finish(&s.Options, func() (model *LogisticModel, err error) {
+		err = s.fitEach(ctx, data, y, []float64{s.Lambda}, func(_ int, m *LogisticModel) error {
+			model = m
+			m.report.Warning = diagnose(ctx, m, data, y, s.Options, "lower λ, balance the classes' weights")
+			return nil
+		})
+		return model, err
 	})
 	if err == nil && !model.report.Converged {
 		r := model.report
@@ -255,8 +258,8 @@ func (s Logistic) fitPath(ctx context.Context, data points.Annotated, y []int, f
 			results[v][f], left = heldOut[int]{p, m.report.Converged, err}, v
 			return nil
 		})
-		if left == len(values) && left > 1 { // the start, which the least λ decides, failed
-			return nil, errNoPath
+		if left == len(values) && left > 1 || compute.DeviceFailed(err) { // the start, which the least λ decides, or a GPU
+			return nil, errors.Join(errNoPath, err)
 		}
 		for v := range left {
 			results[v][f].err = err

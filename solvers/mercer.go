@@ -38,6 +38,10 @@ func eigenvalueNoise(n int) float64 { return 0x1p-52 * float64(max(n, 100)) }
 // positive semi-definite. A failure shows that k is no inner product, and a pass
 // speaks only for these points. It factors the n×n matrix, always in float64.
 func CheckPSD(ctx context.Context, k kernels.Kernel, x dataset.Points, o Options) (Definiteness, error) {
+	return finish(&o, func() (Definiteness, error) { return checkPSD(ctx, k, x, o) })
+}
+
+func checkPSD(ctx context.Context, k kernels.Kernel, x dataset.Points, o Options) (Definiteness, error) {
 	data, err := validSet(x, unsupervised)
 	if err != nil {
 		return Definiteness{}, err

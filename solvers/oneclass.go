@@ -38,6 +38,10 @@ type OneClass struct {
 
 // Fit trains on the points x.
 func (s OneClass) Fit(ctx context.Context, x dataset.Points) (*OneClassModel, error) {
+	return finish(&s.Options, func() (*OneClassModel, error) { return s.train(ctx, x) })
+}
+
+func (s OneClass) train(ctx context.Context, x dataset.Points) (*OneClassModel, error) {
 	nu, err := checkNu(s.Nu)
 	if err != nil {
 		return nil, err

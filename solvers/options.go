@@ -44,12 +44,24 @@ type Options struct {
 	// Progress, if not nil, is called as a long fit advances, one call at a time.
 	Progress func(Progress)
 
-	team    *parallel.Team // those threads, where several jobs share them
-	hurried bool           // whether the fit is one of a search's many, and may give up sooner
+	team       *parallel.Team // those threads, where several jobs share them
+	hurried    bool           // whether the fit is one of a search's many, and may give up sooner
+	gpuFailure string         // why the job, and so its model, has left the GPU
 }
 
 func (o Options) request() job.Request {
-	return job.Request{Backend: string(o.Backend), Precision: compute.Precision(o.Precision), Threads: o.Threads, Memory: o.Memory, Team: o.team}
+	return job.Request{Backend: string(o.Backend), Precision: compute.Precision(o.Precision), Threads: o.Threads, Memory: o.Memory, Team: o.team, GPUFailure: o.gpuFailure}
+}
+
+// finish returns the result of work, which computes with *o. If auto chose a GPU and that
+// fails, work runs again on the CPU. Whatever the package exports that starts a job goes through here.
+func finish[T any](o *Options, work func() (T, error)) (result T, err error) {
+	err = o.request().Finish(func(gpuFailure string) (err error) {
+		o.gpuFailure = gpuFailure
+		result, err = work()
+		return err
+	})
+	return result, err
 }
 
 // shared returns o for jobs that run side by side on its threads.

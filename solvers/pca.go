@@ -45,6 +45,10 @@ var pcaAccuracy = [...]struct{ tolerance, noise float64 }{
 
 // Fit finds the components of x.
 func (s PCA) Fit(ctx context.Context, x dataset.Points) (*PCAModel, error) {
+	return finish(&s.Options, func() (*PCAModel, error) { return s.decompose(ctx, x) })
+}
+
+func (s PCA) decompose(ctx context.Context, x dataset.Points) (*PCAModel, error) {
 	if s.Components < 0 {
 		return nil, fmt.Errorf("the number of components is %d: it must be positive, or 0 for 2", s.Components)
 	}
@@ -109,10 +113,11 @@ func (s PCA) task(d job.Data, problem eigen.Problem) job.Task {
 	entries, p := float64(d.N)*float64(d.N), compute.Precision(s.Options.Precision)
 	fused := job.Method{
 		Name: "a matrix-free fit", Precision: p, Work: compute.MatrixWork, Bytes: problem.Bytes() + d.Bytes(),
-		Cost: job.Cost{Entries: entries / 2, Flops: 2 * vectors * entries, RoundTrips: 1}.Times(products),
+		Cost: job.Cost{Entries: entries / 2, RoundTrips: 1}.Times(products), Wide: job.Cost{Flops: 2 * vectors * entries * products},
 	}
 	stored := fused
-	stored.Name, stored.Bytes, stored.Cost.Entries = "storing K", fused.Bytes+entries*float64(p.Size()), entries/2
+	stored.Name, stored.Bytes = "storing K", fused.Bytes+entries*float64(p.Size())
+	stored.Cost.Entries, stored.Cost.Flops, stored.Wide = entries/2, fused.Wide.Flops, job.Cost{}
 	return job.Task{
 		Methods: []job.Method{stored, fused},
 		What:    fmt.Sprintf("finding %d components of %d points", problem.Count, d.N), Remedy: "ask for fewer components, or use fewer points",

@@ -9,8 +9,12 @@ import (
 	"github.com/mercer-go/mercer/solvers/internal/svm"
 )
 
-// fit splits the classes into binary machines, trains those together, and merges their support vectors.
 func (s svcSpec) fit(ctx context.Context, x points.Set, y []int, value float64) (*SVCModel, error) {
+	return finish(&s.options, func() (*SVCModel, error) { return s.train(ctx, x, y, value) })
+}
+
+// train splits the classes into binary machines, solves those together, and merges their support vectors.
+func (s svcSpec) train(ctx context.Context, x points.Set, y []int, value float64) (*SVCModel, error) {
 	value, err := s.checkValue(value)
 	if err != nil {
 		return nil, err

@@ -156,12 +156,10 @@ func (s machineSet) addByBlock(ctx context.Context, f *points.Dense, z points.Se
 // addByTerm is addByBlock for vectors that are evaluated together.
 func (s machineSet) addByTerm(ctx context.Context, f *points.Dense, z points.Set) error {
 	k := points.NewDense(f.Cols, s.together.coef.Cols)
-	r, err := s.together.resident(ctx, job.Cost{Entries: float64(len(k.Data))})
-	if err != nil {
-		return err
-	}
-	err = r.EachBlock(ctx, z, s.options.request().BlockRows(queryBytes, r.QueryBytes(z)), func(values compute.Operator, j0, j1 int) error {
-		return compute.Modify(r.Backend, r.Precision, k.Slice(j0, j1, 0, k.Cols), func(dst compute.Matrix) error { return values.Fill(ctx, dst, nil) })
+	err := s.together.withResident(ctx, k.Rows, 0, func(r *job.Resident) error {
+		return r.EachBlock(ctx, z, s.options.request().BlockRows(queryBytes, r.QueryBytes(z)), func(values compute.Operator, j0, j1 int) error {
+			return compute.Overwrite(r.Backend, r.Precision, k.Slice(j0, j1, 0, k.Cols), func(dst compute.Matrix) error { return values.Fill(ctx, dst, nil) })
+		})
 	})
 	if err != nil {
 		return err

@@ -108,6 +108,10 @@ func (s svrSpec) regression(y, weights []float64) (r svm.Regression, err error) 
 }
 
 func (s svrSpec) fit(ctx context.Context, x points.Set, y []float64, c float64) (*SVRModel, error) {
+	return finish(&s.options, func() (*SVRModel, error) { return s.train(ctx, x, y, c) })
+}
+
+func (s svrSpec) train(ctx context.Context, x points.Set, y []float64, c float64) (*SVRModel, error) {
 	c, err := s.checkValue(c)
 	if err != nil {
 		return nil, err

@@ -96,7 +96,12 @@ func (e *experiment[Y]) try(ctx context.Context, line []Solver[Y]) []outcome[Y] 
 		for v := range line {
 			line[v].edit(func(s settings) { values[v] = *s.numbers[s.path] })
 		}
-		if results, err := e.fitPath(ctx, line[0], values); !errors.Is(err, errNoPath) {
+		var o Options
+		line[0].edit(func(s settings) { o = *s.options })
+		results, err := finish(&o, func() ([][]heldOut[Y], error) {
+			return e.fitPath(ctx, line[0].edit(func(s settings) { *s.options = o }), values)
+		})
+		if !errors.Is(err, errNoPath) {
 			for v := range outcomes {
 				if outcomes[v].err = err; err == nil {
 					outcomes[v] = e.outcome(results[v])

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/mercer-go/mercer/accel/cuda/internal/driver"
 	"github.com/mercer-go/mercer/accel/cuda/internal/kernel"
 	"github.com/mercer-go/mercer/internal/compute"
 )
@@ -51,16 +50,14 @@ func (r *rowCache) forget() {
 	r.slotOf, r.slots = slices.Repeat([]int{-1}, r.values.rows), slices.Repeat([]slot{{point: -1}}, r.values.cols)
 }
 
-// visit brings in the rows of the given points, as many at a time as fit, and launches the
-// kernel that use returns for the slots of the points from the first-th on. An upload waits
-// for the launches before it, so use is called, and makes its uploads, before rows are evaluated.
-func (r *rowCache) visit(c *call, points []int32, use func(first int, slots []int32) (driver.Grid, any)) {
-	for first := 0; first < len(points) && c.err == nil && (first == 0 || c.proceed()); {
+// visit brings in the rows of the given points, as many at a time as fit, and
+// calls use with the slots of the points from the first-th on.
+func (r *rowCache) visit(c *call, points []int32, use func(first int, slots []int32)) {
+	for first := 0; first < len(points) && c.proceed(); {
 		before := c.mark()
 		slots, missing, vacated := r.reserve(points[first:])
-		grid, params := use(first, slots)
 		r.x.cacheRows(c, r.values, missing, vacated)
-		c.launch(r.values.p, grid, params)
+		use(first, slots)
 		c.releaseTo(before)
 		first += len(slots)
 	}

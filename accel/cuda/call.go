@@ -17,45 +17,48 @@ import (
 // methods do nothing, so a sequence of steps is checked once.
 type call struct {
 	*backend
-	ctx context.Context
-	err error
-	scratchSpace
+	ctx         context.Context
+	err         error
+	temporaries []extent
+	uploader    *uploader
+	// inRounds is set while SMO runs. It waits once in each round, and need not otherwise.
+	inRounds bool
 }
 
-// run has the device do work, waits for it, and releases its scratch memory.
+// run queues work on the device, and releases its scratch memory. It waits only where the work reads something back.
 func (b *backend) run(ctx context.Context, work func(*call)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	runtime.LockOSThread() // a context is current on one thread
 	defer runtime.UnlockOSThread()
-	if err := b.api.SetContext(b.context); err != nil {
-		return err
+	c := &call{backend: b, ctx: ctx, uploader: &b.valueUploads}
+	if c.do(b.enter); b.verified != nil {
+		c.do(b.trusted)
 	}
-	c := &call{backend: b, ctx: ctx}
 	func() {
-		defer c.finish()
+		defer c.releaseTo(0)
 		work(c)
 	}()
-	runtime.KeepAlive(work) // and with it the handles whose memory the device was using
+	runtime.KeepAlive(work) // and with it the handles whose memory the queued work uses
 	return c.err
 }
 
-func (c *call) finish() {
-	c.fail(c.api.Synchronize())
-	c.releaseTo(mark{})
-	c.returnArena()
-}
-
-// fail records err, unless it is nil or not the first.
+// fail records a failure of the device, unless err is nil or not the first.
 func (c *call) fail(err error) {
-	if c.err != nil {
-		return
-	}
 	if outOfMemory(err) {
 		err = fmt.Errorf("%w on the GPU: %w", compute.ErrMemory, err)
 	}
-	c.err = err
+	if err != nil {
+		c.stop(&compute.DeviceError{Err: err})
+	}
+}
+
+// stop is fail for an error that any backend would give.
+func (c *call) stop(err error) {
+	if c.err == nil {
+		c.err = err
+	}
 }
 
 func outOfMemory(err error) bool {
@@ -69,18 +72,20 @@ func (c *call) do(step func() error) {
 	}
 }
 
-// proceed reports whether a loop should go on. It waits for the device, since
-// work that is queued can no longer be cancelled.
+// proceed reports whether a loop should go on. It waits for a device that has much
+// to do, since work that is queued can no longer be cancelled.
 func (c *call) proceed() bool {
-	c.do(c.api.Synchronize)
-	c.do(c.ctx.Err)
+	if !c.inRounds && c.api.queued.Load() >= int64(c.strip) {
+		c.do(c.api.Synchronize)
+	}
+	c.stop(c.ctx.Err())
 	return c.err == nil
 }
 
 // inSteps visits 0 to n in ranges of at most step, for as long as the call
 // proceeds. Scratch memory taken in a visit lasts until that visit ends.
 func (c *call) inSteps(n, step int, visit func(from, to int)) {
-	for from := 0; from < n && c.err == nil && (from == 0 || c.proceed()); from += step {
+	for from := 0; from < n && c.proceed(); from += step {
 		before := c.mark()
 		visit(from, min(from+step, n))
 		c.releaseTo(before)
@@ -97,7 +102,19 @@ func (c *call) launch(p compute.Precision, grid driver.Grid, params any) {
 	for i := range args {
 		args[i] = fields.Field(i).Addr().UnsafePointer()
 	}
-	c.do(func() error { return c.api.Launch(c.functions[p][fields.Type()], grid, args) })
+	c.do(func() error {
+		function, err := c.function(p, fields.Type())
+		if err != nil {
+			return err
+		}
+		return c.api.Launch(function, grid, args)
+	})
+}
+
+// evaluate is launch for an entry point that computes a rows×cols block of kernel values.
+func (c *call) evaluate(p compute.Precision, grid driver.Grid, rows, cols int, params any) {
+	c.api.queued.Add(int64(rows) * int64(cols))
+	c.launch(p, grid, params)
 }
 
 // maxGridY is the most blocks along a grid's second or third dimension.
@@ -111,16 +128,4 @@ func threadsFor(n, y int) driver.Grid {
 // tilesFor returns a grid with a block for each tile of a matrix.
 func tilesFor(rows, cols int) driver.Grid {
 	return driver.Grid{X: ceilDiv(rows, kernel.Tile), Y: ceilDiv(cols, kernel.Tile), Z: 1, Threads: kernel.Threads}
-}
-
-func (c *call) cublas(name string, routine func() int32) {
-	c.handles.Lock()
-	defer c.handles.Unlock()
-	c.do(func() error { return driver.BLASError(name, routine()) })
-}
-
-func (c *call) cusolver(name string, routine func() int32) {
-	c.handles.Lock()
-	defer c.handles.Unlock()
-	c.do(func() error { return driver.SolverError(name, routine()) })
 }

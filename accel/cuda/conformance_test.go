@@ -1,8 +1,6 @@
 package cuda
 
 import (
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/mercer-go/mercer/accel/cuda/internal/kernel"
@@ -10,33 +8,27 @@ import (
 	"github.com/mercer-go/mercer/internal/compute/conformance"
 )
 
-// gpu returns the backend. Without one it skips, unless MERCER_REQUIRE lists cuda.
-func gpu(t testing.TB) *backend {
-	t.Helper()
-	b, err := Open(0)
-	if err != nil && strings.Contains(os.Getenv("MERCER_REQUIRE"), "cuda") {
-		t.Fatal(err)
-	}
-	if err != nil {
-		t.Skip(err)
-	}
-	return b.(*backend)
-}
-
+// Each case's first results are verified too, which shows that right answers raise no alarm.
 func TestConformance(t *testing.T) {
 	gpu(t)
-	conformance.Run(t, Open)
+	conformance.Run(t, func(threads int) (compute.Backend, error) {
+		b, err := Open(threads)
+		if err == nil {
+			b.(*backend).verified = new(verified)
+		}
+		return b, err
+	})
 }
 
 // smallTuning cuts the suite's inputs into as many pieces as the default cuts
 // large ones, and keeps all sparse points sparse.
 func smallTuning() tuning {
 	const set = kernel.Owned * kernel.Warp
-	return tuning{panel: 700, strip: 1, blocks: 2, productWidth: 3, denseEntries: 100, leaf: 8, workingSet: set, waveEntries: 3 * set * set}
+	return tuning{panel: 700, strip: 1, fusedVectors: 2, blocks: 2, productWidth: 3, denseEntries: 100, leaf: 8, workingSet: set, waveEntries: 3 * set * set}
 }
 
 func TestConformanceInPieces(t *testing.T) {
-	d := gpu(t).device
+	d := new(Card).small(t).device
 	conformance.Run(t, func(threads int) (compute.Backend, error) {
 		return &backend{device: d, tuning: smallTuning(), threads: threads}, nil
 	})

@@ -1,154 +1,151 @@
 package cuda
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"math"
 	"reflect"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mercer-go/mercer/accel/cuda/internal/driver"
 	"github.com/mercer-go/mercer/accel/cuda/internal/kernel"
 	"github.com/mercer-go/mercer/internal/compute"
-	"github.com/mercer-go/mercer/internal/points"
 )
 
-// device is an open GPU. All its work goes through one stream, in order.
+// device is a GPU. All its work goes through one stream, in order.
 type device struct {
-	api       driver.Driver
-	context   driver.Context
-	functions [2]map[reflect.Type]driver.Function // by precision, and by their types in package kernel
-	peak      [2]float64
-	arenas    chan pointer // that no call is using
+	api     *meter
+	ordinal int
 
-	libraries            *driver.Libraries
-	blas, solver, params uintptr
-	// handles is held during a library call, whose launches share its handle's workspace.
-	handles sync.Mutex
+	// What the driver tells without a context.
+	version, capability int // 12040 for CUDA 12.4, and 75 for 7.5
+	peak                [2]float64
+	bandwidth           float64
+	totalBytes          int64
+
+	context   lazy[driver.Context]
+	modules   [2]map[reflect.Type]*module // by precision, and by the types of their entry points
+	libraries lazy[*libraries]
+	tested    [knownAnswers]lazy[struct{}]
+
+	pool pool
+	// Points have a way of their own to the device, so that the next block can travel while this one is in use.
+	valueUploads, pointUploads uploader
+
+	wrongAnswer atomic.Pointer[error] // the last that a verification found
 }
 
-func precisions() []compute.Precision { return []compute.Precision{compute.Float64, compute.Float32} }
+// reserves are the bytes that a device holds beyond what its handles need.
+type reserves struct {
+	segment int // the least that is asked of the driver at once
+	idle    int // the most that is kept in unused segments
+	pinned  int // in each of an uploader's two buffers
+}
+
+// defaultReserves keeps a panel and the small temporaries beside it.
+func defaultReserves() reserves { return reserves{segment: 32 << 20, idle: 256 << 20, pinned: 8 << 20} }
+
+// lazy is a value that is made when it is first needed. A failure is not kept,
+// since its cause may be memory that is free again later.
+type lazy[T any] struct {
+	mu    sync.Mutex
+	made  bool
+	value T
+}
+
+func (l *lazy[T]) get(create func() (T, error)) (_ T, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.made {
+		l.value, err = create()
+		l.made = err == nil
+	}
+	return l.value, err
+}
 
 // Peak returns the device's nominal flop/s, without tensor cores.
 func (d *device) Peak(p compute.Precision) float64 { return d.peak[p] }
 
-func openDevice(api driver.Driver, ordinal int) (*device, error) {
-	version, err := api.Version()
-	if err != nil {
-		return nil, err
-	}
-	if version < kernel.MinDriver {
-		return nil, fmt.Errorf("the driver is for CUDA %d.%d: update it to one for %d.%d or later",
-			version/1000, version%1000/10, kernel.MinDriver/1000, kernel.MinDriver%1000/10)
-	}
-	d := &device{api: api, arenas: make(chan pointer, spareArenas)}
-	capability, err := d.rate(ordinal)
-	if err != nil {
-		return nil, err
-	}
-	if capability < kernel.MinCapability {
-		return nil, fmt.Errorf("its compute capability is %.1f, and %.1f is needed", float64(capability)/10, kernel.MinCapability/10.0)
-	}
-	if d.libraries, err = openLibraries(version, capability); err != nil {
-		return nil, err
-	}
-	if d.context, err = api.RetainContext(ordinal); err != nil {
-		return nil, err
-	}
-	b := &backend{device: d, tuning: defaultTuning()}
-	if err := b.run(context.Background(), d.start); err != nil {
-		return nil, err
-	}
-	for _, p := range precisions() {
-		if err := b.checkKnownAnswer(p); err != nil {
-			return nil, fmt.Errorf("the start-up check in %v failed: %w", p, err)
+// newDevice reads a GPU's properties, and loads nothing on it.
+func newDevice(api driver.Driver, ordinal int, r reserves) (*device, error) {
+	d := &device{api: &meter{Driver: api}, ordinal: ordinal, modules: [2]map[reflect.Type]*module{{}, {}}}
+	d.pool.api, d.pool.reserves = d.api, r
+	d.valueUploads.size, d.pointUploads.size, d.pointUploads.overlaps = r.pinned, r.pinned, true
+	for _, m := range kernel.Modules() {
+		unloaded := &module{Module: m}
+		for _, entry := range m.Entries {
+			d.modules[m.Precision][entry] = unloaded
 		}
+	}
+	var err error
+	if d.version, err = api.Version(); err != nil {
+		return nil, err
+	}
+	if d.version < kernel.MinDriver {
+		return nil, fmt.Errorf("the driver is for CUDA %d.%d: update it to one for %d.%d or later",
+			d.version/1000, d.version%1000/10, kernel.MinDriver/1000, kernel.MinDriver%1000/10)
+	}
+	if err := d.readProperties(); err != nil {
+		return nil, err
+	}
+	if d.capability < kernel.MinCapability {
+		return nil, fmt.Errorf("its compute capability is %.1f, and %.1f is needed", float64(d.capability)/10, kernel.MinCapability/10.0)
 	}
 	return d, nil
 }
 
-// rate sets the peak rates, and returns the compute capability: 75 for 7.5.
-func (d *device) rate(ordinal int) (capability int, err error) {
+func (d *device) readProperties() (err error) {
+	d.totalBytes, err = d.api.TotalMemory(d.ordinal)
 	read := func(a driver.Attribute) (value int) {
 		if err == nil {
-			value, err = d.api.Attribute(ordinal, a)
+			value, err = d.api.Attribute(d.ordinal, a)
 		}
 		return value
 	}
-	capability = 10*read(driver.CapabilityMajor) + read(driver.CapabilityMinor)
+	d.capability = 10*read(driver.CapabilityMajor) + read(driver.CapabilityMinor)
 	lanes := 128 // of float32, in a multiprocessor
-	if capability <= 80 {
+	if d.capability <= 80 {
 		lanes = 64
 	}
 	d.peak[compute.Float32] = 2e3 * float64(read(driver.ClockKHz)) * float64(lanes*read(driver.Multiprocessors))
 	d.peak[compute.Float64] = d.peak[compute.Float32] / float64(max(read(driver.Float64Slowdown), 1))
-	return capability, err
-}
-
-// openLibraries loads the newest libraries that suit the driver and the GPU.
-func openLibraries(version, capability int) (*driver.Libraries, error) {
-	majors := []int{12}
-	if version >= 13000 && capability >= 75 {
-		majors = []int{13, 12}
-	}
-	var failure error
-	for _, major := range majors {
-		libraries, err := driver.OpenLibraries(major)
-		if err == nil {
-			return libraries, nil
-		}
-		failure = err
-	}
-	return nil, fmt.Errorf("install cuBLAS and cuSOLVER for CUDA %d, or add them to LD_LIBRARY_PATH: %w", majors[0], failure)
-}
-
-// start loads the kernels and creates the libraries' handles.
-func (d *device) start(c *call) {
-	for _, p := range precisions() {
-		d.functions[p] = map[reflect.Type]driver.Function{}
-		var module driver.Module
-		c.do(func() (err error) {
-			module, err = d.api.LoadModule(kernel.PTX(p))
-			return err
-		})
-		for _, entry := range kernel.Entries(p) {
-			c.do(func() (err error) {
-				d.functions[p][entry], err = d.api.Function(module, kernel.Name(entry, p))
-				return err
-			})
-		}
-	}
-	c.cublas("cublasCreate", func() int32 { return d.libraries.CreateBLAS(&d.blas) })
-	c.cusolver("cusolverDnCreate", func() int32 { return d.libraries.CreateSolver(&d.solver) })
-	c.cusolver("cusolverDnCreateParams", func() int32 { return d.libraries.CreateParams(&d.params) })
-}
-
-// checkKnownAnswer solves with the RBF matrix of the points 0 and 1, which takes
-// a kernel of ours, cuSOLVER and cuBLAS. It is [1 ½; ½ 1], and takes (1, 2) to (2, 2½).
-func (b *backend) checkKnownAnswer(p compute.Precision) error {
-	ctx := context.Background()
-	x, err := b.Load(ctx, compute.Source{
-		Vectors: &points.Dense{Rows: 2, Cols: 1, Stride: 1, Data: []float64{0, 1}},
-		Program: compute.Program{
-			Terms:   []compute.Term{{Scale: 1, Factors: []int{0}}},
-			Factors: []compute.Factor{{Reduction: compute.SquaredDistance, Profile: compute.Exponential, Gamma: math.Ln2}},
-		},
-	}, p)
-	if err != nil {
-		return err
-	}
-	defer x.Free()
-	got := &points.Dense{Rows: 3, Cols: 2, Stride: 2, Data: []float64{0, 0, 0, 0, 2, 2.5}}
-	m, err := b.Upload(got, p)
-	if err != nil {
-		return err
-	}
-	defer m.Free()
-	k, side := m.Slice(0, 2, 0, 2), m.Slice(2, 3, 0, 2)
-	err = errors.Join(x.Gram(ctx, k), k.Cholesky(ctx), side.Solve(ctx, k, compute.NoTrans), side.Solve(ctx, k, compute.Trans), m.Read(got))
-	if solution := got.Row(2); err == nil && !(math.Hypot(solution[0]-1, solution[1]-2) < 1e-5) {
-		return fmt.Errorf("got %v, want [1 2]", solution)
-	}
+	const leastBandwidth = 50e9 // for a GPU that shares the host's memory, and gives no clock for it
+	d.bandwidth = max(2e3*float64(read(driver.MemoryClockKHz))*float64(read(driver.MemoryBusBits))/8, leastBandwidth)
 	return err
+}
+
+// enter makes the device's context current on this thread.
+func (d *device) enter() error {
+	context, err := d.context.get(func() (driver.Context, error) { return d.api.RetainContext(d.ordinal) })
+	if err != nil {
+		return err
+	}
+	return d.api.SetContext(context)
+}
+
+// module is PTX that the driver compiles when one of its entry points is first launched.
+type module struct {
+	kernel.Module
+	functions lazy[[]driver.Function] // in the order of its entries
+}
+
+// function returns the entry point that a type of package kernel stands for.
+func (d *device) function(p compute.Precision, entry reflect.Type) (driver.Function, error) {
+	m := d.modules[p][entry]
+	functions, err := m.functions.get(func() ([]driver.Function, error) {
+		ptx, err := m.PTX()
+		if err != nil {
+			return nil, err
+		}
+		loaded, err := d.api.LoadModule(ptx)
+		functions := make([]driver.Function, len(m.Entries))
+		for i := 0; i < len(functions) && err == nil; i++ {
+			functions[i], err = d.api.Function(loaded, kernel.Name(m.Entries[i], p))
+		}
+		return functions, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return functions[slices.Index(m.Entries, entry)], nil
 }

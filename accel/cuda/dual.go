@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"unsafe"
@@ -16,6 +15,9 @@ import (
 type batch struct{ cache *rowCache }
 
 func (x *pointSet) NewBatch(cacheBytes int64) (compute.Batch, error) {
+	if err := x.verifyRow(); err != nil {
+		return nil, err
+	}
 	cache, err := newRowCache(x, cacheBytes)
 	return &batch{cache}, err
 }
@@ -29,12 +31,13 @@ func (b *batch) Each(ctx context.Context, problems []compute.Problem, drive func
 		largest = max(largest, len(p.Rows))
 	}
 	if largest > maxSide {
-		return fmt.Errorf("%w on the GPU for %d variables", compute.ErrMemory, largest)
+		return tooMany(largest, "variables")
 	}
 	err := b.cache.x.run(ctx, func(c *call) {
+		c.inRounds = true
 		size := min(roundUp(largest, kernel.Owned*kernel.Warp), c.workingSet)
 		c.inSteps(len(problems), max(c.waveEntries/(size*size), 1), func(from, to int) {
-			c.fail(drive(from, newWave(c, b.cache, problems[from:to], size)))
+			c.stop(drive(from, newWave(c, b.cache, problems[from:to], size)))
 		})
 	})
 	if err != nil {
@@ -43,17 +46,17 @@ func (b *batch) Each(ctx context.Context, problems []compute.Problem, drive func
 	return err
 }
 
-// wave implements compute.Duals for the problems in flight, in the terms of smo.cuh.
-//
-// A round waits for the device once, to read its results. An upload would wait for the launches
-// before it too, so all of a round's come straight after that read, when the device is idle.
-// It waits again for a host kernel, and between groups of rows that the cache cannot hold at once.
+// wave implements compute.Duals for the problems in flight, in the terms of smo.cu.
+// A round waits for the device once, to read its results.
 type wave struct {
 	c             *call
 	cache         *rowCache
 	problems      []compute.Problem
 	size, largest int // of a working set, and of a problem
 	status        []compute.Status
+	// ahead is for a kernel written in Go, whose rows the host must evaluate before a working set is solved. So that
+	// one read gives it the next sets too, Optimize also queues this round's Update and the next round's Select.
+	ahead bool
 
 	// The arrays lie end to end in memory, in this order, so that one read takes all that a step needs.
 	memory                      mirror[byte]
@@ -63,6 +66,7 @@ type wave struct {
 	states                      mirror[kernel.Problem]
 	memberBeta, memberIndicator mirror[float64]
 	members, points, live       mirror[int32] // live is the problems that have not ended
+	nominees                    pointer       // as many as members
 	blocks                      pointer       // a column for each member
 }
 
@@ -75,7 +79,7 @@ type mirror[T any] struct {
 // cut takes n values from the front of m.
 func cut[T any](m *mirror[byte], n int) mirror[T] {
 	part := mirror[T]{m.at, unsafe.Slice((*T)(unsafe.Pointer(&m.host[0])), n)}
-	m.at, m.host = m.at.Plus(bytesOf(part.host)), m.host[bytesOf(part.host):]
+	m.at, m.host = m.at.Plus(len(bytesOf(part.host))), m.host[len(bytesOf(part.host)):]
 	return part
 }
 
@@ -83,15 +87,12 @@ func cut[T any](m *mirror[byte], n int) mirror[T] {
 func (w *wave) allocate(n int) {
 	count, places := len(w.problems), len(w.problems)*w.size
 	bytes := roundUp((3*8+4)*n+(3*8+2*4)*places+(4+int(unsafe.Sizeof(kernel.Problem{})))*count, alignment) // of the arrays cut below
-	total := bytes + places*w.size*w.cache.x.p.Size()
-	if total > arenaBytes/2 { // keep out of the arena, since a round's temporary that did not fit there would cost a wait
-		total = max(total, arenaBytes+1)
-	}
-	w.memory = mirror[byte]{w.c.scratch(total), make([]byte, bytes)}
+	w.memory = mirror[byte]{w.c.scratch(bytes), make([]byte, bytes)}
+	w.nominees, w.blocks = w.c.scratch(4*places), w.c.scratch(places*w.size*w.cache.x.p.Size())
 	m := new(w.memory)
 	w.beta, w.indicator, w.bound, w.changes = cut[float64](m, n), cut[float64](m, n), cut[float64](m, n), cut[float64](m, places)
 	w.memberPoints, w.states, w.memberBeta, w.memberIndicator = cut[int32](m, places), cut[kernel.Problem](m, count), cut[float64](m, places), cut[float64](m, places)
-	w.members, w.points, w.live, w.blocks = cut[int32](m, places), cut[int32](m, n), cut[int32](m, count), w.memory.at.Plus(bytes)
+	w.members, w.points, w.live = cut[int32](m, places), cut[int32](m, n), cut[int32](m, count)
 }
 
 func newWave(c *call, cache *rowCache, problems []compute.Problem, size int) *wave {
@@ -122,6 +123,11 @@ func newWave(c *call, cache *rowCache, problems []compute.Problem, size int) *wa
 	}
 	write(c, w.memory.at, w.memory.host)
 	w.Update(start)
+	if _, onHost := cache.x.evaluator.(hostKernel); onHost && !slices.ContainsFunc(problems, func(p compute.Problem) bool { return p.Partial }) {
+		w.ahead = true
+		w.choose()
+		w.fetch(w.memberPoints.at, w.memberBeta.at)
+	}
 	return w
 }
 
@@ -133,15 +139,26 @@ func (w *wave) perSet(n int) driver.Grid {
 // fetch waits for the device, reads the arrays from one address up to another, and updates the status.
 func (w *wave) fetch(from, to pointer) {
 	read(w.c, w.memory.host[from-w.memory.at:to-w.memory.at], from)
-	w.c.do(w.c.ctx.Err)
+	w.c.stop(w.c.ctx.Err())
 	for id, state := range w.states.host {
 		w.status[id].Gap, w.status[id].Iterations = state.Gap, state.Iterations
 	}
 }
 
 func (w *wave) Select() {
+	if !w.ahead {
+		w.choose()
+	}
+}
+
+func (w *wave) choose() {
+	if w.largest > w.size {
+		w.c.launch(w.cache.x.p, driver.Grid{X: w.size / kernel.Owned, Y: len(w.live.host), Z: 1, Threads: kernel.Warp}, &kernel.Nominate{
+			Problems: w.states.at, Live: w.live.at, Beta: w.beta.at, Bound: w.bound.at, Indicator: w.indicator.at, Members: w.members.at, Nominees: w.nominees,
+		})
+	}
 	w.c.launch(w.cache.x.p, w.perSet(len(w.live.host)), &kernel.Select{
-		Problems: w.states.at, Live: w.live.at, Beta: w.beta.at, Bound: w.bound.at, Indicator: w.indicator.at, Points: w.points.at,
+		Problems: w.states.at, Live: w.live.at, Beta: w.beta.at, Bound: w.bound.at, Indicator: w.indicator.at, Points: w.points.at, Nominees: w.nominees,
 		Members: w.members.at, MemberPoints: w.memberPoints.at, MemberBeta: w.memberBeta.at, MemberIndicator: w.memberIndicator.at,
 	})
 }
@@ -151,17 +168,20 @@ const stepsPerMember = 8
 
 // Optimize ends a problem that makes no move, since the gap that Select found is then final.
 func (w *wave) Optimize() (status []compute.Status, moves []compute.Move, err error) {
-	w.fillBlocks()
-	w.c.launch(w.cache.x.p, w.perSet(len(w.live.host)), &kernel.Solve{
-		Problems: w.states.at, Live: w.live.at, Beta: w.beta.at, Bound: w.bound.at, Indicator: w.indicator.at,
-		Members: w.members.at, Blocks: w.blocks, MaxSteps: stepsPerMember * w.size, Changes: w.changes.at,
-	})
+	points := w.memberPoints.host
+	if w.ahead {
+		points = slices.Clone(points) // the read brings the next round's
+		w.solveFromCache()
+	} else {
+		w.evaluateBlocks()
+		w.solve()
+	}
 	w.fetch(w.changes.at, w.memberBeta.at)
 	for _, id := range w.live.host {
 		before := len(moves)
 		for place := int(id) * w.size; place < int(id+1)*w.size; place++ {
 			if change := w.changes.host[place]; change != 0 {
-				moves = append(moves, compute.Move{Problem: int(id), Point: int(w.memberPoints.host[place]), Change: change})
+				moves = append(moves, compute.Move{Problem: int(id), Point: int(points[place]), Change: change})
 			}
 		}
 		w.status[id].Ended = len(moves) == before || math.IsNaN(w.status[id].Gap)
@@ -191,50 +211,75 @@ func (w *wave) Assign(members []compute.Member) {
 	c.launch(w.cache.x.p, threadsFor(len(members), 1), &kernel.Assign{Beta: w.beta.at, Variables: put(c, c.scratch, variables), Values: put(c, c.scratch, beta), Count: len(members)})
 }
 
-// fillBlocks sets the kernel matrices of the live working sets. The device
-// evaluates them afresh, so that whole rows are needed only for members that move.
-// A kernel written in Go is too dear for that, and is read from the cache.
-func (w *wave) fillBlocks() {
-	c, rows := w.c, w.cache.values
-	if rows.empty() { // there are no points, and so no members
-		return
-	}
-	if k, ok := w.cache.x.evaluator.(*vectorKernel); ok {
-		params, grid := k.block(view{w.blocks, w.size, w.size, w.size, k.p}, 0, 0, 0), tilesFor(w.size, w.size)
-		params.RowList, params.ColList, params.Batch, grid.Z = w.memberPoints.at, w.memberPoints.at, w.live.at, len(w.live.host)
-		c.launch(k.p, grid, params)
-		return
-	}
-	read(c, w.memberPoints.host, w.memberPoints.at) // a second wait, since the host must evaluate their rows
-	var places, points []int32
-	for _, id := range w.live.host {
-		for place := int(id) * w.size; place < int(id+1)*w.size; place++ {
-			places, points = append(places, int32(place)), append(points, w.memberPoints.host[place])
-		}
-	}
-	w.cache.visit(c, points, func(first int, slots []int32) (driver.Grid, any) {
-		return w.perSet(len(slots)), &kernel.Gather{
-			Cache: rows.at, LD: rows.ld, Slots: put(c, c.scratch, slots), Places: put(c, c.scratch, places[first:][:len(slots)]),
-			MemberPoints: w.memberPoints.at, Size: w.size, Blocks: w.blocks,
-		}
+func (w *wave) solve() {
+	w.c.launch(w.cache.x.p, w.perSet(len(w.live.host)), &kernel.Solve{
+		Problems: w.states.at, Live: w.live.at, Beta: w.beta.at, Bound: w.bound.at, Indicator: w.indicator.at,
+		Members: w.members.at, Blocks: w.blocks, MaxSteps: stepsPerMember * w.size, Changes: w.changes.at,
 	})
 }
 
-func (w *wave) Update(moves []compute.Move) {
+// evaluateBlocks sets the kernel matrices of the live working sets. They are
+// evaluated afresh, so that whole rows are needed only for members that move.
+func (w *wave) evaluateBlocks() {
+	if k, ok := w.cache.x.evaluator.(*vectorKernel); ok && !w.cache.values.empty() {
+		params, grid := k.block(view{w.blocks, w.size, w.size, w.size, k.p}, 0, 0, 0), tilesFor(w.size, w.size)
+		params.RowList, params.ColList, params.Batch, grid.Z = w.memberPoints.at, w.memberPoints.at, w.live.at, len(w.live.host)
+		w.c.launch(k.p, grid, params)
+	}
+}
+
+// solveFromCache queues a round of a wave that runs ahead.
+func (w *wave) solveFromCache() {
 	c, rows := w.c, w.cache.values
+	var problems []int
+	var places, points []int32
+	for _, id := range w.live.host {
+		for place := int(id) * w.size; place < int(id+1)*w.size && !rows.empty(); place++ {
+			problems, places, points = append(problems, int(id)), append(places, int32(place)), append(points, w.memberPoints.host[place])
+		}
+	}
+	w.cache.visit(c, points, func(first int, slots []int32) {
+		c.launch(rows.p, w.perSet(len(slots)), &kernel.Gather{
+			Cache: rows.at, LD: rows.ld, Slots: put(c, c.scratch, slots), Places: put(c, c.scratch, places[first:][:len(slots)]),
+			MemberPoints: w.memberPoints.at, Size: w.size, Blocks: w.blocks,
+		})
+	})
+	w.solve()
+	w.subtractRows(problems, points, func(first, count int) (pointer, pointer) {
+		return put(c, c.scratch, places[first:][:count]), w.changes.at
+	})
+	w.choose()
+}
+
+func (w *wave) Update(moves []compute.Move) {
+	if w.ahead {
+		return
+	}
 	problems, points, changes := make([]int, len(moves)), make([]int32, len(moves)), make([]float64, len(moves))
 	for k, m := range moves {
 		problems[k], points[k], changes[k] = m.Problem, int32(m.Point), m.Change
 	}
-	w.cache.visit(c, points, func(first int, slots []int32) (driver.Grid, any) {
+	w.subtractRows(problems, points, func(first, count int) (pointer, pointer) {
+		return 0, put(w.c, w.c.scratch, changes[first:][:count])
+	})
+}
+
+// subtractRows updates the indicators of the ascending problems from the rows of the points
+// beside them. multiples locates the changes of some of those, as [kernel.Update] takes them.
+func (w *wave) subtractRows(problems []int, points []int32, multiples func(first, count int) (places, changes pointer)) {
+	c, rows := w.c, w.cache.values
+	// Small blocks let a single problem reach every multiprocessor.
+	threads := min(roundUp(ceilDiv(max(w.largest*len(w.live.host), 1), c.blocks), kernel.Warp), kernel.Threads)
+	w.cache.visit(c, points, func(first int, slots []int32) {
 		start := make([]int, len(w.problems)+1)
 		for id := range start {
 			start[id], _ = slices.BinarySearch(problems[first:][:len(slots)], id)
 		}
-		return threadsFor(w.largest, len(w.problems)), &kernel.Update{
+		places, changes := multiples(first, len(slots))
+		c.launch(rows.p, driver.Grid{X: ceilDiv(w.largest, threads), Y: len(w.problems), Z: 1, Threads: threads}, &kernel.Update{
 			Problems: w.states.at, Points: w.points.at, Indicator: w.indicator.at, Cache: rows.at, LD: rows.ld,
-			Start: put(c, c.scratch, narrow(start)), Slots: put(c, c.scratch, slots), Changes: put(c, c.scratch, changes[first:][:len(slots)]),
-		}
+			Start: put(c, c.scratch, narrow(start)), Slots: put(c, c.scratch, slots), Places: places, Changes: changes,
+		})
 	})
 }
 
@@ -248,5 +293,6 @@ func (w *wave) Solutions() ([]compute.Solution, error) {
 		}
 		solutions[id] = s
 	}
+	w.cache.x.verifySolution(w.c, w.problems[0], solutions[0])
 	return solutions, w.c.err
 }

@@ -4,53 +4,20 @@ import (
 	"errors"
 	"slices"
 	"testing"
-	"unsafe"
 
 	"github.com/mercer-go/mercer/accel/cuda/internal/driver"
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/compute/reference"
 )
 
-// counting is a driver that counts the times that the host would wait for launches to end.
-// Every call here does so on a GPU, an upload from ordinary memory included.
-type counting struct {
-	driver.Driver
-	busy         bool // whether there has been a launch since the last wait
-	waits, reads int
-}
-
-func (d *counting) wait(err error) error {
-	if d.busy {
-		d.waits++
-	}
-	d.busy = false
-	return err
-}
-
-func (d *counting) Launch(f driver.Function, g driver.Grid, args []unsafe.Pointer) error {
-	d.busy = true
-	return d.Driver.Launch(f, g, args)
-}
-
-func (d *counting) Synchronize() error   { return d.wait(d.Driver.Synchronize()) }
-func (d *counting) Free(p pointer) error { return d.wait(d.Driver.Free(p)) }
-
-func (d *counting) ToDevice(dst pointer, src unsafe.Pointer, bytes int) error {
-	return d.wait(d.Driver.ToDevice(dst, src, bytes))
-}
-
-func (d *counting) ToHost(dst unsafe.Pointer, src pointer, bytes int) error {
-	d.reads++
-	return d.wait(d.Driver.ToHost(dst, src, bytes))
-}
-
-func newBatch(t *testing.T, b *backend, n int) compute.Batch {
+func newBatch(t *testing.T, b *backend, src compute.Source, cacheBytes int64) compute.Batch {
 	t.Helper()
-	x, err := b.Load(t.Context(), rbfOnNormals(n, 3), compute.Float64)
+	x, err := b.Load(t.Context(), src, compute.Float64)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(x.Free)
-	batch, err := x.NewBatch(1 << 20)
+	batch, err := x.NewBatch(cacheBytes)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,24 +27,44 @@ func newBatch(t *testing.T, b *backend, n int) compute.Batch {
 
 func TestARoundWaitsOnce(t *testing.T) {
 	const n = 300
-	b, w := watch(t)
-	counts := &counting{Driver: w}
-	b.api, b.tuning = counts, defaultTuning()
-	b.workingSet = smallTuning().workingSet
-	// The second problem ends long before the first, whose rounds are counted.
-	problems := append(alternatingLabels(n), alternatingLabels(20)...)
-	rounds := 0
-	_, err := compute.Solve(t.Context(), newBatch(t, b, n), problems, func(problem int, _ float64) {
-		if problem != 0 {
-			return
+	program := rbfOnNormals(n, 3)
+	inGo := compute.Source{Host: reference.NewKernel(program.Program, program.Vectors, program.Vectors)}
+	for name, src := range map[string]compute.Source{"a program": program, "a kernel in Go": inGo} {
+		for _, cacheBytes := range []int64{1 << 20, 0} { // the second is too small for one round's rows
+			b, _ := new(Card).open(t, defaultTuning(), defaultReserves())
+			b.workingSet, b.strip = smallTuning().workingSet, 1
+			// The second problem ends long before the first, whose rounds are counted.
+			problems := append(alternatingLabels(n), alternatingLabels(20)...)
+			rounds, before := 0, compute.Traffic{}
+			_, err := compute.Solve(t.Context(), newBatch(t, b, src, cacheBytes), problems, func(problem int, _ float64) {
+				if problem != 0 {
+					return
+				}
+				if rounds++; rounds > 1 && (b.Traffic().Since(before).Waits != 1 || b.Traffic().Since(before).Allocations != 0) {
+					t.Errorf("%s, with a cache of %d bytes: round %d made %+v", name, cacheBytes, rounds, b.Traffic().Since(before))
+				}
+				before = b.Traffic()
+			})
+			if err != nil || rounds < 5 {
+				t.Fatalf("%s: %d rounds, error %v", name, rounds, err)
+			}
 		}
-		if rounds++; rounds > 1 && (counts.waits != 1 || counts.reads != 1) {
-			t.Errorf("round %d made %d waits and %d reads", rounds, counts.waits, counts.reads)
+	}
+}
+
+func TestOneProblemSpreadsOverTheDevice(t *testing.T) {
+	const n, multiprocessors = 8000, 132 // of an H100
+	card := &Card{grids: map[string]driver.Grid{}}
+	b, _ := card.open(t, defaultTuning(), defaultReserves())
+	problems := alternatingLabels(n)
+	problems[0].MaxIterations = 2
+	if _, err := compute.Solve(t.Context(), newBatch(t, b, rbfOnNormals(n, 3), 0), problems, nil); err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range []string{"Nominate_f64", "Update_f64"} {
+		if g := card.grids[entry]; g.X*g.Y < multiprocessors {
+			t.Errorf("%s ran as %+v", entry, g)
 		}
-		counts.waits, counts.reads = 0, 0
-	})
-	if err != nil || rounds < 5 {
-		t.Fatalf("%d rounds, error %v", rounds, err)
 	}
 }
 
@@ -88,7 +75,7 @@ func TestPartialProblemsShareAWave(t *testing.T) {
 		problems[i].Partial, problems[i].Gradient = true, []float64{float64(i), 5}
 	}
 	done := errors.New("done")
-	err := newBatch(t, gpu(t), 2).Each(t.Context(), problems, func(_ int, d compute.Duals) error {
+	err := newBatch(t, gpu(t), rbfOnNormals(2, 3), 1<<20).Each(t.Context(), problems, func(_ int, d compute.Duals) error {
 		d.Assign([]compute.Member{{Problem: 1, Variable: 1, Alpha: 0.25}})
 		d.Select()
 		status, members, err := d.WorkingSets()

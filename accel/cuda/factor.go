@@ -25,7 +25,7 @@ func (c *call) cholesky(a view) {
 		failed = i
 	}
 	if failed < a.rows {
-		c.fail(&compute.PivotError{Pivot: failed})
+		c.stop(&compute.PivotError{Pivot: failed})
 	}
 }
 
@@ -36,16 +36,19 @@ func (c *call) potrf(a view) int {
 		dataType = driver.Real32
 	}
 	var deviceBytes, hostBytes uint64
-	c.cusolver("cusolverDnXpotrf_bufferSize", func() int32 {
-		return c.libraries.PotrfSize(c.solver, c.params, driver.FillLower, n, dataType, a.at, ld, dataType, &deviceBytes, &hostBytes)
+	c.library(0, func(l *libraries) error {
+		return driver.SolverError("cusolverDnXpotrf_bufferSize", l.PotrfSize(l.solver, l.params, driver.FillLower, n, dataType, a.at, ld, dataType, &deviceBytes, &hostBytes))
 	})
 	onDevice, onHost, info := c.scratch(int(deviceBytes)), make([]uint64, hostBytes/8+1), c.scratch(4)
-	c.cusolver("cusolverDnXpotrf", func() int32 {
-		return c.libraries.Potrf(c.solver, c.params, driver.FillLower, n, dataType, a.at, ld, dataType,
-			onDevice, deviceBytes, unsafe.Pointer(&onHost[0]), hostBytes, info)
+	c.library(0, func(l *libraries) error {
+		return driver.SolverError("cusolverDnXpotrf", l.Potrf(l.solver, l.params, driver.FillLower, n, dataType, a.at, ld, dataType,
+			onDevice, deviceBytes, unsafe.Pointer(&onHost[0]), hostBytes, info))
 	})
 	status := int(read(c, make([]int32, 1), info)[0])
-	runtime.KeepAlive(onHost) // until the read has waited for the factorisation
+	if c.err != nil {
+		_ = c.api.Synchronize() // in place of the read's wait
+	}
+	runtime.KeepAlive(onHost) // until the factorisation has ended
 	if status < 0 {
 		c.fail(fmt.Errorf("cusolverDnXpotrf refused its parameter %d", -status))
 	}

@@ -1,90 +1,26 @@
 package cuda
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"reflect"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
-	"unsafe"
 
 	"github.com/mercer-go/mercer/accel/cuda/internal/driver"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
 )
-
-// watched is a driver that keeps account of memory, and asks a hook before most calls.
-type watched struct {
-	driver.Driver
-	hook  func() error
-	limit int // the largest allocation that succeeds
-
-	mu   sync.Mutex
-	live map[pointer]bool
-}
-
-// watch returns a backend on the GPU, with small tuning, whose driver is watched.
-func watch(t *testing.T) (*backend, *watched) {
-	d := gpu(t).device
-	w := &watched{Driver: d.api, hook: func() error { return nil }, limit: math.MaxInt, live: map[pointer]bool{}}
-	return &backend{tuning: smallTuning(), device: &device{ // with nowhere to keep spare arenas
-		api: w, context: d.context, functions: d.functions, libraries: d.libraries, blas: d.blas, solver: d.solver, params: d.params,
-	}}, w
-}
-
-func (w *watched) held() int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return len(w.live)
-}
-
-func (w *watched) Alloc(bytes int) (pointer, error) {
-	if bytes > w.limit {
-		return 0, &driver.Error{Call: "cuMemAlloc", OutOfMemory: true}
-	}
-	if err := w.hook(); err != nil {
-		return 0, err
-	}
-	p, err := w.Driver.Alloc(bytes)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.live[p] = true
-	return p, err
-}
-
-func (w *watched) Free(p pointer) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	delete(w.live, p)
-	return w.Driver.Free(p)
-}
-
-func (w *watched) unlessHooked(call func() error) error {
-	if err := w.hook(); err != nil {
-		return err
-	}
-	return call()
-}
-
-func (w *watched) Launch(f driver.Function, g driver.Grid, args []unsafe.Pointer) error {
-	return w.unlessHooked(func() error { return w.Driver.Launch(f, g, args) })
-}
-
-func (w *watched) ToDevice(dst pointer, src unsafe.Pointer, bytes int) error {
-	return w.unlessHooked(func() error { return w.Driver.ToDevice(dst, src, bytes) })
-}
-
-func (w *watched) ToHost(dst unsafe.Pointer, src pointer, bytes int) error {
-	return w.unlessHooked(func() error { return w.Driver.ToHost(dst, src, bytes) })
-}
 
 func rbfOnNormals(n, d int) compute.Source {
 	x, rng := points.NewDense(n, d), rand.New(rand.NewPCG(1, 2))
@@ -143,8 +79,8 @@ func fit(ctx context.Context, b *backend) (results []any, err error) {
 }
 
 // countdown returns a hook that runs event at its n-th call, from 0.
-func countdown(n int, event func() error) func() error {
-	return func() error {
+func countdown(n int, event func() error) func(string) error {
+	return func(string) error {
 		if n--; n == -1 {
 			return event()
 		}
@@ -153,25 +89,29 @@ func countdown(n int, event func() error) func() error {
 }
 
 func TestFailureOrCancellationAtEachCall(t *testing.T) {
-	b, w := watch(t)
-	calls := 0
-	w.hook = func() error { calls++; return nil }
+	w := new(Card)
+	b := w.small(t)
+	if _, err := fit(t.Context(), b); err != nil { // which makes what the device keeps
+		t.Fatal(err)
+	}
+	calls, kept := 0, w.Allocated()
+	w.Hook = func(string) error { calls++; return nil }
 	want, err := fit(t.Context(), b)
 	if err != nil || calls == 0 {
 		t.Fatalf("%d calls, error %v", calls, err)
 	}
 	broken := errors.New("broken")
 	for n := range calls {
-		w.hook = countdown(n, func() error { return broken })
-		if _, err := fit(t.Context(), b); !errors.Is(err, broken) || w.held() != 0 {
-			t.Fatalf("call %d failed: got error %v, and %d allocations remain", n, err, w.held())
+		w.Hook = countdown(n, func() error { return broken })
+		if _, err := fit(t.Context(), b); !errors.Is(err, broken) || !compute.DeviceFailed(err) || w.Allocated() != kept {
+			t.Fatalf("call %d failed: got error %v, and %d bytes remain", n, err, w.Allocated()-kept)
 		}
 		ctx, cancel := context.WithCancel(t.Context())
-		w.hook = countdown(n, func() error { cancel(); return nil })
+		w.Hook = countdown(n, func() error { cancel(); return nil })
 		got, err := fit(ctx, b)
 		cancel()
-		if finished := err == nil && reflect.DeepEqual(got, want); !finished && !errors.Is(err, context.Canceled) || w.held() != 0 {
-			t.Fatalf("cancelled at call %d: got error %v, and %d allocations remain", n, err, w.held())
+		if finished := err == nil && reflect.DeepEqual(got, want); !finished && !errors.Is(err, context.Canceled) || compute.DeviceFailed(err) || w.Allocated() != kept {
+			t.Fatalf("cancelled at call %d: got error %v, and %d bytes remain", n, err, w.Allocated()-kept)
 		}
 	}
 	if got, err := fit(t.Context(), b); err != nil || !reflect.DeepEqual(got, want) {
@@ -180,7 +120,8 @@ func TestFailureOrCancellationAtEachCall(t *testing.T) {
 }
 
 func TestFailedSolveLeavesNoFalseRows(t *testing.T) {
-	b, w := watch(t)
+	w := new(Card)
+	b := w.small(t)
 	const n = 10
 	x, err := b.Load(t.Context(), rbfOnNormals(n, 3), compute.Float64)
 	if err != nil {
@@ -193,12 +134,12 @@ func TestFailedSolveLeavesNoFalseRows(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		w.hook = countdown(call, func() error { return errors.New("broken") })
+		w.Hook = countdown(call, func() error { return errors.New("broken") })
 		first, err := compute.Solve(t.Context(), batch, alternatingLabels(n), nil)
 		if failed = err != nil || call < 0; call < 0 {
 			want = first
 		}
-		w.hook = func() error { return nil }
+		w.Hook = nil
 		if got, err := compute.Solve(t.Context(), batch, alternatingLabels(n), nil); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("after call %d failed: got %v, error %v, want %v", call, got, err, want)
 		}
@@ -213,7 +154,7 @@ func TestConcurrentFits(t *testing.T) {
 		t.Fatal(err)
 	}
 	var fits sync.WaitGroup
-	for range 2 * spareArenas {
+	for range 8 {
 		fits.Go(func() {
 			if got, err := fit(t.Context(), b); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("got %v, error %v, want %v", got, err, want)
@@ -225,86 +166,93 @@ func TestConcurrentFits(t *testing.T) {
 
 func TestTooLittleMemory(t *testing.T) {
 	const side = 1 << 19
-	if _, err := gpu(t).NewMatrix(side, side, compute.Float64); !errors.Is(err, compute.ErrMemory) {
-		t.Errorf("a matrix of 2 TiB: got %v, want ErrMemory", err)
+	if _, err := gpu(t).NewMatrix(side, side, compute.Float64); !errors.Is(err, compute.ErrMemory) || !strings.Contains(err.Error(), "free, and 2 TiB more is needed") {
+		t.Errorf("a matrix of 2 TiB: got %v, want ErrMemory with the sizes", err)
 	}
-	b, w := watch(t)
+	w := new(Card)
+	b := w.small(t)
 	const n = 400
 	x, err := b.Load(t.Context(), rbfOnNormals(n, 2), compute.Float64)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer x.Free()
-	w.limit = 8 * n * n / 3
+	w.Largest = 8 * n * n / 3
 	cache, err := newRowCache(x.(*pointSet), 1<<30)
 	if err != nil || len(cache.slots) != n/4 {
 		t.Errorf("the cache has %d rows, error %v, want %d", len(cache.slots), err, n/4)
 	}
 	cache.memory.free()
-	w.limit = 0
+	w.Largest = 1
 	if _, err := x.NewBatch(1 << 30); !errors.Is(err, compute.ErrMemory) {
 		t.Errorf("got %v, want ErrMemory", err)
 	}
 }
 
 func TestDroppedHandlesAreFreed(t *testing.T) {
-	b, w := watch(t)
+	w := new(Card)
+	b := w.small(t)
 	m, err := b.NewMatrix(4, 4, compute.Float64)
 	if err != nil {
 		t.Fatal(err)
 	}
 	part := m.Slice(0, 2, 0, 2)
 	runtime.GC()
-	if err := part.Read(points.NewDense(2, 2)); err != nil || w.held() != 1 {
-		t.Fatalf("a view did not keep its matrix: error %v, %d allocations", err, w.held())
+	if err := part.Read(points.NewDense(2, 2)); err != nil || w.InUse() == 0 {
+		t.Fatalf("a view did not keep its matrix: error %v, %d bytes", err, w.InUse())
 	}
-	for w.held() > 0 { // a leak ends in the test's timeout
+	for w.InUse() > 0 { // a leak ends in the test's timeout
 		runtime.GC()
 		time.Sleep(time.Millisecond)
 	}
 }
 
-// unfit is a driver that describes its GPU wrongly, or ignores launches.
-type unfit struct {
-	driver.Driver
-	version, major int
-	idle           bool
-}
-
-func (u unfit) Version() (int, error) {
-	if u.version != 0 {
-		return u.version, nil
-	}
-	return u.Driver.Version()
-}
-
-func (u unfit) Attribute(device int, a driver.Attribute) (int, error) {
-	if a == driver.CapabilityMajor && u.major != 0 {
-		return u.major, nil
-	}
-	return u.Driver.Attribute(device, a)
-}
-
-func (u unfit) Launch(f driver.Function, g driver.Grid, args []unsafe.Pointer) error {
-	if u.idle {
-		return nil
-	}
-	return u.Driver.Launch(f, g, args)
-}
-
 func TestUnfitDevicesAreRefused(t *testing.T) {
-	api := gpu(t).api
-	for want, u := range map[string]unfit{
-		"the driver is for CUDA 11.8: update it to one for 12.4": {Driver: api, version: 11080},
-		"its compute capability is 6.":                           {Driver: api, major: 6},
-		"the start-up check in f64 failed":                       {Driver: api, idle: true},
+	for want, card := range map[string]*Card{
+		"the driver is for CUDA 11.8: update it to one for 12.0": {DriverVersion: 11080},
+		"its compute capability is 6.":                           {Attributes: map[driver.Attribute]int{driver.CapabilityMajor: 6}},
+		"the start-up check in f64 failed":                       {Skips: "Fill_f64"},
 	} {
-		if _, err := openDevice(u, 0); err == nil || !strings.Contains(err.Error(), want) {
+		b, err := card.open(t, defaultTuning(), exactReserves())
+		if err == nil {
+			err = b.Prepare(compute.MatrixWork, compute.Float64)
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if _, err := driver.OpenLibraries(99); err == nil || !strings.Contains(err.Error(), "libcublas.so.99") {
-		t.Errorf("got %v, want the missing library's name", err)
+}
+
+func TestTheOldestDriverThatRunsThePTXIsAccepted(t *testing.T) {
+	b, err := (&Card{DriverVersion: 12000}).open(t, defaultTuning(), exactReserves())
+	if err == nil {
+		err = b.Prepare(compute.KernelWork, compute.Float64)
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+// The libraries in use here stand in for those of a version that only a virtual environment has.
+func TestLibrariesLoadFromPipsFolders(t *testing.T) {
+	if err := gpu(t).Prepare(compute.MatrixWork, compute.Float64); err != nil {
+		t.Fatal(err)
+	}
+	mapped, err := os.ReadFile("/proc/self/maps")
+	if err != nil {
+		t.Fatal(err)
+	}
+	root := t.TempDir()
+	t.Setenv("VIRTUAL_ENV", root)
+	for name, version := range map[string]string{"cublas": "99", "cusolver": "98"} {
+		folder := filepath.Join(root, "lib/python3.12/site-packages/nvidia", name, "lib")
+		library := cmp.Or(regexp.MustCompile(`/.*/lib`+name+`\.so.*`).FindString(string(mapped)), regexp.MustCompile(`/.*/libcuda\.so.*`).FindString(string(mapped))) // the emulator is one file
+		if err := errors.Join(os.MkdirAll(folder, 0o700), os.Symlink(library, filepath.Join(folder, "lib"+name+".so."+version))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := driver.OpenLibraries(99); err != nil {
+		t.Error(err)
 	}
 }
 

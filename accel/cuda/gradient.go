@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mercer-go/mercer/accel/cuda/internal/kernel"
 	"github.com/mercer-go/mercer/internal/compute"
 )
@@ -34,7 +36,7 @@ func (x *pointSet) Gradient(ctx context.Context, w compute.Matrix) (compute.Prog
 }
 
 // addDerivatives adds to g the part that one term, of this scale, has in the
-// derivatives by f's numbers. gradient.cuh defines the sums.
+// derivatives by f's numbers. gradient.cu defines the sums.
 func addDerivatives(g *compute.Factor, f compute.Factor, scale float64, sums []float64) {
 	g.Gamma += scale * sums[kernel.SumGamma] / f.Gamma
 	if f.Reduction == compute.Dot {
@@ -51,9 +53,6 @@ func addDerivatives(g *compute.Factor, f compute.Factor, scale float64, sums []f
 func (k *vectorKernel) gradientSums(c *call, w view, f, others, features int) []float64 {
 	const warps = kernel.Threads / kernel.Warp
 	sums, n := make([]float64, kernel.SumFeature+features), w.rows
-	if !c.proceed() {
-		return sums
-	}
 	c.inSteps(n, c.stripWidth(n), func(j0, j1 int) {
 		grid, blocks := tilesFor(n-j0, j1-j0), min(c.blocks, c.rowsPerPanel(warps*len(sums)))
 		grid.X = min(grid.X, blocks)
@@ -65,7 +64,9 @@ func (k *vectorKernel) gradientSums(c *call, w view, f, others, features int) []
 			Program: k.at, X: k.x.at, F: f, Others: others, W: w.at, LD: w.ld, FirstCol: j0, EndCol: j1,
 			Partial: partial.at, SumCount: len(sums),
 		})
-		c.addRows(sums, partial.at, count)
+		for part := range slices.Chunk(read(c, make([]float64, count*len(sums)), partial.at), len(sums)) {
+			floats.Add(sums, part)
+		}
 	})
 	return sums
 }

@@ -26,7 +26,7 @@ func (c *call) inParallel(n int, task func(int)) {
 		})
 	}
 	workers.Wait()
-	c.do(c.ctx.Err)
+	c.stop(c.ctx.Err())
 }
 
 // evaluate returns the first n columns of the given rows.
@@ -54,10 +54,12 @@ func (h hostKernel) fill(c *call, dst view, first int, list []int) {
 	})
 }
 
-func (h hostKernel) gram(c *call, dst view) {
-	const bands = 16 // at least, so that little above the diagonal is evaluated
+func (h hostKernel) gram(c *call, dst view, whole bool) {
 	c.inSteps(dst.rows, min(c.rowsPerPanel(dst.cols), ceilDiv(dst.rows, bands)), func(i0, i1 int) {
 		h.fill(c, dst.slice(i0, i1, 0, i1), i0, nil)
+		if whole {
+			c.columns(dst.slice(0, i0, i0, i1), dst.slice(i0, i1, 0, i0), nil)
+		}
 	})
 }
 
@@ -66,7 +68,7 @@ func (h hostKernel) cacheRows(c *call, cache view, rows, slots []int) {
 	c.inSteps(len(rows), c.rowsPerPanel(n), func(r0, r1 int) {
 		values := h.evaluate(c, rows[r0:r1], n)
 		for r, slot := range slots[r0:r1] {
-			c.store(cache.slice(0, n, slot, slot+1), &points.Dense{Rows: n, Cols: 1, Stride: 1, Data: values.Row(r)})
+			write(c, cache.entry(0, slot).at, reals(values.Row(r), cache.p))
 		}
 	})
 }

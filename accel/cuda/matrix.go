@@ -34,11 +34,12 @@ func (b *backend) Upload(src *points.Dense, p compute.Precision) (compute.Matrix
 
 func (b *backend) newMatrix(rows, cols int, p compute.Precision, set func(*call, view)) (compute.Matrix, error) {
 	const beyondAnyDevice = 1 << 40 // entries, well short of overflowing a count of bytes
-	if max(rows, cols) > maxSide || float64(rows)*float64(cols) > beyondAnyDevice {
-		return nil, fmt.Errorf("%w on the GPU for a %d×%d matrix", compute.ErrMemory, rows, cols)
-	}
 	m := &matrix{memory: b.newHolding()}
 	err := m.memory.create(context.Background(), func(c *call, alloc allocator) {
+		if entries := float64(rows) * float64(cols); max(rows, cols) > maxSide || entries > beyondAnyDevice {
+			c.fail(c.tooLarge(entries * float64(p.Size())))
+			return
+		}
 		m.view = newView(alloc, rows, cols, p)
 		set(c, m.view)
 	})
@@ -49,11 +50,17 @@ func (b *backend) newMatrix(rows, cols int, p compute.Precision, set func(*call,
 }
 
 func (m *matrix) run(ctx context.Context, work func(*call)) error {
-	return m.memory.backend.run(ctx, work)
+	return m.memory.backend.run(ctx, func(c *call) {
+		if c.proceed() {
+			work(c)
+		}
+	})
 }
 
 // briefly runs work that is too short to be worth cancelling.
-func (m *matrix) briefly(work func(*call)) error { return m.run(context.Background(), work) }
+func (m *matrix) briefly(work func(*call)) error {
+	return m.memory.backend.run(context.Background(), work)
+}
 
 func (m *matrix) Dims() (rows, cols int) { return m.rows, m.cols }
 
@@ -99,6 +106,10 @@ func (m *matrix) SquaredNorms(dst []float64, t compute.Transpose) error {
 	})
 }
 
+func (m *matrix) Columns(src compute.Matrix, columns []int) error {
+	return m.briefly(func(c *call) { c.columns(m.view, viewOf(src), columns) })
+}
+
 func (m *matrix) Mul(ctx context.Context, alpha float64, a compute.Matrix, ta compute.Transpose, b compute.Matrix, tb compute.Transpose, beta float64) error {
 	return m.run(ctx, func(c *call) { c.gemm(m.view, alpha, viewOf(a), ta, viewOf(b), tb, beta) })
 }
@@ -117,7 +128,7 @@ func (m *matrix) Solve(ctx context.Context, l compute.Matrix, t compute.Transpos
 }
 
 func (m *matrix) Cholesky(ctx context.Context) error {
-	return m.run(ctx, func(c *call) { c.cholesky(m.view) })
+	return m.run(ctx, func(c *call) { c.verifiedCholesky(m.view) })
 }
 
 func (m *matrix) Invert(ctx context.Context) error {

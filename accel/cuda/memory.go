@@ -2,32 +2,68 @@ package cuda
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/mercer-go/mercer/accel/cuda/internal/driver"
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/memory"
 )
 
 type pointer = driver.Pointer
 
-// alloc returns device memory that the caller must free, or 0 for no bytes.
-func (c *call) alloc(bytes int) (p pointer) {
-	if bytes == 0 {
-		return 0
+// allocator returns device memory, or 0 for no bytes or after a failure. It is
+// [call.scratch], or the result of [holding.in].
+type allocator func(bytes int) pointer
+
+// alloc returns memory that the caller must give back to the pool, unless ok is false.
+func (c *call) alloc(bytes int) (e extent, ok bool) {
+	if bytes == 0 || c.err != nil {
+		return e, false
 	}
-	c.do(func() (err error) {
-		if p, err = c.api.Alloc(bytes); outOfMemory(err) {
-			// The collector knows nothing of the device, which dropped models may be filling.
-			const cleanups = 20 * time.Millisecond
-			runtime.GC()
-			time.Sleep(cleanups)
-			p, err = c.api.Alloc(bytes)
-		}
+	e, err := c.pool.take(bytes)
+	if outOfMemory(err) {
+		// The collector knows nothing of the device, which dropped models may be filling.
+		const cleanups = 20 * time.Millisecond
+		runtime.GC()
+		time.Sleep(cleanups)
+		e, err = c.pool.take(bytes)
+	}
+	if outOfMemory(err) {
+		err = c.tooLarge(float64(bytes))
+	}
+	c.fail(err)
+	return e, err == nil
+}
+
+// tooLarge is the error of an allocation that the device has no room for.
+func (c *call) tooLarge(bytes float64) error {
+	free, err := c.api.FreeMemory()
+	if err != nil {
 		return err
-	})
-	return p
+	}
+	return fmt.Errorf("%w: the GPU has %s free, and %s more is needed: free some, use fewer points, or choose a CPU backend",
+		compute.ErrMemory, memory.Format(float64(free)), memory.Format(bytes))
+}
+
+// scratch returns memory that lasts until the call ends.
+func (c *call) scratch(bytes int) pointer {
+	e, ok := c.alloc(bytes)
+	if ok {
+		c.temporaries = append(c.temporaries, e)
+	}
+	return e.at
+}
+
+// mark returns the height of the stack of scratch memory.
+func (c *call) mark() int { return len(c.temporaries) }
+
+// releaseTo gives up the scratch memory taken since a mark.
+func (c *call) releaseTo(mark int) {
+	c.fail(c.pool.give(c.temporaries[mark:]))
+	c.temporaries = c.temporaries[:mark]
 }
 
 // holding is the device memory behind a handle. It is released by free, or once
@@ -39,7 +75,7 @@ type holding struct {
 type allocations struct {
 	backend *backend
 	mu      sync.Mutex
-	list    []pointer
+	list    []extent
 }
 
 func (b *backend) newHolding() *holding {
@@ -51,14 +87,13 @@ func (b *backend) newHolding() *holding {
 // in returns the allocator that adds to h during a call.
 func (h *holding) in(c *call) allocator {
 	return func(bytes int) pointer {
-		p := c.alloc(bytes)
-		if c.err != nil || p == 0 {
-			return 0
+		e, ok := c.alloc(bytes)
+		if ok {
+			h.mu.Lock()
+			defer h.mu.Unlock()
+			h.list = append(h.list, e)
 		}
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.list = append(h.list, p)
-		return p
+		return e.at
 	}
 }
 
@@ -71,6 +106,15 @@ func (h *holding) create(ctx context.Context, work func(*call, allocator)) error
 	return err
 }
 
+func (a *allocations) bytes() (total int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, e := range a.list {
+		total += int64(e.bytes)
+	}
+	return total
+}
+
 // free has no one to give an error to. A device that cannot free memory has
 // failed for good, and its next call says so.
 func (a *allocations) free() {
@@ -79,112 +123,6 @@ func (a *allocations) free() {
 	if len(a.list) == 0 {
 		return
 	}
-	_ = a.backend.run(context.Background(), func(c *call) {
-		for _, p := range a.list {
-			c.fail(c.api.Free(p))
-		}
-	})
+	_ = a.backend.run(context.Background(), func(c *call) { c.temporaries = a.list })
 	a.list = nil
-}
-
-// Allocating costs far more than a launch, so small temporaries are cut from an
-// arena that passes from call to call.
-const (
-	arenaBytes  = 4 << 20
-	spareArenas = 4
-	alignment   = 256 // as of the driver's own allocations
-)
-
-// scratchSpace is the stack of a call's temporaries.
-type scratchSpace struct {
-	arena pointer
-	used  int
-	large []pointer // those that did not fit in the arena
-}
-
-// mark is a height of that stack.
-type mark struct{ used, large int }
-
-func (s *scratchSpace) mark() mark { return mark{s.used, len(s.large)} }
-
-// scratch returns memory that lasts until the call ends, or 0 for no bytes.
-func (c *call) scratch(bytes int) pointer {
-	if bytes == 0 || c.err != nil {
-		return 0
-	}
-	if bytes > min(arenaBytes-c.used, 8*c.panel) {
-		p := c.alloc(bytes)
-		if c.err == nil {
-			c.large = append(c.large, p)
-		}
-		return p
-	}
-	if c.arena == 0 {
-		select {
-		case c.arena = <-c.arenas:
-		default:
-			c.arena = c.alloc(arenaBytes)
-		}
-	}
-	p := c.arena.Plus(c.used)
-	c.used += roundUp(bytes, alignment)
-	return p
-}
-
-// releaseTo gives up the scratch memory taken since m. The arena can be reused
-// at once, because the stream keeps copies and launches in order.
-func (c *call) releaseTo(m mark) {
-	if len(c.large) > m.large {
-		c.fail(c.api.Synchronize())
-	}
-	for _, p := range c.large[m.large:] {
-		c.fail(c.api.Free(p))
-	}
-	c.used, c.large = m.used, c.large[:m.large]
-}
-
-func (c *call) returnArena() {
-	if c.arena == 0 {
-		return
-	}
-	select {
-	case c.arenas <- c.arena:
-	default:
-		c.fail(c.api.Free(c.arena))
-	}
-}
-
-// allocator is [call.scratch], or the result of [holding.in].
-type allocator func(bytes int) pointer
-
-func bytesOf[T any](values []T) int { return len(values) * int(unsafe.Sizeof(values[0])) }
-
-// put returns a copy of values on the device, or 0 if there are none.
-func put[T any](c *call, alloc allocator, values []T) pointer {
-	p := alloc(bytesOf(values))
-	write(c, p, values)
-	return p
-}
-
-func write[T any](c *call, dst pointer, src []T) {
-	if len(src) > 0 {
-		c.do(func() error { return c.api.ToDevice(dst, unsafe.Pointer(&src[0]), bytesOf(src)) })
-	}
-}
-
-// read fills dst from the device, and returns it.
-func read[T any](c *call, dst []T, src pointer) []T {
-	if len(dst) > 0 {
-		c.do(func() error { return c.api.ToHost(unsafe.Pointer(&dst[0]), src, bytesOf(dst)) })
-	}
-	return dst
-}
-
-// narrow returns indices in the form that kernels take.
-func narrow(indices []int) []int32 {
-	narrowed := make([]int32, len(indices))
-	for i, index := range indices {
-		narrowed[i] = int32(index)
-	}
-	return narrowed
 }

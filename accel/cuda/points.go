@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/mercer-go/mercer/accel/cuda/internal/kernel"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -14,11 +13,15 @@ import (
 // pointSet implements compute.Points.
 type pointSet struct {
 	operator
-	source compute.Source
 
 	mu sync.Mutex
 	// sparse is a second form of dense points, made for the first queries that need it.
 	sparse set
+}
+
+// tooMany is the error of a count above maxSide.
+func tooMany(n int, things string) error {
+	return &compute.DeviceError{Err: fmt.Errorf("%w on the GPU for %d %s", compute.ErrMemory, n, things)}
 }
 
 func checkCount(src compute.Source) error {
@@ -29,7 +32,7 @@ func checkCount(src compute.Source) error {
 		n = points.Len(src.Vectors)
 	}
 	if n > maxSide {
-		return fmt.Errorf("%w on the GPU for %d points", compute.ErrMemory, n)
+		return tooMany(n, "points")
 	}
 	return nil
 }
@@ -38,14 +41,14 @@ func (b *backend) Load(ctx context.Context, src compute.Source, p compute.Precis
 	if err := checkCount(src); err != nil {
 		return nil, err
 	}
-	x := &pointSet{operator: operator{hostKernel{src.Host}, p, b.newHolding()}, source: src}
+	x := &pointSet{operator: operator{hostKernel{src.Host}, p, b.newHolding(), src, src}}
 	if src.Host != nil {
 		return x, nil
 	}
 	err := x.memory.create(ctx, func(c *call, alloc allocator) {
 		k := &vectorKernel{program: c.putProgram(alloc, src.Program, p), owner: x.memory}
-		if sparse, ok := src.Vectors.(*points.Sparse); ok && !b.worthDensifying(sparse) {
-			k.x = c.putSparse(alloc, sparse)
+		if sparse, ok := src.Vectors.(*points.Sparse); ok && !b.worthDensifying(sparsityOf(sparse)) {
+			k.x = c.putSparse(alloc, k.program, sparse)
 		} else {
 			dense := points.ToDense(src.Vectors)
 			k.centre = put(c, alloc, mean(dense))
@@ -57,14 +60,6 @@ func (b *backend) Load(ctx context.Context, src compute.Source, p compute.Precis
 		return nil, err
 	}
 	return x, nil
-}
-
-// worthDensifying weighs a tile's multiply-add for every feature against a
-// merge, which branches on each stored one.
-func (t tuning) worthDensifying(x *points.Sparse) bool {
-	n, d := x.Dims()
-	entries := float64(n) * float64(d)
-	return n > 0 && entries <= float64(t.denseEntries) && entries <= float64(t.sparsity)*float64(points.Stored(x))
 }
 
 func mean(x *points.Dense) []float64 {
@@ -81,16 +76,17 @@ func (x *pointSet) Query(ctx context.Context, z compute.Source) (compute.Operato
 	if err := checkCount(z); err != nil {
 		return nil, err
 	}
-	op := &operator{hostKernel{z.Host}, x.p, x.memory.backend.newHolding()}
+	op := &operator{hostKernel{z.Host}, x.p, x.memory.backend.newHolding(), z, x.x}
 	if z.Host != nil {
 		return op, nil
 	}
 	err := op.memory.create(ctx, func(c *call, alloc allocator) {
+		c.uploader = &c.pointUploads
 		k := *x.evaluator.(*vectorKernel)
 		if dense := c.denseLike(k.x, z.Vectors); dense != nil {
 			k.z = c.putDense(alloc, k.program, dense)
 		} else {
-			k.z, k.x = c.putSparse(alloc, points.ToSparse(z.Vectors)), x.sparseForm(c, k.x)
+			k.z, k.x = c.putSparse(alloc, k.program, points.ToSparse(z.Vectors)), x.sparseForm(c, &k)
 		}
 		op.evaluator = &k
 	})
@@ -119,14 +115,14 @@ func (t tuning) denseLike(x set, z points.Vectors) *points.Dense {
 	return points.ToDense(&sparse)
 }
 
-func (x *pointSet) sparseForm(c *call, loaded set) set {
-	if loaded.isSparse() {
-		return loaded
+func (x *pointSet) sparseForm(c *call, loaded *vectorKernel) set {
+	if loaded.x.isSparse() {
+		return loaded.x
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.sparse.at == 0 {
-		if s := c.putSparse(x.memory.in(c), points.ToSparse(x.source.Vectors)); c.err == nil {
+		if s := c.putSparse(x.memory.in(c), loaded.program, points.ToSparse(x.x.Vectors)); c.err == nil {
 			x.sparse = s
 		}
 	}
@@ -134,16 +130,23 @@ func (x *pointSet) sparseForm(c *call, loaded set) set {
 }
 
 func (x *pointSet) Gram(ctx context.Context, dst compute.Matrix) error {
-	return x.run(ctx, func(c *call) { x.gram(c, viewOf(dst)) })
+	return x.fillSymmetric(ctx, dst, false)
 }
 
 func (x *pointSet) Fill(ctx context.Context, dst compute.Matrix, rows []int) error {
 	if rows != nil {
 		return x.operator.Fill(ctx, dst, rows)
 	}
+	return x.fillSymmetric(ctx, dst, true)
+}
+
+func (x *pointSet) fillSymmetric(ctx context.Context, dst compute.Matrix, whole bool) error {
 	return x.run(ctx, func(c *call) {
-		k := viewOf(dst)
-		x.gram(c, k)
-		c.launch(k.p, tilesFor(k.rows, k.cols), &kernel.Mirror{M: k.at, LD: k.ld, N: k.rows})
+		x.gram(c, viewOf(dst), whole)
+		x.verifyValues(c, viewOf(dst), nil)
 	})
+}
+
+func (x *pointSet) Apply(ctx context.Context, dst, w *points.Dense) error {
+	return x.apply(ctx, dst, w, true)
 }

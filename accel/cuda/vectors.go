@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/accel/cuda/internal/kernel"
@@ -46,28 +48,17 @@ type set struct {
 
 func (s set) isSparse() bool { return s.Start != 0 }
 
-func (c *call) putSparse(alloc allocator, x *points.Sparse) set {
-	n, d := x.Dims()
-	start, first := make([]int, n+1), 0
-	for i, offset := range x.Start {
-		first = x.Start[0]
-		start[i] = offset - first
-	}
-	s := kernel.Set{
-		Count: n, Width: d, Start: put(c, alloc, start),
-		Index: put(c, alloc, x.Index[first:][:start[n]]), Values: put(c, alloc, x.Value[first:][:start[n]]),
-	}
-	return set{s, put(c, alloc, []kernel.Set{s})}
+func (c *call) putDense(alloc allocator, prog program, x *points.Dense) set {
+	return c.pack(alloc, prog, kernel.Set{
+		Count: x.Rows, Width: x.Cols, Values: put(c, alloc, packed(x)), Views: alloc(len(prog.Factors) * x.Rows * x.Cols * prog.p.Size()),
+	})
 }
 
-func (c *call) putDense(alloc allocator, prog program, x *points.Dense) set {
-	factors := len(prog.Factors)
-	s := kernel.Set{
-		Count: x.Rows, Width: x.Cols, Values: put(c, alloc, packed(x)),
-		Views: alloc(factors * x.Rows * x.Cols * prog.p.Size()), Norms: alloc(factors * x.Rows * prog.p.Size()),
-	}
+// pack completes a set whose values are on the device.
+func (c *call) pack(alloc allocator, prog program, s kernel.Set) set {
+	s.Norms = alloc(len(prog.Factors) * s.Count * prog.p.Size())
 	at := put(c, alloc, []kernel.Set{s})
-	c.launch(prog.p, threadsFor(x.Rows, factors), &kernel.Pack{Program: prog.at, Set: at, Centre: prog.centre})
+	c.launch(prog.p, threadsFor(s.Count, len(prog.Factors)), &kernel.Pack{Program: prog.at, Set: at, Centre: prog.centre})
 	return set{s, at}
 }
 
@@ -128,21 +119,24 @@ func (k *vectorKernel) fill(c *call, dst view, first int, list []int) {
 			c.gemm(strip, 1, k.features(k.z, first, strip.rows), compute.Trans, k.features(k.x, j0, strip.cols), compute.NoTrans, 0)
 			params.Flags |= kernel.Products
 		}
-		c.launch(k.p, tilesFor(strip.rows, strip.cols), params)
+		c.evaluate(k.p, tilesFor(strip.rows, strip.cols), strip.rows, strip.cols, params)
 	})
 }
 
-func (k *vectorKernel) gram(c *call, dst view) {
-	n := dst.rows
+func (k *vectorKernel) gram(c *call, dst view, whole bool) {
+	n, flags := dst.rows, kernel.Lower
+	if whole {
+		flags |= kernel.Mirror
+	}
 	c.inSteps(n, c.stripWidth(n), func(j0, j1 int) {
-		params := k.block(dst.slice(j0, n, j0, j1), j0, j0, kernel.Lower)
+		params := k.block(dst.slice(j0, n, j0, j1), j0, j0, flags)
 		if k.usesBLAS(c, dst.p) {
 			columns := k.features(k.x, j0, j1-j0)
 			c.syrk(dst.slice(j0, j1, j0, j1), 1, columns, compute.Trans, 0)
 			c.gemm(dst.slice(j1, n, j0, j1), 1, k.features(k.x, j1, n-j1), compute.Trans, columns, compute.NoTrans, 0)
 			params.Flags |= kernel.Products
 		}
-		c.launch(k.p, tilesFor(n-j0, j1-j0), params)
+		c.evaluate(k.p, tilesFor(n-j0, j1-j0), n-j0, j1-j0, params)
 	})
 }
 
@@ -154,26 +148,41 @@ func (k *vectorKernel) cacheRows(c *call, cache view, rows, slots []int) {
 	})
 }
 
-// apply sets dst = K·w without storing any of K. Where there are too few rows to
-// occupy the device, the columns are shared out too.
-func (k *vectorKernel) apply(c *call, dst, w []float64) {
-	clear(dst)
-	weights := put(c, c.scratch, w)
-	c.inSteps(len(dst), c.stripWidth(len(w)), func(i0, i1 int) {
-		rows := i1 - i0
-		grid := tilesFor(rows, len(w))
-		span := kernel.Tile * max(ceilDiv(grid.Y, ceilDiv(c.blocks, grid.X)), 1)
-		grid.Y = ceilDiv(len(w), span)
-		partial := c.scratch(8 * grid.Y * rows)
-		c.launch(k.p, grid, &kernel.Apply{Program: k.at, Z: k.z.at, FirstRow: i0, Rows: rows, X: k.x.at, Span: span, W: weights, Partial: partial})
-		c.addRows(dst[i0:i1], partial, grid.Y)
-	})
-}
-
-// addRows adds to sum, in order, count vectors of its length that lie at src.
-func (c *call) addRows(sum []float64, src pointer, count int) {
-	values := read(c, make([]float64, count*len(sum)), src)
-	for r := range count {
-		floats.Add(sum, values[r*len(sum):][:len(sum)])
+// addProduct adds K·w to the float64 row dst without storing any of K. Where there are too
+// few rows to occupy the device, the columns are shared out too.
+func (k *vectorKernel) addProduct(c *call, dst view, w []float64, symmetric bool) {
+	defer c.releaseTo(c.mark())
+	scale := 1.0
+	if k.p == compute.Float32 && len(w) > 0 { // bring w within range, by a power of two
+		_, exponent := math.Frexp(floats.Norm(w, math.Inf(1)))
+		scale = math.Ldexp(1, max(exponent-1, -1022))
+		w = floats.ScaleTo(make([]float64, len(w)), 1/scale, w)
 	}
+	weights := put(c, c.scratch, reals(w, k.p))
+	// add sums parts, which has a column for each entry of dst from the first-th on.
+	add := func(first int, parts view) {
+		c.launch(k.p, threadsFor(parts.cols*kernel.Warp, 1), &kernel.AddPartials{
+			Parts: parts.at, Count: parts.rows, Length: parts.cols, Scale: scale, Dst: dst.entry(0, first).at, Step: dst.ld,
+		})
+	}
+	newParts := func(count, length int) view {
+		return view{c.scratch(8 * count * length), count, length, count, compute.Float64}
+	}
+	c.inSteps(dst.cols, c.stripWidth(len(w)), func(i0, i1 int) {
+		rows, cols := i1-i0, len(w)
+		var byCol view
+		if symmetric {
+			cols, byCol = i1, newParts(ceilDiv(rows, kernel.Tile), i1)
+			c.clear(byCol)
+		}
+		grid := tilesFor(rows, cols)
+		span := kernel.Tile * max(ceilDiv(grid.Y, ceilDiv(c.blocks, grid.X)), 1)
+		grid.Y = ceilDiv(cols, span)
+		byRow := newParts(grid.Y, rows)
+		c.evaluate(k.p, grid, rows, cols, &kernel.Apply{
+			Program: k.at, Z: k.z.at, FirstRow: i0, Rows: rows, X: k.x.at, Span: span, W: weights, ByRow: byRow.at, ByCol: byCol.at,
+		})
+		add(i0, byRow)
+		add(0, byCol)
+	})
 }

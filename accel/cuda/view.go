@@ -1,9 +1,6 @@
 package cuda
 
 import (
-	"unsafe"
-
-	"github.com/mercer-go/mercer/accel/cuda/internal/driver"
 	"github.com/mercer-go/mercer/accel/cuda/internal/kernel"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
@@ -33,6 +30,8 @@ func (v view) empty() bool { return v.rows == 0 || v.cols == 0 }
 func (v view) slice(i0, i1, j0, j1 int) view {
 	return view{v.at.Plus((i0 + j0*v.ld) * v.p.Size()), i1 - i0, j1 - j0, v.ld, v.p}
 }
+
+func (v view) entry(i, j int) view { return v.slice(i, i+1, j, j+1) }
 
 // diagonal returns v's diagonal as a row.
 func (v view) diagonal() view { return view{v.at, 1, min(v.rows, v.cols), v.ld + 1, v.p} }
@@ -71,9 +70,7 @@ func (c *call) fetch(dst *points.Dense, src view) {
 	}
 	c.inSteps(src.rows, c.rowsPerPanel(src.cols), func(i0, i1 int) {
 		part := src.slice(i0, i1, 0, src.cols)
-		count := part.rows * part.cols
-		staged := c.scratch(8 * count)
-		c.launch(src.p, threadsFor(count, 1), &kernel.Export{M: part.at, LD: part.ld, Rows: part.rows, Cols: part.cols, Dst: staged})
+		staged, count := c.export(part)
 		if dst.Stride == dst.Cols {
 			read(c, dst.Data[i0*dst.Cols:][:count], staged)
 			return
@@ -83,6 +80,26 @@ func (c *call) fetch(dst *points.Dense, src view) {
 			copy(dst.Row(i0+i), values[i*part.cols:])
 		}
 	})
+}
+
+// export lays the views end to end in scratch memory, by rows and in float64. It returns where, and how many values they have.
+func (c *call) export(views ...view) (at pointer, count int) {
+	for _, v := range views {
+		count += v.rows * v.cols
+	}
+	at = c.scratch(8 * count)
+	next := at
+	for _, v := range views {
+		c.launch(v.p, threadsFor(v.rows*v.cols, 1), &kernel.Export{M: v.at, LD: v.ld, Rows: v.rows, Cols: v.cols, Dst: next})
+		next = next.Plus(8 * v.rows * v.cols)
+	}
+	return at, count
+}
+
+// values reads what export lays out.
+func (c *call) values(views ...view) []float64 {
+	at, count := c.export(views...)
+	return read(c, make([]float64, count), at)
 }
 
 // temporary returns a float64 copy of src in scratch memory.
@@ -107,21 +124,6 @@ func (c *call) addDiagonal(v view, shift []float64) {
 	c.launch(v.p, threadsFor(len(shift), 1), &kernel.AddDiagonal{M: v.at, LD: v.ld, N: len(shift), Shift: put(c, c.scratch, shift)})
 }
 
-// scalar returns the address of x in v's precision, as cuBLAS takes it.
-func (v view) scalar(x float64) unsafe.Pointer {
-	if v.p == compute.Float32 {
-		return unsafe.Pointer(new(float32(x)))
-	}
-	return unsafe.Pointer(&x)
-}
-
-func operation(t compute.Transpose) int32 {
-	if t == compute.Trans {
-		return driver.OpT
-	}
-	return driver.OpN
-}
-
 // width returns the number of columns of op(v).
 func (v view) width(t compute.Transpose) int {
 	if t == compute.Trans {
@@ -130,60 +132,9 @@ func (v view) width(t compute.Transpose) int {
 	return v.cols
 }
 
-// gemm sets m = alpha·op(a)·op(b) + beta·m.
-func (c *call) gemm(m view, alpha float64, a view, ta compute.Transpose, b view, tb compute.Transpose, beta float64) {
-	if m.empty() || a.empty() {
-		c.scale(m, beta, nil, nil)
-		return
-	}
-	c.cublas("gemm", func() int32 {
-		return c.libraries.BLAS[m.p].Gemm(c.blas, operation(ta), operation(tb), int32(m.rows), int32(m.cols), int32(a.width(ta)),
-			m.scalar(alpha), a.at, int32(a.ld), b.at, int32(b.ld), m.scalar(beta), m.at, int32(m.ld))
+// columns sets row k of dst to column list[k] of src, or to column k if list is nil.
+func (c *call) columns(dst, src view, list []int) {
+	c.launch(dst.p, threadsFor(dst.rows*dst.cols, 1), &kernel.Columns{
+		M: dst.at, LD: dst.ld, Rows: dst.rows, Cols: dst.cols, Src: src.at, SrcLD: src.ld, List: put(c, c.scratch, narrow(list)),
 	})
-}
-
-// syrk sets the symmetric m = alpha·op(a)·op(a)ᵀ + beta·m.
-func (c *call) syrk(m view, alpha float64, a view, t compute.Transpose, beta float64) {
-	if a.empty() {
-		c.scale(m, beta, nil, nil)
-		return
-	}
-	c.cublas("syrk", func() int32 {
-		return c.libraries.BLAS[m.p].Syrk(c.blas, driver.FillLower, operation(t), int32(m.rows), int32(a.width(t)),
-			m.scalar(alpha), a.at, int32(a.ld), m.scalar(beta), m.at, int32(m.ld))
-	})
-}
-
-// symm sets m = a·s for a symmetric s.
-func (c *call) symm(m, a, s view) {
-	blas, one, zero := c.libraries.BLAS[m.p], m.scalar(1), m.scalar(0)
-	switch {
-	case m.empty():
-	case m.rows == 1:
-		c.cublas("symv", func() int32 {
-			return blas.Symv(c.blas, driver.FillLower, int32(m.cols), one, s.at, int32(s.ld), a.at, int32(a.ld), zero, m.at, int32(m.ld))
-		})
-	default:
-		c.cublas("symm", func() int32 {
-			return blas.Symm(c.blas, driver.SideRight, driver.FillLower, int32(m.rows), int32(m.cols),
-				one, s.at, int32(s.ld), a.at, int32(a.ld), zero, m.at, int32(m.ld))
-		})
-	}
-}
-
-// trsm multiplies m, on the given side, by alpha·op(l)⁻¹ for a lower triangular l.
-func (c *call) trsm(m view, side int32, alpha float64, l view, t compute.Transpose) {
-	blas := c.libraries.BLAS[m.p]
-	switch {
-	case m.empty():
-	case m.rows == 1 && side == driver.SideRight && alpha == 1:
-		c.cublas("trsv", func() int32 {
-			return blas.Trsv(c.blas, driver.FillLower, operation(!t), driver.NonUnit, int32(m.cols), l.at, int32(l.ld), m.at, int32(m.ld))
-		})
-	default:
-		c.cublas("trsm", func() int32 {
-			return blas.Trsm(c.blas, side, driver.FillLower, operation(t), driver.NonUnit, int32(m.rows), int32(m.cols),
-				m.scalar(alpha), l.at, int32(l.ld), m.at, int32(m.ld))
-		})
-	}
 }

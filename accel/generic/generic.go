@@ -10,7 +10,7 @@ import (
 )
 
 // rates were measured on a core of an AMD EPYC. Scalar code gains nothing from float32.
-var rates = compute.Rates{Flops: [2]float64{4.5e9, 4.5e9}, Bandwidth: 5e9, ProfileFlops: 45, SparseSlowdown: 8, RoundTrip: 50e-6}
+var rates = compute.Rates{Flops: [2]float64{4.5e9, 4.5e9}, Bandwidth: 5e9, ProfileFlops: 45, RoundTrip: 50e-6}
 
 // Open returns the backend on the given number of threads, or on GOMAXPROCS for 0.
 func Open(threads int) (compute.Backend, error) {

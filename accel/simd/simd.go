@@ -13,7 +13,7 @@ import (
 )
 
 // rates were measured on a core of an AMD EPYC with AVX2, and stand for every instruction set.
-var rates = compute.Rates{Flops: [2]float64{55e9, 110e9}, Bandwidth: 10e9, ProfileFlops: 50, SparseSlowdown: 8, RoundTrip: 50e-6}
+var rates = compute.Rates{Flops: [2]float64{55e9, 110e9}, Bandwidth: 10e9, ProfileFlops: 50, RoundTrip: 50e-6}
 
 // Open returns the named backend on the given number of threads, or on GOMAXPROCS
 // for 0. The first call checks its routines against their twins in Go.

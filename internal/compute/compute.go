@@ -10,7 +10,8 @@
 // bug and may panic. Any dimension may be 0. Calls that only read a handle are
 // safe for concurrent use. Results depend neither on the thread count nor on
 // timing. A cancelled call returns the context's error and leaves its outputs
-// undefined.
+// undefined. On a [Device], a call that returns no values only queues its work, and
+// may leave its failure for a later call to report.
 //
 // Free releases a handle at once and may be called twice. A handle that is
 // dropped without it is released by the garbage collector.
@@ -112,7 +113,7 @@ type Operator interface {
 	Diagonal(dst []float64) error
 	// Fill sets dst to the given rows of K, or to all of K if rows is nil.
 	Fill(ctx context.Context, dst Matrix, rows []int) error
-	// Apply sets dst (t×m) to w·Kᵀ for w t×n. Sums are in float64.
+	// Apply sets dst (t×m) to w·Kᵀ for w t×n. Sums err no more for being long.
 	Apply(ctx context.Context, dst, w *points.Dense) error
 	// Backproject sets dst (t×n) to (w·Kᵀ·diag(weights) + r)·K, evaluating K once.
 	// w (t×n) or r (t×m) may be nil for zeros, and weights nil for ones.

@@ -40,6 +40,8 @@ type Matrix interface {
 	Scale(rows, cols []float64) error
 	// SquaredNorms sets dst[i] to Σⱼ mᵢⱼ², or with Trans dst[j] to Σᵢ mᵢⱼ².
 	SquaredNorms(dst []float64, t Transpose) error
+	// Columns sets row k of m to column columns[k] of src.
+	Columns(src Matrix, columns []int) error
 
 	// Mul sets m = alpha·op(a)·op(b) + beta·m.
 	Mul(ctx context.Context, alpha float64, a Matrix, ta Transpose, b Matrix, tb Transpose, beta float64) error
@@ -65,6 +67,22 @@ func Modify(b Backend, p Precision, host *points.Dense, change func(Matrix) erro
 	if err != nil {
 		return err
 	}
+	return readBack(host, m, change)
+}
+
+// Overwrite is [Modify] where the old values are of no use, which spares a device their upload.
+func Overwrite(b Backend, p Precision, host *points.Dense, set func(Matrix) error) error {
+	if _, ok := b.(Device); !ok {
+		return Modify(b, p, host, set)
+	}
+	m, err := b.NewMatrix(host.Rows, host.Cols, p)
+	if err != nil {
+		return err
+	}
+	return readBack(host, m, set)
+}
+
+func readBack(host *points.Dense, m Matrix, change func(Matrix) error) error {
 	defer m.Free()
 	if err := change(m); err != nil {
 		return err
@@ -72,14 +90,14 @@ func Modify(b Backend, p Precision, host *points.Dense, change func(Matrix) erro
 	return m.Read(host)
 }
 
-// Transform lets set compute the host matrix dst from src in the backend's memory.
+// Transform lets set overwrite the host matrix dst from src in the backend's memory.
 func Transform(b Backend, p Precision, dst, src *points.Dense, set func(out, in Matrix) error) error {
 	in, err := b.Upload(src, p)
 	if err != nil {
 		return err
 	}
 	defer in.Free()
-	return Modify(b, p, dst, func(out Matrix) error { return set(out, in) })
+	return Overwrite(b, p, dst, func(out Matrix) error { return set(out, in) })
 }
 
 // PivotError reports a matrix that is not positive definite in the precision used.

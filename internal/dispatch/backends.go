@@ -7,10 +7,19 @@ import (
 	"github.com/mercer-go/mercer/internal/compute"
 )
 
+var gpu = Entry{Name: "cuda", Open: cuda.Open, Preview: cuda.Preview, StartSeconds: cuda.StartSeconds}
+
+// ReplaceGPU is for tests of what happens on a GPU that this machine does not have. No job may be running.
+func ReplaceGPU(e Entry) (restore func()) {
+	own := gpu
+	gpu = e
+	return func() { gpu = own }
+}
+
 // compiled is the one list of backends.
 func compiled() machine {
 	return machine{
-		gpu:     Entry{"cuda", cuda.Open, cuda.StartSeconds},
+		gpu:     gpu,
 		simd:    []Entry{assembly("avx512"), assembly("avx2"), assembly("neon")},
 		generic: Entry{Name: "generic", Open: generic.Open},
 	}

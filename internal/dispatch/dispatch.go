@@ -2,6 +2,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -63,11 +64,14 @@ func Names() []string {
 	return names
 }
 
-// Probe opens the backend called name and returns why that failed, or nil.
-// name must be one of [Names].
+// Probe opens the backend called name, with all that any job would need of it, and
+// returns why that failed, or nil. name must be one of [Names].
 func Probe(name string) error {
 	all := compiled().all()
-	_, err := all[slices.IndexFunc(all, func(e Entry) bool { return e.Name == name })].Open(0)
+	backend, err := all[slices.IndexFunc(all, func(e Entry) bool { return e.Name == name })].Open(0)
+	if device, ok := backend.(compute.Device); ok {
+		return cmp.Or(device.Prepare(compute.MatrixWork, compute.Float64), device.Prepare(compute.MatrixWork, compute.Float32))
+	}
 	return err
 }
 
@@ -75,7 +79,8 @@ func Probe(name string) error {
 type Entry struct {
 	Name string
 	Open func(threads int) (compute.Backend, error)
-	// StartSeconds is what opening it costs.
+	// A GPU's Preview gives its traits when empty, at a small part of StartSeconds, the cost of starting to use it.
+	Preview      func(threads int) (compute.Traits, error)
 	StartSeconds float64
 }
 

@@ -118,11 +118,11 @@ func (j *Job) divideBudget(m Method, hostBudget float64) {
 	need, budget, _ := j.room(m, hostBudget)
 	spare, scratch := budget-need, j.scratch(m)
 	if j.traits.Device {
-		j.budget = m.Bytes + spare
+		j.budget, j.spare = m.Bytes+spare, spare
 		return
 	}
 	reserve := max(min(spare/4, manyThreads*scratch), spare/16)
-	j.budget = m.Bytes + spare - reserve
+	j.budget, j.spare = m.Bytes+spare-reserve, spare-reserve
 	if threads := 1 + math.Floor(max(reserve, spare-m.ExtraBytes)/scratch); threads < float64(j.traits.Threads) {
 		j.shortfalls = append(j.shortfalls, fmt.Sprintf("the budget has scratch space for %.0f of %d threads, at %s each", threads, j.traits.Threads, memory.Format(scratch)))
 		j.traits.Threads = int(threads)
@@ -132,6 +132,9 @@ func (j *Job) divideBudget(m Method, hostBudget float64) {
 // Budget returns the bytes that the method may use where it computes. It is at
 // least the method's Bytes, and does not include its HostBytes or the backend's scratch.
 func (j *Job) Budget() float64 { return j.budget }
+
+// Spare returns the part of [Job.Budget] beyond the method's Bytes.
+func (j *Job) Spare() float64 { return j.spare }
 
 // HostRoom is [Job.Budget] for a method that works on the host as well as on the backend.
 func (j *Job) HostRoom() float64 { return min(j.budget, j.Request.hostBudget()) }

@@ -11,72 +11,63 @@ import (
 	"github.com/mercer-go/mercer/internal/parallel"
 )
 
-// plan is a task fitted to one backend.
+// plan is a task fitted to one backend's traits.
 type plan struct {
-	job     *Job
+	job     *Job // not yet on the backend
 	method  Method
-	seconds float64
 	err     error // why no method suits the backend
 	tooSlow bool  // whether that is for want of time
 }
 
+// seconds estimates the plan's time. With widened, all of its work is in float64.
+func (p plan) seconds(widened bool) float64 {
+	m, j, narrow := p.method, p.job, compute.Float32
+	if widened {
+		m.Precision, narrow = compute.Float64, compute.Float64
+	}
+	threads := j.traits.Threads
+	return j.seconds(m.Precision, m.Cost, threads) + j.seconds(narrow, m.Narrow, threads) + j.seconds(compute.Float64, m.Wide, threads)
+}
+
 // choose fits the task to the backend on offer, and to its alternative if there is one.
 func (in Input) choose(offer dispatch.Choice, hostBudget float64, t Task) (*Job, error) {
-	best := in.plan(offer.Backend, hostBudget, t)
+	best := in.plan(offer.Backend.Traits(), hostBudget, t)
 	if gpu := offer.Alternative; gpu != nil {
-		better, reason := in.weigh(gpu, best, hostBudget, t)
-		if better != nil {
+		device, better, reason := in.weigh(gpu, best, hostBudget, t)
+		if device != nil {
 			offer.PassedOver = slices.Insert(offer.PassedOver, 0, dispatch.Refusal{Name: offer.Backend.Name(), Reason: "the GPU should be faster"})
-			best, offer.Backend, offer.Reason = *better, better.job.offer.Backend, reason
-		} else {
-			offer.PassedOver = append(offer.PassedOver, dispatch.Refusal{Name: gpu.Name, Reason: reason})
-			if best.err == nil && best.seconds > gpu.StartSeconds {
-				best.job.Note("not %s: %s", gpu.Name, reason)
-			}
+			offer.Backend, offer.Reason = device, reason
+			return better.job.on(offer), nil
+		}
+		offer.PassedOver = append(offer.PassedOver, dispatch.Refusal{Name: gpu.Name, Reason: reason})
+		if best.err == nil && (in.Request.GPUFailure != "" || !best.endsBefore(gpu)) {
+			best.job.Note("not %s: %s", gpu.Name, reason)
 		}
 	}
 	if best.err != nil {
 		return nil, best.err
 	}
-	best.job.offer = offer
-	return best.job, nil
+	if device, ok := offer.Backend.(compute.Device); ok {
+		if err := device.Prepare(best.method.Work, best.method.Precision); err != nil {
+			return nil, fmt.Errorf("backend %s is not available: %w", device.Name(), err)
+		}
+	}
+	return best.job.on(offer), nil
 }
 
-// weigh returns the plan on the GPU, or nil if it is no better than the CPU's, with the reason.
-// The GPU's start is charged even once it is open, so that a choice does not depend on what ran before.
-func (in Input) weigh(gpu *dispatch.Entry, cpu plan, hostBudget float64, t Task) (*plan, string) {
-	if cpu.err == nil && cpu.seconds <= gpu.StartSeconds {
-		return nil, "the job should end before a GPU could be opened"
-	}
-	if cpu.err != nil && !cpu.tooSlow && in.Request.Memory > 0 {
-		return nil, "it has the same budget"
-	}
-	backend, err := gpu.Open(in.Request.Threads)
-	if err != nil {
-		return nil, err.Error()
-	}
-	p := in.plan(backend, hostBudget, t)
-	switch {
-	case p.err != nil:
-		return nil, p.err.Error()
-	case cpu.err != nil:
-		return &p, "the job is beyond the CPU"
-	case p.method.LastResort && !cpu.method.LastResort:
-		return nil, "it has no room for " + cpu.method.Name
-	case cpu.method.LastResort && !p.method.LastResort:
-		return &p, "only it has room for " + p.method.Name
-	}
-	p.seconds += gpu.StartSeconds
-	estimate := fmt.Sprintf("the job is estimated at %.3g s on the GPU and %.3g s on the CPU", p.seconds, cpu.seconds)
-	if p.seconds >= cpu.seconds {
-		return nil, estimate
-	}
-	return &p, estimate
+// on puts a planned job on its backend. A GPU that nobody asked for by name must have its results verified.
+func (j *Job) on(offer dispatch.Choice) *Job {
+	j.offer = offer
+	j.Backend = offer.Backend.Within(compute.Limits{Team: j.Team, Bytes: j.Request.Memory, Verify: offer.Alternative != nil})
+	return j
 }
 
 // plan takes the first method that a backend has the memory and the time for.
-func (in Input) plan(backend compute.Backend, hostBudget float64, t Task) plan {
-	j := &Job{Input: in, Started: time.Now(), offer: dispatch.Choice{Backend: backend}, traits: backend.Traits()}
+func (in Input) plan(traits compute.Traits, hostBudget float64, t Task) plan {
+	if traits.Failure != nil {
+		return plan{err: traits.Failure}
+	}
+	j := &Job{Input: in, Started: time.Now(), traits: traits}
 	var need, budget float64 // of the leanest method that was too large
 	for i, m := range t.Methods {
 		if m.OnHost && j.traits.Device {
@@ -87,8 +78,9 @@ func (in Input) plan(backend compute.Backend, hostBudget float64, t Task) plan {
 			j.shortfalls = append(j.shortfalls, fmt.Sprintf("%s needs %s and the budget is %s", m.Name, memory.Format(need), memory.Format(budget)))
 			continue
 		}
-		if seconds := j.seconds(m.Precision, m.Cost, j.traits.Threads); m.Patience > 0 && seconds > m.Patience.Seconds() {
-			remedy := fmt.Sprintf("%s, or %s, which fits but would take some %.0f hours", t.Remedy, m.Name, seconds/3600)
+		p := plan{job: j, method: m}
+		if m.Patience > 0 && p.seconds(false) > m.Patience.Seconds() {
+			remedy := fmt.Sprintf("%s, or %s, which fits but would take some %.0f hours", t.Remedy, m.Name, p.seconds(false)/3600)
 			return plan{err: overBudget(t.What, need, budget, remedy), tooSlow: true}
 		}
 		j.Chosen, j.precision = i, m.Precision
@@ -97,8 +89,7 @@ func (in Input) plan(backend compute.Backend, hostBudget float64, t Task) plan {
 		if in.Request.Team != nil {
 			j.Team = in.Request.Team.AtMost(j.traits.Threads)
 		}
-		j.Backend = backend.Within(compute.Limits{Team: j.Team, Bytes: in.Request.Memory})
-		return plan{job: j, method: m, seconds: j.seconds(m.Precision, m.Cost, j.traits.Threads)}
+		return p
 	}
 	return plan{err: overBudget(t.What, need, budget, t.Remedy)}
 }

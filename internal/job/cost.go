@@ -22,6 +22,8 @@ const (
 	referenceThreads = 2
 	// hostEntrySeconds is a guess at one value of a kernel that Go code evaluates, on one thread.
 	hostEntrySeconds = 200e-9
+	// uploadEntrySeconds is one thread's copy of that value to pinned memory, at 4 GB/s, on its way to a device.
+	uploadEntrySeconds = 2e-9
 )
 
 // Seconds estimates the time for work in precision p. It is for comparing one
@@ -33,13 +35,16 @@ func (j *Job) seconds(p compute.Precision, c Cost, threads int) float64 {
 	if j.traits.Device {
 		units = 1
 	}
-	perValue := 2.0
-	if d.sparse {
-		perValue *= rates.SparseSlowdown
+	width := d.stored
+	if d.sparsity != nil {
+		width = j.traits.SparseWidth(*d.sparsity)
 	}
-	entry := d.factors * (perValue*d.stored + rates.ProfileFlops) / rates.Flops[p] / units
+	entry := d.factors * (2*width + rates.ProfileFlops) / rates.Flops[p] / units
 	if d.onHost {
 		entry = hostEntrySeconds / float64(threads)
+		if j.traits.Device {
+			entry += uploadEntrySeconds
+		}
 	}
 	return c.Entries*entry + max(c.Flops/rates.Flops[p], c.Traffic/rates.Bandwidth)/units + c.RoundTrips*rates.RoundTrip
 }

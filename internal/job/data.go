@@ -13,10 +13,11 @@ type Data struct {
 	// Values is the numbers that a backend holds for each, in one precision and layout.
 	Values float64
 
-	stored         float64 // the numbers that a reduction reads for a point
-	factors        float64
-	places         float64 // that it gives every loaded point, for features that many have
-	sparse, onHost bool
+	stored   float64 // the numbers that a reduction reads for a point
+	factors  float64
+	places   float64           // that it gives every loaded point, for features that many have
+	sparsity *compute.Sparsity // nil unless the points are sparse
+	onHost   bool
 }
 
 // Bytes returns the memory that a backend takes to load the points, in both precisions.
@@ -61,7 +62,8 @@ func describe(binding *lower.Binding) Data {
 	d := Data{N: points.Len(x), stored: storedValues(x), factors: factors}
 	d.Values = factors * d.stored // each factor may need its own view of a point
 	if sparse, ok := x.(*points.Sparse); ok {
-		d.sparse, d.places = true, factors*commonFeatures(sparse)
+		d.sparsity = sparsityOf(sparse)
+		d.places = factors * d.sparsity.Common
 	}
 	return d
 }
@@ -78,8 +80,8 @@ func storedValues(x points.Set) float64 {
 	return structured
 }
 
-// commonFeatures counts, from a sample, the features that have a [compute.CommonShare] of the points.
-func commonFeatures(x *points.Sparse) (common float64) {
+// sparsityOf describes x from a sample of its points.
+func sparsityOf(x *points.Sparse) *compute.Sparsity {
 	const sample = 1024
 	n := points.Len(x)
 	// Features share counts by their low bits, which is near enough.
@@ -90,10 +92,13 @@ func commonFeatures(x *points.Sparse) (common float64) {
 			counts[uint16(j)]++
 		}
 	}
+	s, sampled := &compute.Sparsity{N: n, Width: x.Cols, Stored: storedValues(x)}, float64((n+step-1)/step)
 	for _, count := range counts {
 		if count > 0 && float64(count)*float64(step) >= compute.CommonShare*float64(n) {
-			common++
+			s.Common++
+		} else if count > 1 {
+			s.Shared += float64(count) * float64(count-1) / (sampled * (sampled - 1))
 		}
 	}
-	return common
+	return s
 }

@@ -26,6 +26,8 @@ type Request struct {
 	Threads   int               // 0 for GOMAXPROCS
 	Memory    int64             // 0 for most of what is free
 	Team      *parallel.Team    // those threads, if other jobs share them
+	// GPUFailure is what went wrong with this work on the GPU, which auto then leaves alone. [Request.Finish] sets it.
+	GPUFailure string
 }
 
 // Task is a piece of work, with the ways of doing it.
@@ -34,15 +36,17 @@ type Task struct {
 	Methods []Method
 	// What names the work and Remedy says what to do, for the error if no method fits.
 	What, Remedy string
+	// NoGain, if not empty, says why auto is to leave a GPU alone whatever the cost.
+	NoGain string
 }
 
 // Method is what one way of doing a task needs.
 type Method struct {
 	Name string // a noun, for the report
-	Cost Cost
-	// Precision is the one that it computes in, which need not be the answer's.
-	Precision compute.Precision
-	Work      compute.Work
+	// Cost is its work in Precision, which need not be the answer's. Narrow and Wide are further work in float32 and in float64.
+	Cost, Narrow, Wide Cost
+	Precision          compute.Precision
+	Work               compute.Work
 
 	// Bytes is the working memory that it must have where it computes, and ExtraBytes
 	// is what more it could use there. Neither counts the backend's scratch space.
@@ -70,10 +74,12 @@ type Job struct {
 	Chosen  int
 	Started time.Time
 
-	offer     dispatch.Choice // whose backend is not yet under the job's limits
-	traits    compute.Traits
-	precision compute.Precision
-	budget    float64
+	offer         dispatch.Choice // whose backend is not yet under the job's limits
+	traits        compute.Traits
+	precision     compute.Precision
+	budget, spare float64
+	// slowInFloat64 is the result of CheckFloat64.
+	slowInFloat64 error
 	// The reasons: what the budget ruled out in the latest choice, and the notes made since the start.
 	shortfalls, notes []string
 }
@@ -105,12 +111,14 @@ func (in Input) Start(t Task) (*Job, error) {
 
 // Reconsider makes the choice anew for a task that has changed. It keeps the backend, whose handles stay valid.
 func (j *Job) Reconsider(t Task) error {
-	p := j.plan(j.offer.Backend, j.Request.hostBudget(), t)
-	if p.err != nil {
+	p := j.plan(j.offer.Backend.Traits(), j.Request.hostBudget(), t)
+	if p.err != nil && j.traits.Device {
+		return &compute.DeviceError{Err: p.err}
+	} else if p.err != nil {
 		return p.err
 	}
-	p.job.Started, p.job.offer, p.job.notes = j.Started, j.offer, j.notes
-	*j = *p.job
+	p.job.Started, p.job.notes, p.job.slowInFloat64 = j.Started, j.notes, j.slowInFloat64
+	*j = *p.job.on(j.offer)
 	return nil
 }
 

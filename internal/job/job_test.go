@@ -22,13 +22,17 @@ const (
 // madeUp is a backend that can only be chosen.
 type madeUp struct {
 	compute.Backend
-	name   string
-	traits compute.Traits
-	limits compute.Limits
+	name       string
+	traits     compute.Traits
+	limits     compute.Limits
+	unprepared error
 }
 
 func (m madeUp) Name() string           { return m.name }
 func (m madeUp) Traits() compute.Traits { return m.traits }
+
+func (m madeUp) Prepare(compute.Work, compute.Precision) error { return m.unprepared }
+func (m madeUp) Traffic() compute.Traffic                      { return compute.Traffic{} }
 
 func (m madeUp) Within(l compute.Limits) compute.Backend {
 	m.limits = l
@@ -41,15 +45,30 @@ func scratchOf(bytes float64) func(compute.Work, int, compute.Precision) float64
 
 // cpu does 50 Gflop/s on each thread in float64, with 8 MiB of scratch.
 func cpu(threads int) madeUp {
-	rates := compute.Rates{Flops: [2]float64{50e9, 100e9}, Bandwidth: 10e9, ProfileFlops: 50, SparseSlowdown: 8}
+	rates := compute.Rates{Flops: [2]float64{50e9, 100e9}, Bandwidth: 10e9, ProfileFlops: 50}
 	return madeUp{name: "cpu", traits: compute.Traits{Rates: rates, Threads: threads, Scratch: scratchOf(8 * mib)}}
 }
 
 // gpu does 5 Tflop/s in float32, and takes a second to start.
 func gpu(float64Slowdown float64, free int64) *dispatch.Entry {
-	rates := compute.Rates{Flops: [2]float64{5e12 / float64Slowdown, 5e12}, Bandwidth: 1e12, ProfileFlops: 150, SparseSlowdown: 8, RoundTrip: 1e-3}
+	rates := compute.Rates{Flops: [2]float64{5e12 / float64Slowdown, 5e12}, Bandwidth: 1e12, ProfileFlops: 150, RoundTrip: 1e-3}
 	traits := compute.Traits{Rates: rates, Threads: 2, Device: true, Free: free, Scratch: scratchOf(128 * mib)}
-	return &dispatch.Entry{Name: "gpu", StartSeconds: 1, Open: func(int) (compute.Backend, error) { return madeUp{name: "gpu", traits: traits}, nil }}
+	return &dispatch.Entry{
+		Name: "gpu", StartSeconds: 1,
+		Preview: func(int) (compute.Traits, error) { return traits, nil },
+		Open:    func(int) (compute.Backend, error) { return madeUp{name: "gpu", traits: traits}, nil },
+	}
+}
+
+// onceOpen returns a GPU that previews as e does, and then turns out otherwise.
+func onceOpen(e dispatch.Entry, change func(*madeUp)) *dispatch.Entry {
+	traits, _ := e.Preview(0)
+	e.Open = func(int) (compute.Backend, error) {
+		opened := madeUp{name: "gpu", traits: traits}
+		change(&opened)
+		return opened, nil
+	}
+	return &e
 }
 
 func start(host madeUp, other *dispatch.Entry, budget float64, d Data, methods ...Method) (*Job, error) {
@@ -59,8 +78,12 @@ func start(host madeUp, other *dispatch.Entry, budget float64, d Data, methods .
 
 func TestChoiceOfBackendAndMethod(t *testing.T) {
 	server, consumer := gpu(2, 80*gib), gpu(64, 8*gib)
-	untouched := &dispatch.Entry{Name: "gpu", StartSeconds: 1, Open: func(int) (compute.Backend, error) { panic("a small job opened the GPU") }}
-	absent := &dispatch.Entry{Name: "gpu", StartSeconds: 1, Open: func(int) (compute.Backend, error) { return nil, errors.New("no driver") }}
+	untouched := &dispatch.Entry{Name: "gpu", StartSeconds: 1} // whose functions are nil
+	absent := &dispatch.Entry{Name: "gpu", StartSeconds: 1, Preview: func(int) (compute.Traits, error) { return compute.Traits{}, errors.New("no driver") }}
+	unopened := onceOpen(*consumer, func(*madeUp) { panic("a GPU that loses was opened") })
+	busy := onceOpen(*server, func(m *madeUp) { m.traits.Free = gib })
+	failed := onceOpen(*server, func(m *madeUp) { m.traits.Free, m.traits.Failure = 0, errors.New("it fell off the bus") })
+	bare := onceOpen(*server, func(m *madeUp) { m.unprepared = errors.New("no cuBLAS") })
 	factor := func(p compute.Precision, flops, bytes float64) Method {
 		return Method{Name: "a factor", Precision: p, Cost: Cost{Flops: flops}, Bytes: bytes}
 	}
@@ -79,8 +102,12 @@ func TestChoiceOfBackendAndMethod(t *testing.T) {
 		"a small job":               {2, untouched, Data{}, []Method{factor(wide, 9e10, 0)}, "cpu", 0, "cpu, since it was offered"},
 		"no driver":                 {2, absent, Data{}, []Method{factor(wide, 1e13, 0)}, "cpu", 0, "not gpu: no driver"},
 		"a server GPU":              {2, server, Data{}, []Method{factor(wide, 1e13, 0)}, "gpu", 0, "5 s on the GPU and 100 s on the CPU"},
-		"a consumer GPU in float64": {2, consumer, Data{}, []Method{factor(wide, 1e13, 0)}, "cpu", 0, "129 s on the GPU and 100 s on the CPU"},
+		"a consumer GPU in float64": {2, unopened, Data{}, []Method{factor(wide, 1e13, 0)}, "cpu", 0, "129 s on the GPU and 100 s on the CPU"},
 		"a consumer GPU in float32": {2, consumer, Data{}, []Method{factor(narrow, 1e13, 0)}, "gpu", 0, "3 s on the GPU and 50 s on the CPU"},
+		"float32 with checks":       {2, unopened, Data{}, []Method{{Narrow: Cost{Flops: 1e13}, Wide: Cost{Flops: 1e13}}}, "cpu", 0, "131 s on the GPU and 150 s on the CPU"},
+		"a GPU that others fill":    {2, busy, Data{}, []Method{factor(wide, 1e13, 2*gib)}, "cpu", 0, "the budget is 819 MiB"},
+		"a GPU that has failed":     {2, failed, Data{}, []Method{factor(wide, 1e13, gib)}, "cpu", 0, "not gpu: it fell off the bus"},
+		"a GPU without libraries":   {2, bare, Data{}, []Method{factor(wide, 1e13, 0)}, "cpu", 0, "not gpu: no cuBLAS"},
 		"64 cores":                  {64, server, Data{}, []Method{factor(wide, 1e13, 0)}, "cpu", 0, "5 s on the GPU and 3.12 s on the CPU"},
 		"too large for the GPU":     {2, consumer, Data{}, []Method{factor(narrow, 1e13, 20*gib)}, "cpu", 0, "needs 20.1 GiB and the budget is 6.4 GiB"},
 		"too large for the host":    {2, server, Data{}, []Method{factor(wide, 1e9, 40*gib)}, "gpu", 0, "beyond the CPU"},
@@ -88,7 +115,7 @@ func TestChoiceOfBackendAndMethod(t *testing.T) {
 		"a poorer method there":     {2, consumer, Data{}, []Method{factor(narrow, 1e13, 20*gib), poorer}, "cpu", 0, "no room for a factor"},
 		"a poorer method here":      {2, server, Data{}, []Method{factor(wide, 1e16, 40*gib), poorer}, "gpu", 0, "only it has room for a factor"},
 		"many round trips":          {2, server, Data{}, []Method{{Cost: Cost{Flops: 1e12, RoundTrips: 1e5}}}, "cpu", 0, "101 s on the GPU"},
-		"a kernel in Go":            {2, server, Data{onHost: true}, []Method{{Cost: Cost{Entries: 1e9}}}, "cpu", 0, "101 s on the GPU and 100 s"},
+		"a kernel in Go":            {2, server, Data{onHost: true}, []Method{{Cost: Cost{Entries: 1e9}}}, "cpu", 0, "103 s on the GPU and 100 s"},
 		"a model to copy":           {2, consumer, Data{}, []Method{{Precision: narrow, Cost: Cost{Flops: 1e13}, CopyBytes: 50 * gib}}, "cpu", 0, "needs 50 GiB"},
 	} {
 		j, err := start(cpu(c.threads), c.gpu, 32*gib, c.data, c.methods...)
@@ -195,7 +222,7 @@ func TestTheBudgetReachesEmbeddingsAndBackends(t *testing.T) {
 // to the CPU with the reason that asking for the GPU by name gives.
 func TestFallBackOnThisMachine(t *testing.T) {
 	t.Setenv(dispatch.Variable, "tpu") // which a name overrides
-	huge := Task{Methods: []Method{{Cost: Cost{Flops: 1e18}, Precision: narrow}}}
+	huge := Task{Methods: []Method{{Cost: Cost{Flops: 1e18}, Work: compute.MatrixWork, Precision: narrow}}}
 	for _, device := range []string{"", "999"} {
 		t.Setenv("MERCER_DEVICE", device)
 		j, err := Input{Request: Request{Backend: "auto", Threads: 1}}.Start(huge)
@@ -218,7 +245,7 @@ func TestFallBackOnThisMachine(t *testing.T) {
 }
 
 func TestAGivenBudgetThatIsTooSmallDoesNotOpenTheGPU(t *testing.T) {
-	untouched := &dispatch.Entry{Open: func(int) (compute.Backend, error) { panic("the GPU was opened") }}
+	untouched := &dispatch.Entry{} // whose functions are nil
 	_, err := Input{Request: Request{Memory: mib}}.choose(dispatch.Choice{Backend: cpu(2), Alternative: untouched}, mib, Task{Methods: []Method{{HostBytes: gib}}})
 	if !errors.Is(err, compute.ErrMemory) {
 		t.Errorf("error %v, want ErrMemory", err)

@@ -41,23 +41,5 @@ func (r *Resident) QueryBytes(z points.Set) float64 {
 
 // EachBlock calls visit with k(Z,X) for rows i0 to i1 of z, in blocks of at most this many rows.
 func (r *Resident) EachBlock(ctx context.Context, z points.Set, rows int, visit func(k compute.Operator, i0, i1 int) error) error {
-	for i0, n := 0, points.Len(z); i0 < n; i0 += rows {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		i1, block := min(i0+rows, n), z
-		if n > rows {
-			block = points.Slice(z, i0, i1)
-		}
-		k, err := r.Query(ctx, block)
-		if err != nil {
-			return err
-		}
-		err = visit(k, i0, i1)
-		k.Free()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.NewStream(z, rows, 0).Each(ctx, visit)
 }

@@ -3,7 +3,8 @@
 //
 // It is compiled against NVIDIA's headers, so its signatures are theirs. It is
 // stricter than a GPU where it can be: new memory holds NaNs and ends at an
-// unreadable page, and threads run in orders that expose a missing barrier.
+// unreadable page, threads run in orders that expose a missing barrier, and queued
+// work is not done until something waits for it.
 // It says nothing of speed, and does not execute the PTX.
 #pragma once
 
@@ -17,6 +18,16 @@
 extern std::mutex device_lock;
 
 bool has_context();
+// Opens a call of the driver.
+#define IN_CONTEXT                                         \
+    if (!has_context()) return CUDA_ERROR_INVALID_CONTEXT; \
+    std::lock_guard held(device_lock)
+
+// Queues work in a stream, or in the default one.
+void enqueue(std::function<void()> work, struct CUstream_st* stream = nullptr);
+// Does all that the default stream has queued.
+void finish_default_stream();
+
 // Reports whether the bytes lie within one live allocation.
 bool on_device(const void* p, size_t bytes);
 
@@ -31,6 +42,6 @@ void __syncthreads();
 // Returns the value given by the lane whose number differs from ours by mask.
 double exchange(double value, int mask);
 
-// An entry point takes the address of each argument.
-using Entry = void (*)(void** arguments);
+// An entry point takes the address of each argument, and returns the body of a thread with copies of them.
+using Entry = std::function<void()> (*)(void** arguments);
 std::map<std::string, Entry>& entries();

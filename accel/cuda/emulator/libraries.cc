@@ -51,41 +51,45 @@ Matrix<T> operand(T* a, cublasOperation_t op, int64_t rows, int64_t cols, int64_
 // c = alpha·Σₚ term(i, j, p) + beta·c, on all of c or its lower triangle.
 template <class T, class Term>
 cublasStatus_t update(Matrix<T> c, bool lower, int k, T alpha, T beta, Term term) {
-    for (int j = 0; j < c.cols; j++) {
-        for (int i = lower ? j : 0; i < c.rows; i++) {
-            T sum = 0;
-            for (int p = 0; p < k; p++) sum += term(i, j, p);
-            c(i, j) = alpha * sum + (beta == 0 ? 0 : beta * c(i, j));
+    enqueue([=] {
+        for (int j = 0; j < c.cols; j++) {
+            for (int i = lower ? j : 0; i < c.rows; i++) {
+                T sum = 0;
+                for (int p = 0; p < k; p++) sum += term(i, j, p);
+                c(i, j) = alpha * sum + (beta == 0 ? 0 : beta * c(i, j));
+            }
         }
-    }
+    });
     return CUBLAS_STATUS_SUCCESS;
 }
 
 template <class T>
 cublasStatus_t gemm(cublasHandle_t handle, Matrix<const T> a, Matrix<const T> b, Matrix<T> c, bool lower, T alpha, T beta) {
     REQUIRE(a.valid() && b.valid() && c.valid());
-    return update(c, lower, a.cols, alpha, beta, [&](int i, int j, int p) { return a(i, p) * b(p, j); });
+    return update(c, lower, a.cols, alpha, beta, [=](int i, int j, int p) { return a(i, p) * b(p, j); });
 }
 
 // c = alpha·b·s + beta·c
 template <class T>
 cublasStatus_t symm(cublasHandle_t handle, bool supported, Matrix<const T> s, Matrix<const T> b, Matrix<T> c, T alpha, T beta) {
     REQUIRE(supported && s.valid() && b.valid() && c.valid());
-    return update(c, false, s.rows, alpha, beta, [&](int i, int j, int p) { return b(i, p) * s.symmetric(p, j); });
+    return update(c, false, s.rows, alpha, beta, [=](int i, int j, int p) { return b(i, p) * s.symmetric(p, j); });
 }
 
 // b = alpha·l⁻¹·b, where l is upper triangular if it is transposed.
 template <class T>
 cublasStatus_t trsm(cublasHandle_t handle, cublasFillMode_t uplo, cublasDiagType_t diag, Matrix<const T> l, Matrix<T> b, T alpha) {
     REQUIRE(uplo == CUBLAS_FILL_MODE_LOWER && diag == CUBLAS_DIAG_NON_UNIT && l.valid() && b.valid());
-    auto nth = [&](int step) { return l.transposed ? l.rows - 1 - step : step; };
-    for (int j = 0; j < b.cols; j++) {
-        for (int step = 0; step < b.rows; step++) {
-            T rest = alpha * b(nth(step), j);
-            for (int done = 0; done < step; done++) rest -= l(nth(step), nth(done)) * b(nth(done), j);
-            b(nth(step), j) = rest / l(nth(step), nth(step));
+    auto nth = [=](int step) { return l.transposed ? l.rows - 1 - step : step; };
+    enqueue([=] {
+        for (int j = 0; j < b.cols; j++) {
+            for (int step = 0; step < b.rows; step++) {
+                T rest = alpha * b(nth(step), j);
+                for (int done = 0; done < step; done++) rest -= l(nth(step), nth(done)) * b(nth(done), j);
+                b(nth(step), j) = rest / l(nth(step), nth(step));
+            }
         }
-    }
+    });
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -180,9 +184,11 @@ cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t handle, cusolverDnParams_t 
     Matrix<float> narrow{(float*)a, n, n, lda};
     bool room = device_bytes >= device_need && host_bytes >= host_need && on_device(device, device_bytes) && on_device(info, 4);
     if (!room || !(type == CUDA_R_64F ? wide.valid() : narrow.valid())) return CUSOLVER_STATUS_INVALID_VALUE;
-    memset(device, 0xff, device_bytes);
-    memset(host, 0xff, host_bytes);
-    *info = type == CUDA_R_64F ? potrf(wide) : potrf(narrow);
+    enqueue([=] {
+        memset(device, 0xff, device_bytes);
+        memset(host, 0xff, host_bytes);
+        *info = type == CUDA_R_64F ? potrf(wide) : potrf(narrow);
+    });
     return CUSOLVER_STATUS_SUCCESS;
 }
 

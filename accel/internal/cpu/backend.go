@@ -50,7 +50,13 @@ func (b *Backend) Name() string { return b.name }
 
 // Traits implements [compute.Backend].
 func (b *Backend) Traits() compute.Traits {
-	return compute.Traits{Rates: b.rates, Threads: b.double.team.Size(), Scratch: scratchBytes}
+	return compute.Traits{Rates: b.rates, Threads: b.double.team.Size(), Scratch: scratchBytes, SparseWidth: sparseWidth}
+}
+
+// sparseWidth counts the common features, which meet dense panels, and the matches in the inverted index.
+func sparseWidth(s compute.Sparsity) float64 {
+	const scalarSlowdown = 32
+	return s.Common + scalarSlowdown*s.Shared
 }
 
 // Within implements [compute.Backend].

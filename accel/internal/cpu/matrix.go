@@ -127,6 +127,18 @@ func (m *matrix[T]) SquaredNorms(dst []float64, t compute.Transpose) error {
 	return nil
 }
 
+func (m *matrix[T]) Columns(src compute.Matrix, columns []int) error {
+	const flopsPerMiss = 1000
+	defer keep(m, src)
+	from := valuesOf[T](src)
+	m.engine.team.Ranges(m.rows, 1, flopsPerMiss*m.size(), func(k, _ int) {
+		for i := range m.cols {
+			*m.at(k, i) = *from.at(i, columns[k])
+		}
+	})
+	return nil
+}
+
 func (m *matrix[T]) Mul(ctx context.Context, alpha float64, a compute.Matrix, ta compute.Transpose, b compute.Matrix, tb compute.Transpose, beta float64) error {
 	defer keep(m, a, b)
 	return m.engine.mul(ctx, T(alpha), operand[T]{valuesOf[T](a), ta}, operand[T]{valuesOf[T](b), tb}, T(beta), m.view, whole)

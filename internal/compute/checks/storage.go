@@ -16,6 +16,7 @@ func storageCases() []Case {
 		inBoth("Diagonal", "sizes", squares(checkDiagonal)),
 		inBoth("Scale", "sizes", rectangles(checkScale)),
 		inBoth("SquaredNorms", "sizes", rectangles(checkSquaredNorms)),
+		inBoth("Columns", "sizes", rectangles(checkColumns)),
 	)
 }
 
@@ -117,6 +118,17 @@ func checkSquaredNorms(t *trial, rows, cols int) {
 		t.must(m.SquaredNorms(got, trans))
 		t.nearVector("squared norms", got, want)
 	}
+}
+
+func checkColumns(t *trial, rows, cols int) {
+	a, columns := t.normal(rows, cols, 1), make([]int, t.anySize(min(2*cols, 65)))
+	for k := range columns {
+		columns[k] = t.rng.IntN(cols)
+	}
+	src, dst := t.upload(a), t.upload(nans(len(columns), rows))
+	defer src.whole.Free()
+	t.must(dst.Columns(src.Matrix, columns))
+	t.near("the columns", t.download(dst), build(len(columns), rows, func(k, i int) float64 { return a.Row(i)[columns[k]] }))
 }
 
 func transposes() []compute.Transpose { return []compute.Transpose{compute.NoTrans, compute.Trans} }

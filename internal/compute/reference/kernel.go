@@ -109,7 +109,7 @@ func reduce(f *compute.Factor, x, y vector) float64 {
 			b, feature, j = y.value[j], y.index[j], j+1
 		}
 		term := summand(f, a, b)
-		if f.Scales != nil {
+		if int(feature) < len(f.Scales) {
 			term *= f.Scales[feature] * f.Scales[feature]
 		}
 		sum += term

@@ -19,6 +19,13 @@ const (
 	OfPeak      = "%peak"
 	OfBandwidth = "%bandwidth"
 
+	// A device's traffic.
+	Launches    = "launches/op"
+	Waits       = "waits/op"
+	Allocations = "device-allocs/op"
+	Uploaded    = "uploaded-B/op"
+	Downloaded  = "downloaded-B/op"
+
 	Objective  = "objective"
 	Accuracy   = "accuracy"
 	RMSE       = "rmse"

@@ -71,7 +71,7 @@ func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 		defer t.free()
 	}
 	s := results.Sample{Name: j.Name, Backend: j.backend.Name(), Threads: j.threads, Metrics: map[string]float64{}}
-	if s.Iterations, s.Seconds, err = j.timer.Time(ctx, t.reset, t.run); err != nil {
+	if s.Iterations, s.Seconds, err = j.timer.Time(ctx, t.reset, j.counted(t.run, s.Metrics)); err != nil {
 		return results.Sample{}, err
 	}
 	relative, err := t.check(s.Metrics)
@@ -91,6 +91,22 @@ func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 		s.Metrics[results.Bytes] = t.bytes / s.Seconds
 	}
 	return s, nil
+}
+
+// counted returns run, which on a device also leaves the traffic of its latest call in metrics.
+func (j *Job) counted(run func() error, metrics map[string]float64) func() error {
+	device, ok := j.backend.(compute.Device)
+	if !ok {
+		return run
+	}
+	return func() error {
+		before := device.Traffic()
+		err := run()
+		t := device.Traffic().Since(before)
+		metrics[results.Launches], metrics[results.Waits], metrics[results.Allocations] = float64(t.Launches), float64(t.Waits), float64(t.Allocations)
+		metrics[results.Uploaded], metrics[results.Downloaded] = float64(t.Uploaded), float64(t.Downloaded)
+		return err
+	}
 }
 
 // Record runs the job once on one thread, with its work cut for all its threads, and returns what it did.

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -23,7 +24,8 @@ type resident struct {
 
 func (j *Job) reside(ctx context.Context, binding *lower.Binding) (*resident, error) {
 	r := &resident{Job: j, binding: binding}
-	if err := requireMemory(r.bytes(), j.freeMemory(), "the Gram matrix"); err != nil {
+	free, err := j.freeMemory()
+	if err = cmp.Or(err, requireMemory(r.bytes(), free, "the Gram matrix")); err != nil {
 		return nil, err
 	}
 	return r, r.load(ctx)
@@ -42,11 +44,11 @@ func (r *resident) load(ctx context.Context) error {
 	return nil
 }
 
-func (j *Job) freeMemory() int64 {
+func (j *Job) freeMemory() (int64, error) {
 	if traits := j.backend.Traits(); traits.Device {
-		return traits.Free
+		return traits.Free, traits.Failure
 	}
-	return memory.Available()
+	return memory.Available(), nil
 }
 
 func (r *resident) bytes() float64 {

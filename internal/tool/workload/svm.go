@@ -33,11 +33,15 @@ func startSMO(ctx context.Context, j *Job) (*trial, error) {
 			p.Sign[i] = -1
 		}
 	}
+	free, err := j.freeMemory()
+	if err != nil {
+		return nil, err
+	}
 	loaded, err := j.backend.Load(ctx, j.binding.Source(), j.precision())
 	if err != nil {
 		return nil, err
 	}
-	cache := cmp.Or(j.Memory, j.freeMemory()/2)
+	cache := cmp.Or(j.Memory, free/2)
 	var solutions []compute.Solution
 	return &trial{
 		free: loaded.Free,

@@ -108,7 +108,7 @@ func newJoint(ctx context.Context, j *job.Job, condition func(compute.Matrix) er
 	defer loaded.Points.Free()
 	n := j.Data.N
 	g, prior := &Joint{Covariance: points.NewDense(n, n), backend: j.Backend, precision: j.Precision()}, make([]float64, n)
-	err = compute.Modify(g.backend, g.precision, g.Covariance, func(c compute.Matrix) error {
+	err = compute.Overwrite(g.backend, g.precision, g.Covariance, func(c compute.Matrix) error {
 		if err := cmp.Or(loaded.Points.Gram(ctx, c), loaded.Points.Diagonal(prior)); err != nil {
 			return err
 		}

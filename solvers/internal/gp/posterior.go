@@ -111,7 +111,7 @@ func (p *Posterior) terms(ctx context.Context, k compute.Operator, add func(sign
 // iterate returns k(Z,X), and the same times (K + noise)⁻¹.
 func (p *Posterior) iterate(ctx context.Context, k compute.Operator) (cross, solved *points.Dense, err error) {
 	cross = points.NewDense(k.Dims())
-	if err := compute.Modify(p.Backend, p.Precision, cross, func(m compute.Matrix) error { return k.Fill(ctx, m, nil) }); err != nil {
+	if err := compute.Overwrite(p.Backend, p.Precision, cross, func(m compute.Matrix) error { return k.Fill(ctx, m, nil) }); err != nil {
 		return nil, nil, err
 	}
 	system := p.system.Unloaded()

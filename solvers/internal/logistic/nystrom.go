@@ -16,7 +16,9 @@ import (
 type Nystrom struct {
 	Setting
 	sketch
-	cross compute.Matrix // or nil
+	// One of these two is nil.
+	cross  compute.Matrix
+	stream *job.Stream
 }
 
 // NystromTask states the needs of a fit to n points on the centres that d describes. It
@@ -35,11 +37,12 @@ func NewNystrom(ctx context.Context, s Setting, basis *nystrom.Basis) (_ *Nystro
 	room := s.Job.Budget() - nystrom.Bytes(s.Job.Data, m, 1+s.Functions)
 	n := &Nystrom{Setting: s, sketch: sketch{basis: basis, shared: room < 0}}
 	if room < 8*float64(rows)*float64(m) {
+		n.stream = basis.Stream(s.X, min(room, s.Job.HostRoom()))
 		return n, nil
 	}
 	s.Job.Note("the kernel values at the centres are stored")
 	if n.cross, err = basis.Backend.NewMatrix(rows, m, compute.Float64); err == nil {
-		err = basis.Stream(ctx, s.X, func(k compute.Operator, i0, i1 int) error { return k.Fill(ctx, n.cross.Slice(i0, i1, 0, m), nil) })
+		err = basis.Stream(s.X, 0).Each(ctx, func(k compute.Operator, i0, i1 int) error { return k.Fill(ctx, n.cross.Slice(i0, i1, 0, m), nil) })
 	}
 	if err != nil {
 		n.Free()
@@ -54,6 +57,9 @@ func (n *Nystrom) Free() {
 	n.basis.Free()
 	if n.cross != nil {
 		n.cross.Free()
+	}
+	if n.stream != nil {
+		n.stream.Free()
 	}
 }
 
@@ -75,7 +81,7 @@ func (n *Nystrom) values(ctx context.Context, dst, coef *points.Dense) error {
 	if n.cross != nil {
 		return n.mulCross(ctx, dst, beta, compute.Trans)
 	}
-	return n.basis.Stream(ctx, n.X, func(k compute.Operator, i0, i1 int) error {
+	return n.stream.Each(ctx, func(k compute.Operator, i0, i1 int) error {
 		return k.Apply(ctx, dst.Slice(0, dst.Rows, i0, i1), beta)
 	})
 }
@@ -94,7 +100,7 @@ func (n *Nystrom) backproject(ctx context.Context, dst, r *points.Dense) error {
 	}
 	clear(dst.Data)
 	part := points.NewDense(dst.Dims())
-	return n.basis.Stream(ctx, n.X, func(k compute.Operator, i0, i1 int) error {
+	return n.stream.Each(ctx, func(k compute.Operator, i0, i1 int) error {
 		err := k.Backproject(ctx, part, nil, nil, r.Slice(0, r.Rows, i0, i1))
 		floats.Add(dst.Data, part.Data)
 		return err

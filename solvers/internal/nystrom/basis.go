@@ -103,14 +103,20 @@ func (b *Basis) Free() {
 	b.Factor.Free()
 }
 
-// Stream calls visit with k(X, centres) for rows i0 to i1 of x, in blocks that suit
-// the operator's fused products.
-func (b *Basis) Stream(ctx context.Context, x points.Set, visit func(k compute.Operator, i0, i1 int) error) error {
+// Stream returns k(X, centres) in blocks that suit the operator's fused products. A device
+// may use this many further bytes, for larger blocks and to keep them. The caller frees the stream.
+func (b *Basis) Stream(x points.Set, room float64) *job.Stream {
 	rows := featureRows
 	if dense, ok := x.(*points.Dense); ok {
 		rows = max(rows, min(streamValues/(dense.Cols+1), 16*b.Factor.Len()))
 	}
-	return b.EachBlock(ctx, x, rows, visit)
+	if _, ok := b.Backend.(compute.Device); ok { // which is waited for once in each block
+		const inFlight = 2
+		rowBytes := b.QueryBytes(x)
+		rows = max(rows, int(min(job.Data{Values: streamValues}.QueryBytes(1), room/2/inFlight)/rowBytes))
+		room -= inFlight * float64(min(rows, points.Len(x))) * rowBytes
+	}
+	return b.NewStream(x, rows, room)
 }
 
 // features calls visit with the features of rows i0 to i1 of x, which it may overwrite.

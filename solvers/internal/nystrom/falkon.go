@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers/internal/cg"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
@@ -27,6 +28,8 @@ type Regression struct {
 	Lambda    float64
 	Intercept bool
 	Random    *rand.Rand
+	// Room is the bytes in which a device may keep X between passes.
+	Room float64
 
 	// Tolerance bounds the relative residual of the preconditioned equations,
 	// which is about the relative error of the fitted values.
@@ -124,7 +127,8 @@ func (b *Basis) Solve(ctx context.Context, r Regression, y *points.Dense) (Fit, 
 			fit.Intercepts[t] = stat.Mean(y.Row(t), r.Weights)
 		}
 	}
-	f := &falkon{Basis: b, Regression: r, preconditioner: preconditioner}
+	f := &falkon{Basis: b, Regression: r, preconditioner: preconditioner, stream: b.Stream(r.X, r.Room)}
+	defer f.stream.Free()
 	rhs, err := f.rightHandSides(ctx, y, fit.Intercepts)
 	if err != nil {
 		return Fit{}, err
@@ -154,14 +158,15 @@ type falkon struct {
 	*Basis
 	Regression
 	preconditioner *ridge.Factor
-	mean           []float64 // of k(centres, x) over the data, or zeros without an intercept
+	stream         *job.Stream // of X
+	mean           []float64   // of k(centres, x) over the data, or zeros without an intercept
 }
 
 // rightHandSides returns P⁻¹·Σ wᵢ·(yᵢ − offset)·φᵢ, and finds the mean in the same pass.
 func (f *falkon) rightHandSides(ctx context.Context, y *points.Dense, offsets []float64) (*points.Dense, error) {
 	t, m := y.Rows, f.Factor.Len()
 	sums, part := points.NewDense(t+1, m), points.NewDense(t+1, m)
-	err := f.Stream(ctx, f.X, func(k compute.Operator, i0, i1 int) error {
+	err := f.stream.Each(ctx, func(k compute.Operator, i0, i1 int) error {
 		weighted := points.NewDense(t+1, i1-i0)
 		weights := weighted.Row(t)
 		if copy(weights, f.weights(i0, i1)) == 0 {
@@ -205,7 +210,7 @@ func (f *falkon) apply(ctx context.Context, dst, src *points.Dense) error {
 		floats.ScaleTo(dst.Row(t), -total*floats.Dot(f.mean, beta.Row(t)), f.mean)
 	}
 	part := points.NewDense(src.Rows, src.Cols)
-	err := f.Stream(ctx, f.X, func(k compute.Operator, i0, i1 int) error {
+	err := f.stream.Each(ctx, func(k compute.Operator, i0, i1 int) error {
 		err := k.Backproject(ctx, part, beta, f.weights(i0, i1), nil)
 		floats.Add(dst.Data, part.Data)
 		return err

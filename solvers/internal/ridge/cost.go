@@ -12,9 +12,12 @@ import (
 type size struct {
 	data     job.Data
 	n, sides float64 // the order of A, and the number of right-hand sides
+	block    int     // how many pivots a preconditioner draws at once
 }
 
-func sizeOf(d job.Data, sides int) size { return size{d, float64(d.N), float64(sides)} }
+func sizeOf(d job.Data, sides int) size {
+	return size{d, float64(d.N), float64(sides), min(max(d.N/1024*16, 32), panelRows)}
+}
 
 func (s size) triangle() float64 { return s.n * s.n / 2 }
 
@@ -34,7 +37,7 @@ func (s size) factorBytes(p compute.Precision) float64 {
 
 // iterationBytes is the memory for conjugate gradients with a preconditioner of this precision and rank, but for K.
 func (s size) iterationBytes(p compute.Precision, rank int) float64 {
-	r, block := float64(rank), float64(min(blockRows(s.data.N), rank))
+	r, block := float64(rank), float64(min(s.block, rank))
 	return s.baseBytes() + float64(p.Size())*((r+2*block)*s.n+r*r)
 }
 
@@ -43,13 +46,25 @@ func (s size) leastBytes() float64 {
 	return s.iterationBytes(compute.Float64, min(2*minRank, s.data.N))
 }
 
+// narrowChecks is the exact products that follow a solve in float32. Each gains about three digits.
+const narrowChecks = 5
+
+// checks is the work of n exact products, which are in float64.
+func (s size) checks(n float64) job.Cost {
+	return job.Cost{Entries: s.triangle(), Flops: 4 * s.triangle() * (s.sides - 1), RoundTrips: 1}.Times(n)
+}
+
 // FactorMethod states the needs of [System.Direct], and of what can be had from its factor.
 func FactorMethod(d job.Data, p compute.Precision, sides int) job.Method {
 	s := sizeOf(d, sides)
-	return job.Method{
+	m := job.Method{
 		Name: "a factor in " + p.String(), Precision: p, Work: compute.InverseWork,
-		Cost: job.Cost{Entries: s.triangle(), Flops: s.n * s.n * s.n / 3}, Bytes: s.factorBytes(p),
+		Cost: job.Cost{Entries: s.triangle(), Flops: s.n * s.n * s.n / 3}, Wide: s.checks(1), Bytes: s.factorBytes(p),
 	}
+	if p == compute.Float32 {
+		m.Wide = s.checks(narrowChecks)
+	}
+	return m
 }
 
 // Methods states the needs of [System.Solve], for an answer of some precision. shifted says that
@@ -63,10 +78,7 @@ func Methods(d job.Data, family Family, answer compute.Precision, shifted bool, 
 	s := sizeOf(d, sides)
 	wide, narrow := FactorMethod(d, compute.Float64, sides), FactorMethod(d, compute.Float32, sides)
 	wide.Work, narrow.Work = compute.MatrixWork, compute.MatrixWork
-	iterative := job.Method{
-		Name: "cg", Work: compute.MatrixWork, Bytes: s.leastBytes(),
-		Cost: job.Cost{Entries: s.triangle(), Flops: 4 * s.triangle() * (s.sides - 1), RoundTrips: 1}.Times(typicalProducts),
-	}
+	iterative := job.Method{Name: "cg", Work: compute.MatrixWork, Bytes: s.leastBytes(), Cost: s.checks(typicalProducts)}
 	var methods []job.Method
 	switch {
 	case family == Iterative:
@@ -79,7 +91,12 @@ func Methods(d job.Data, family Family, answer compute.Precision, shifted bool, 
 		iterative.Patience = patience
 		methods = []job.Method{wide, narrow, iterative}
 	}
-	methods[0].Precision = answer // whether float32 can reach a float64 answer is not known yet
+	// Float32 is tried first, whatever the answer's precision, and checked in float64.
+	first := &methods[0]
+	first.Precision, first.Cost, first.Narrow, first.Wide = answer, job.Cost{}, first.Cost, s.checks(narrowChecks)
+	if family == Iterative { // a product's sums over several sides are in float64 too
+		first.Narrow.Flops, first.Wide.Flops = 0, first.Wide.Flops+first.Narrow.Flops
+	}
 	most := max(wide.Bytes, 8*s.n*s.n+s.iterationBytes(compute.Float64, d.N/8))
 	for i := range methods {
 		methods[i].ExtraBytes = max(most-methods[i].Bytes, 0)
@@ -98,7 +115,13 @@ type costs struct {
 	job *job.Job
 }
 
-func (s *System) costs(sides int) costs { return costs{sizeOf(s.Job.Data, sides), s.Job} }
+func (s *System) costs(sides int) costs {
+	c := costs{sizeOf(s.Job.Data, sides), s.Job}
+	if _, ok := s.Job.Backend.(compute.Device); ok { // which is waited for twice in each block
+		c.block = max(c.block, panelRows/2)
+	}
+	return c
+}
 
 func (c costs) fits(bytes float64) bool { return bytes <= c.job.Budget() }
 
@@ -125,7 +148,7 @@ func (c costs) fused(p compute.Precision) float64 {
 func (c costs) direct(p compute.Precision) float64 {
 	checks := 1.0
 	if p == compute.Float32 {
-		checks = 5 // each gains about three digits
+		checks = narrowChecks
 	}
 	check := c.fused(compute.Float64) + 2*c.pass(p, c.triangle()) + c.roundTrip()
 	return c.gram(p) + c.job.Seconds(p, job.Cost{Flops: c.n * c.n * c.n / 3}) + checks*check

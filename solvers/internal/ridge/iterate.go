@@ -81,8 +81,7 @@ func (it iteration) bytes(rank int) float64 {
 
 // build is the time to make a preconditioner of this rank.
 func (it iteration) build(rank int) float64 {
-	r := float64(rank)
-	block := float64(blockRows(int(it.n)))
+	r, block := float64(rank), float64(it.block)
 	return it.job.Seconds(it.precision, job.Cost{Entries: r * it.n, Flops: 2*it.n*r*(r+block) + r*r*r/3})
 }
 
@@ -135,7 +134,10 @@ func (it iteration) growWhileItPays(ctx context.Context, a *lowRank, tolerance f
 
 // iterate solves by conjugate gradients, or returns errSlow.
 func (s *System) iterate(ctx context.Context, it iteration, b *points.Dense) (Solution, error) {
-	approximation, err := s.newLowRank(ctx, it.precision, it.maxRank)
+	if err := s.checkPrice(it.precision); err != nil {
+		return Solution{}, err
+	}
+	approximation, err := s.newLowRank(ctx, it.precision, it.maxRank, it.block)
 	if err != nil {
 		return Solution{}, err
 	}

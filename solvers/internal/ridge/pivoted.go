@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/internal/compute"
-	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -22,7 +21,6 @@ const keepShare = 0.05
 // diagonal of K − Fᵀ·F. Pivots come in blocks, so that the work is in matrix products.
 type lowRank struct {
 	backend   compute.Backend
-	team      parallel.Team
 	precision compute.Precision
 	k         compute.Operator
 	shift     []float64
@@ -38,12 +36,9 @@ type lowRank struct {
 	gain float64
 }
 
-// blockRows is how many pivots to draw at once for n points.
-func blockRows(n int) int { return min(max(n/1024*16, 32), panelRows) }
-
-func (s *System) newLowRank(ctx context.Context, p compute.Precision, maxRank int) (*lowRank, error) {
+func (s *System) newLowRank(ctx context.Context, p compute.Precision, maxRank, block int) (*lowRank, error) {
 	n := len(s.Shift)
-	a := &lowRank{backend: s.Job.Backend, team: s.Job.Team, precision: p, shift: s.Shift, random: rand.New(rand.NewPCG(s.Seed, 0))}
+	a := &lowRank{backend: s.Job.Backend, precision: p, shift: s.Shift, random: rand.New(rand.NewPCG(s.Seed, 0))}
 	var err error
 	if a.diagonal, err = s.diagonal(ctx, p); err != nil {
 		return nil, err
@@ -52,7 +47,7 @@ func (s *System) newLowRank(ctx context.Context, p compute.Precision, maxRank in
 	if a.f, err = s.Job.Backend.NewMatrix(maxRank, n, p); err != nil {
 		return nil, err
 	}
-	if a.block, err = s.Job.Backend.NewMatrix(min(blockRows(n), maxRank), n, p); err != nil {
+	if a.block, err = s.Job.Backend.NewMatrix(min(block, maxRank), n, p); err != nil {
 		a.f.Free()
 		return nil, err
 	}
@@ -67,7 +62,8 @@ func (a *lowRank) free() {
 // grow adds a block of pivots, and reports whether there was room and need for any.
 func (a *lowRank) grow(ctx context.Context) (bool, error) {
 	maxRank, n := a.f.Dims()
-	pivots := a.draw(min(blockRows(n), maxRank-a.rank))
+	block, _ := a.block.Dims()
+	pivots := a.draw(min(block, maxRank-a.rank))
 	if len(pivots) == 0 {
 		a.gain = min(a.gain, a.trace())
 		return false, nil
@@ -76,8 +72,8 @@ func (a *lowRank) grow(ctx context.Context) (bool, error) {
 	if err := a.residualRows(ctx, rows, pivots); err != nil {
 		return false, err
 	}
-	core, err := a.gatherColumns(ctx, rows, pivots)
-	if err != nil {
+	core := points.NewDense(len(pivots), len(pivots))
+	if err := compute.Overwrite(a.backend, a.precision, core, func(m compute.Matrix) error { return m.Columns(rows, pivots) }); err != nil {
 		return false, err
 	}
 	elimination := a.eliminate(core, pivots)
@@ -85,7 +81,12 @@ func (a *lowRank) grow(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	added := a.f.Slice(a.rank, a.rank+elimination.Rows, 0, n)
-	if err := a.mulHost(ctx, added, 1, elimination, rows, 0); err != nil {
+	inverse, err := a.backend.Upload(elimination, a.precision)
+	if err != nil {
+		return false, err
+	}
+	defer inverse.Free()
+	if err := added.Mul(ctx, 1, inverse, compute.NoTrans, rows, compute.NoTrans, 0); err != nil {
 		return false, err
 	}
 	taken := make([]float64, n)
@@ -141,11 +142,15 @@ func (a *lowRank) residualRows(ctx context.Context, dst compute.Matrix, rows []i
 		return err
 	}
 	f := a.f.Slice(0, a.rank, 0, len(a.shift))
-	columns, err := a.gatherColumns(ctx, f, rows)
+	columns, err := a.backend.NewMatrix(len(rows), a.rank, a.precision)
 	if err != nil {
 		return err
 	}
-	return a.mulHost(ctx, dst, -1, columns, f, 1)
+	defer columns.Free()
+	if err := columns.Columns(f, rows); err != nil {
+		return err
+	}
+	return dst.Mul(ctx, -1, columns, compute.NoTrans, f, compute.NoTrans, 1)
 }
 
 // eliminate factors the residual among the pivots, core = C·Cᵀ, passing over
@@ -173,25 +178,4 @@ func (a *lowRank) eliminate(core *points.Dense, pivots []int) *points.Dense {
 		ends[kept], kept = j+1, kept+1
 	}
 	return inverse.Slice(0, kept, 0, b)
-}
-
-// mulHost sets dst = alpha·left·right + beta·dst.
-func (a *lowRank) mulHost(ctx context.Context, dst compute.Matrix, alpha float64, left *points.Dense, right compute.Matrix, beta float64) error {
-	m, err := a.backend.Upload(left, a.precision)
-	if err != nil {
-		return err
-	}
-	defer m.Free()
-	return dst.Mul(ctx, alpha, m, compute.NoTrans, right, compute.NoTrans, beta)
-}
-
-// gatherColumns returns the given columns of m as rows.
-func (a *lowRank) gatherColumns(ctx context.Context, m compute.Matrix, columns []int) (*points.Dense, error) {
-	const flopsPerMiss = 1000
-	rows, _ := m.Dims()
-	out := points.NewDense(len(columns), rows)
-	return out, a.team.Try(ctx, len(columns), flopsPerMiss*float64(len(out.Data)), func(k int) error {
-		column := &points.Dense{Rows: rows, Cols: 1, Stride: 1, Data: out.Row(k)}
-		return m.Slice(0, rows, columns[k], columns[k]+1).Read(column)
-	})
 }

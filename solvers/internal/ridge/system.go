@@ -115,17 +115,23 @@ func (s *System) diagonal(ctx context.Context, p compute.Precision) ([]float64, 
 	return d, nil
 }
 
-// ShiftSensitivity compares the rounding of K's diagonal with the shift. Where they
-// are close, determinants and variances lose their digits.
-func (s *System) ShiftSensitivity(ctx context.Context) (job.Sensitivity, error) {
+// PrecisionFor returns float32 unless its rounding of K's diagonal comes close to the shift, where determinants
+// and variances lose their digits. It is a small job of its own, so that the solve is priced as it will run.
+func PrecisionFor(ctx context.Context, in job.Input, shift []float64) (compute.Precision, error) {
+	j, err := in.Start(job.Task{Methods: []job.Method{{Bytes: in.Data.Bytes()}}, What: "loading the points", Remedy: "use fewer"})
+	if err != nil {
+		return 0, err
+	}
+	s := &System{Job: j, Shift: shift}
+	defer s.Free()
 	d, err := s.diagonal(ctx, compute.Float64)
 	sensitivity := job.Sensitivity{Allowed: 1e-3}
 	for i, v := range d {
 		if v > 0 {
-			sensitivity.Gain = max(sensitivity.Gain, v/s.Shift[i])
+			sensitivity.Gain = max(sensitivity.Gain, v/shift[i])
 		}
 	}
-	return sensitivity, err
+	return sensitivity.Precision(), err
 }
 
 // Jitters returns the jitters that suit K's diagonal.
@@ -137,9 +143,20 @@ func (s *System) Jitters(ctx context.Context, p compute.Precision) ([]float64, e
 	return Jitters(p, stat.Mean(d, nil)), nil
 }
 
+// checkPrice comes before the bulk of a solve is done in precision p.
+func (s *System) checkPrice(p compute.Precision) error {
+	if p == compute.Float64 {
+		return s.Job.CheckFloat64()
+	}
+	return nil
+}
+
 // Factor factors A with the first of the jitters that works: by default, with
 // the least that it needs.
 func (s *System) Factor(ctx context.Context, p compute.Precision, jitters ...float64) (*Factor, error) {
+	if err := s.checkPrice(p); err != nil {
+		return nil, err
+	}
 	k, err := s.Points(ctx, p)
 	if err == nil && len(jitters) == 0 {
 		jitters, err = s.Jitters(ctx, p)

@@ -98,7 +98,7 @@ func (s *Solver) exactRows(ctx context.Context, dst *points.Dense, rows []int) e
 	if err != nil {
 		return err
 	}
-	return compute.Modify(s.Job.Backend, compute.Float64, dst, func(block compute.Matrix) error { return exact.Fill(ctx, block, rows) })
+	return compute.Overwrite(s.Job.Backend, compute.Float64, dst, func(block compute.Matrix) error { return exact.Fill(ctx, block, rows) })
 }
 
 // support lists the variables that are not 0, by row and signed α.

@@ -122,6 +122,9 @@ func (s *Solver) startBatch(ctx context.Context) error {
 	if s.batch != nil {
 		return nil
 	}
+	if err := s.Job.CheckFloat64(); err != nil && s.precision == compute.Float64 {
+		return err
+	}
 	loaded, err := s.load(ctx, s.precision)
 	if err != nil {
 		return err

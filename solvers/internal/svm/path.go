@@ -40,7 +40,7 @@ func (p Path) run(ctx context.Context, count, largest int, train func(*Trainer) 
 	}
 	for _, expected := range []error{compute.ErrMemory, smo.ErrOverflow, smo.ErrNoMargin} {
 		if errors.Is(err, expected) {
-			return ErrNoPath
+			return errors.Join(ErrNoPath, err)
 		}
 	}
 	return err

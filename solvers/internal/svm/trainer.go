@@ -23,6 +23,8 @@ const (
 	pointLoads = 2
 	// mostTasks in a wave are enough for any number of threads. More would only take fresh memory.
 	mostTasks = 2048
+	// variablesPerRound is a guess at how a problem's rounds grow with its size.
+	variablesPerRound = 100
 )
 
 // Settings are what every kind of SVM is given.
@@ -63,12 +65,17 @@ func (s Settings) Start(ctx context.Context, tasks, largest int) (*Trainer, erro
 	fixed, problem := pointLoads*d.Bytes()+8*smo.AuditRows*n, variableBytes*float64(largest)
 	method := job.Method{
 		Name: "smo", Precision: precision, Cost: job.Cost{Entries: n * n / 2}, // a row for each support vector
+		Wide:  job.Cost{Flops: n * n, RoundTrips: float64(largest) / variablesPerRound}, // and the gradient's sums over them
 		Bytes: fixed + problem, ExtraBytes: 8*n*n + problem*float64(tasks-1),
 	}
 	if tasks > 1 { // a thread may then have a problem of its own
 		method.Work = compute.DualWork
 	}
-	j, err := s.Input.Start(job.Task{Methods: []job.Method{method}, What: "the SVM", Remedy: "raise Options.Memory, or fit fewer points"})
+	task := job.Task{Methods: []job.Method{method}, What: "the SVM", Remedy: "raise Options.Memory, or fit fewer points"}
+	if _, linear := s.Binding.Source().Program.Linear(); linear {
+		task.NoGain = "only the CPU does without the rows of a linear kernel"
+	}
+	j, err := s.Input.Start(task)
 	if err != nil {
 		return nil, err
 	}

@@ -13,4 +13,4 @@ var errAbsent = errors.New("not in this build: CUDA needs Linux on amd64 or arm6
 func Open() (Driver, error) { return nil, errAbsent }
 
 // OpenLibraries fails as Open does.
-func OpenLibraries(int) (*Libraries, error) { return nil, errAbsent }
+func OpenLibraries(...int) (*Libraries, error) { return nil, errAbsent }

@@ -27,15 +27,21 @@ type (
 	Module any
 	// Function is an entry point of a module.
 	Function any
+	// Stream is a queue of work. The nil Stream is the default one.
+	Stream any
+	// Event is a place in a stream.
+	Event any
 )
 
 // Driver is the part of the CUDA driver API that the backend uses. A device is
 // given by its ordinal. The methods after SetContext act on the context of the
-// calling thread, and queue their work in its default stream.
+// calling thread. They queue their work in its default stream unless they take
+// another, and return at once unless they say that they wait.
 type Driver interface {
 	Version() (int, error) // 12040 for CUDA 12.4
 	DeviceCount() (int, error)
 	Attribute(device int, a Attribute) (int, error)
+	TotalMemory(device int) (int64, error)
 	RetainContext(device int) (Context, error)
 	SetContext(Context) error
 
@@ -43,13 +49,30 @@ type Driver interface {
 	Function(m Module, name string) (Function, error)
 	// Launch takes the address of each argument. All have 8 bytes.
 	Launch(f Function, g Grid, args []unsafe.Pointer) error
+	// Synchronize waits for every stream.
 	Synchronize() error
+
+	// NewStream returns one that runs beside the default stream.
+	NewStream() (Stream, error)
+	NewEvent() (Event, error)
+	// Record moves e to the present end of s.
+	Record(e Event, s Stream) error
+	// Follow makes the default stream's later work start after e.
+	Follow(e Event) error
+	// Await waits for e.
+	Await(e Event) error
 
 	FreeMemory() (int64, error)
 	Alloc(bytes int) (Pointer, error)
+	// Free must not be given memory that queued work uses.
 	Free(Pointer) error
-	ToDevice(dst Pointer, src unsafe.Pointer, bytes int) error
-	ToHost(dst unsafe.Pointer, src Pointer, bytes int) error
+	// AllocPinned returns host memory that the device can read by itself. It is never freed.
+	AllocPinned(bytes int) ([]byte, error)
+	// ToDevice takes pinned memory, which must not change until the copy is done.
+	ToDevice(dst Pointer, src []byte, s Stream) error
+	OnDevice(dst, src Pointer, bytes int) error
+	// ToHost waits for the default stream.
+	ToHost(dst []byte, src Pointer) error
 }
 
 // Attribute is a CUdevice_attribute.
@@ -59,6 +82,8 @@ type Attribute int32
 const (
 	ClockKHz        Attribute = 13
 	Multiprocessors Attribute = 16
+	MemoryClockKHz  Attribute = 36
+	MemoryBusBits   Attribute = 37
 	CapabilityMajor Attribute = 75
 	CapabilityMinor Attribute = 76
 	Float64Slowdown Attribute = 87

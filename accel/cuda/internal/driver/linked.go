@@ -8,6 +8,8 @@ package driver
 // use the CPU, and so that a job that stays there never starts the driver.
 #cgo LDFLAGS: -Wl,--wrap=cuInit -lcuda
 
+#include <cuda.h>
+
 int __wrap_cuInit(unsigned flags) { return 0; }
 
 int __real_cuInit(unsigned flags);
@@ -29,12 +31,19 @@ type linked struct{}
 
 // Open initialises the driver.
 func Open() (Driver, error) {
-	if status := C.start_driver(); status != 0 {
-		// The type of cu's statuses has no exported name.
-		described := reflect.ValueOf(int(status)).Convert(reflect.TypeOf(cu.Success)).Interface().(error)
-		return nil, fmt.Errorf("no usable GPU: %w", check("cuInit", described))
+	if err := checkStatus("cuInit", int(C.start_driver())); err != nil {
+		return nil, fmt.Errorf("no usable GPU: %w", err)
 	}
 	return linked{}, nil
+}
+
+// checkStatus is check for a call that bypasses cu.
+func checkStatus(call string, status int) error {
+	if status == 0 {
+		return nil
+	}
+	// The type of cu's statuses has no exported name.
+	return check(call, reflect.ValueOf(status).Convert(reflect.TypeOf(cu.Success)).Interface().(error))
 }
 
 // check gives one of cu's errors, all of which wrap a status, the form of ours.
@@ -68,6 +77,15 @@ func (linked) Attribute(ordinal int, a Attribute) (int, error) {
 	return value, check("cuDeviceGetAttribute", err)
 }
 
+func (linked) TotalMemory(ordinal int) (int64, error) {
+	device, err := cu.GetDevice(ordinal)
+	if err != nil {
+		return 0, check("cuDeviceGet", err)
+	}
+	bytes, err := device.TotalMem()
+	return bytes, check("cuDeviceTotalMem", err)
+}
+
 func (linked) RetainContext(ordinal int) (Context, error) {
 	device, err := cu.GetDevice(ordinal)
 	if err != nil {
@@ -97,6 +115,31 @@ func (linked) Launch(f Function, g Grid, args []unsafe.Pointer) error {
 
 func (linked) Synchronize() error { return check("cuCtxSynchronize", cu.Synchronize()) }
 
+func (linked) NewStream() (Stream, error) {
+	stream, err := cu.MakeStream(cu.NonBlocking)
+	return stream, check("cuStreamCreate", err)
+}
+
+// streamHandle returns cu.NoStream for the default stream.
+func streamHandle(s Stream) cu.Stream {
+	handle, _ := s.(cu.Stream)
+	return handle
+}
+
+func (linked) NewEvent() (Event, error) {
+	event, err := cu.MakeEvent(cu.DisableTiming)
+	return event, check("cuEventCreate", err)
+}
+
+func (linked) Record(e Event, s Stream) error {
+	return check("cuEventRecord", e.(cu.Event).Record(streamHandle(s)))
+}
+
+func (linked) Follow(e Event) error {
+	return check("cuStreamWaitEvent", cu.NoStream.Wait(e.(cu.Event), 0))
+}
+func (linked) Await(e Event) error { return check("cuEventSynchronize", e.(cu.Event).Synchronize()) }
+
 func (linked) FreeMemory() (int64, error) {
 	free, _, err := cu.MemInfo()
 	return free, check("cuMemGetInfo", err)
@@ -109,10 +152,22 @@ func (linked) Alloc(bytes int) (Pointer, error) {
 
 func (linked) Free(p Pointer) error { return check("cuMemFree", cu.MemFree(cu.DevicePtr(p))) }
 
-func (linked) ToDevice(dst Pointer, src unsafe.Pointer, bytes int) error {
-	return check("cuMemcpyHtoD", cu.MemcpyHtoD(cu.DevicePtr(dst), src, int64(bytes)))
+func (linked) AllocPinned(bytes int) ([]byte, error) {
+	var p unsafe.Pointer
+	if err := checkStatus("cuMemHostAlloc", int(C.cuMemHostAlloc(&p, C.size_t(bytes), 0))); err != nil {
+		return nil, err
+	}
+	return unsafe.Slice((*byte)(p), bytes), nil
 }
 
-func (linked) ToHost(dst unsafe.Pointer, src Pointer, bytes int) error {
-	return check("cuMemcpyDtoH", cu.MemcpyDtoH(dst, cu.DevicePtr(src), int64(bytes)))
+func (linked) ToDevice(dst Pointer, src []byte, s Stream) error {
+	return check("cuMemcpyHtoDAsync", cu.MemcpyHtoDAsync(cu.DevicePtr(dst), unsafe.Pointer(&src[0]), int64(len(src)), streamHandle(s)))
+}
+
+func (linked) OnDevice(dst, src Pointer, bytes int) error {
+	return check("cuMemcpyDtoDAsync", cu.MemcpyDtoDAsync(cu.DevicePtr(dst), cu.DevicePtr(src), int64(bytes), cu.NoStream))
+}
+
+func (linked) ToHost(dst []byte, src Pointer) error {
+	return check("cuMemcpyDtoH", cu.MemcpyDtoH(unsafe.Pointer(&dst[0]), cu.DevicePtr(src), int64(len(dst))))
 }

@@ -1,5 +1,6 @@
-// What every kernel shares. The sources are compiled once for each precision,
-// with BITS defined as 64 or 32.
+// What every kernel shares. Each .cu file is a module, which is compiled once
+// for each precision, with BITS defined as 64 or 32.
+#pragma once
 
 #if BITS == 64
 typedef double real;
@@ -16,6 +17,8 @@ typedef float real;
 typedef long long i64;
 
 #define KERNEL(name) extern "C" __global__ void __launch_bounds__(THREADS) ENTRY_NAME(name)
+// One that keeps to the registers with which a multiprocessor holds two blocks.
+#define LEAN_KERNEL(name) extern "C" __global__ void __launch_bounds__(THREADS, 2) ENTRY_NAME(name)
 #define INLINE __device__ __forceinline__
 #define OUTLINE __device__ __noinline__
 

@@ -7,51 +7,55 @@
 package kernel
 
 import (
-	_ "embed"
+	"embed"
 	"reflect"
 
 	"github.com/mercer-go/mercer/accel/cuda/internal/driver"
 	"github.com/mercer-go/mercer/internal/compute"
 )
 
-var (
-	//go:embed f64.ptx
-	ptx64 string
-	//go:embed f32.ptx
-	ptx32 string
-)
+//go:embed ptx/*.ptx
+var compiled embed.FS
 
-// PTX returns the module for one precision.
-func PTX(p compute.Precision) string {
-	if p == compute.Float32 {
-		return ptx32
-	}
-	return ptx64
+// Module is one source file in one precision. A driver takes up to a second to
+// compile one, so each is loaded only when it is first launched.
+type Module struct {
+	Source    string // without its ending, .cu
+	Precision compute.Precision
+	Entries   []reflect.Type // that stand for its entry points
 }
 
-// Entries returns the types that stand for the entry points of one precision's module.
-func Entries(p compute.Precision) []reflect.Type {
-	entries := []any{
-		Pack{}, Self{}, Fill{}, Apply{},
-		Import{}, Export{}, Scale{}, AddDiagonal{}, SquaredNorms{}, Mirror{},
-		Select{}, Solve{}, Assign{}, Update{}, Gather{},
+// Modules returns them all.
+func Modules() (all []Module) {
+	add := func(source string, p compute.Precision, entries ...any) {
+		m := Module{Source: source, Precision: p}
+		for _, entry := range entries {
+			m.Entries = append(m.Entries, reflect.TypeOf(entry))
+		}
+		all = append(all, m)
 	}
-	if p == compute.Float64 {
-		entries = append(entries, Gradient{})
+	for _, p := range []compute.Precision{compute.Float64, compute.Float32} {
+		add("fill", p, Pack{}, Self{}, Fill{})
+		add("apply", p, Apply{}, AddPartials{})
+		add("matrix", p, Import{}, Export{}, Scale{}, AddDiagonal{}, SquaredNorms{}, Columns{})
+		add("smo", p, Nominate{}, Select{}, Solve{}, Assign{}, Update{}, Gather{})
 	}
-	types := make([]reflect.Type, len(entries))
-	for i, entry := range entries {
-		types[i] = reflect.TypeOf(entry)
-	}
-	return types
+	add("gradient", compute.Float64, Gradient{})
+	return all
+}
+
+// PTX returns the module as the driver takes it.
+func (m Module) PTX() (string, error) {
+	text, err := compiled.ReadFile("ptx/" + m.Source + "_" + m.Precision.String() + ".ptx")
+	return string(text), err
 }
 
 // Name returns an entry point's name in the PTX, such as "Fill_f64".
 func Name(entry reflect.Type, p compute.Precision) string { return entry.Name() + "_" + p.String() }
 
-// What the PTX needs: CUDA 12.4 made it, for compute capability 7.0.
+// What the PTX needs: CUDA 12.0 made it, for compute capability 7.0.
 const (
-	MinDriver     = 12040
+	MinDriver     = 12000
 	MinCapability = 70
 )
 
@@ -68,6 +72,7 @@ const (
 	Lower = 1 << iota
 	Products
 	Wide
+	Mirror
 )
 
 // The sums that [Gradient] writes.
@@ -105,8 +110,9 @@ type (
 	}
 	// Set is a set of dense or sparse vectors.
 	Set struct {
-		Count, Width                       int
-		Values, Start, Index, Views, Norms pointer
+		Count, Width                                  int
+		Values, Start, Index, Views, Norms            pointer
+		RunStart, Features, Holders, First, ByFeature pointer
 	}
 	// Problem is the state of a dual problem.
 	Problem struct {
@@ -117,9 +123,9 @@ type (
 	}
 )
 
-// The entry points in evaluate.cuh and gradient.cuh.
+// The entry points in fill.cu, apply.cu and gradient.cu.
 type (
-	// Pack prepares dense points.
+	// Pack prepares points.
 	Pack struct{ Program, Set, Centre pointer }
 	// Self evaluates each point against itself.
 	Self struct{ Program, Z, Dst pointer }
@@ -136,11 +142,19 @@ type (
 	}
 	// Apply multiplies a kernel matrix by a vector.
 	Apply struct {
-		Program, Z     pointer
-		FirstRow, Rows int
-		X              pointer
-		Span           int
-		W, Partial     pointer
+		Program, Z      pointer
+		FirstRow, Rows  int
+		X               pointer
+		Span            int
+		W, ByRow, ByCol pointer
+	}
+	// AddPartials sums what Apply wrote.
+	AddPartials struct {
+		Parts         pointer
+		Count, Length int
+		Scale         float64
+		Dst           pointer
+		Step          int
 	}
 	// Gradient sums the derivatives of one factor of one term. It exists in float64 only.
 	Gradient struct {
@@ -153,7 +167,7 @@ type (
 	}
 )
 
-// The entry points in matrix.cuh.
+// The entry points in matrix.cu.
 type (
 	// Import copies host values into a matrix.
 	Import struct {
@@ -186,17 +200,22 @@ type (
 		Stride, Step, Vectors, Length int
 		Dst                           pointer
 	}
-	// Mirror completes a symmetric matrix.
-	Mirror struct {
-		M     pointer
-		LD, N int
+	// Columns copies columns to rows.
+	Columns struct {
+		M              pointer
+		LD, Rows, Cols int
+		Src            pointer
+		SrcLD          int
+		List           pointer
 	}
 )
 
-// The entry points in smo.cuh.
+// The entry points in smo.cu.
 type (
+	// Nominate finds the candidates for working sets.
+	Nominate struct{ Problems, Live, Beta, Bound, Indicator, Members, Nominees pointer }
 	// Select chooses working sets.
-	Select struct{ Problems, Live, Beta, Bound, Indicator, Points, Members, MemberPoints, MemberBeta, MemberIndicator pointer }
+	Select struct{ Problems, Live, Beta, Bound, Indicator, Points, Nominees, Members, MemberPoints, MemberBeta, MemberIndicator pointer }
 	// Solve improves working sets.
 	Solve struct {
 		Problems, Live, Beta, Bound, Indicator, Members, Blocks pointer
@@ -212,7 +231,7 @@ type (
 	Update struct {
 		Problems, Points, Indicator, Cache pointer
 		LD                                 int
-		Start, Slots, Changes              pointer
+		Start, Slots, Places, Changes      pointer
 	}
 	// Gather builds the kernel matrices of working sets from cached rows.
 	Gather struct {

@@ -32,7 +32,7 @@ func only(t *testing.T, pattern, text string) string {
 
 // source returns the CUDA sources without their comments.
 func source(t *testing.T) string {
-	files, _ := filepath.Glob("*.cuh")
+	files, _ := filepath.Glob("*.cu*")
 	var text []byte
 	for _, file := range files {
 		content, err := os.ReadFile(file)
@@ -46,22 +46,24 @@ func source(t *testing.T) string {
 
 func TestArgumentsMatchThePTX(t *testing.T) {
 	ptxType := map[reflect.Kind]string{reflect.Uint64: "u64", reflect.Int: "u64", reflect.Float64: "f64"}
-	for _, p := range []compute.Precision{compute.Float64, compute.Float32} {
-		if inPTX := all(`\.entry (\w+)\(`, PTX(p)); len(inPTX) != len(Entries(p)) {
-			t.Errorf("the PTX has %v, and Go has %v", inPTX, Entries(p))
+	for _, m := range Modules() {
+		p := m.Precision
+		ptx, err := m.PTX()
+		if inPTX := all(`\.entry (\w+)\(`, ptx); err != nil || len(inPTX) != len(m.Entries) {
+			t.Errorf("the PTX has %v (%v), and Go has %v", inPTX, err, m.Entries)
 		}
-		for _, entry := range Entries(p) {
+		for _, entry := range m.Entries {
 			var got []string
 			for field := range entry.Fields() {
 				got = append(got, ptxType[field.Type.Kind()])
 			}
-			want := all(`\.param \.(\w+)`, only(t, `\.entry `+Name(entry, p)+`\(([^)]*)\)`, PTX(p)))
+			want := all(`\.param \.(\w+)`, only(t, `\.entry `+Name(entry, p)+`\(([^)]*)\)`, ptx))
 			if !slices.Equal(got, want) {
 				t.Errorf("%s is launched with %v and takes %v", Name(entry, p), got, want)
 			}
 		}
-		version := only(t, `\.version (\S+)\n\.target sm_`+strconv.Itoa(MinCapability)+`\n`, PTX(p))
-		if driver := map[string]int{"8.4": 12040}[version]; driver != MinDriver {
+		version := only(t, `\.version (\S+)\n\.target sm_`+strconv.Itoa(MinCapability)+`\n`, ptx)
+		if driver := map[string]int{"8.0": 12000}[version]; driver != MinDriver {
 			t.Errorf("PTX %s does not go with MinDriver %d", version, MinDriver)
 		}
 	}
@@ -98,8 +100,10 @@ func TestNamesMatchTheSources(t *testing.T) {
 			t.Errorf("%s has\n%q in Go and\n%q in CUDA", structure.Name(), got, want)
 		}
 	}
-	for _, entry := range Entries(compute.Float64) {
-		compare(entry, `KERNEL\(`+entry.Name()+`\)\(([^)]*)\)`)
+	for _, m := range Modules() {
+		for _, entry := range m.Entries {
+			compare(entry, `KERNEL\(`+entry.Name()+`\)\(([^)]*)\)`)
+		}
 	}
 	for _, value := range []any{Factor{}, Term{}, Program{}, Set{}, Problem{}} {
 		structure := reflect.TypeOf(value)
@@ -115,7 +119,7 @@ func TestConstantsMatchTheSources(t *testing.T) {
 	}
 	for name, want := range map[string]int{
 		"THREADS": Threads, "WARP": Warp, "OWNED": Owned, "SIDE": Tile / number("SPAN"),
-		"MAX_TERMS": compute.MaxTerms, "MAX_FACTORS": compute.MaxFactors, "Lower": Lower, "Products": Products, "Wide": Wide,
+		"MAX_TERMS": compute.MaxTerms, "MAX_FACTORS": compute.MaxFactors, "Lower": Lower, "Products": Products, "Wide": Wide, "Mirror": Mirror,
 	} {
 		if got := number(name); got != want {
 			t.Errorf("%s is %d in CUDA and %d in Go", name, got, want)

@@ -1,5 +1,8 @@
 // A compute.Program and its points as they lie on the device, and the
 // evaluation of one pair of points.
+#pragma once
+
+#include "common.cuh"
 
 enum Reduction { Dot, SquaredDistance, Manhattan, Periodic, ChiSquared, Harmonic, Intersection, Hellinger };
 enum Profile { Identity, Polynomial, Tanh, Exponential, Matern12, Matern32, Matern52, RationalQuadratic };
@@ -31,7 +34,11 @@ struct Program {
 };
 
 // Points, either row-major or, if start is not null, in compressed sparse rows.
-// Dense points also have, for each factor, a view and its norms: see Pack.
+// They have norms for each factor, and dense ones have views too: see Pack.
+//
+// Sparse points also have an inverted index for each run of TILE. Run t has the postings
+// from run_start[t] to run_start[t + 1]. Posting p says that the points with a bit in
+// holders[p] store features[p], and that their values lie in by_feature from first[p] on.
 struct Set {
     i64 count;
     i64 width;
@@ -40,7 +47,26 @@ struct Set {
     const int* index;
     real* views;
     real* norms;
+    const i64* run_start;
+    const int* features;
+    const i64* holders;
+    const i64* first;
+    const real* by_feature;
 };
+
+// The place of key among sorted[lo] to sorted[hi − 1], or −1.
+INLINE i64 search(const int* sorted, i64 lo, i64 hi, i64 key) {
+    while (lo < hi) {
+        i64 mid = (lo + hi) / 2;
+        if (sorted[mid] == key) return mid;
+        if (sorted[mid] < key) {
+            lo = mid + 1;
+        } else {
+            hi = mid;
+        }
+    }
+    return -1;
+}
 
 INLINE bool has_factor(const Term& term, int f) { return (term.factors >> f) & 1; }
 

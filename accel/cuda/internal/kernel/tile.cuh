@@ -1,6 +1,9 @@
 // The evaluation of a 64×64 tile of k(Z,X) in the registers of one block, as in
 // a matrix product: 16×16 threads hold 4×4 entries each, and features pass
 // through shared memory 16 at a time. Every thread of the block must make each call.
+#pragma once
+
+#include "program.cuh"
 
 constexpr int SIDE = 16;
 constexpr int SPAN = 4;
@@ -58,6 +61,24 @@ struct Tile {
 
 typedef real Staged[DEPTH][TILE + 1];  // the padding spreads a column over the banks
 
+// A block's shared memory, which has one use at a time. Each use starts with a barrier.
+union Staging {
+    struct {
+        Staged z, x;
+    } dense;
+    struct {
+        i64 holders[DEPTH][TILE + 1], first[DEPTH][TILE + 1];
+        Staged x;
+    } sparse;
+    Staged transposed;
+    double sums[SIDE][TILE];
+};
+
+INLINE Staging& staging() {
+    __shared__ Staging shared;
+    return shared;
+}
+
 // Copies DEPTH features of a side's points to shared memory. Past the last
 // feature come zeros, which add nothing to any reduction.
 INLINE void stage(Staged& staged, const Axis& axis, i64 place, int f, i64 k0) {
@@ -79,7 +100,7 @@ INLINE void accumulate(Entries& sum, const Staged& z, const Staged& x, int depth
 
 // Sums over the views of factor f. For three reductions that is a plain product.
 INLINE void reduce_views(Entries& sum, const Tile& tile, int f) {
-    __shared__ Staged z, x;
+    Staged &z = staging().dense.z, &x = staging().dense.x;
     i64 reduction = tile.program.factors[f].reduction, width = tile.x.set.width;
     EACH_ENTRY(a, b) sum[a][b] = 0;
     for (i64 k0 = 0; k0 < width; k0 += DEPTH) {
@@ -102,6 +123,55 @@ INLINE void reduce_views(Entries& sum, const Tile& tile, int f) {
     }
 }
 
+// Reports whether reduce_postings can take a factor: the tile's rows must be a run
+// of the inverted index, and only the features that two points share may count.
+INLINE bool suits_postings(const Tile& tile, i64 reduction) {
+    bool run = !tile.z.list && tile.z.first % TILE == 0;
+    return run && (reduction == Dot || reduction == SquaredDistance || reduction == Intersection);
+}
+
+// Sums over the features that sparse points share, where j is this thread's columns. A
+// column's features are looked up DEPTH at a time, once for all the rows. For
+// SquaredDistance the sum is the product of the scaled points, as with views.
+INLINE void reduce_postings(Entries& sum, const Tile& tile, const Factor& factor, const int (&j)[SPAN]) {
+    auto& staged = staging().sparse;
+    const Set &z = tile.z.set, &x = tile.x.set;
+    const i64* run = z.run_start + (tile.z.first + tile.i0) / TILE;
+    bool least = factor.reduction == Intersection;
+    EACH_ENTRY(a, b) sum[a][b] = 0;
+    for (i64 k0 = 0;; k0 += DEPTH) {
+        bool more = false;
+        EACH(b) more |= x.start[j[b]] + k0 < x.start[j[b] + 1];
+        if (!__syncthreads_or(more)) return;
+        EACH(b) {
+            int k = threadIdx.x % DEPTH, col = tile_col(b);
+            i64 at = x.start[j[b]] + k0 + k;
+            i64 posting = at < x.start[j[b] + 1] ? search(z.features, run[0], run[1], x.index[at]) : -1;
+            staged.holders[k][col] = posting < 0 ? 0 : z.holders[posting];
+            if (posting < 0) continue;
+            double value = x.values[at], scale = feature_scale(factor, x.index[at]);
+            staged.first[k][col] = z.first[posting];
+            staged.x[k][col] = (real)(factor.reduction == SquaredDistance ? value * scale * (scale * factor.gamma) : value);
+        }
+        __syncthreads();
+#pragma unroll 1
+        for (int k = 0; k < DEPTH; k++) {
+            EACH(b) {
+                unsigned long long holders = staged.holders[k][tile_col(b)];
+                if (!holders) continue;
+                const real* values = z.by_feature + staged.first[k][tile_col(b)];
+                real theirs = staged.x[k][tile_col(b)];
+                EACH(a) {
+                    unsigned long long bit = 1ull << tile_row(a);
+                    if (!(holders & bit)) continue;
+                    real ours = values[__popcll(holders & (bit - 1))];
+                    sum[a][b] += least ? fmin(ours, theirs) : ours * theirs;
+                }
+            }
+        }
+    }
+}
+
 // Reports whether a distance u between views must be taken again from the
 // points themselves. Its error is a few roundings of the two norms. That matters
 // where the norms are large or the profile is steep at 0, and equal points must
@@ -116,14 +186,16 @@ INLINE void reduce_tile(Entries& u, const Tile& tile, int f) {
     const Set &z = tile.z.set, &x = tile.x.set;
     int i[SPAN], j[SPAN];
     EACH(a) i[a] = tile.z.point(tile.row(a)), j[a] = tile.x.point(tile.col(a));
-    bool sparse = x.start;
-    unsigned again = sparse ? 0xffff : 0;  // a bit for each entry
-    if (sparse || tile.products) {
-        EACH_ENTRY(a, b) u[a][b] = !sparse && tile.inside(a, b) ? tile.products[tile.row(a) + tile.col(b) * tile.ld] : 0;
+    bool by_pairs = x.start && !suits_postings(tile, factor.reduction);
+    unsigned again = by_pairs ? 0xffff : 0;  // a bit for each entry
+    if (by_pairs || tile.products) {
+        EACH_ENTRY(a, b) u[a][b] = !by_pairs && tile.inside(a, b) ? tile.products[tile.row(a) + tile.col(b) * tile.ld] : 0;
+    } else if (x.start) {
+        reduce_postings(u, tile, factor, j);
     } else {
         reduce_views(u, tile, f);
     }
-    if (!sparse && (factor.reduction == SquaredDistance || factor.reduction == Manhattan)) {
+    if (!by_pairs && (factor.reduction == SquaredDistance || factor.reduction == Manhattan)) {
         bool squared = factor.reduction == SquaredDistance, steep = factor.profile == Matern12;
         EACH_ENTRY(a, b) {
             real norms = z.norms[f * z.count + i[a]] + x.norms[f * x.count + j[b]];

@@ -1,4 +1,4 @@
-// Working-set SMO for several problems at once (Wen et al. 2018), with
+// The module for working-set SMO on several problems at once (Wen et al. 2018), with
 // second-order pair selection (Fan, Chen and Lin 2005).
 //
 // Signs are folded in. A variable is β = Sign·α, between 0 and bound = Sign·Upper, and
@@ -6,6 +6,8 @@
 // in I_up and lowers one in I_low by as much. The gap is m(α) − M(α): the largest
 // indicator in I_up less the smallest in I_low.
 // The variables of all problems lie end to end in the same arrays.
+
+#include "common.cuh"
 
 constexpr int OWNED = 4;  // the members of a working set that each thread looks after
 constexpr int MAX_SET = OWNED * THREADS;
@@ -31,10 +33,16 @@ INLINE Best no_best() { return {-INFINITY, -1}; }
 
 INLINE Best better(Best a, Best b) { return b.value > a.value || (b.value == a.value && b.index < a.index) ? b : a; }
 
+// Gives every lane the best of its warp's.
+INLINE Best warp_best(Best best) {
+    for (int mask = WARP / 2; mask > 0; mask /= 2) best = better(best, {across(best.value, mask), across(best.index, mask)});
+    return best;
+}
+
 // Gives every thread the best of all threads'.
 OUTLINE Best block_best(Best best) {
     __shared__ Best of_warp[THREADS / WARP];
-    for (int mask = WARP / 2; mask > 0; mask /= 2) best = better(best, {across(best.value, mask), across(best.index, mask)});
+    best = warp_best(best);
     __syncthreads();
     if (threadIdx.x % WARP == 0) of_warp[threadIdx.x / WARP] = best;
     __syncthreads();
@@ -75,40 +83,78 @@ INLINE Worst block_worst(const Violators& first, const Violators& second, bool p
     return worst;
 }
 
-// Finds the gap of problem live[grid.x] and renews its working set: members
-// holds its variables, or −1, and member_points their points.
+// A problem that fits in a working set is taken whole. A larger one is dealt into groups, one
+// for each OWNED members: group t of n has variables t, t + n, …. A group keeps the two that it
+// chose last time and adds the worst two of the rest. That comes close to sorting, in one
+// pass, and the worst pair of all is always in the set. Its o-th member is at place + o·n.
 //
-// A problem that fits is taken whole. Otherwise thread t is responsible for
-// variables t, t + blockDim.x, …: it keeps the two that it chose last time and
-// adds the worst two of the rest. That comes close to sorting, in one pass, and
-// the worst pair of all is always in the set.
-//
-// For a partial problem it also writes the members' β and indicators, for the host. With per_sign,
-// variables held elsewhere decide which sign has the larger gap, so a thread takes the worst two of each.
+// In a partial problem with per_sign, variables held elsewhere decide which sign has the
+// larger gap, so a group keeps nothing and takes the worst two of each.
+INLINE bool takes_both_signs(const Problem& problem) { return problem.per_sign && problem.partial; }
+
+// Writes to nominees, for each constraint, the worst two variables that group grid.x of
+// problem live[grid.y] does not keep. One whose indicator has overflowed takes the first place.
+// A block is one warp, so that even a single problem's groups spread over the device.
+KERNEL(Nominate)(const Problem* problems, const int* live, const double* beta, const double* bound, const double* indicator,
+                 const int* members, int* nominees) {
+    const Problem& problem = problems[live[blockIdx.y]];
+    int groups = gridDim.x;
+    if (problem.count <= OWNED * groups) return;
+    bool per_sign = problem.per_sign, both_signs = takes_both_signs(problem);
+    i64 first = problem.first, place = (i64)live[blockIdx.y] * OWNED * groups + blockIdx.x;
+    int kept_up = both_signs ? -1 : members[place], kept_low = both_signs ? -1 : members[place + groups];
+
+    Violators fresh[2];
+    for (i64 v = blockIdx.x + threadIdx.x * groups; v < problem.count; v += WARP * groups) {
+        double b = beta[first + v], c = bound[first + v], p = indicator[first + v];
+        if (!isfinite(p)) fresh[0].up = {INFINITY, (int)v};
+#pragma unroll
+        for (int g = 0; g < 2; g++) {
+            if (g == constraint_of(c, per_sign) && v != kept_up && v != kept_low) fresh[g].consider((int)v, b, c, p);
+        }
+    }
+#pragma unroll
+    for (int g = 0; g < 2; g++) {
+        if (g == 0 || per_sign) fresh[g] = {warp_best(fresh[g].up), warp_best(fresh[g].low)};
+        if (threadIdx.x > 0) continue;
+        nominees[place + 2 * g * groups] = fresh[g].up.index;
+        nominees[place + (2 * g + 1) * groups] = fresh[g].low.index;
+    }
+}
+
+// Finds the gap of problem live[grid.x] and renews its working set from the nominees, with a
+// thread for each group. members holds its variables, or −1, and member_points their points.
+// For a partial problem it also writes the members' β and indicators, for the host.
 KERNEL(Select)(Problem* problems, const int* live, const double* beta, const double* bound, const double* indicator,
-               const int* points, int* members, int* member_points, double* member_beta, double* member_indicator) {
+               const int* points, const int* nominees, int* members, int* member_points, double* member_beta,
+               double* member_indicator) {
     Problem& problem = problems[live[blockIdx.x]];
     int threads = blockDim.x, count = (int)problem.count;
-    bool per_sign = problem.per_sign;
+    bool per_sign = problem.per_sign, both_signs = takes_both_signs(problem), fits = count <= OWNED * threads;
     i64 first = problem.first, place = (i64)live[blockIdx.x] * OWNED * threads + threadIdx.x;
-    bool both_signs = per_sign && problem.partial;
     int kept_up = both_signs ? -1 : members[place], kept_low = both_signs ? -1 : members[place + threads];
 
+    int candidates[OWNED + 2] = {0, 0, 0, 0, kept_up, kept_low};
     Violators all[2], fresh[2];
     Best overflow = no_best();
-    for (i64 v = threadIdx.x; v < count; v += threads) {
+#pragma unroll
+    for (int o = 0; o < OWNED + 2; o++) {
+        int own = threadIdx.x + o * threads;
+        if (o < OWNED) candidates[o] = !fits ? nominees[place + o * threads] : own < count ? own : -1;
+        int v = candidates[o];
+        if (v < 0) continue;
         double b = beta[first + v], c = bound[first + v], p = indicator[first + v];
         if (!isfinite(p)) overflow = {0, 0};
 #pragma unroll
         for (int g = 0; g < 2; g++) {
             if (g != constraint_of(c, per_sign)) continue;
-            all[g].consider((int)v, b, c, p);
-            if (v != kept_up && v != kept_low) fresh[g].consider((int)v, b, c, p);
+            all[g].consider(v, b, c, p);
+            if (o < OWNED) fresh[g].consider(v, b, c, p);
         }
     }
     Worst worst = block_worst(all[0], all[1], per_sign);
     overflow = block_best(overflow);
-    if (threadIdx.x == 0) problem.gap = overflow.index < 0 ? fmax(worst.gap(), 0.0) : NAN;
+    if (threadIdx.x == 0 && !isnan(problem.gap)) problem.gap = overflow.index < 0 ? fmax(worst.gap(), 0.0) : NAN;
 
     bool second = worst.constraint && !both_signs;
     int up = second ? fresh[1].up.index : fresh[0].up.index;
@@ -117,8 +163,7 @@ KERNEL(Select)(Problem* problems, const int* live, const double* beta, const dou
     int chosen[OWNED] = {up, low == up ? -1 : low, kept_up, kept_low == kept_up ? -1 : kept_low};
 #pragma unroll
     for (int o = 0; o < OWNED; o++) {
-        int whole = threadIdx.x + o * threads;
-        int v = count > OWNED * threads ? chosen[o] : whole < count ? whole : -1;
+        int v = fits ? candidates[o] : chosen[o];
         members[place + o * threads] = v;
         member_points[place + o * threads] = v < 0 ? 0 : points[first + v];
         if (problem.partial && v >= 0) member_beta[place + o * threads] = beta[first + v], member_indicator[place + o * threads] = indicator[first + v];
@@ -220,18 +265,20 @@ KERNEL(Assign)(double* beta, const i64* variables, const double* values, i64 cou
     if (thread_index() < count) beta[variables[thread_index()]] = values[thread_index()];
 }
 
-// Subtracts changes[m]·(row slots[m] of the cache) from the indicators of problem
-// grid.y, for m from start[grid.y] to start[grid.y + 1]. grid.x covers its variables.
+// Subtracts changes[places[m]]·(row slots[m] of the cache) from the indicators of problem grid.y,
+// for m from start[grid.y] to start[grid.y + 1]. grid.x covers its variables, and null places stand for m.
 // The sum starts from the old indicator, so it rounds the same however the moves are split between calls.
 KERNEL(Update)(const Problem* problems, const int* points, double* indicator, const real* cache, i64 ld, const int* start,
-               const int* slots, const double* changes) {
+               const int* slots, const int* places, const double* changes) {
     const Problem& problem = problems[blockIdx.y];
     if (thread_index() >= problem.count) return;
     i64 v = problem.first + thread_index();
     const real* column = cache + points[v];
     double sum = indicator[v];
 #pragma unroll 8
-    for (int m = start[blockIdx.y], end = start[blockIdx.y + 1]; m < end; m++) sum -= changes[m] * column[slots[m] * ld];
+    for (int m = start[blockIdx.y], end = start[blockIdx.y + 1]; m < end; m++) {
+        sum -= changes[places ? places[m] : m] * column[slots[m] * ld];
+    }
     indicator[v] = sum;
 }
 

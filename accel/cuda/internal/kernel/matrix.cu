@@ -1,5 +1,7 @@
-// What cuBLAS does not do for a column-major matrix m. Unless it says otherwise,
-// an entry point takes a thread for each entry.
+// The module for what cuBLAS does not do to a column-major matrix m. Unless it
+// says otherwise, an entry point takes a thread for each entry.
+
+#include "common.cuh"
 
 // m ← src, which is row-major.
 KERNEL(Import)(real* m, i64 ld, i64 rows, i64 cols, const double* src) {
@@ -40,19 +42,8 @@ KERNEL(SquaredNorms)(const real* m, i64 stride, i64 step, i64 vectors, i64 lengt
     if (threadIdx.x % WARP == 0) dst[v] = sum;
 }
 
-// Copies the lower triangle of the n×n m to the upper one, through shared memory
-// so that both reads and writes are contiguous. grid.x × grid.y covers m in tiles.
-KERNEL(Mirror)(real* m, i64 ld, i64 n) {
-    __shared__ real staged[TILE][TILE + 1];
-    i64 i0 = (i64)blockIdx.x * TILE, j0 = (i64)blockIdx.y * TILE;
-    if (i0 < j0) return;
-    EACH_ENTRY(a, b) {
-        i64 i = i0 + tile_row(a), j = j0 + tile_col(b);
-        if (i < n && j < i) staged[tile_col(b)][tile_row(a)] = m[i + j * ld];
-    }
-    __syncthreads();
-    EACH_ENTRY(a, b) {
-        i64 i = i0 + tile_col(b), j = j0 + tile_row(a);
-        if (i < n && j < i) m[j + i * ld] = staged[tile_row(a)][tile_col(b)];
-    }
+// Row i of m ← column list[i] of src, or column i if list is null.
+KERNEL(Columns)(real* m, i64 ld, i64 rows, i64 cols, const real* src, i64 src_ld, const int* list) {
+    i64 e = thread_index(), i = e % rows, j = e / rows;
+    if (j < cols) m[i + j * ld] = src[j + (list ? list[i] : i) * src_ld];
 }

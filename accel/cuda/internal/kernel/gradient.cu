@@ -1,4 +1,6 @@
-// The sums behind the gradient of Σᵢⱼ wᵢⱼ k(xᵢ,xⱼ).
+// The module for the sums behind the gradient of Σᵢⱼ wᵢⱼ k(xᵢ,xⱼ). It exists in float64 only.
+
+#include "tile.cuh"
 
 // With h = w·(the term's other factors) and P the profile at u, the sums are of:
 enum Sum {
@@ -36,16 +38,8 @@ OUTLINE double period_slope(const Factor& factor, const Set& x, i64 i, i64 j) {
 }
 
 OUTLINE double sparse_feature(const Set& x, i64 i, i64 k) {
-    for (i64 lo = x.start[i], hi = x.start[i + 1]; lo < hi;) {
-        i64 mid = (lo + hi) / 2;
-        if (x.index[mid] == k) return x.values[mid];
-        if (x.index[mid] < k) {
-            lo = mid + 1;
-        } else {
-            hi = mid;
-        }
-    }
-    return 0;
+    i64 at = search(x.index, x.start[i], x.start[i + 1], k);
+    return at < 0 ? 0 : x.values[at];
 }
 
 INLINE double feature(const Set& x, i64 i, i64 k) { return x.start ? sparse_feature(x, i, k) : x.values[i * x.width + k]; }

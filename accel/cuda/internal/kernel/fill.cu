@@ -1,4 +1,6 @@
-// Entry points that evaluate a kernel.
+// The module that prepares points, and stores kernel values.
+
+#include "tile.cuh"
 
 // The form of feature k in which a factor's tile sums it.
 INLINE double view_of(const Factor& factor, double value, double centre, i64 k) {
@@ -11,17 +13,19 @@ INLINE double view_of(const Factor& factor, double value, double centre, i64 k) 
     }
 }
 
-// Fills the views of dense points, and their distances from the origin.
-// A thread for each point, and grid.y for the factor.
+// Fills the points' distances from the origin, and the views of dense ones. Sparse
+// ones are not centred. A thread for each point, and grid.y for the factor.
 KERNEL(Pack)(const Program* program, const Set* set, const double* centre) {
-    i64 i = thread_index(), width = set->width;
+    i64 i = thread_index();
     if (i >= set->count) return;
     const Factor& factor = program->factors[blockIdx.y];
+    bool sparse = set->start;
     i64 row = blockIdx.y * set->count + i;
+    i64 first = sparse ? set->start[i] : i * set->width, stored = sparse ? set->start[i + 1] - first : set->width;
     double norm = 0;
-    for (i64 k = 0; k < width; k++) {
-        real v = (real)view_of(factor, set->values[i * width + k], centre[k], k);
-        set->views[row * width + k] = v;
+    for (i64 s = 0; s < stored; s++) {
+        real v = (real)view_of(factor, set->values[first + s], sparse ? 0 : centre[s], sparse ? set->index[first + s] : s);
+        if (!sparse) set->views[row * stored + s] = v;
         norm += factor.reduction == Manhattan ? fabs((double)v) : (double)v * v;
     }
     set->norms[row] = (real)norm;
@@ -47,14 +51,30 @@ enum FillFlag {
     Lower = 1,     // skip the tiles above the diagonal
     Products = 2,  // dst holds the products of the views
     Wide = 4,      // dst is float64, whatever the precision
+    Mirror = 8,    // with Lower: dst starts on the diagonal, and its transpose is written too
 };
+
+// Stores the transpose of a tile's entries below the diagonal. They pass through
+// shared memory SIDE rows at a time, so that the writes are contiguous.
+INLINE void store_mirrored(real* dst, i64 ld, const Tile& tile, const Entries& k) {
+    Staged& staged = staging().transposed;
+    EACH(a) {
+        __syncthreads();
+        EACH(b) staged[tile_row(0)][tile_col(b)] = k[a][b];
+        __syncthreads();
+        for (int r = threadIdx.x / TILE, c = threadIdx.x % TILE; r < SIDE; r += THREADS / TILE) {
+            i64 i = tile.i0 + SIDE * a + r, j = tile.j0 + c;
+            if (j < i && i < tile.z.count && j < tile.x.count) dst[j + i * ld] = staged[r][c];
+        }
+    }
+}
 
 // Sets the column-major dst to a block of k(Z,X), with a tile for each of
 // grid.x × grid.y. Column j goes to slots[j], unless slots is null. If batch is
 // not null, grid.z does this for the batch[z]-th of several lists and matrices.
-KERNEL(Fill)(const Program* program, const Set* z, const int* row_list, i64 first_row, i64 rows, const Set* x,
-             const int* col_list, i64 first_col, i64 cols, void* dst, i64 ld, const int* slots, const int* batch,
-             i64 flags) {
+LEAN_KERNEL(Fill)(const Program* program, const Set* z, const int* row_list, i64 first_row, i64 rows, const Set* x,
+                  const int* col_list, i64 first_col, i64 cols, void* dst, i64 ld, const int* slots, const int* batch,
+                  i64 flags) {
     i64 i0 = (i64)blockIdx.x * TILE, j0 = (i64)blockIdx.y * TILE, base = 0;
     if ((flags & Lower) && first_row + i0 + TILE <= first_col + j0) return;
     if (batch) {
@@ -68,7 +88,7 @@ KERNEL(Fill)(const Program* program, const Set* z, const int* row_list, i64 firs
     Entries k;
     evaluate_tile(k, tile);
     EACH_ENTRY(a, b) {
-        if (!tile.inside(a, b)) continue;
+        if (!tile.inside(a, b) || ((flags & Mirror) && tile.row(a) < tile.col(b))) continue;
         i64 at = base + tile.row(a) + (slots ? slots[tile.col(b)] : tile.col(b)) * ld;
         if (flags & Wide) {
             ((double*)dst)[at] = k[a][b];
@@ -76,28 +96,5 @@ KERNEL(Fill)(const Program* program, const Set* z, const int* row_list, i64 firs
             ((real*)dst)[at] = k[a][b];
         }
     }
-}
-
-// The product k(Z,X)·w for some rows, without storing the kernel. grid.x covers
-// the rows in tiles. Each grid.y takes span columns, a multiple of TILE, and
-// writes a vector of partial sums.
-KERNEL(Apply)(const Program* program, const Set* z, i64 first_row, i64 rows, const Set* x, i64 span, const double* w,
-              double* partial) {
-    __shared__ double sums[SIDE][TILE];
-    double sum[SPAN] = {};
-    i64 i0 = (i64)blockIdx.x * TILE, first = blockIdx.y * span;
-    for (i64 j0 = first; j0 < first + span && j0 < x->count; j0 += TILE) {
-        Tile tile{*program, {*z, nullptr, first_row, rows}, {*x, nullptr, 0, x->count}, i0, j0, nullptr, 0};
-        Entries k;
-        evaluate_tile(k, tile);
-        EACH_ENTRY(a, b) {
-            if (tile.inside(a, b)) sum[a] += k[a][b] * w[tile.col(b)];
-        }
-    }
-    EACH(a) sums[tile_col(0)][tile_row(a)] = sum[a];
-    __syncthreads();
-    if (threadIdx.x >= TILE || i0 + threadIdx.x >= rows) return;
-    double total = 0;
-    for (int s = 0; s < SIDE; s++) total += sums[s][threadIdx.x];
-    partial[blockIdx.y * rows + i0 + threadIdx.x] = total;
+    if (flags & Mirror) store_mirrored((real*)dst, ld, tile, k);
 }
