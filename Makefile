@@ -14,7 +14,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 MODULE := github.com/mercer-go/mercer
 
-.PHONY: build cuda test bench bench-peers bench-scaling generate lint cross race purego arm64 generated api api-check dist clean help
+.PHONY: build cuda test bench bench-peers bench-scaling generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
 
 build: ## build kbench and mercer into bin/
 	go build -o bin/ ./cmd/...
@@ -48,7 +48,7 @@ lint: | $(LINTERS) ## lint the Go, Python, shell and workflow files
 	ruff check
 	ruff format --check
 	mypy --config-file bench/peers/pyproject.toml bench/peers
-	shellcheck .ci/run .ci/cuda .ci/bochs
+	shellcheck .ci/run .ci/cuda .ci/bochs bench/kit/run
 	actionlint
 
 # vet compares each architecture's assembly with its Go declarations. What is never
@@ -87,8 +87,16 @@ api-check: ## fail if the API is not compatible with the record
 	changes=$$($(APIDIFF) -m -incompatible .ci/api $(MODULE) 2> >(grep -v '^Ignoring internal' >&2)); \
 	echo "$${changes:-compatible}"; test -z "$$changes"
 
+# $(call copy-licenses,PACKAGES,FOLDER): the licences of the linked modules ask to go with a binary.
+copy-licenses = go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{else}}go {{.Root}}{{end}}' $(1) | \
+	sort -u | while read -r module folder; do \
+		mkdir -p $(2)/licenses/$$module; \
+		find "$$folder/" -mindepth 1 -maxdepth 1 \( -iname '*licen[cs]e*' -o -name 'COPYING*' -o -name 'NOTICE*' \) \
+			-exec cp -r --no-preserve=mode -t $(2)/licenses/$$module {} +; \
+	done
+
 # Linux on the builder's architecture has cgo, so that it can find a GPU, and then needs the builder's glibc or a later one.
-# The manual's commands and links need examples/. The licences of the linked modules ask to go with a binary.
+# The manual's commands and links need examples/.
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 dist: ## build release archives into dist/, on Linux
 	rm -rf dist
@@ -98,12 +106,7 @@ dist: ## build release archives into dist/, on Linux
 		export GOOS=$${target%/*} GOARCH=$${target#*/} CGO_ENABLED=$$cgo; \
 		go build -trimpath -buildvcs=true -ldflags=-s -o dist/$$name/ ./cmd/...; \
 		cp -r README.md CHANGELOG.md docs examples $(wildcard LICENSE*) dist/$$name; \
-		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{else}}go {{.Root}}{{end}}' ./cmd/... | \
-			sort -u | while read -r module folder; do \
-				mkdir -p dist/$$name/licenses/$$module; \
-				find "$$folder/" -mindepth 1 -maxdepth 1 \( -iname '*licen[cs]e*' -o -name 'COPYING*' -o -name 'NOTICE*' \) \
-					-exec cp -r --no-preserve=mode -t dist/$$name/licenses/$$module {} +; \
-			done; \
+		$(call copy-licenses,./cmd/...,dist/$$name); \
 		case $$target in \
 			windows/*) (cd dist && zip -qr $$name.zip $$name) ;; \
 			*) tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name ;; \
@@ -111,6 +114,25 @@ dist: ## build release archives into dist/, on Linux
 		rm -r dist/$$name; \
 	done
 	cd dist && sha256sum mercer-* > SHA256SUMS
+
+KIT := dist/mercer-gpu-kit
+# A README there has the data's credits.
+KIT_DATA = $(notdir $(wildcard $(MERCER_DATA)/README*)) $(patsubst %,tables/%.csv.gz,kin40k mnist_5k protein) \
+	$(patsubst %,libsvm/%.gz,a9a w8a ijcnn1 letter.scale reuters)
+gpu-kit: export CGO_ENABLED := 1
+gpu-kit: ## build an archive that tries a GPU on a Linux machine without Go, with the data sets of MERCER_DATA
+	rm -rf $(KIT)
+	mkdir -p $(KIT)/peers
+	go build -ldflags=-s -o $(KIT)/ ./cmd/kbench ./bench/crossover
+	go build -ldflags=-s -o $(KIT)/peers/ ./bench/peers
+	go test -c -ldflags=-s -o $(KIT)/cuda.test ./accel/cuda
+	cp bench/kit/run $(wildcard LICENSE*) $(KIT)
+	cp bench/peers/*.py $(KIT)/peers
+	echo 'Mercer $(VERSION)' > $(KIT)/VERSION
+	$(call copy-licenses,./cmd/kbench ./bench/crossover ./bench/peers,$(KIT))
+	$(if $(MERCER_DATA),mkdir $(KIT)/data && cd '$(MERCER_DATA)' && cp --parents --no-preserve=mode $(KIT_DATA) '$(abspath $(KIT))/data',@echo 'MERCER_DATA is not set, so the kit has no data sets.')
+	tar -C dist --owner=0 --group=0 -czf $(KIT).tar.gz $(notdir $(KIT))
+	rm -r $(KIT)
 
 $(LINTERS):
 	micromamba create --quiet --yes --prefix $(abspath $@) --file .ci/linters.yml

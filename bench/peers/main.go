@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +38,9 @@ const settle = 100 * time.Millisecond
 type driver struct {
 	Only    *regexp.Regexp `placeholder:"REGEXP" help:"Run only the workloads whose labels match."`
 	Skip    *regexp.Regexp `placeholder:"REGEXP" help:"Leave out the workloads whose labels match."`
-	Peer    []string       `default:"${cpuPeers}" enum:"${cpuPeers},libsvm,pytorch,gpytorch" help:"Libraries to run, of ${enum}. The last two need a GPU."`
+	Peer    []string       `default:"${cpuPeers}" enum:"${cpuPeers},libsvm,pytorch,gpytorch,mercer-cpu" help:"Libraries to run, of ${enum}. The last three need a GPU."`
+	Alone   bool           `help:"Also run the workloads that none of those libraries takes."`
+	Rows    int            `placeholder:"N" help:"Cut each workload to N points, to try the set-up. The ratios then mean nothing."`
 	List    bool           `help:"List the chosen workloads, and run nothing."`
 	Count   int            `default:"5" help:"Samples of each workload."`
 	Budget  time.Duration  `default:"1m" help:"Start no further round of a workload after this long."`
@@ -46,6 +49,7 @@ type driver struct {
 	Cases   string         `placeholder:"FOLDER" help:"The data sets that cases.py wrote. Without them, likewise."`
 	Python  string         `default:"python3" help:"The interpreter of an environment that has the peers."`
 	MKL     string         `name:"mkl-python" default:"python3" help:"That of one with MKL, JAX and PyTorch for the CPU."`
+	Worker  string         `default:"${worker}" placeholder:"FILE" help:"The script that runs a peer. By default, the one beside this program's source."`
 
 	machine workload.Machine
 }
@@ -53,7 +57,9 @@ type driver struct {
 func main() { command.Main(run) }
 
 func run(ctx context.Context, args []string, streams command.Streams) int {
-	return command.Run(ctx, "peers", &driver{}, args, streams, kong.Description(description), kong.Vars{"cpuPeers": strings.Join(cpuPeers, ",")})
+	_, source, _, _ := runtime.Caller(0)
+	variables := kong.Vars{"cpuPeers": strings.Join(cpuPeers, ","), "worker": filepath.Join(filepath.Dir(source), "worker.py")}
+	return command.Run(ctx, "peers", &driver{}, args, streams, kong.Description(description), variables)
 }
 
 // sampler takes samples of one workload in one library.
@@ -75,10 +81,10 @@ func (d *driver) Run(ctx context.Context, streams command.Streams) error {
 	lines, workers := results.NewWriter(streams.Out), map[string]*worker{}
 	for _, r := range races {
 		for _, peer := range r.peers {
-			if peer == gonum || workers[peer] != nil {
+			if peer == gonum || peer == mercerCPU || workers[peer] != nil {
 				continue
 			}
-			w, err := startWorker(ctx, d.interpreter(peer), peer, streams.Err)
+			w, err := startWorker(ctx, d.interpreter(peer), d.Worker, peer, streams.Err)
 			if err != nil {
 				return err
 			}
@@ -125,8 +131,11 @@ func (d *driver) choose(streams command.Streams) (races []race) {
 	withoutData := 0
 	for _, r := range suite() {
 		r.peers = slices.DeleteFunc(r.peers, func(peer string) bool { return !slices.Contains(d.Peer, peer) })
+		if d.Rows > 0 {
+			r.N, r.answers = d.Rows, nil
+		}
 		switch {
-		case len(r.peers) == 0, d.Only != nil && !d.Only.MatchString(r.label), d.Skip != nil && d.Skip.MatchString(r.label):
+		case len(r.peers) == 0 && !d.Alone, d.Only != nil && !d.Only.MatchString(r.label), d.Skip != nil && d.Skip.MatchString(r.label):
 		case r.Data != "" && d.folder(r) == "" && !d.List:
 			withoutData++
 		default:
@@ -157,9 +166,12 @@ func (d *driver) race(ctx context.Context, r race, workers map[string]*worker, l
 	samplers := []sampler{ours}
 	for _, peer := range r.peers {
 		var s sampler
-		if peer == gonum {
+		switch peer {
+		case gonum:
 			s, err = newGonumCholesky(ctx, w)
-		} else {
+		case mercerCPU:
+			s, err = w.On(d.Backend, 0, minTime)
+		default:
 			s, err = workers[peer], workers[peer].load(ctx, w)
 		}
 		if err != nil {

@@ -45,7 +45,7 @@ func TestPeersAgree(t *testing.T) {
 	}
 	workers, seen := map[string]*worker{}, map[string]bool{}
 	for _, peer := range append([]string{sklearn, openblas, onedal, libsvm, liblinear}, onMKL...) {
-		w, err := startWorker(t.Context(), d.interpreter(peer), peer, t.Output())
+		w, err := startWorker(t.Context(), d.interpreter(peer), "worker.py", peer, t.Output())
 		if err != nil {
 			t.Fatal(err)
 		}

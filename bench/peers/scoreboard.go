@@ -40,13 +40,16 @@ func (b *scoreboard) add(r race, all []results.Series) error {
 		}
 	}
 	fault := errors.Join(faults...)
+	if len(all) == 1 {
+		fmt.Fprintf(b.w, columns, r.label, "none", "", results.Scaled(ours.Seconds, "s"), fmt.Sprint(len(all[0])), "", "")
+	}
 	for _, series := range all[1:] {
 		theirs := series.Summary()
 		ratio, standing := theirs.Seconds/ours.Seconds, ""
 		switch {
 		case fault != nil:
 			standing = "WRONG ANSWER"
-		case theirs.Backend != libsvm:
+		case theirs.Backend != libsvm && r.target.must > 0:
 			standing = r.target.standing(ratio)
 		}
 		fmt.Fprintf(b.w, columns, r.label, theirs.Backend, results.Scaled(theirs.Seconds, "s"), results.Scaled(ours.Seconds, "s"),

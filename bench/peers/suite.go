@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/internal/tool/results"
@@ -23,6 +24,7 @@ const (
 	gpytorchCPU = "gpytorch-cpu"
 	pytorch     = "pytorch"
 	gpytorch    = "gpytorch"
+	mercerCPU   = "mercer-cpu" // Mercer's best CPU backend, for its GPU to run against
 )
 
 // cpuPeers are those that run by default. LIBSVM takes minutes where the others take seconds.
@@ -73,7 +75,7 @@ func (r race) onCase(data, test string) race {
 type spec = workload.Spec
 
 func suite() []race {
-	return slices.Concat(denseRaces(), solverRaces(), gpuRaces(), svmRaces(), linearRaces())
+	return slices.Concat(denseRaces(), solverRaces(), gpuRaces(), gpuSVMRaces(), svmRaces(), linearRaces())
 }
 
 func denseRaces() []race {
@@ -114,6 +116,18 @@ func gpuRaces() []race {
 		against(pytorch, 1.1, 4, "gpu-krr", spec{Op: "krr", Data: kin40k, N: 36000, Kernel: rbf, Lambda: 0.01}).on(accel.CUDA),
 		against(gpytorch, 2, 3, "gpu-gp", spec{Op: "gp", Data: kin40k, N: 16384, Kernel: rbf, Lambda: 0.01}).on(accel.CUDA),
 	}
+}
+
+// gpuSVMRaces have a target for their geometric mean alone.
+func gpuSVMRaces() (races []race) {
+	for _, r := range svmRaces() {
+		if strings.HasPrefix(r.label, "svm-") {
+			r.label, r.peers, r.target, r.group = "gpu-"+r.label, []string{mercerCPU}, target{}, "SVM fits on the GPU (must 2×, aim 5×)"
+			r.Test = "" // a fit has no use for it, and the GPU kit no room
+			races = append(races, r.on(accel.CUDA))
+		}
+	}
+	return races
 }
 
 // svmMemory is everyone's budget for an SVM.

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strconv"
 
@@ -27,9 +26,8 @@ type worker struct {
 	replies       *json.Decoder
 }
 
-func startWorker(ctx context.Context, python, peer string, log io.Writer) (*worker, error) {
-	_, source, _, _ := runtime.Caller(0)
-	w := &worker{peer: peer, process: exec.CommandContext(ctx, python, filepath.Join(filepath.Dir(source), "worker.py"), peer)}
+func startWorker(ctx context.Context, python, script, peer string, log io.Writer) (*worker, error) {
+	w := &worker{peer: peer, process: exec.CommandContext(ctx, python, script, peer)}
 	w.process.Env, w.process.Stderr = append(os.Environ(), "OMP_NUM_THREADS="+strconv.Itoa(runtime.GOMAXPROCS(0))), log
 	output, err := w.process.StdoutPipe()
 	if err != nil {

@@ -22,6 +22,7 @@ import (
 type Job struct {
 	*Workload
 	backend compute.Backend
+	asked   accel.Backend // what solvers are given: that backend's name, or auto
 	threads int
 	binding *lower.Binding
 	timer   Timer
@@ -32,7 +33,8 @@ type Job struct {
 }
 
 // On returns the job that runs w on a backend. A sample repeats the work for at
-// least minTime. 0 threads means GOMAXPROCS.
+// least minTime. 0 threads means GOMAXPROCS. Under auto a solver may take the GPU,
+// and samples still bear the name of the CPU's backend.
 func (w *Workload) On(backend string, threads int, minTime time.Duration) (*Job, error) {
 	opened, err := dispatch.Open(backend, threads)
 	if err != nil {
@@ -42,7 +44,11 @@ func (w *Workload) On(backend string, threads int, minTime time.Duration) (*Job,
 	if err != nil {
 		return nil, err
 	}
-	return &Job{Workload: w, backend: opened, threads: cmp.Or(threads, runtime.GOMAXPROCS(0)), binding: in.Binding,
+	asked := accel.Backend(backend)
+	if asked != accel.Auto {
+		asked = accel.Backend(opened.Name())
+	}
+	return &Job{Workload: w, backend: opened, asked: asked, threads: cmp.Or(threads, runtime.GOMAXPROCS(0)), binding: in.Binding,
 		timer: Timer{MinTime: minTime}, rng: rand.New(rand.NewPCG(seed, 0))}, nil
 }
 
@@ -133,7 +139,7 @@ const noDigits = 1
 func (j *Job) precision() compute.Precision { return compute.Precision(j.Precision) }
 
 func (j *Job) options() solvers.Options {
-	return solvers.Options{Backend: accel.Backend(j.backend.Name()), Precision: j.Precision, Threads: j.threads, Memory: j.Memory, Seed: seed}
+	return solvers.Options{Backend: j.asked, Precision: j.Precision, Threads: j.threads, Memory: j.Memory, Seed: seed}
 }
 
 // forCheck lets a fit that did not converge go on to its check, which measures how far off it is.
