@@ -55,8 +55,8 @@ func (b *Backend) Traits() compute.Traits {
 
 // sparseWidth counts the common features, which meet dense panels, and the matches in the inverted index.
 func sparseWidth(s compute.Sparsity) float64 {
-	const scalarSlowdown = 32
-	return s.Common + scalarSlowdown*s.Shared
+	const scatter, scalarSlowdown = 40, 64 // fitted to products on six sparse sets, which it prices to within a factor of 2
+	return scatter + s.Common + scalarSlowdown*s.Shared
 }
 
 // Within implements [compute.Backend].
