@@ -25,8 +25,8 @@ import (
 // Package cuda has the tests of how a real one fails.
 type mockGPU struct {
 	compute.Backend
-	rates     compute.Rates
-	callsLeft *atomic.Int64
+	rates           compute.Rates
+	callsLeft, free *atomic.Int64
 }
 
 var errBroken = errors.New("it fell off the bus")
@@ -35,7 +35,8 @@ var errBroken = errors.New("it fell off the bus")
 func insertGPU(t *testing.T, float64Flops, profileFlops float64) mockGPU {
 	t.Setenv(dispatch.Variable, "")
 	rates := compute.Rates{Flops: [2]float64{float64Flops, 1e18}, Bandwidth: 1e18, ProfileFlops: profileFlops}
-	g := mockGPU{must(dispatch.Open("auto", 0))(t), rates, new(atomic.Int64)}
+	g := mockGPU{must(dispatch.Open("auto", 0))(t), rates, new(atomic.Int64), new(atomic.Int64)}
+	g.free.Store(1 << 32)
 	g.callsLeft.Store(math.MaxInt64)
 	t.Cleanup(dispatch.ReplaceGPU(dispatch.Entry{
 		Name:    "cuda",
@@ -52,7 +53,8 @@ func (g mockGPU) Within(compute.Limits) compute.Backend       { return g }
 
 func (g mockGPU) Traits() compute.Traits {
 	traits := g.Backend.Traits()
-	traits.Rates, traits.Device, traits.Free = g.rates, true, 1<<32
+	traits.Rates, traits.Device, traits.Free = g.rates, true, g.free.Load()
+	traits.Scratch = func(compute.Work, int, compute.Precision) float64 { return 0 }
 	return traits
 }
 
@@ -231,6 +233,31 @@ func TestWorkThatProvesToNeedFloat64LeavesAGPUThatIsSlowAtIt(t *testing.T) {
 			}
 			if r := must(c.fit(true))(t).Report(); r.Backend == accel.CUDA || !strings.Contains(r.Reason, "it proved to need float64") {
 				t.Errorf("in float64: %v", r)
+			}
+		})
+	}
+}
+
+func TestASolveThatNeedsAFactorLeavesAGPUWithoutRoomForIt(t *testing.T) {
+	const n = 1000
+	x, y := dataset.Normal(n, 6, 1), dataset.Normal(1, n, 2).RawRowView(0)
+	for name, c := range map[string]struct {
+		free   int64
+		solver solvers.KRR
+	}{
+		"room to iterate":           {4 * n * n, solvers.KRR{}},
+		"room for a float32 factor": {9 * n * n, solvers.KRR{Method: solvers.Direct, Options: solvers.Options{Precision: accel.Float32}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			insertGPU(t, 100*must(dispatch.Open("auto", 1))(t).Traits().Flops[compute.Float64], 0).free.Store(c.free)
+			s := c.solver
+			s.Kernel, s.Lambda, s.Options.Threads = kernels.RBF{Gamma: 0.1}, 10, 1
+			if r := must(s.Fit(t.Context(), x, y))(t).Report(); r.Backend != accel.CUDA {
+				t.Errorf("well conditioned: %v", r)
+			}
+			s.Lambda = 1e-8
+			if r := must(s.Fit(t.Context(), x, y))(t).Report(); r.Backend == accel.CUDA || !strings.Contains(r.Reason, "for which the GPU has no room") {
+				t.Errorf("ill conditioned: %v", r)
 			}
 		})
 	}

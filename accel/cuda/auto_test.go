@@ -265,3 +265,17 @@ func TestBadInputGivesTheCPUsErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestOverflowInFloat32IsNotTakenForAFault(t *testing.T) {
+	insert(t, new(cuda.Card), true)
+	d := normals(40, 4)
+	d.x.(*mat.Dense).Scale(100, d.x.(*mat.Dense))
+	s := solvers.KRR{Kernel: kernels.Polynomial{Degree: 9, Gamma: 1, Offset: 1}, Lambda: 1, Method: solvers.Direct}
+	m := krr(s, d).must(t, solvers.Options{Precision: accel.Float32})
+	if _, err := m.(solvers.Regressor).Predict(t.Context(), d.x); err != nil || m.Report().Backend != accel.CUDA {
+		t.Errorf("%v, and then error %v", m.Report(), err)
+	}
+	if r := svc(solvers.SVC{Kernel: rbf}, d).must(t, solvers.Options{}).Report(); r.Backend != accel.CUDA {
+		t.Errorf("the next fit: %v", r)
+	}
+}

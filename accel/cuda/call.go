@@ -103,11 +103,13 @@ func (c *call) launch(p compute.Precision, grid driver.Grid, params any) {
 		args[i] = fields.Field(i).Addr().UnsafePointer()
 	}
 	c.do(func() error {
-		function, err := c.function(p, fields.Type())
-		if err != nil {
-			return err
-		}
-		return c.api.Launch(function, grid, args)
+		return c.pool.makeRoom(func() error { // for a module, or the threads' stacks
+			function, err := c.function(p, fields.Type())
+			if err != nil {
+				return err
+			}
+			return c.api.Launch(function, grid, args)
+		})
 	})
 }
 

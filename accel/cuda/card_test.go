@@ -54,10 +54,14 @@ type Card struct {
 }
 
 // A100 and GeForce are the attributes of two cards whose float32 rates are alike.
-var (
-	A100    = map[driver.Attribute]int{driver.ClockKHz: 1410000, driver.Multiprocessors: 108, driver.CapabilityMajor: 8, driver.CapabilityMinor: 0, driver.Float64Slowdown: 2}
-	GeForce = map[driver.Attribute]int{driver.ClockKHz: 1780000, driver.Multiprocessors: 28, driver.CapabilityMajor: 8, driver.CapabilityMinor: 6, driver.Float64Slowdown: 64}
-)
+var A100, GeForce = attributes(1410, 108, 0, 2, 1215, 5120), attributes(1780, 28, 6, 64, 7500, 192)
+
+func attributes(mhz, multiprocessors, minor, float64Slowdown, memoryMHz, busBits int) map[driver.Attribute]int {
+	return map[driver.Attribute]int{
+		driver.ClockKHz: 1000 * mhz, driver.Multiprocessors: multiprocessors, driver.CapabilityMajor: 8, driver.CapabilityMinor: minor,
+		driver.Float64Slowdown: float64Slowdown, driver.MemoryClockKHz: 1000 * memoryMHz, driver.MemoryBusBits: busBits,
+	}
+}
 
 // open makes a device of the card, on which nothing is loaded yet.
 func (c *Card) open(t testing.TB, tuning tuning, r reserves) (*backend, error) {
@@ -85,22 +89,23 @@ func (c *Card) small(t testing.TB) *backend {
 	return b
 }
 
-// Insert returns the functions of a dispatch.Entry for the card. If it is eager its round trips are free.
+// Insert returns the functions of a dispatch.Entry for the card. If it is eager it claims to take no time.
 func (c *Card) Insert(t testing.TB, eager bool) (open func(int) (compute.Backend, error), preview func(int) (compute.Traits, error)) {
 	b, err := c.open(t, defaultTuning(), defaultReserves())
 	if err != nil {
 		t.Fatal(err)
 	}
 	if eager {
-		b.roundTrip = 0
+		b.roundTrip, b.peak, b.bandwidth = 0, [2]float64{1e18, 1e18}, 1e18
 	}
-	open = func(int) (compute.Backend, error) {
+	on := func(threads int) *backend { return &backend{device: b.device, tuning: b.tuning, threads: threads} }
+	open = func(threads int) (compute.Backend, error) {
 		if err := b.Traits().Failure; err != nil {
 			return nil, err
 		}
-		return b, nil
+		return on(threads), nil
 	}
-	return open, func(int) (compute.Traits, error) { return b.preview() }
+	return open, func(threads int) (compute.Traits, error) { return on(threads).preview() }
 }
 
 // InUse returns the bytes that handles and calls hold.
@@ -134,11 +139,7 @@ func (c *Card) Fill() {
 }
 
 func (c *Card) emptyPool() {
-	_ = c.backend.run(context.Background(), func(*call) {
-		c.backend.pool.mu.Lock()
-		defer c.backend.pool.mu.Unlock()
-		_ = c.backend.pool.trim(0)
-	})
+	_ = c.backend.run(context.Background(), func(call *call) { call.do(c.backend.pool.empty) })
 }
 
 // SkipLaunches sets Skips, and spoils the free memory, where an earlier test may have left the right answer.

@@ -40,7 +40,11 @@ func (d *device) openLibraries() (*libraries, error) {
 // library calls a routine that queues this many operations.
 func (c *call) library(flops float64, routine func(*libraries) error) {
 	c.do(func() error {
-		l, err := c.libraries.get(c.openLibraries)
+		var l *libraries
+		err := c.pool.makeRoom(func() (err error) {
+			l, err = c.libraries.get(c.openLibraries)
+			return err
+		})
 		if err != nil {
 			return err
 		}

@@ -79,6 +79,24 @@ func (p *pool) grow(bytes int) (*segment, error) {
 	return s, nil
 }
 
+// makeRoom runs a step that takes memory from the driver itself, and again without the unused segments if there is none.
+func (p *pool) makeRoom(step func() error) error {
+	if err := step(); !outOfMemory(err) {
+		return err
+	}
+	if err := p.empty(); err != nil {
+		return err
+	}
+	return step()
+}
+
+// empty frees every unused segment.
+func (p *pool) empty() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.trim(0)
+}
+
 // give takes back what take returned.
 func (p *pool) give(extents []extent) error {
 	if len(extents) == 0 {

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/mercer-go/mercer/internal/compute"
 )
 
 func TestThePoolNeverOverlapsAndGivesBackWhatItNeedNotKeep(t *testing.T) {
@@ -29,4 +31,16 @@ func TestThePoolNeverOverlapsAndGivesBackWhatItNeedNotKeep(t *testing.T) {
 	if kept := card.Allocated(); card.InUse() != 0 || kept == 0 || kept > 1<<15 || b.Traffic().Allocations > 100 {
 		t.Errorf("%d bytes are in use and %d kept, after %+v", card.InUse(), kept, b.Traffic())
 	}
+}
+
+func TestUnusedSegmentsGiveWayToOtherNeeds(t *testing.T) {
+	b, _ := (&Card{Total: 3 << 20}).open(t, defaultTuning(), reserves{idle: 2 << 20, pinned: 1 << 20})
+	src := rbfOnNormals(2, 1)
+	x := load(t, b, src, compute.Float64)
+	m, err := b.NewMatrix(512, 512, compute.Float64)
+	must(t, err)
+	m.Free()
+	z, err := x.Query(t.Context(), src) // whose uploader needs 2 MiB of its own
+	must(t, err)
+	z.Free()
 }

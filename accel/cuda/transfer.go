@@ -55,10 +55,13 @@ func (u *uploader) start(c *call) {
 // create sets a handle that is still zero.
 func create[T comparable](c *call, handle *T, newHandle func() (T, error)) {
 	if *handle == *new(T) && c.err == nil {
-		made, err := newHandle()
-		if c.fail(err); err == nil {
-			*handle = made
-		}
+		c.fail(c.pool.makeRoom(func() error {
+			made, err := newHandle()
+			if err == nil {
+				*handle = made
+			}
+			return err
+		}))
 	}
 }
 

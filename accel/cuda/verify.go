@@ -36,25 +36,33 @@ type estimate struct{ value, size float64 }
 // more, since the aim is to catch a device that is broken.
 var tolerances = [2]float64{1e-6, 1e-3}
 
+// largest is the size, by precision, from which a value or a step on the way to it may overflow.
+var largest = [2]float64{1e300, 1e35}
+
 // doubts reports whether the call is to verify a result.
 func (c *call) doubts(kind result, p compute.Precision) bool {
 	return c.err == nil && c.verified != nil && !c.verified[p][kind].Load()
 }
 
-// compare fails the call unless got is near want. It passes over what would overflow.
+// compare fails the call unless got is near want. It passes over what would overflow. A difference
+// in float32 may come of extreme data, so only one in float64 counts against the device for good.
 func (c *call) compare(kind result, p compute.Precision, got []float64, want ...estimate) {
 	for i, w := range want {
-		if c.err == nil && w.size < math.MaxFloat32 && !(math.Abs(got[i]-w.value) <= tolerances[p]*w.size+compute.FlushBelow(p)) {
+		if c.err != nil || !(w.size < largest[p]) {
+			continue
+		}
+		if !(math.Abs(got[i]-w.value) <= tolerances[p]*w.size+compute.FlushBelow(p)) {
 			name := [results]string{"k(x,x)", "a kernel value", "a product", "an entry of L·Lᵀ", "an SVM's gradient"}[kind]
 			err := fmt.Errorf("the GPU gave %.6g for %s, and the CPU %.6g", got[i], name, w.value)
-			c.wrongAnswer.Store(&err)
-			c.fail(err)
+			if c.fail(err); p == compute.Float64 {
+				c.wrongAnswer.Store(&err)
+			}
 		}
+		c.verified[p][kind].Store(c.err == nil)
 	}
-	c.verified[p][kind].Store(c.err == nil)
 }
 
-// trusted returns an error once any verification has failed.
+// trusted returns an error once the device has given a wrong answer in float64.
 func (d *device) trusted() error {
 	if wrong := d.wrongAnswer.Load(); wrong != nil {
 		return fmt.Errorf("earlier, %w", *wrong)
@@ -75,6 +83,9 @@ func (o *operator) onHost(i int, cols []int) []estimate {
 		row[k] = estimate{value, math.Abs(value)}
 		if bound := math.Sqrt(math.Abs(self * own.Self(cols[k]))); bound > row[k].size { // and is known
 			row[k].size = bound
+		}
+		if row[k].size >= largest[o.p] { // whatever weight it is given
+			row[k].size = math.Inf(1)
 		}
 	}
 	return row
@@ -157,7 +168,7 @@ func (x *pointSet) verifySolution(c *call, p compute.Problem, s compute.Solution
 	c.compare(dualResult, x.p, s.Gradient[last:], estimate{float64(p.Sign[last])*sum.value + p.Linear[last], sum.size + math.Abs(p.Linear[last])})
 }
 
-// verifiedCholesky takes two entries in the last row of L·Lᵀ, which depends on all of L.
+// verifiedCholesky takes two entries in the last row of L·Lᵀ, which is the last to be computed.
 func (c *call) verifiedCholesky(a view) {
 	if a.empty() || !c.doubts(factorResult, a.p) {
 		c.cholesky(a)

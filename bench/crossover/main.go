@@ -30,7 +30,7 @@ const description = `Time the start of the GPU, and then ever larger fits on it 
 type driver struct {
 	From   int           `default:"4096" help:"The points in the smallest exact fit."`
 	Steps  int           `default:"12" help:"The most sizes to try, each half as large again as the last. 0 times only the start."`
-	Budget time.Duration `default:"5m" help:"Start no further size after this long."`
+	Budget time.Duration `default:"5m" help:"Start no size that would end after this long."`
 }
 
 func main() { command.Main(run) }
@@ -61,21 +61,31 @@ func (d *driver) Run(ctx context.Context, streams command.Streams) error {
 		{Spec: workload.Spec{Op: "krr", N: d.From}},
 		{Spec: workload.Spec{Op: "gp", N: d.From / 2}},
 		{Spec: workload.Spec{Op: "svm", N: 4 * d.From, D: 128}},
-		{Spec: workload.Spec{Op: "nystrom", N: 16 * d.From, Centers: d.From / 2}},
+		{Spec: workload.Spec{Op: "nystrom", N: 16 * d.From, Centers: d.From / 4}},
+	}
+	var failures []error
+	for _, s := range sweeps { // so that no timed run compiles a module
+		tiny := s.Spec
+		tiny.N, tiny.Centers = min(s.N, 600), min(s.Centers, 16)
+		_, err := sample(ctx, tiny, string(accel.CUDA))
+		failures = append(failures, err)
 	}
 	fmt.Fprintf(streams.Err, columns, "job", "points", "CPU", "warm GPU", "auto", "auto loses")
-	var failures []error
-	for step := 0; step < d.Steps; step++ { // by size first, so that an early end leaves some of every job
+	ctx, cancel := context.WithDeadline(ctx, began.Add(d.Budget))
+	defer cancel()
+	for range d.Steps { // by size first, so that an early end leaves some of every job
 		for _, s := range sweeps {
-			if s.ended || time.Since(began) > d.Budget || ctx.Err() != nil {
+			const growth = 3 // of the time for one size, at most
+			if s.ended || time.Since(began)+growth*s.took > d.Budget || ctx.Err() != nil {
 				continue
 			}
+			before := time.Now()
 			t, err := measure(ctx, s.Spec, lines)
-			if err != nil {
-				s.ended, failures = true, append(failures, fmt.Errorf("%s on %d points: %w", s.Op, s.N, err))
-				continue
+			if s.took = time.Since(before); err == nil {
+				s.add(t, start.Seconds, streams.Err)
+			} else if s.ended = true; !errors.Is(err, context.DeadlineExceeded) {
+				failures = append(failures, fmt.Errorf("%s on %d points: %w", s.Op, s.N, err))
 			}
-			s.add(t, start.Seconds, streams.Err)
 		}
 	}
 	for _, s := range sweeps {
@@ -92,6 +102,19 @@ func timeStart(ctx context.Context) (results.Sample, error) {
 	return results.Sample{Name: "Start", Backend: string(accel.CUDA), Threads: runtime.GOMAXPROCS(0), Iterations: 1, Seconds: time.Since(began).Seconds()}, err
 }
 
+// sample times a workload once, and checks its result.
+func sample(ctx context.Context, spec workload.Spec, backend string) (s results.Sample, err error) {
+	w, err := workload.New(ctx, spec)
+	if err != nil {
+		return s, err
+	}
+	j, err := w.On(backend, 0, 0)
+	if err == nil {
+		s, err = j.Sample(ctx)
+	}
+	return s, cmp.Or(err, workload.Verdict(s))
+}
+
 // timing is one size of a job.
 type timing struct {
 	n        int
@@ -101,18 +124,7 @@ type timing struct {
 
 // measure times a workload on both sides. Auto's run shows its choice, and serves as the CPU's if that is what it chose.
 func measure(ctx context.Context, spec workload.Spec, lines *results.Writer) (t timing, err error) {
-	w, err := workload.New(ctx, spec)
-	if err != nil {
-		return t, err
-	}
-	sample := func(backend string) (s results.Sample, err error) {
-		j, err := w.On(backend, 0, 0)
-		if err == nil {
-			s, err = j.Sample(ctx)
-		}
-		return s, cmp.Or(err, workload.Verdict(s))
-	}
-	gpu, err := sample(string(accel.CUDA))
+	gpu, err := sample(ctx, spec, string(accel.CUDA))
 	if err != nil {
 		return t, err
 	}
@@ -122,10 +134,10 @@ func measure(ctx context.Context, spec workload.Spec, lines *results.Writer) (t 
 	}
 	device := backend.(compute.Device)
 	before := device.Traffic()
-	cpu, err := sample(string(accel.Auto))
+	cpu, err := sample(ctx, spec, string(accel.Auto))
 	autoGPU := device.Traffic().Since(before).Launches > 0
 	if err == nil && autoGPU {
-		cpu, err = sample(cpu.Backend)
+		cpu, err = sample(ctx, spec, cpu.Backend)
 	}
 	if err != nil {
 		return t, err
@@ -137,6 +149,7 @@ func measure(ctx context.Context, spec workload.Spec, lines *results.Writer) (t 
 type sweep struct {
 	workload.Spec // of the next size
 	timings       []timing
+	took          time.Duration // for the last one, with its checks
 	ended         bool
 }
 

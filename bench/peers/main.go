@@ -39,7 +39,7 @@ type driver struct {
 	Only    *regexp.Regexp `placeholder:"REGEXP" help:"Run only the workloads whose labels match."`
 	Skip    *regexp.Regexp `placeholder:"REGEXP" help:"Leave out the workloads whose labels match."`
 	Peer    []string       `default:"${cpuPeers}" enum:"${cpuPeers},libsvm,pytorch,gpytorch,mercer-cpu" help:"Libraries to run, of ${enum}. The last three need a GPU."`
-	Alone   bool           `help:"Also run the workloads that none of those libraries takes."`
+	Alone   bool           `help:"Also run the workloads that none of those libraries takes, or whose libraries have failed."`
 	Rows    int            `placeholder:"N" help:"Cut each workload to N points, to try the set-up. The ratios then mean nothing."`
 	List    bool           `help:"List the chosen workloads, and run nothing."`
 	Count   int            `default:"5" help:"Samples of each workload."`
@@ -79,23 +79,29 @@ func (d *driver) Run(ctx context.Context, streams command.Streams) error {
 		return nil
 	}
 	lines, workers := results.NewWriter(streams.Out), map[string]*worker{}
-	for _, r := range races {
-		for _, peer := range r.peers {
-			if peer == gonum || peer == mercerCPU || workers[peer] != nil {
-				continue
-			}
-			w, err := startWorker(ctx, d.interpreter(peer), d.Worker, peer, streams.Err)
-			if err != nil {
-				return err
-			}
-			defer w.stop()
-			workers[peer] = w
-			lines.Describe(peer, w.version)
+	var failures []error
+	for _, peer := range d.Peer {
+		if peer == gonum || peer == mercerCPU || workers[peer] != nil || !slices.ContainsFunc(races, func(r race) bool { return slices.Contains(r.peers, peer) }) {
+			continue
 		}
+		w, err := startWorker(ctx, d.interpreter(peer), d.Worker, peer, streams.Err)
+		if err != nil && !d.Alone {
+			return err
+		} else if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		defer w.stop()
+		workers[peer] = w
+		lines.Describe(peer, w.version)
 	}
 	board := newScoreboard(streams.Err)
-	var failures []error
 	for _, r := range races {
+		if d.Alone { // a peer that has stopped must not cost Mercer's samples
+			r.peers = slices.DeleteFunc(r.peers, func(peer string) bool {
+				return peer != gonum && peer != mercerCPU && (workers[peer] == nil || workers[peer].stopped)
+			})
+		}
 		samples, err := d.race(ctx, r, workers, lines)
 		if err == nil {
 			err = board.add(r, results.Group(samples))

@@ -68,3 +68,11 @@ func TestPeersAgree(t *testing.T) {
 		}
 	}
 }
+
+func TestAloneOutlivesAPeerThatDoesNotStart(t *testing.T) {
+	var out strings.Builder
+	args := strings.Fields("--alone --only ^cholesky-256$ --rows 20 --count 1 --backend generic --peer openblas --python no-such-program")
+	if code := run(t.Context(), args, command.Streams{Out: &out, Err: &out}); code != 1 || !strings.Contains(out.String(), "BenchmarkCholesky/n=20/") {
+		t.Errorf("exit code %d after %q", code, &out)
+	}
+}

@@ -24,6 +24,7 @@ type worker struct {
 	process       *exec.Cmd
 	requests      io.WriteCloser
 	replies       *json.Decoder
+	stopped       bool // whether a call has failed
 }
 
 func startWorker(ctx context.Context, python, script, peer string, log io.Writer) (*worker, error) {
@@ -58,6 +59,7 @@ func (w *worker) call(request, reply any) error {
 		err = w.replies.Decode(reply)
 	}
 	if err != nil {
+		w.stopped = true
 		return fmt.Errorf("%s has stopped: %w", w.peer, err)
 	}
 	return nil

@@ -9,8 +9,12 @@ import (
 	"github.com/mercer-go/mercer/internal/dispatch"
 )
 
-// leastGain is how many times as fast a GPU must be estimated to be. Estimates are rough, and a wrong one must not cost much.
-const leastGain = 1.5
+// How many times as fast a GPU must be estimated to be. Estimates are rough, and a wrong one must not cost much.
+const (
+	leastGain = 1.5
+	// leanerGain is for a GPU that has less room than the CPU. Its leaner method iterates, perhaps several times as long as is typical.
+	leanerGain = 6
+)
 
 // endsBefore reports whether a plan on the CPU is too short to repay a GPU's start. That is
 // charged even once the GPU is in use, so that a choice does not depend on what ran before.
@@ -53,6 +57,9 @@ func (in Input) weigh(gpu *dispatch.Entry, cpu plan, hostBudget float64, t Task)
 	if cpu.err == nil && cpu.method.LastResort == p.method.LastResort && p.seconds(true) > cpu.seconds(true) {
 		p.job.slowInFloat64 = &compute.DeviceError{Err: fmt.Errorf("it proved to need float64, in which %s", estimates(p.seconds(true), cpu.seconds(true)))}
 	}
+	if cpu.err == nil && p.job.Chosen > cpu.job.Chosen {
+		p.job.roomier = &cpu
+	}
 	return backend, p, reason
 }
 
@@ -69,6 +76,9 @@ func (p plan) beats(cpu plan, gpu *dispatch.Entry) (wins bool, reason string) {
 		return true, "only it has room for " + p.method.Name
 	}
 	there, here := gpu.StartSeconds+p.seconds(false), cpu.seconds(false)
+	if p.job.Chosen > cpu.job.Chosen {
+		return leanerGain*there < here, estimates(there, here) + ", which has room for " + cpu.method.Name
+	}
 	return leastGain*there < here, estimates(there, here)
 }
 
@@ -79,6 +89,15 @@ func estimates(gpu, cpu float64) string {
 // CheckFloat64 is for a method that was priced in float32, and must now do its work in
 // float64. Its error, which is for [Request.Finish], says that the CPU would be faster after all.
 func (j *Job) CheckFloat64() error { return j.slowInFloat64 }
+
+// Retreat is for a method on a GPU that has less room than the CPU that auto passed over. It returns the CPU's
+// seconds in precision p, and the error with which [Request.Finish] moves the work there. For other jobs that is nil.
+func (j *Job) Retreat(p compute.Precision) (seconds float64, move error) {
+	if j.roomier == nil {
+		return 0, nil
+	}
+	return j.roomier.seconds(p == compute.Float64), &compute.DeviceError{Err: fmt.Errorf("it proved to need %s, for which the GPU has no room", j.roomier.method.Name)}
+}
 
 // Finish runs work, which starts its jobs with the given GPUFailure. If auto chose a GPU
 // and that fails, it runs the work again, on the CPU. Work must have freed what it held by then.

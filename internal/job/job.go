@@ -78,8 +78,9 @@ type Job struct {
 	traits        compute.Traits
 	precision     compute.Precision
 	budget, spare float64
-	// slowInFloat64 is the result of CheckFloat64.
+	// For a job that auto gave to a GPU: the result of CheckFloat64, and the CPU's plan if that has a better method.
 	slowInFloat64 error
+	roomier       *plan
 	// The reasons: what the budget ruled out in the latest choice, and the notes made since the start.
 	shortfalls, notes []string
 }

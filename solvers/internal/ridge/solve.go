@@ -85,15 +85,18 @@ func (s *System) plan(ctx context.Context, family Family, b *points.Dense) ([]at
 	// Attempts are added from the last to the first, each if it should beat the one after it.
 	var attempts []attempt
 	deadline := math.Inf(1)
+	onCPU, move := s.Job.Retreat(p)
 	if canFactor(wide) {
 		attempts, deadline = []attempt{s.directAttempt(ctx, b)}, c.direct(wide)
+	} else if move != nil {
+		attempts, deadline = []attempt{{"the CPU", func() (Solution, error) { return Solution{}, move }}}, onCPU
 	} else if it := c.planIteration(wide, deadline); it.maxRank > 0 && family != Factored {
 		attempts = []attempt{s.lastIteration(ctx, it, b)}
 	}
 	if canFactor(narrow) && (p == narrow && c.direct(narrow) < deadline || len(attempts) == 0) {
 		attempts, deadline = append(attempts, s.mixedAttempt(ctx, b)), c.direct(narrow)
 	}
-	if it := c.planIteration(p, deadline); it.maxRank > 0 && family != Factored && (p == narrow || canFactor(wide)) {
+	if it := c.planIteration(p, deadline); it.maxRank > 0 && family != Factored && (p == narrow || canFactor(wide) || move != nil) {
 		attempts = append(attempts, attempt{"cg in " + p.String(), func() (Solution, error) { return s.iterate(ctx, it, b) }})
 	}
 	if len(attempts) == 0 {

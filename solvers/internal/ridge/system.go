@@ -6,6 +6,7 @@ package ridge
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -118,8 +119,10 @@ func (s *System) diagonal(ctx context.Context, p compute.Precision) ([]float64, 
 // PrecisionFor returns float32 unless its rounding of K's diagonal comes close to the shift, where determinants
 // and variances lose their digits. It is a small job of its own, so that the solve is priced as it will run.
 func PrecisionFor(ctx context.Context, in job.Input, shift []float64) (compute.Precision, error) {
-	j, err := in.Start(job.Task{Methods: []job.Method{{Bytes: in.Data.Bytes()}}, What: "loading the points", Remedy: "use fewer"})
-	if err != nil {
+	j, err := in.Start(job.Task{Methods: []job.Method{{Bytes: in.Data.Bytes()}}})
+	if errors.Is(err, compute.ErrMemory) { // and the solve's own start will say how much it needs
+		return compute.Float32, nil
+	} else if err != nil {
 		return 0, err
 	}
 	s := &System{Job: j, Shift: shift}

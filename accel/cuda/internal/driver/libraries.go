@@ -26,7 +26,7 @@ const Compiled = true
 func OpenLibraries(majors ...int) (*Libraries, error) {
 	var reasons []string
 	for _, major := range majors {
-		for _, folders := range installations() {
+		for _, folders := range installations(major) {
 			blas, solver := fmt.Sprint("libcublas.so.", major), fmt.Sprint("libcusolver.so.", major-1) // cuSOLVER's version runs one behind
 			if folders != "" && find(folders, blas) == blas && find(folders, solver) == solver {
 				continue
@@ -45,24 +45,25 @@ func OpenLibraries(majors ...int) (*Libraries, error) {
 
 // installations returns a pattern for the folders of each place where the libraries
 // may be. The first is empty, and stands for the loader's own path.
-func installations() []string {
-	patterns := []string{""}
-	add := func(root, below string) {
-		if root != "" {
-			patterns = append(patterns, filepath.Join(root, below))
+func installations(major int) []string {
+	patterns := []string{"", filepath.Join(cmp.Or(os.Getenv("CUDA_HOME"), "/usr/local/cuda"), "lib*")}
+	if conda := os.Getenv("CONDA_PREFIX"); conda != "" {
+		patterns = append(patterns, filepath.Join(conda, "lib"))
+	}
+	prefixes := []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX")}
+	if python, err := exec.LookPath("python3"); err == nil {
+		prefixes = append(prefixes, filepath.Dir(filepath.Dir(python)))
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		prefixes = append(prefixes, filepath.Join(home, ".local"))
+	}
+	for _, prefix := range slices.DeleteFunc(append(prefixes, "/usr/local"), func(p string) bool { return p == "" }) {
+		wheels, _ := filepath.Glob(filepath.Join(prefix, "lib/python3*/*-packages/nvidia"))
+		for _, folder := range wheels {
+			// CUDA 13's wheels share the folder cu13. Those of CUDA 12 have one each, and must not take its cuSPARSE, whose name is the same.
+			patterns = append(patterns, filepath.Join(folder, fmt.Sprint("cu", major), "lib"), filepath.Join(folder, "??[a-z]*", "lib"))
 		}
 	}
-	add(cmp.Or(os.Getenv("CUDA_HOME"), "/usr/local/cuda"), "lib*")
-	add(os.Getenv("CONDA_PREFIX"), "lib")
-
-	const wheels = "lib/python3*/*-packages/nvidia/*/lib"
-	add(os.Getenv("VIRTUAL_ENV"), wheels)
-	add(os.Getenv("CONDA_PREFIX"), wheels)
-	if python, err := exec.LookPath("python3"); err == nil {
-		add(filepath.Dir(filepath.Dir(python)), wheels)
-	}
-	add(os.Getenv("HOME"), ".local/"+wheels)
-	add("/usr/local", wheels)
 	return patterns
 }
 

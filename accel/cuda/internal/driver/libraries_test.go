@@ -57,3 +57,20 @@ func TestEachInstallationIsTriedAndGivesItsReason(t *testing.T) {
 		})
 	}
 }
+
+func TestWheelsOfTwoVersionsAreNotMixed(t *testing.T) {
+	root := t.TempDir()
+	t.Setenv("VIRTUAL_ENV", root)
+	wheels := filepath.Join(root, "lib/python3.12/site-packages/nvidia")
+	for _, file := range []string{"cu99/lib/libcusparse.so.12", "cusparse/lib/libcusparse.so.12"} {
+		path := filepath.Join(wheels, file)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, folders := range installations(98) {
+		if path := find(folders, "libcusparse.so.12"); strings.Contains(path, "cu99") {
+			t.Errorf("%s gives %s", folders, path)
+		}
+	}
+}
