@@ -42,6 +42,9 @@ func (p *pool) take(bytes int) (extent, error) {
 	var best *segment
 	var place int
 	for _, s := range p.segments {
+		if s.bytes > max(p.segment, 2*bytes) { // a small block must not keep a large segment from being freed
+			continue
+		}
 		for i, e := range s.free {
 			if e.bytes >= bytes && (best == nil || e.bytes < best.free[place].bytes) {
 				best, place = s, i

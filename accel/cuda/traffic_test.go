@@ -31,7 +31,8 @@ func TestARidgeFitSeldomWaitsOrAllocates(t *testing.T) {
 			r := krr(solvers.KRR{Kernel: kernels.RBF{Gamma: 1. / 16}, Lambda: 0.1, Method: c.method}, d).must(t, solvers.Options{Backend: accel.CUDA}).Report()
 			traffic := c.card.Traffic()
 			t.Logf("%v: %+v", r, traffic)
-			if traffic.Waits > 100 || traffic.Allocations > 20 || traffic.Launches > 600 || traffic.Uploaded+traffic.Downloaded > 5*mib {
+			// Another card may round its way to an iteration or two more.
+			if traffic.Waits > int64(max(100, 25+2*r.Iterations)) || traffic.Allocations > 20 || traffic.Launches > 600 || traffic.Uploaded+traffic.Downloaded > 5*mib {
 				t.Error("that is too much")
 			}
 		})
