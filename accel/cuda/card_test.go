@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"regexp"
 	"strings"
@@ -26,6 +27,14 @@ func gpu(t testing.TB) *backend {
 		t.Skip(err)
 	}
 	return b.(*backend)
+}
+
+// must fails the test on an error.
+func must(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
 }
 
 // Card is this machine's GPU posing as another one, which may misbehave. A zero field changes nothing.

@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package cuda
 
 import (
@@ -11,14 +13,6 @@ import (
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
 )
-
-// must fails the test on an error.
-func must(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
 
 // vast returns memory that is not set, of which the emulator maps only what is used.
 func vast(t *testing.T, b *backend, bytes int) (*holding, pointer) {
