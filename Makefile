@@ -62,19 +62,18 @@ cross: ## vet for arm64 and a 32-bit target, and build for those, macOS and Wind
 		GOOS=$${target%/*} GOARCH=$${target#*/} go build $(UNOPTIMISED) -o bin/$$target/ ./cmd/...; \
 	done
 
-# This target and the next two leave vetting to `purego` and `cross`, which cover their builds.
 # The detector cannot see into assembly, and the generic backend has the same threading.
 # Of the solvers' tests, those run that share models, cancel fits or reach every solver.
 race: ## run the race detector on the generic backend
-	go test -vet=off -race -short -tags purego ./accel/... ./dataset ./internal/parallel
-	go test -vet=off -race -short -tags purego -run 'Concurrent|Threads|Thousand|Cancel|KeepsNothing|EverySolver|Search' ./solvers ./pipeline
+	go test -race -short -tags purego ./accel/... ./dataset ./internal/parallel
+	go test -race -short -tags purego -run 'Concurrent|Threads|Thousand|Cancel|KeepsNothing|EverySolver|Search' ./solvers ./pipeline
 
 purego: ## vet and test the build without assembly
 	go vet -tags purego ./...
-	go test -vet=off -short -tags purego ./accel/... ./internal/dispatch ./internal/job
+	go test -short -tags purego ./accel/... ./internal/dispatch ./internal/job
 
 arm64: ## check the NEON backend under qemu-user
-	MERCER_REQUIRE=neon GOARCH=arm64 go test -vet=off -short -exec qemu-aarch64 ./accel/simd
+	MERCER_REQUIRE=neon GOARCH=arm64 go test -short -exec qemu-aarch64 ./accel/simd
 	GOARCH=arm64 go run -exec qemu-aarch64 ./cmd/kbench run --backend neon --n 100 --count 1
 
 generated: generate ## fail unless the committed assembly is current
