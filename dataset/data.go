@@ -57,7 +57,7 @@ func (d *Data) Column(name string) (int, error) {
 	return 0, fmt.Errorf("%s: no column is named or numbered %q: the columns are %s", d.frame.File, name, strings.Join(names, ", "))
 }
 
-// Where returns the file and line of a row, to begin a message with.
+// Where returns the file and line of a row, to begin a message with. For an image, it is the path of its file.
 func (d *Data) Where(row int) string { return d.frame.Position(row).String() }
 
 // IsEmpty reports whether a row of a table has nothing in any cell.

@@ -2,8 +2,8 @@
 // columns, text categories and labels, missing cells, and features in any units.
 // The mercer command is a thin layer over it.
 //
-// A [Recipe] reads a file into a [Problem], which can be fitted, cross-validated
-// or tuned. The resulting [Model] holds its encoding and scaling, and answers
+// A [Recipe] reads a file, or records in memory, into a [Problem], which can be fitted,
+// cross-validated or tuned. The resulting [Model] holds its encoding and scaling, and answers
 // for a raw [Record] exactly as it does for a row of a file:
 //
 //	problem, err := pipeline.Recipe{Solver: pipeline.SVC, Target: "species"}.Read(ctx, "penguins.csv")

@@ -33,9 +33,6 @@ func (f *feature) categorical() bool { return len(f.categories.words) > 0 }
 
 func (f *feature) width() int { return max(len(f.categories.words), 1) }
 
-// repairs counts the cells that a model could not take as they were, for a [Batch].
-type repairs struct{ filled, unseen int }
-
 func (e *encoder) width() int {
 	width := 0
 	for j := range e.features {
@@ -130,13 +127,13 @@ func (e *encoder) learnScaling(x points.Set, weights []float64, scale Scale, kee
 
 func (e *encoder) scales() bool { return len(e.scaling.Scale) > 0 }
 
-// encode returns the points for some inputs.
-func (e *encoder) encode(in inputs) (points.Set, repairs, error) {
-	x, done, err := e.expand(in)
-	if err == nil {
-		x, err = e.scale(x)
+// encode returns the points for some inputs, and marks the answers as expand does.
+func (e *encoder) encode(in inputs, answers []Answer) (points.Set, error) {
+	x, err := e.expand(in, answers)
+	if err != nil {
+		return nil, err
 	}
-	return x, done, err
+	return e.scale(x)
 }
 
 func (e *encoder) scale(x points.Set) (points.Set, error) {
@@ -150,49 +147,55 @@ func (e *encoder) scale(x points.Set) (points.Set, error) {
 	return points.FromMatrix(scaled), nil
 }
 
-// expand fills missing cells and replaces categories by indicators.
-func (e *encoder) expand(in inputs) (points.Set, repairs, error) {
-	var done repairs
+// expand fills missing cells and replaces categories by indicators. Unless answers
+// is nil, it has one for each row, whose Filled and Unseen are set.
+func (e *encoder) expand(in inputs, answers []Answer) (points.Set, error) {
 	if in.set != nil {
-		return in.set, done, nil
+		return in.set, nil
 	}
 	if e.features == nil { // a table, for a model of another format
 		if k := points.FirstNonFinite(in.numbers.Data); k >= 0 {
-			return nil, done, fmt.Errorf("feature %d has a missing value, and a model that was not fitted to a table has nothing to fill it with", k%in.numbers.Cols+1)
+			return nil, fmt.Errorf("feature %d has a missing value, and a model that was not fitted to a table has nothing to fill it with", k%in.numbers.Cols+1)
 		}
-		return in.numbers, done, nil
+		return in.numbers, nil
 	}
 	n, width := in.numbers.Rows, e.width()
 	const small = 1 << 26 // bytes that are not worth asking the system about
 	if need := 8 * float64(n) * float64(width); need > small && need > float64(memory.Available()/2) {
-		return nil, done, fmt.Errorf("with an indicator for each category, %d rows have %d features and need %s: leave out columns with many categories (--ignore)", n, width, memory.Format(need))
+		return nil, fmt.Errorf("with an indicator for each category, %d rows have %d features and need %s: leave out columns with many categories (--ignore)", n, width, memory.Format(need))
 	}
 	x := points.NewDense(n, width)
 	for i := range n {
 		row, numbers, columns := x.Row(i), in.numbers.Row(i), in.categories
 		for j := range e.features {
 			f := &e.features[j]
+			var filled, unseen bool
 			if f.categorical() {
-				f.indicate(row, columns[0][i], &done)
+				filled, unseen = f.indicate(row, columns[0][i])
 				columns = columns[1:]
 			} else if row[0], numbers = numbers[0], numbers[1:]; math.IsNaN(row[0]) {
-				row[0] = f.fill
-				done.filled++
+				row[0], filled = f.fill, true
+			}
+			if filled && answers != nil {
+				answers[i].Filled = append(answers[i].Filled, f.name)
+			} else if unseen && answers != nil {
+				answers[i].Unseen = append(answers[i].Unseen, f.name)
 			}
 			row = row[f.width():]
 		}
 	}
-	return x, done, nil
+	return x, nil
 }
 
 // indicate sets the indicator of the cell's category, if it has one.
-func (f *feature) indicate(indicators []float64, cell string, done *repairs) {
-	if k := f.categories.find(cell); k >= 0 {
+func (f *feature) indicate(indicators []float64, cell string) (filled, unseen bool) {
+	switch k := f.categories.find(cell); {
+	case k >= 0:
 		indicators[k] = 1
-	} else if cell == "" {
-		indicators[int(f.fill)] = 1
-		done.filled++
-	} else {
-		done.unseen++
+	case cell == "":
+		indicators[int(f.fill)], filled = 1, true
+	default:
+		unseen = true
 	}
+	return filled, unseen
 }

@@ -88,7 +88,7 @@ func (p *Problem) centres() bool {
 func (p *Problem) encode(train []int, keepUnits bool) (*encoder, points.Set, error) {
 	weights := p.weightsOf(train)
 	e := &encoder{features: learnFeatures(p.layout, p.in, weights)}
-	x, _, err := e.expand(p.in)
+	x, err := e.expand(p.in, nil)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -25,6 +25,11 @@ type Answer struct {
 	// Components are the coordinates that kernel PCA gives.
 	Components []float64
 
+	// Filled names the features that were missing and took the training mean or commonest
+	// category. Unseen names those whose category training never saw. Both are in the order
+	// of [Info.Features], and nil where the row was taken as it is.
+	Filled, Unseen []string
+
 	// The rest are set only where their [Detail] is asked for.
 
 	Std, StdY     float64   // a GP's deviation of f, and of an observation with its noise
@@ -73,6 +78,8 @@ func (m *Model) check(details ...Detail) error {
 // Batch is a model's answers for the rows of a file.
 type Batch struct {
 	Answers []Answer
+	// Files has the file of each row, for a folder of images.
+	Files []string
 	// Filled counts the missing cells that were filled from the training data, and
 	// Unseen those of a category that training never saw.
 	Filled, Unseen int
@@ -101,15 +108,19 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 		return nil, err
 	}
 	m.blankCategories(in, d.Reading.Missing)
-	x, done, err := m.encoder.encode(in)
+	b := &Batch{Answers: make([]Answer, d.Len()), Files: filesOf(d), Notes: describeStrings(in, d.Where)}
+	x, err := m.encoder.encode(in, b.Answers)
 	if err != nil {
 		return nil, fmt.Errorf("%s, or a later row: %w", d.Where(0), err)
 	}
-	b := &Batch{Filled: done.filled, Unseen: done.unseen, Points: exported(x), Notes: describeStrings(in, d.Where)}
-	if b.Answers, err = m.answer(ctx, x, details); err != nil {
+	if err := m.answer(ctx, x, details, b.Answers); err != nil {
 		return nil, err
 	}
-	if done.unseen > 0 {
+	for i := range b.Answers {
+		b.Filled += len(b.Answers[i].Filled)
+		b.Unseen += len(b.Answers[i].Unseen)
+	}
+	if b.Points = exported(x); b.Unseen > 0 {
 		b.Notes = append(b.Notes, m.firstUnseen(d, in))
 	}
 	switch {
@@ -170,35 +181,34 @@ func (m *Model) firstUnseen(d *dataset.Data, in inputs) string {
 	return ""
 }
 
-func (m *Model) answer(ctx context.Context, x points.Set, details []Detail) ([]Answer, error) {
+// answer sets what the model says in the answer for each point.
+func (m *Model) answer(ctx context.Context, x points.Set, details []Detail, answers []Answer) error {
 	if err := m.check(details...); err != nil {
-		return nil, err
+		return err
 	}
-	answers := make([]Answer, points.Len(x))
 	if slices.Contains(details, Std) {
 		posterior, err := m.fitted.(*solvers.GPModel).PredictStd(ctx, x)
 		for i := 0; i < len(answers) && err == nil; i++ {
-			answers[i] = Answer{Value: posterior.Mean[i] + m.encoder.offset, Std: posterior.Std[i], StdY: posterior.NoisyStd[i]}
+			answers[i].Value, answers[i].Std, answers[i].StdY = posterior.Mean[i]+m.encoder.offset, posterior.Std[i], posterior.NoisyStd[i]
 		}
-		return answers, err
+		return err
 	}
 	switch f := m.fitted.(type) {
 	case labeller:
-		return answers, m.label(ctx, f, x, details, answers)
+		return m.label(ctx, f, x, details, answers)
 	case *solvers.PCAModel:
 		components, err := f.Transform(ctx, x)
 		for i := 0; i < len(answers) && err == nil; i++ {
 			answers[i].Components = rowOf(components, i)
 		}
-		return answers, err
-	case solvers.Regressor:
-		values, err := f.Predict(ctx, x)
+		return err
+	default:
+		values, err := f.(solvers.Regressor).Predict(ctx, x)
 		for i, v := range values {
 			answers[i].Value = v + m.encoder.offset
 		}
-		return answers, err
+		return err
 	}
-	return nil, fmt.Errorf("a %T cannot predict", m.fitted)
 }
 
 func (m *Model) label(ctx context.Context, f labeller, x points.Set, details []Detail, answers []Answer) error {

@@ -22,6 +22,7 @@ type Problem struct {
 	idColumns []string
 	sources   outfile.Sources
 	notes     []string
+	files     []string // of every row that was read, if each has its own
 
 	rows    []int // of the file, that have a target
 	in      inputs
@@ -44,10 +45,14 @@ func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Problem{recipe: r, textbook: r.Scale == None, sources: outfile.Unknown, rows: points.Range(0, d.Len())}
-	if r.Reading.Input == nil {
-		p.sources = outfile.SourcesOf(path, r.Reading.Labels)
+	if r.Reading.Input != nil {
+		return r.problem(ctx, d, outfile.Unknown)
 	}
+	return r.problem(ctx, d, outfile.SourcesOf(path, r.Reading.Labels))
+}
+
+func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.Sources) (p *Problem, err error) {
+	p = &Problem{recipe: r, textbook: r.Scale == None, sources: sources, rows: points.Range(0, d.Len()), files: filesOf(d)}
 	if p.layout, err = r.layout(d); err != nil {
 		return nil, err
 	}
@@ -83,6 +88,14 @@ func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
 	p.recipe.Scale = p.chooseScale()
 	p.describe(d)
 	return p, nil
+}
+
+// filesOf returns the file of each row of a folder of images, and nil for other data.
+func filesOf(d *dataset.Data) (files []string) {
+	for i := 0; i < d.Len() && d.Format == dataset.ImageFolder; i++ {
+		files = append(files, d.Where(i))
+	}
+	return files
 }
 
 // Notes says, for the user, what was read, what was done about text and missing

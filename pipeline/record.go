@@ -48,7 +48,7 @@ func (m *Model) PredictRecords(ctx context.Context, records []Record, details ..
 	case l.takesStrings():
 		in, err = m.stringInputs(records)
 	case l.precomputed || l.format != dataset.Table && l.format != dataset.LIBSVM:
-		err = errors.New("the model's points are not named values: read them from a file, and use PredictData")
+		err = errors.New("the model's points are not named values: read them from a file")
 	case l.format == dataset.LIBSVM:
 		in, err = m.sparseInputs(records)
 	default:
@@ -57,11 +57,15 @@ func (m *Model) PredictRecords(ctx context.Context, records []Record, details ..
 	if err != nil {
 		return nil, err
 	}
-	x, _, err := m.encoder.encode(in)
+	answers := make([]Answer, len(records))
+	x, err := m.encoder.encode(in, answers)
+	if err == nil {
+		err = m.answer(ctx, x, details, answers)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return m.answer(ctx, x, details)
+	return answers, nil
 }
 
 func (m *Model) tableInputs(records []Record) (inputs, error) {
@@ -199,23 +203,39 @@ func (m *Model) number(value any) (float64, error) {
 
 // category returns a record's value as a cell of text, in a column of the given categories.
 func (m *Model) category(value any, categories vocabulary) (string, error) {
-	switch v := reflect.ValueOf(value); v.Kind() {
-	case reflect.String:
-		return strings.TrimSpace(v.String()), nil
-	case reflect.Bool:
-		return strconv.FormatBool(v.Bool()), nil
+	cell, err := cellOf(value)
+	if kind := reflect.ValueOf(value).Kind(); err != nil || kind == reflect.String || kind == reflect.Bool {
+		return cell, err
 	}
 	x, err := m.number(value)
-	if err != nil {
-		return "", fmt.Errorf("this %T is not a category", value)
-	}
-	if math.IsNaN(x) {
-		return "", nil
+	if err != nil || math.IsNaN(x) {
+		return "", err
 	}
 	// A number has no spelling of its own, so it takes that of a category of its value.
-	cell := strconv.FormatFloat(x, 'f', -1, 64)
 	if k, ok := categories.byNumber[x]; ok && !categories.has(cell) {
 		cell = categories.words[k]
 	}
 	return cell, nil
+}
+
+// cellOf returns a record's value as a table would hold it.
+func cellOf(value any) (string, error) {
+	switch v := reflect.ValueOf(value); {
+	case value == nil, v.CanFloat() && math.IsNaN(v.Float()):
+		return "", nil
+	case v.Kind() == reflect.String:
+		return strings.TrimSpace(v.String()), nil
+	case v.Kind() == reflect.Bool:
+		return strconv.FormatBool(v.Bool()), nil
+	case v.CanInt():
+		return strconv.FormatInt(v.Int(), 10), nil
+	case v.CanUint():
+		return strconv.FormatUint(v.Uint(), 10), nil
+	case !v.CanFloat():
+		return "", fmt.Errorf("this %T is not a category or a number", value)
+	case math.IsInf(v.Float(), 0):
+		return "", fmt.Errorf("%v is not a finite number", value)
+	default:
+		return strconv.FormatFloat(v.Float(), 'f', -1, 64), nil
+	}
 }

@@ -37,8 +37,10 @@ type Validation struct {
 	Classes []string
 	// Rows are those tested, counted from 0 in the file, and ascending.
 	Rows []int
-	// Answers has one for each of Rows, with whatever details come free. Truth has
-	// the file's own Label or Value.
+	// Files has the file of each of Rows, for a folder of images.
+	Files []string
+	// Answers has one for each of Rows, with whatever details come free, and no Filled or
+	// Unseen. Truth has the file's own Label or Value.
 	Answers, Truth []Answer
 }
 
@@ -179,7 +181,7 @@ func split[Y solvers.Target](p *Problem, f Folds, y []Y) (folds []solvers.Fold, 
 		folds, err = solvers.GroupFolds(p.groups, k, seed)
 	default:
 		var x points.Set
-		if x, _, err = (&encoder{features: learnFeatures(p.layout, p.in, p.weightsOf(nil))}).expand(p.in); err == nil {
+		if x, err = (&encoder{features: learnFeatures(p.layout, p.in, p.weightsOf(nil))}).expand(p.in, nil); err == nil {
 			_, different := points.Twins(x)
 			copies = len(y) - different
 			folds, err = solvers.DistinctFolds(x, y, k, seed)
@@ -194,6 +196,7 @@ func validation[Y solvers.Target](p *Problem, v solvers.Validation[Y]) Validatio
 		Scores: v.Scores, FoldScores: v.FoldScores, Baseline: v.Baseline, Classes: slices.Clone(p.classes.words),
 		Rows: points.Take(p.rows, v.Rows), Answers: make([]Answer, n), Truth: make([]Answer, n),
 	}
+	out.Files = points.Take(p.files, out.Rows)
 	switch held := any(v.Predictions).(type) {
 	case solvers.Predictions[int]:
 		codes, _ := p.classes.codes()

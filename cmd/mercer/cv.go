@@ -71,6 +71,9 @@ func noteCopies(streams command.Streams, v *pipeline.Validation) {
 
 func writeHeldOut(out *sheet, v *pipeline.Validation) error {
 	out.text(slices.Concat(answerHeadings(v.Answers[0], v.Classes, false), []string{"truth", "row"})...)
+	if v.Files != nil {
+		out.text("file")
+	}
 	for i, a := range v.Answers {
 		if err := out.endRow(); err != nil {
 			return err
@@ -78,6 +81,9 @@ func writeHeldOut(out *sheet, v *pipeline.Validation) error {
 		out.answer(a, false)
 		out.answer(v.Truth[i], false)
 		out.numbers(float64(v.Rows[i] + 1))
+		if v.Files != nil {
+			out.text(v.Files[i])
+		}
 	}
 	return out.endRow()
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mercer-go/mercer/internal/outfile"
@@ -65,6 +66,7 @@ type predictCommand struct {
 	Std      bool   `help:"Add a GP's deviations: std of f, and std_y with noise."`
 	Proba    bool   `help:"Add each class's probability."`
 	Decision bool   `help:"Add decision values."`
+	Marks    bool   `help:"Add the features of each row that were filled, and those of an unseen category."`
 	JSON     bool   `name:"json" help:"With -o, print the time and scores as one JSON object."`
 }
 
@@ -119,11 +121,11 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 				noted += len(batch.Notes)
 			}
 			if total.rows == 0 {
-				out.text(answerHeadings(batch.Answers[0], classes, c.Std)...)
+				c.heading(out, batch, classes)
 				_ = out.endRow() // an error shows again on the next row
 			}
-			for _, a := range batch.Answers {
-				if out.answer(a, c.Std); out.endRow() != nil {
+			for i := range batch.Answers {
+				if c.row(out, batch, i); out.endRow() != nil {
 					return out.flush()
 				}
 			}
@@ -145,6 +147,27 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error
 		}
 		return printBeside(streams, append(report{{"n", total.rows}, {"predict_seconds", elapsed.Seconds()}}, total.scores()...), true, files...)
 	}, files...)
+}
+
+// heading names the cells that row adds.
+func (c *predictCommand) heading(out *sheet, b *pipeline.Batch, classes []string) {
+	out.text(answerHeadings(b.Answers[0], classes, c.Std)...)
+	if c.Marks {
+		out.text("filled", "unseen")
+	}
+	if b.Files != nil {
+		out.text("file")
+	}
+}
+
+func (c *predictCommand) row(out *sheet, b *pipeline.Batch, i int) {
+	a := b.Answers[i]
+	if out.answer(a, c.Std); c.Marks {
+		out.text(strings.Join(a.Filled, ";"), strings.Join(a.Unseen, ";"))
+	}
+	if b.Files != nil {
+		out.text(b.Files[i])
+	}
 }
 
 // answerHeadings names the cells that sheet.answer writes for answers like a.
