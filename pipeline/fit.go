@@ -17,7 +17,7 @@ import (
 // Fit trains on all the rows. A fit that stops short of its tolerance returns
 // its model with an error that wraps [solvers.ErrNotConverged].
 func (p *Problem) Fit(ctx context.Context) (*Model, error) {
-	s, err := p.prepare(nil, false)
+	s, err := p.prepare(ctx, nil, false)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +44,7 @@ func failed(err error) bool { return err != nil && !errors.Is(err, solvers.ErrNo
 
 // stage is a problem made ready for its solver, by what some of its rows teach.
 type stage struct {
+	train   []int // those rows; nil for all
 	encoder *encoder
 	x       dataset.Points // every row, with its weight
 	targets []float64      // less the encoder's offset
@@ -51,18 +52,18 @@ type stage struct {
 	// spread is the size of the targets, which defaults follow, or else 1.
 	spread float64
 
-	solver   any // of package solvers
-	fit      func(context.Context) (solvers.Model, error)
-	settings map[string]float64 // the solver's numbers, by their flags
+	solver   any                                          // of package solvers
+	fit      func(context.Context) (solvers.Model, error) // to the rows in train
+	settings map[string]float64                           // the solver's numbers, by their flags
 }
 
 // prepare learns from the given rows, or from all for nil.
-func (p *Problem) prepare(train []int, keepUnits bool) (*stage, error) {
+func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*stage, error) {
 	e, x, err := p.encode(train, keepUnits)
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{encoder: e, x: x, targets: p.targets, labels: p.labels, spread: 1}
+	s := &stage{train: train, encoder: e, x: x, targets: p.targets, labels: p.labels, spread: 1}
 	if p.weights != nil {
 		s.x = dataset.WithWeights(x, p.weights)
 	}
@@ -76,7 +77,10 @@ func (p *Problem) prepare(train []int, keepUnits bool) (*stage, error) {
 			s.spread = spread
 		}
 	}
-	return s, p.configure(s)
+	if p.recipe.AutoLambda && p.recipe.Solver == KRR {
+		p.mergeCopies(s, x)
+	}
+	return s, p.configure(ctx, s)
 }
 
 // centres reports whether the targets lose their mean. The other solvers have an intercept of their own.

@@ -36,6 +36,7 @@ func (p *Problem) grid(s *stage, given solvers.Grid) grid {
 	r, g := p.recipe, grid{values: solvers.Grid{}}
 	optimises := r.Solver == GP && !r.NoOptimize
 	switch {
+	case r.AutoLambda:
 	case r.C == 0 && r.Solver == SVC:
 		g.values["c"] = powersOfFour(1./8, 8)
 	case r.C == 0 && (r.Solver == SVR || r.Solver == NuSVR):

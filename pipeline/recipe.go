@@ -108,6 +108,10 @@ type Recipe struct {
 	Centers                int
 	Components             int
 
+	// AutoLambda, in place of Lambda, has each fit choose λ: a KRR by its exact leave-one-out
+	// error, with identical rows left out together, and a spline by GCV, as it does by default.
+	AutoLambda bool
+
 	Options solvers.Options
 }
 
@@ -132,6 +136,12 @@ func (r Recipe) Validate() error {
 		return fmt.Errorf("--nu is %v: it must be above 0 and at most 1", r.Nu)
 	case r.Lambda != nil && *r.Lambda == 0 && r.Solver != KRR:
 		return fmt.Errorf("%s needs a positive --lambda", r.Solver)
+	case r.AutoLambda && r.Lambda != nil:
+		return errors.New("--lambda is either a number or auto, not both")
+	case r.AutoLambda && r.Solver == Logistic:
+		return errors.New("--lambda auto is for krr and spline, whose leave-one-out error has a formula: for logistic, use tune")
+	case r.AutoLambda && (r.Method == solvers.CG || r.Method == solvers.Nystrom):
+		return fmt.Errorf("--lambda auto needs the factor of the whole Gram matrix, which --method %s does not make: leave that out, or use tune", r.Method)
 	case r.Sequence != "" && r.Features != nil:
 		return errors.New("a column of strings (--sequence) is the only feature, so there can be no others (--features)")
 	case r.Kernel != nil:
@@ -145,7 +155,7 @@ func (r Recipe) given() map[string]bool {
 	return map[string]bool{
 		"kernel": r.Kernel != nil, "weights": r.Weights != "", "positive": r.Positive != "",
 		"c": r.C != 0, "nu": r.Nu != 0, "tol": r.Tolerance != 0,
-		"epsilon": r.Epsilon != nil, "lambda": r.Lambda != nil, "noise": r.Noise != nil,
+		"epsilon": r.Epsilon != nil, "lambda": r.Lambda != nil || r.AutoLambda, "noise": r.Noise != nil,
 		"multiclass": r.Multiclass != solvers.OneVsOne, "class-weight": r.ClassWeights != nil || r.Balanced,
 		"probability": r.Probability, "no-optimize": r.NoOptimize, "fixed": len(r.Fixed) > 0,
 		"method": r.Method != "", "centers": r.Centers != 0, "components": r.Components != 0,

@@ -30,7 +30,7 @@ const (
 )
 
 // configure gives the stage its solver: the recipe's settings, with defaults for the rest.
-func (p *Problem) configure(s *stage) error {
+func (p *Problem) configure(ctx context.Context, s *stage) error {
 	r := p.recipe
 	k, err := p.kernel(s)
 	if err != nil {
@@ -65,8 +65,13 @@ func (p *Problem) configure(s *stage) error {
 		supervise(s, s.labels, solvers.Logistic{Kernel: k, Lambda: number("lambda", r.Lambda, 1), ClassWeights: classWeights, Balanced: r.Balanced,
 			Method: r.Method, Centers: r.Centers, Tolerance: r.Tolerance, Options: r.Options})
 	case KRR:
-		supervise(s, s.targets, solvers.KRR{Kernel: k, Lambda: number("lambda", r.Lambda, defaultLambda),
-			Method: r.Method, Centers: r.Centers, Tolerance: r.Tolerance, Options: r.Options})
+		solver := solvers.KRR{Kernel: k, Method: r.Method, Centers: r.Centers, Tolerance: r.Tolerance, Options: r.Options}
+		if !r.AutoLambda {
+			solver.Lambda = number("lambda", r.Lambda, defaultLambda)
+		} else if solver.Lambdas, err = p.lambdas(ctx, s, k); err != nil {
+			return err
+		}
+		supervise(s, s.targets, solver)
 	case GP:
 		noise, fixed := number("noise", r.Noise, defaultNoise*s.spread*s.spread), r.Fixed
 		if noise == 0 { // which a search would take for no starting value
@@ -142,7 +147,16 @@ func supervise[Y solvers.Target, M solvers.Model](s *stage, y []Y, solver interf
 	Fit(context.Context, dataset.Points, []Y) (M, error)
 }) {
 	s.solver = solver
-	s.fit = func(ctx context.Context) (solvers.Model, error) { return solver.Fit(ctx, s.x, y) }
+	s.fit = func(ctx context.Context) (solvers.Model, error) {
+		if s.train == nil {
+			return solver.Fit(ctx, s.x, y)
+		}
+		all, err := points.From(s.x)
+		if err != nil {
+			return nil, err
+		}
+		return solver.Fit(ctx, all.Subset(s.train), points.Take(y, s.train))
+	}
 }
 
 // kernel returns the kernel for the stage's scaled points.

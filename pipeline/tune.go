@@ -30,6 +30,8 @@ type Validation struct {
 	// the place in Classes here as their Label.
 	Scores     solvers.Scores
 	FoldScores []solvers.Scores
+	// Chosen has the settings that each fold chose from its own training rows, by their flags, or is nil if they chose none.
+	Chosen []map[string]float64
 	// Baseline is the best that a constant answer scores on the same rows.
 	Baseline solvers.Scores
 	// Copies is how many rows repeat an earlier one, and so were put in its fold.
@@ -104,17 +106,28 @@ func search[Y solvers.Target](ctx context.Context, p *Problem, s Search, tune bo
 	own := *p
 	p, own.folds = &own, folds
 	// Only a prepared problem has the kernel that the grid's names refer to.
-	whole, err := p.prepare(nil, false)
+	whole, err := p.prepare(ctx, nil, false)
 	keepUnits := err == nil && p.variesLengths(whole, s.Grid)
 	if keepUnits {
-		whole, err = p.prepare(nil, true)
+		whole, err = p.prepare(ctx, nil, true)
 	}
 	if err != nil {
 		return nil, err
 	}
 	inner := solvers.Search[Y]{Solver: whole.solver.(solvers.Solver[Y]), Folds: folds, Metric: s.Metric}
-	if p.learnsFromRows() {
-		inner.Prepare = func(train []int) (solvers.Prepared[Y], error) { return prepared[Y](p, train, keepUnits) }
+	var chosen []map[string]float64
+	if p.recipe.AutoLambda && !tune {
+		chosen = make([]map[string]float64, len(folds))
+		inner.Prepare = func(train []int) (solvers.Prepared[Y], error) {
+			settled, err := p.withChosenLambda(ctx, train)
+			if err != nil {
+				return solvers.Prepared[Y]{}, err
+			}
+			chosen[slices.IndexFunc(folds, func(f solvers.Fold) bool { return slices.Equal(f.Train, train) })] = map[string]float64{"lambda": *settled.recipe.Lambda}
+			return prepared[Y](ctx, settled, train, false)
+		}
+	} else if p.learnsFromRows() {
+		inner.Prepare = func(train []int) (solvers.Prepared[Y], error) { return prepared[Y](ctx, p, train, keepUnits) }
 	}
 	run, g := inner.Run, grid{}
 	if tune {
@@ -128,7 +141,7 @@ func search[Y solvers.Target](ctx context.Context, p *Problem, s Search, tune bo
 	}
 
 	t := &Tuning{Metric: result.Metric, Validation: validation(p, result.Validation)}
-	t.Validation.Copies = copies
+	t.Validation.Copies, t.Validation.Chosen = copies, chosen
 	for i, trial := range result.Trials {
 		t.Trials = append(t.Trials, Trial{g.describe(trial.Settings, i, len(result.Trials)), result.Metric.Of(trial.Scores), p.explain(trial.Err)})
 		// Equal trials are in the order that the search prefers.
@@ -151,12 +164,12 @@ func search[Y solvers.Target](ctx context.Context, p *Problem, s Search, tune bo
 // learnsFromRows reports whether the points depend on which rows train. If not,
 // folds can share their kernel values.
 func (p *Problem) learnsFromRows() bool {
-	return p.centres() || p.recipe.Scale != None && (p.in.set == nil || p.layout.width > 0) ||
+	return p.centres() || p.recipe.AutoLambda || p.recipe.Scale != None && (p.in.set == nil || p.layout.width > 0) ||
 		p.in.set == nil && (p.in.categories != nil || slices.ContainsFunc(p.in.numbers.Data, math.IsNaN))
 }
 
-func prepared[Y solvers.Target](p *Problem, train []int, keepUnits bool) (solvers.Prepared[Y], error) {
-	s, err := p.prepare(train, keepUnits)
+func prepared[Y solvers.Target](ctx context.Context, p *Problem, train []int, keepUnits bool) (solvers.Prepared[Y], error) {
+	s, err := p.prepare(ctx, train, keepUnits)
 	if err != nil {
 		return solvers.Prepared[Y]{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -99,6 +100,20 @@ func describeScores(v *pipeline.Validation) (r report) {
 	return r
 }
 
+// describeChosen lists, for each setting that the folds chose, the value in each.
+func describeChosen(v *pipeline.Validation) (r report) {
+	byFold := map[string][]float64{}
+	for _, settings := range v.Chosen {
+		for name, value := range settings {
+			byFold[name] = append(byFold[name], value)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byFold)) {
+		r.add("fold_"+name, byFold[name])
+	}
+	return r
+}
+
 // describeParts adds the main score of each fold, and the scores of each class.
 func describeParts(r *report, v *pipeline.Validation) {
 	metric := solvers.ByRMSE
@@ -113,6 +128,7 @@ func describeParts(r *report, v *pipeline.Validation) {
 		r.add("fold_"+string(metric), byFold)
 		r.add("fold_deviation", deviation)
 	}
+	*r = append(*r, describeChosen(v)...)
 	if len(v.Classes) == 2 {
 		r.add("positive", v.Classes[1])
 	}

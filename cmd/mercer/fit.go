@@ -5,9 +5,12 @@ import (
 	"os"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/pipeline"
+	"github.com/mercer-go/mercer/solvers"
 )
 
 type fitCommand struct {
@@ -39,9 +42,23 @@ func (c *fitCommand) Run(ctx context.Context, streams command.Streams) error {
 	if bar.Clear(); model == nil {
 		return unconverged
 	}
+	note(streams, lambdaNotes(model)...)
 	r := describe(model)
 	r.add("fit_seconds", elapsed.Seconds())
 	return finish(ctx, streams, withLeftOut(r, problem), c.JSON, unconverged, c.modelFile(c.Output, model))
+}
+
+// lambdaNotes says when leave-one-out chose the least or the greatest λ that it tried.
+func lambdaNotes(model *pipeline.Model) []string {
+	m, ok := model.Fitted().(*solvers.KRRModel)
+	if !ok {
+		return nil
+	}
+	squared := m.LeaveOneOutErrors()
+	if len(squared) < 2 || floats.MinIdx(squared)%(len(squared)-1) != 0 {
+		return nil
+	}
+	return []string{edgeNote("lambda", m.Lambda())}
 }
 
 // modelFile returns the file that holds a model of this data.

@@ -32,7 +32,7 @@ type solverFlags struct {
 	C           positive     `name:"c" short:"c" placeholder:"C" help:"The price of an error (svc, svr, nu-svr)."`
 	Nu          positive     `placeholder:"NU" help:"The largest share of errors (nu-svc, nu-svr, one-class)."`
 	Epsilon     *nonNegative `placeholder:"E" help:"The error that is free, in the target's units (svr)."`
-	Lambda      *nonNegative `placeholder:"L" help:"The λ of K + λI (krr, logistic), or the penalty on curvature (spline)."`
+	Lambda      lambdaFlag   `placeholder:"L|auto" help:"The λ of K + λI (krr, logistic), or the penalty on curvature (spline). auto chooses it by leave-one-out (krr, spline)."`
 	Noise       *nonNegative `placeholder:"VARIANCE" help:"The variance of the noise, in the target's units (gp)."`
 	NoOptimize  bool         `help:"Keep the kernel and noise as given (gp)."`
 	Fixed       []string     `placeholder:"NAME" help:"Keep only these as given, such as noise. In a kernel, write fixed(1) (gp)."`
@@ -70,8 +70,8 @@ func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, ba
 	if solver == pipeline.GP { // the others leave a kernel's values as they are
 		r.Fixed = slices.Concat(m.Kernel.fixed, m.Fixed)
 	}
-	r.C, r.Nu, r.Epsilon, r.Lambda, r.Noise, r.Tolerance = float64(m.C), float64(m.Nu), (*float64)(m.Epsilon), (*float64)(m.Lambda), (*float64)(m.Noise), float64(m.Tol)
-	r.NoOptimize, r.Components, r.Centers, r.Probability = m.NoOptimize, int(m.Components), int(m.Centers), m.Probability
+	r.C, r.Nu, r.Epsilon, r.Lambda, r.Noise, r.Tolerance = float64(m.C), float64(m.Nu), (*float64)(m.Epsilon), m.Lambda.value, (*float64)(m.Noise), float64(m.Tol)
+	r.AutoLambda, r.NoOptimize, r.Components, r.Centers, r.Probability = m.Lambda.auto, m.NoOptimize, int(m.Components), int(m.Centers), m.Probability
 	r.ClassWeights, r.Balanced, r.Positive, r.Weights, r.Groups = m.ClassWeight.byLabel, m.ClassWeight.balanced, m.Positive, m.Weights, groups
 	if m.Multiclass == "ova" {
 		r.Multiclass = solvers.OneVsAll
@@ -118,6 +118,22 @@ type kernelFlag struct {
 func (k *kernelFlag) UnmarshalText(text []byte) (err error) {
 	k.kernel, k.fixed, err = kernels.ParseFixed(string(text))
 	return err
+}
+
+type lambdaFlag struct {
+	value *float64
+	auto  bool
+}
+
+func (l *lambdaFlag) UnmarshalText(text []byte) error {
+	if *l = (lambdaFlag{auto: string(text) == "auto"}); l.auto {
+		return nil
+	}
+	l.value = new(float64)
+	if err := (*nonNegative)(l.value).UnmarshalText(text); err != nil {
+		return fmt.Errorf("%w, or auto", err)
+	}
+	return nil
 }
 
 type classWeights struct {

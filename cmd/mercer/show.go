@@ -2,6 +2,7 @@ package main
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/tool/command"
@@ -98,6 +99,11 @@ func describeSolution(r *report, fitted solvers.Model) {
 	case *solvers.GPModel:
 		if likelihood, ok := m.LogLikelihood(); ok {
 			r.add("log_marginal_likelihood", likelihood)
+		}
+	case *solvers.KRRModel:
+		if squared := m.LeaveOneOutErrors(); len(squared) > 0 {
+			r.add("lambda_chosen_by", "leave-one-out")
+			r.add("leave_one_out_rmse", math.Sqrt(slices.Min(squared)))
 		}
 	case *solvers.SplineModel:
 		r.add("degrees_of_freedom", m.DegreesOfFreedom())

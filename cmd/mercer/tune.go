@@ -105,10 +105,14 @@ func searchNotes(t *pipeline.Tuning) []string {
 	tried := axes(t.Trials)
 	for _, name := range slices.Sorted(maps.Keys(tried)) {
 		if values, best := tried[name], t.Best.Settings[name]; len(values) > 2 && (best == values[0] || best == values[len(values)-1]) {
-			notes = append(notes, fmt.Sprintf("the best %s, %s, is at the edge of those tried: a better one may lie beyond", name, cell(best)))
+			notes = append(notes, edgeNote(name, best))
 		}
 	}
-	return notes
+	return append(notes, lambdaNotes(t.Model)...)
+}
+
+func edgeNote(name string, best float64) string {
+	return fmt.Sprintf("the best %s, %s, is at the edge of those tried: a better one may lie beyond", name, cell(best))
 }
 
 // heatmap shows the scores over the two settings that took the most values, with any others at their best.

@@ -1,0 +1,84 @@
+package pipeline
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// mergeCopies gives the first of each set of identical training rows their whole weight and their mean
+// target. A ridge fit stays the same, and leave-one-out can no longer predict a row from its own copy.
+func (p *Problem) mergeCopies(s *stage, x points.Set) {
+	all, merged := p.weightsOf(s.train), slices.Clone(p.weightsOf(nil))
+	rows := weighted(all)
+	twin, count := points.Twins(points.Subset(x, rows))
+	if count == len(rows) {
+		return
+	}
+	s.targets = slices.Clone(s.targets)
+	var firsts []int // of each twin, which are numbered as they occur
+	for k, i := range rows {
+		if twin[k] == len(firsts) {
+			firsts = append(firsts, i)
+			continue
+		}
+		first := firsts[twin[k]]
+		merged[first], merged[i] = merged[first]+all[i], 0
+		s.targets[first] += (s.targets[i] - s.targets[first]) * all[i] / merged[first]
+	}
+	s.x = dataset.WithWeights(x, merged)
+}
+
+// weighted returns the rows whose weight is not zero.
+func weighted(weights []float64) []int {
+	return slices.DeleteFunc(points.Range(0, len(weights)), func(i int) bool { return weights[i] == 0 })
+}
+
+// lambdas returns the values that leave-one-out chooses from. λ acts beside wᵢ·k(xᵢ, xᵢ),
+// so they follow the size of that, which a sample of the training rows shows.
+func (p *Problem) lambdas(ctx context.Context, s *stage, k kernels.Kernel) ([]float64, error) {
+	const sampled, least, most, count = 32, 1e-6, 1e4, 41 // four to a decade
+	weights, o := p.weightsOf(s.train), p.recipe.Options
+	rows := weighted(weights)
+	var sample []int
+	for run := range slices.Chunk(rows, len(rows)/sampled+1) {
+		sample = append(sample, run[0])
+	}
+	valid, err := points.From(s.x)
+	if err != nil || sample == nil {
+		return nil, err // the fit says what is wrong with no rows
+	}
+	gram, err := accel.Gram(ctx, k, points.Subset(valid.Set, sample), accel.Options{Backend: o.Backend, Threads: o.Threads})
+	if err != nil {
+		return nil, err
+	}
+	size := 0.0
+	for j, i := range sample {
+		size += weights[i] * math.Abs(gram.At(j, j)) / float64(len(sample))
+	}
+	if size = math.Pow(10, math.Round(math.Log10(size))); !(size > 0) {
+		size = 1
+	}
+	return solvers.LogSpace(least*size, most*size, count), nil
+}
+
+// withChosenLambda returns the problem whose λ is the one that the training rows choose.
+func (p *Problem) withChosenLambda(ctx context.Context, train []int) (*Problem, error) {
+	s, err := p.prepare(ctx, train, false)
+	if err != nil {
+		return nil, err
+	}
+	m, err := s.fit(ctx)
+	if failed(err) {
+		return nil, err
+	}
+	settled := *p
+	settled.recipe.AutoLambda, settled.recipe.Lambda = false, new(m.(interface{ Lambda() float64 }).Lambda())
+	return &settled, nil
+}
