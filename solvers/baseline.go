@@ -13,7 +13,7 @@ import (
 // and so on. A model that does no better has learned nothing from the features.
 // weights has a weight for each point, or is nil.
 func Baseline[Y Target](y []Y, weights []float64) (Scores, error) {
-	if _, err := Score(y, Predictions[Y]{Values: y}, weights); err != nil {
+	if err := checkScored(y, Predictions[Y]{Values: y}, weights); err != nil {
 		return Scores{}, err
 	}
 	return baseline(y, weights), nil

@@ -6,9 +6,26 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/mercer-go/mercer/internal/points"
 )
+
+// SettingError is an error that another value of one setting mends. Find it with [errors.As].
+type SettingError struct {
+	Name string // in lower case, such as "lambda", "metric", "grid" or "folds"
+	Err  error
+}
+
+// Error returns the message of Err.
+func (e *SettingError) Error() string { return e.Err.Error() }
+
+// Unwrap returns Err.
+func (e *SettingError) Unwrap() error { return e.Err }
+
+func badSetting(name, format string, args ...any) error {
+	return &SettingError{name, fmt.Errorf(format, args...)}
+}
 
 // unsupervised is the count of targets for a solver that takes none.
 const unsupervised = -1
@@ -71,7 +88,7 @@ func isNil(v any) bool { return !reflect.Indirect(reflect.ValueOf(v)).IsValid() 
 // checkPositive requires a setting to be finite and above zero.
 func checkPositive(name string, v float64) error {
 	if !(v > 0) || math.IsInf(v, 1) {
-		return fmt.Errorf("%s is %v: it must be positive and finite", name, v)
+		return badSetting(fieldIn(name), "%s is %v: it must be positive and finite", name, v)
 	}
 	return nil
 }
@@ -79,7 +96,12 @@ func checkPositive(name string, v float64) error {
 // checkNonNegative requires a setting to be finite and at least zero.
 func checkNonNegative(name string, v float64) error {
 	if !(v >= 0) || math.IsInf(v, 1) {
-		return fmt.Errorf("%s is %v: it must be finite and not negative", name, v)
+		return badSetting(fieldIn(name), "%s is %v: it must be finite and not negative", name, v)
 	}
 	return nil
+}
+
+// fieldIn returns the name of the setting that ends a phrase, such as "the noise".
+func fieldIn(phrase string) string {
+	return strings.ToLower(phrase[strings.LastIndexByte(phrase, ' ')+1:])
 }

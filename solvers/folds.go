@@ -63,6 +63,14 @@ func distinctFolds[Y Target](x points.Set, y []Y, k int, seed uint64) ([]Fold, e
 	if err := checkFoldCount(k, len(y), "rows"); err != nil {
 		return nil, err
 	}
+	twin, strata := distinctPoints(x, y)
+	k = min(k, len(strata))
+	return partition(points.Take(deal(strata, k, seed), twin), k), nil
+}
+
+// distinctPoints numbers the rows from 0, giving copies of a point one number. strata
+// has the label of each number, or zeros if y holds no labels.
+func distinctPoints[Y Target](x points.Set, y []Y) (twin, strata []int) {
 	twin, count := points.Twins(x)
 	labels, _ := any(y).([]int)
 	if classes := distinct(labels); len(classes) == 2 {
@@ -70,12 +78,11 @@ func distinctFolds[Y Target](x points.Set, y []Y, k int, seed uint64) ([]Fold, e
 			count = separateLoneTwins(twin, count, labels, class)
 		}
 	}
-	strata := make([]int, count)
+	strata = make([]int, count)
 	for i, label := range labels {
 		strata[twin[i]] = label
 	}
-	k = min(k, count)
-	return partition(points.Take(deal(strata, k, seed), twin), k), nil
+	return twin, strata
 }
 
 // separateLoneTwins marks the rows of a class as distinct if all are copies of one point, so that
@@ -135,11 +142,11 @@ const maxFoldEntries = 1 << 28
 func checkFoldCount(k, n int, what string) error {
 	switch {
 	case k < 2:
-		return fmt.Errorf("%d folds are too few: use at least 2", k)
+		return badSetting("folds", "%d folds are too few: use at least 2", k)
 	case k > n:
-		return fmt.Errorf("there are more folds (%d) than %s (%d): use fewer folds", k, what, n)
+		return badSetting("folds", "there are more folds (%d) than %s (%d): use fewer folds", k, what, n)
 	case k > maxFoldEntries/n:
-		return fmt.Errorf("%d folds of %d %s are too many to list: use fewer folds", k, n, what)
+		return badSetting("folds", "%d folds of %d %s are too many to list: use fewer folds", k, n, what)
 	}
 	return nil
 }
@@ -148,15 +155,21 @@ func checkFoldCount(k, n int, what string) error {
 func partition(tested []int, k int) []Fold {
 	folds := make([]Fold, k)
 	for f := range folds {
-		for i, by := range tested {
-			if by == f {
-				folds[f].Test = append(folds[f].Test, i)
-			} else {
-				folds[f].Train = append(folds[f].Train, i)
-			}
-		}
+		folds[f] = splitBy(len(tested), func(i int) bool { return tested[i] == f })
 	}
 	return folds
+}
+
+// splitBy returns the fold of n rows that tests some and trains on the rest.
+func splitBy(n int, isTested func(row int) bool) (f Fold) {
+	for i := range n {
+		if isTested(i) {
+			f.Test = append(f.Test, i)
+		} else {
+			f.Train = append(f.Train, i)
+		}
+	}
+	return f
 }
 
 // foldsFor returns the caller's folds once checked, or the default ones for nil.

@@ -57,11 +57,11 @@ func (g Grid) lines(choices []kernels.Kernel, path string) ([][]candidate, error
 		values := slices.Compact(slices.Sorted(slices.Values(g[name])))
 		switch {
 		case len(values) == 0:
-			return nil, fmt.Errorf("the grid has no values for %q", name)
+			return nil, badSetting("grid", "the grid has no values for %q", name)
 		case math.IsNaN(values[0]):
-			return nil, fmt.Errorf("the grid's values for %q include NaN", name)
+			return nil, badSetting("grid", "the grid's values for %q include NaN", name)
 		case len(values) > maxCandidates/len(all):
-			return nil, fmt.Errorf("the grid has more than %d combinations: use fewer values", maxCandidates)
+			return nil, badSetting("grid", "the grid has more than %d combinations: use fewer values", maxCandidates)
 		case name == path:
 			run = len(values)
 		}
@@ -123,9 +123,11 @@ func (s settings) set(name string, value float64) error {
 		}
 	}
 	if len(owners) != 1 {
-		return fmt.Errorf("the grid's %q does not name one setting: use one of %q", name, known)
+		return badSetting("grid", "the grid's %q does not name one setting: use one of %q", name, known)
 	}
 	k, err := kernels.WithParams(*s.kernel, named...)
-	*s.kernel = k
-	return err
+	if *s.kernel = k; err != nil {
+		return &SettingError{"grid", err}
+	}
+	return nil
 }

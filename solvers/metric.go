@@ -1,7 +1,6 @@
 package solvers
 
 import (
-	"fmt"
 	"math"
 	"slices"
 )
@@ -61,9 +60,17 @@ func metricFor[Y Target](m Metric) (Metric, error) {
 		return suited[0], nil
 	}
 	if !slices.Contains(suited, m) {
-		return "", fmt.Errorf("%q is not a metric for %s: use one of %v", m, task, suited)
+		return "", badSetting("metric", "%q is not a metric for %s: use one of %v", m, task, suited)
 	}
 	return m, nil
+}
+
+// missingFrom says why the scores lack this metric, or returns nil if they have it.
+func (m Metric) missingFrom(s Scores) error {
+	if !math.IsNaN(m.Of(s)) {
+		return nil
+	}
+	return badSetting("metric", "there is no %s for these predictions: %s", m, m.needs())
 }
 
 // needs says what a score that came out as NaN depends on.
@@ -73,8 +80,10 @@ func (m Metric) needs() string {
 		return "it needs a model that predicts deviations, such as a GP"
 	case ByLogLoss:
 		return "it needs a model that predicts probabilities or deviations"
-	case ByR2, ByAUC, ByAveragePrecision:
+	case ByR2:
 		return "the tested rows need targets that differ"
+	case ByAUC, ByAveragePrecision:
+		return "the tested rows need targets that differ, and the model must rank its classes"
 	}
 	return "the tested rows need weights above zero"
 }

@@ -70,9 +70,10 @@ func (p Predictions[Y]) decisionFor(i, c int) float64 {
 func (p Predictions[Y]) probabilityFor(i, c int) float64 { return p.Probabilities.At(i, c) }
 
 // pool joins the predictions of several models, with the i-th of them all at
-// place[i]. A class that a model never saw gets probability 0 and decision −∞ from it.
+// place[i], where a later one replaces an earlier. A class that a model never saw gets
+// probability 0 and decision −∞ from it.
 func pool[Y Target](parts []heldOut[Y], place []int) Predictions[Y] {
-	n := len(place)
+	n := slices.Max(place) + 1
 	all := Predictions[Y]{Values: make([]Y, n)}
 	for _, p := range parts {
 		all.Classes = distinct(append(all.Classes, p.Classes...))

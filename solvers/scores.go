@@ -50,18 +50,22 @@ type ClassScores struct {
 // Score compares predictions with the true targets y. weights has a weight for
 // each point, or is nil.
 func Score[Y Target](y []Y, p Predictions[Y], weights []float64) (Scores, error) {
-	if err := p.check(len(y)); err != nil {
+	if err := checkScored(y, p, weights); err != nil {
 		return Scores{}, err
-	}
-	if _, err := validSet(points.Annotated{Set: &points.Dense{Rows: len(y)}, Weights: weights}, len(y)); err != nil {
-		return Scores{}, err
-	}
-	if numbers, ok := any(y).([]float64); ok {
-		if err := checkTargets(numbers); err != nil {
-			return Scores{}, err
-		}
 	}
 	return score(y, p, weights), nil
+}
+
+// checkScored validates the arguments of Score.
+func checkScored[Y Target](y []Y, p Predictions[Y], weights []float64) error {
+	if err := p.check(len(y)); err != nil {
+		return err
+	}
+	if _, err := validSet(points.Annotated{Set: &points.Dense{Rows: len(y)}, Weights: weights}, len(y)); err != nil {
+		return err
+	}
+	numbers, _ := any(y).([]float64)
+	return checkTargets(numbers)
 }
 
 func (p Predictions[Y]) check(n int) error {

@@ -71,6 +71,9 @@ func meanOver(classes []ClassScores, f func(ClassScores) float64) float64 {
 // weight as either a member or not.
 type ranked struct{ confidence, member, other float64 }
 
+// add adds the weights of s to r.
+func (r *ranked) add(s ranked) { r.member, r.other = r.member+s.member, r.other+s.other }
+
 // ranking sets AUC and AveragePrecision. Several classes are ranked by their
 // probabilities where there are any, since those compare across points. Two are
 // ranked by decision value, which does not round to 0 or 1.
@@ -98,23 +101,29 @@ func (s *Scores) ranking(y []int, p Predictions[int], w []float64, scored []Clas
 }
 
 // rankingAreas lowers a threshold through the list, and returns the area under
-// the ROC curve and the average precision. Tied points pass it together.
+// the ROC curve and the average precision.
 func rankingAreas(list []ranked) (auc, precision float64) {
-	slices.SortFunc(list, func(a, b ranked) int { return cmp.Compare(b.confidence, a.confidence) })
-	var members, others float64 // above the threshold
-	var tied ranked
-	for i, r := range list {
-		tied.member += r.member
-		tied.other += r.other
-		if i+1 < len(list) && list[i+1].confidence == r.confidence {
-			continue
+	var above ranked
+	for _, tied := range mergeTies(list) {
+		auc += tied.other * (above.member + tied.member/2)
+		if above.add(tied); tied.member > 0 {
+			precision += tied.member * above.member / (above.member + above.other)
 		}
-		auc += tied.other * (members + tied.member/2)
-		members, others = members+tied.member, others+tied.other
-		if tied.member > 0 {
-			precision += tied.member * members / (members + others)
-		}
-		tied = ranked{}
 	}
-	return auc / (members * others), precision / members
+	return auc / (above.member * above.other), precision / above.member
+}
+
+// mergeTies overwrites the list with its points by descending confidence. Those
+// that tie become one, since they pass any threshold together.
+func mergeTies(list []ranked) []ranked {
+	slices.SortFunc(list, func(a, b ranked) int { return cmp.Compare(b.confidence, a.confidence) })
+	merged := list[:0]
+	for _, r := range list {
+		if last := len(merged) - 1; last >= 0 && merged[last].confidence == r.confidence {
+			merged[last].add(r)
+		} else {
+			merged = append(merged, r)
+		}
+	}
+	return merged
 }

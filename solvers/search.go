@@ -58,7 +58,7 @@ type Trial[Y Target] struct {
 }
 
 // SearchResult is what a search found. The best of many trials is partly the
-// luckiest, so its scores are a little better than new data will give.
+// luckiest, so its scores are a little better than new data will give: see [Nested].
 type SearchResult[Y Target] struct {
 	// Trials go by kernel and then by ascending values, with C, ν or λ varying fastest.
 	Trials []Trial[Y]
@@ -99,9 +99,11 @@ func (s Search[Y]) Run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 	return result, err
 }
 
+var errNoSolver = errors.New("the solver is nil: set one, such as solvers.SVC{...}")
+
 func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchResult[Y], candidate, error) {
 	if isNil(s.Solver) {
-		return nil, candidate{}, errors.New("the solver is nil: set one, such as solvers.SVC{...}")
+		return nil, candidate{}, errNoSolver
 	}
 	var (
 		options    Options
@@ -196,12 +198,7 @@ func (t *Trial[Y]) record(e *experiment[Y], o outcome[Y], metric Metric) {
 		return
 	}
 	t.Scores = e.score(e.rows, pool(o.folds, e.place))
-	switch {
-	case math.IsNaN(metric.Of(t.Scores)):
-		t.Err = fmt.Errorf("there is no %s for these predictions: %s", metric, metric.needs())
-	case !o.converged():
-		t.Err = fmt.Errorf("the fit to a fold %w", ErrNotConverged)
-	}
+	t.Err = cmp.Or(metric.missingFrom(t.Scores), o.unconverged())
 }
 
 func (t *Trial[Y]) beats(other Trial[Y], metric Metric) bool {
@@ -231,4 +228,14 @@ func (s Search[Y]) prepared(x dataset.Points, y []Y, train []int) (p Prepared[Y]
 		return p, fmt.Errorf("%d rows were prepared out of %d: return every row, in order", len(p.Y), len(y))
 	}
 	return p, nil
+}
+
+// preparedFold returns the problem for one fold of e, and the experiment of that fold alone.
+func (s Search[Y]) preparedFold(e *experiment[Y], fold Fold) (Prepared[Y], *experiment[Y], error) {
+	p, err := s.prepared(e.data, e.y, fold.Train)
+	if err != nil {
+		return p, nil, err
+	}
+	alone, err := newExperiment(p.X, p.Y, []Fold{fold}, 0)
+	return p, alone, err
 }

@@ -59,11 +59,7 @@ func (t *trials[Y]) try(ctx context.Context, lines [][]candidate) ([][]outcome[Y
 
 // tryFold prepares a fold, and adds it to the outcomes of the candidates that have not failed.
 func (t *trials[Y]) tryFold(ctx context.Context, fold Fold, lines [][]candidate, outcomes [][]outcome[Y], advance func()) error {
-	prepared, err := t.prepared(t.data, t.y, fold.Train)
-	if err != nil {
-		return err
-	}
-	e, err := newExperiment(prepared.X, prepared.Y, []Fold{fold}, 0)
+	prepared, e, err := t.preparedFold(t.experiment, fold)
 	if err != nil {
 		return err
 	}

@@ -84,8 +84,12 @@ type outcome[Y Target] struct {
 	shared bool // whether a pathSolver made it
 }
 
-func (o outcome[Y]) converged() bool {
-	return !slices.ContainsFunc(o.folds, func(h heldOut[Y]) bool { return !h.converged })
+// unconverged returns [ErrNotConverged] if the fit to any fold stopped short, or else nil.
+func (o outcome[Y]) unconverged() error {
+	if slices.ContainsFunc(o.folds, func(h heldOut[Y]) bool { return !h.converged }) {
+		return fmt.Errorf("the fit to a fold %w", ErrNotConverged)
+	}
+	return nil
 }
 
 // try returns the outcomes of solvers that differ only along their path, on which they ascend.
@@ -149,16 +153,21 @@ func (e *experiment[Y]) fitFolds(ctx context.Context, s Solver[Y]) outcome[Y] {
 		if err := ctx.Err(); err != nil {
 			return outcome[Y]{err: err}
 		}
-		y := points.Take(e.y, fold.Train)
-		m, err := weighOnly(s, y, e.y).fit(ctx, e.data.Subset(fold.Train), y)
-		if held[f].converged = err == nil; !failed(err) {
-			held[f].Predictions, err = PredictAll(ctx, m, e.data.Subset(fold.Test))
-		}
-		if held[f].err = err; err != nil {
+		if _, held[f] = e.fitFold(ctx, s, fold); held[f].err != nil {
 			break
 		}
 	}
 	return e.outcome(held)
+}
+
+// fitFold returns the model of a fold's training rows, and what it predicts for the test rows.
+func (e *experiment[Y]) fitFold(ctx context.Context, s Solver[Y], fold Fold) (m Predictor[Y], held heldOut[Y]) {
+	y := points.Take(e.y, fold.Train)
+	m, held.err = weighOnly(s, y, e.y).fit(ctx, e.data.Subset(fold.Train), y)
+	if held.converged = held.err == nil; !failed(held.err) {
+		held.Predictions, held.err = PredictAll(ctx, m, e.data.Subset(fold.Test))
+	}
+	return m, held
 }
 
 // outcome returns that of the folds' results, which is the first of their errors if they have any.
