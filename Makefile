@@ -70,6 +70,7 @@ race: ## run the race detector on the generic backend
 
 purego: ## vet and test the build without assembly
 	go vet -tags purego ./...
+	test "$$(go list -tags noasm -f '{{.GoFiles}} {{.SFiles}}' ./accel/simd)" = "$$(go list -tags purego -f '{{.GoFiles}} {{.SFiles}}' ./accel/simd)"
 	go test -short -tags purego ./accel/... ./internal/dispatch ./internal/job
 
 arm64: ## check the NEON backend under qemu-user

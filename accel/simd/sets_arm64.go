@@ -1,23 +1,23 @@
-//go:build !purego
+//go:build !purego && !noasm
 
 package simd
 
 import (
 	"errors"
 
-	"github.com/klauspost/cpuid/v2"
+	features "golang.org/x/sys/cpu"
 
 	"github.com/mercer-go/mercer/accel/internal/cpu"
 )
 
 var errNotBuilt = errors.New("it is not an arm64 instruction set")
 
-// Go itself needs NEON on arm64.
-var instructionSets = map[string]instructionSet{"neon": checked("NEON", true, tableNEONF64, tableNEONF32, integersNEON())}
+// Go itself needs NEON on arm64, so only GODEBUG=cpu.asimd=off takes it away.
+var instructionSets = map[string]instructionSet{"neon": checked("NEON", features.ARM64.HasASIMD, tableNEONF64, tableNEONF32, integersNEON())}
 
 // integersNEON needs UDOT. Without it, NEON multiplies integers no faster than float32.
 func integersNEON() *cpu.Integers {
-	if !cpuid.CPU.Supports(cpuid.ASIMDDP) {
+	if !features.ARM64.HasASIMDDP {
 		return nil
 	}
 	return &cpu.Integers{NR: 8, PerWord: 4, Distances: distancesByQuadsNEON}

@@ -5,7 +5,8 @@ package simd
 //go:generate go run -C _asm .
 
 import (
-	"fmt"
+	"os"
+	"strings"
 	"sync"
 
 	"github.com/mercer-go/mercer/accel/internal/cpu"
@@ -34,6 +35,17 @@ type tables struct {
 	single *cpu.Table[float32]
 }
 
+// lacking is the error for features of the processor that cannot be used.
+type lacking string
+
+func (l lacking) Error() string {
+	text := "this processor or system lacks " + string(l)
+	if settings := os.Getenv("GODEBUG"); strings.Contains(settings, "cpu.") {
+		text += ", or GODEBUG=" + settings + " turns it off"
+	}
+	return text
+}
+
 // instructionSet returns its tables, or why they cannot be used here.
 type instructionSet func() (tables, error)
 
@@ -41,7 +53,7 @@ type instructionSet func() (tables, error)
 func checked(needs string, present bool, double func() *cpu.Table[float64], single func() *cpu.Table[float32], integers *cpu.Integers) instructionSet {
 	return sync.OnceValues(func() (tables, error) {
 		if !present {
-			return tables{}, fmt.Errorf("this processor or system lacks %s", needs)
+			return tables{}, lacking(needs)
 		}
 		t := tables{double(), single()}
 		t.double.Integers, t.single.Integers = integers, integers

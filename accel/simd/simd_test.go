@@ -1,8 +1,8 @@
 package simd
 
 import (
+	"errors"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,12 +13,12 @@ import (
 	"github.com/mercer-go/mercer/internal/compute/conformance"
 )
 
-// eachSet skips what the processor lacks, unless MERCER_REQUIRE lists it.
+// eachSet skips what the processor lacks. TestMain has seen to it that no required set is among them.
 func eachSet(t *testing.T, test func(t *testing.T, name string, set tables)) {
 	for _, name := range slices.Sorted(maps.Keys(instructionSets)) {
 		t.Run(name, func(t *testing.T) {
 			set, err := instructionSets[name]()
-			if err != nil && strings.Contains(err.Error(), "lacks") && !strings.Contains(os.Getenv("MERCER_REQUIRE"), name) {
+			if _, absent := errors.AsType[lacking](err); absent {
 				t.Skip(err)
 			} else if err != nil {
 				t.Fatal(err)

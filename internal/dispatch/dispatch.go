@@ -15,6 +15,14 @@ import (
 // Variable is the environment variable that names the default backend.
 const Variable = "MERCER_BACKEND"
 
+// ErrUnavailable marks the error of a backend that exists, but not on this machine or in this build.
+var ErrUnavailable = errors.New("not available")
+
+// Unavailable returns the error for a backend that was asked for by name and does not open.
+func Unavailable(name string, cause error) error {
+	return fmt.Errorf("backend %s is %w: %w", name, ErrUnavailable, cause)
+}
+
 // Choice is an open backend with the reasons for it.
 type Choice struct {
 	Backend    compute.Backend
@@ -103,7 +111,7 @@ func (m machine) choose(name string, threads int) (Choice, error) {
 	case "simd":
 		choice, err := firstUsable(m.simd, threads)
 		if err != nil {
-			return Choice{}, fmt.Errorf("backend simd is not available: %w", err)
+			return Choice{}, Unavailable(name, err)
 		}
 		return choice, nil
 	}
@@ -115,7 +123,7 @@ func (m machine) choose(name string, threads int) (Choice, error) {
 		}
 		b, err := e.Open(threads)
 		if err != nil {
-			return Choice{}, fmt.Errorf("backend %s is not available: %w", name, err)
+			return Choice{}, Unavailable(name, err)
 		}
 		return Choice{Backend: b, Reason: "it was asked for by name"}, nil
 	}
