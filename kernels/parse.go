@@ -172,7 +172,7 @@ func (p *parser) function() expression {
 			return expression{kernel: f}
 		}
 	}
-	p.fail("%.80q is a Go function, which text cannot hold: pass the kernel made by kernels.Func(%.80[1]q, f) to Parse or Load", name)
+	p.fail("%.80q is a Go function, which text cannot hold: only a Go program that supplies that function can use it", name)
 	return expression{}
 }
 

@@ -101,7 +101,7 @@ var faults = map[string]string{
 	"matern(nu=1)":                "0.5, 1.5 or 2.5",
 	"gapweight(lambda=2)":         "at most 1",
 	"normalize":                   `expected "("`,
-	`func("other")`:               `kernels.Func("other", f)`,
+	`func("other")`:               `"other" is a Go function`,
 	"func(other)":                 "double quotes",
 	"periodic(period=fixed(1.0))": "periodic.period as fixed",
 }

@@ -114,7 +114,7 @@ func (s setting) validate() error {
 	case len(list) == 0:
 		return s.allows(s.get())
 	case s.get() != 0:
-		return errors.New("give LengthScale or LengthScales, not both")
+		return errors.New("give one length scale or a list of them, not both")
 	}
 	for _, v := range s.list() {
 		if err := s.allows(v); err != nil {

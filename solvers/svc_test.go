@@ -106,7 +106,7 @@ func TestHardMargin(t *testing.T) {
 			_, err := s.Fit(t.Context(), x, y)
 			refused(t, err, "classes 0 and 1 cannot be separated")
 			_, err = solvers.NuSVC{Kernel: s.Kernel, Nu: 0.1, Options: o}.Fit(t.Context(), x, y)
-			refused(t, err, "raise Nu")
+			refused(t, err, "raise nu")
 		}
 		for _, same := range []float64{0, 1} {
 			_, err := solvers.SVC{Kernel: kernels.Linear{}, C: math.Inf(1), Options: o}.Fit(t.Context(), mat.NewDense(2, 1, []float64{same, same}), []int{0, 1})
@@ -321,8 +321,8 @@ func TestNuPathKeepsTheValuesBetweenItsFailures(t *testing.T) {
 	y[1], y[3] = y[0], y[0] // unequal classes rule out ν = 1
 	search := solvers.Search[int]{Solver: solvers.NuSVC{Kernel: kernels.Linear{}}, Grid: solvers.Grid{"nu": {0.005, 0.01, 0.7, 1}}}
 	trials := must(search.Run(t.Context(), x, y))(t).Trials
-	refused(t, trials[0].Err, "raise Nu")
-	refused(t, trials[1].Err, "raise Nu")
+	refused(t, trials[0].Err, "raise nu")
+	refused(t, trials[1].Err, "raise nu")
 	refused(t, trials[3].Err, "infeasible")
 	alone := must(solvers.CrossValidate(t.Context(), trials[2].Solver, x, y, nil))(t)
 	if !trials[2].Shared || trials[2].Scores.Accuracy != alone.Scores.Accuracy {

@@ -56,7 +56,7 @@ func supportOf(k kernels.Kernel, x points.Set, rows []int) points.Set {
 func (b vectorBlock) lookUp(ctx context.Context, z points.Set) (*points.Dense, error) {
 	given, ok := z.(*points.Precomputed)
 	if !ok {
-		return nil, errors.New("the model's kernel is precomputed: wrap each point's kernel values against the training points in dataset.Precomputed")
+		return nil, errors.New("the model's kernel is precomputed: give each point's kernel values against the training points")
 	}
 	m, d := given.Dims()
 	if _, width := b.x.Dims(); d != width && width != points.UnknownWidth {

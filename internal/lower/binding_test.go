@@ -226,11 +226,11 @@ func TestRefusals(t *testing.T) {
 		{"pyramid", pair, nil, "not an image"},
 		{"normalize(sigmoid(gamma=auto,coef0=-9))", pair, nil, "cannot be normalised"},
 		{"shortest_path", points.Graphs{{Labels: make([]int, 10_001)}}, nil, "at most 10000"},
-		{"precomputed", pair, nil, "dataset.Precomputed"},
+		{"precomputed", pair, nil, "a precomputed kernel matrix"},
 		{"precomputed", &points.Precomputed{K: pair}, nil, "must be square"},
 		{"precomputed", &points.Precomputed{K: dense([]float64{1, 2}, []float64{3, 1})}, nil, "not symmetric"},
 		{"precomputed", unit, &points.Precomputed{K: pair}, "2 kernel values each"},
-		{"normalize(precomputed)", unit, unit, "the diagonal"},
+		{"normalize(precomputed)", unit, unit, "its diagonal"},
 	} {
 		s, err := lower.New(parse(t, c.kernel), c.x)
 		if err == nil && c.z != nil {

@@ -159,7 +159,7 @@ func inverseNorms(k kernels.Kernel, e entries, n int) ([]float64, error) {
 		case self == 0:
 		default:
 			if _, ok := find[kernels.Precomputed](k); ok && math.IsNaN(self) {
-				return nil, fmt.Errorf("normalising kernel %v needs k(z,z) for each new point: give dataset.Precomputed the diagonal", k)
+				return nil, fmt.Errorf("normalising kernel %v needs k(z,z) for each new point: give the precomputed kernel its diagonal", k)
 			}
 			return nil, fmt.Errorf("kernel %v cannot be normalised: k(x,x) is %v for point %d (counting from 0)", k, self, i)
 		}

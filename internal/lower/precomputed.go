@@ -12,7 +12,7 @@ import (
 const asymmetry = 1e-4
 
 func asPrecomputed(s points.Set) (*points.Precomputed, error) {
-	return as[*points.Precomputed](s, "a kernel matrix wrapped by dataset.Precomputed")
+	return as[*points.Precomputed](s, "a precomputed kernel matrix")
 }
 
 func bindPrecomputed(x points.Set) (hostKernel, error) {

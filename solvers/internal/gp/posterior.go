@@ -57,7 +57,7 @@ func NewInducing(j *job.Job, basis *nystrom.Basis, weights *ridge.Factor) *Poste
 // Variances returns that of f at each of the validated points z.
 func (p *Posterior) Variances(ctx context.Context, z points.Set) ([]float64, error) {
 	if precomputed, ok := z.(*points.Precomputed); ok && precomputed.Self == nil && points.Len(z) > 0 {
-		return nil, errors.New("a variance needs k(z, z): give dataset.Precomputed the diagonal")
+		return nil, errors.New("a variance needs k(z, z): give the precomputed kernel its diagonal")
 	}
 	variances := make([]float64, points.Len(z))
 	return variances, p.EachBlock(ctx, z, p.rows, func(k compute.Operator, i0, i1 int) error { return p.variances(ctx, variances[i0:i1], k) })

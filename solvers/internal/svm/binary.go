@@ -69,7 +69,7 @@ func (b *binary) task(use func(v int, m *smo.Machine)) Task {
 			use(v, m)
 			return nil
 		case b.Nu:
-			return multiclass.Errorf("%v: %w at this ν: raise Nu, or use a more flexible kernel", b, m.Err)
+			return multiclass.Errorf("%v: %w at this ν: raise nu, or use a more flexible kernel", b, m.Err)
 		}
 		return multiclass.Errorf("%v cannot be separated: %w: use a finite C, or a more flexible kernel", b, m.Err)
 	}}

@@ -71,7 +71,7 @@ func (s Settings) Start(ctx context.Context, tasks, largest int) (*Trainer, erro
 	if tasks > 1 { // a thread may then have a problem of its own
 		method.Work = compute.DualWork
 	}
-	task := job.Task{Methods: []job.Method{method}, What: "the SVM", Remedy: "raise Options.Memory, or fit fewer points"}
+	task := job.Task{Methods: []job.Method{method}, What: "the SVM", Remedy: "raise the memory budget, or fit fewer points"}
 	if _, linear := s.Binding.Source().Program.Linear(); linear {
 		task.NoGain = "only the CPU does without the rows of a linear kernel"
 	}
