@@ -7,8 +7,8 @@ import (
 )
 
 // Func returns the kernel that f computes. f must be symmetric, must not change
-// its arguments, and is called from many goroutines at once, where a caller cannot
-// recover from its panic.
+// its arguments, and is called from many goroutines at once. Its panic reaches the
+// goroutine that called this module, as accel.PanicError describes.
 //
 // Its points are those of dataset.Items, of any type T. For a T of []float64,
 // string or dataset.Graph, they may also be the rows of a matrix, strings or graphs.

@@ -1,12 +1,10 @@
 package cuda
 
 import (
-	"cmp"
-	"runtime"
-	"sync"
-	"sync/atomic"
+	"math"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -16,17 +14,7 @@ type hostKernel struct{ compute.Host }
 
 // inParallel runs tasks 0 to n on the backend's threads, until the call is cancelled.
 func (c *call) inParallel(n int, task func(int)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(n, cmp.Or(c.threads, runtime.GOMAXPROCS(0))) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n && c.ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-				task(i)
-			}
-		})
-	}
-	workers.Wait()
-	c.stop(c.ctx.Err())
+	c.stop(parallel.NewTeam(c.threads).Each(c.ctx, n, math.Inf(1), task))
 }
 
 // evaluate returns the first n columns of the given rows.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -34,10 +35,10 @@ func (s *Stream) Free() {
 func (s *Stream) Each(ctx context.Context, visit func(k compute.Operator, i0, i1 int) error) error {
 	n := points.Len(s.z)
 	_, onDevice := s.x.Backend.(compute.Device)
-	var ahead chan block // the next one, if it is on its way
+	var ahead func() block // waits for the next one, if it is on its way
 	defer func() {
 		if ahead != nil {
-			(<-ahead).free()
+			ahead().free()
 		}
 	}()
 	for b, i0 := 0, 0; i0 < n; b, i0 = b+1, i0+s.rows {
@@ -45,7 +46,9 @@ func (s *Stream) Each(ctx context.Context, visit func(k compute.Operator, i0, i1
 		var this block
 		switch {
 		case ahead != nil:
-			this, ahead = <-ahead, nil
+			wait := ahead
+			ahead = nil
+			this = wait()
 		case b < len(s.kept):
 			this.k = s.kept[b]
 		default:
@@ -60,13 +63,14 @@ func (s *Stream) Each(ctx context.Context, visit func(k compute.Operator, i0, i1
 			}
 		}
 		if onDevice && i1 < n && b+1 >= len(s.kept) {
-			ahead = make(chan block)
-			go func(next chan<- block) { next <- s.query(ctx, i1) }(ahead)
+			ahead = parallel.Go(func() block { return s.query(ctx, i1) })
 		}
-		err := visit(this.k, i0, i1)
-		if b >= len(s.kept) {
-			this.free()
-		}
+		err := func() error {
+			if b >= len(s.kept) {
+				defer this.free()
+			}
+			return visit(this.k, i0, i1)
+		}()
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,8 @@
 //
 // Loops may nest. A loop hires whichever threads are spare whenever it starts a task,
 // so those that an outer loop has no more use for join the inner loops that still run.
+//
+// A panic or a [runtime.Goexit] in a task reaches the goroutine that started the work.
 package parallel
 
 import (
@@ -35,7 +37,11 @@ func (t Team) Size() int { return t.helpers + 1 }
 func (t Team) AtMost(threads int) Team { return Team{min(t.helpers, threads-1), t.spare} }
 
 // Each runs the tasks 0 to n−1, starting them in order, until ctx is cancelled. flops is
-// roughly their work in all. A task may wait for an earlier one, through a [Progress].
+// roughly their work in all. A task may wait for an earlier one, through a [Progress],
+// if ctx is from [WithAbort].
+//
+// Once a task panics no more start. Each waits for those under way, whose memory its caller
+// may be about to free, and then panics with a [*PanicError], on one thread as on many.
 func (t Team) Each(ctx context.Context, n int, flops float64, task func(i int)) error {
 	helpers := min(t.helpers, n-1, int(min(flops/flopsPerThread, 1<<20))-1)
 	if r := recording.Load(); r != nil && helpers > 0 {
@@ -43,16 +49,27 @@ func (t Team) Each(ctx context.Context, n int, flops float64, task func(i int)) 
 		defer r.join()
 	}
 	if helpers <= 0 {
-		for i := 0; i < n && ctx.Err() == nil; i++ {
-			task(i)
-		}
-		return ctx.Err()
+		return inTurn(ctx, n, task)
 	}
 	l := &loop{ctx: ctx, spare: t.spare, n: int64(n), task: task}
 	l.vacancies.Store(int64(helpers))
 	l.left.Store(l.n)
 	l.ended.Add(1)
 	l.lead()
+	l.failure.Load().raise()
+	return ctx.Err()
+}
+
+// inTurn is Each on the caller's thread.
+func inTurn(ctx context.Context, n int, task func(i int)) error {
+	defer func() {
+		if value := recover(); value != nil {
+			panic(caught(value))
+		}
+	}()
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		task(i)
+	}
 	return ctx.Err()
 }
 
@@ -79,17 +96,22 @@ type loop struct {
 	vacancies  atomic.Int64
 	waking     atomic.Int64 // the helpers that are hired but have not begun
 	ended      sync.WaitGroup
+	failure    atomic.Pointer[PanicError] // of the first task that did not return
 }
 
-// lead is the caller's part.
+// lead is the caller's part. Its end is deferred, as a helper's is, in case a task calls [runtime.Goexit].
 func (l *loop) lead() {
-	l.report(l.work(func() bool { return false }))
-	if !poll(func() bool { return l.left.Load() == 0 }) {
-		l.spare.Add(1) // while it sleeps, the tasks that still run may have its place
-		l.ended.Wait()
-		l.spare.Add(-1)
-	}
-	l.spare.Add(l.waking.Swap(0)) // they will find nothing to do, and are not waited for
+	var done int64
+	defer func() {
+		l.report(done)
+		if !poll(func() bool { return l.left.Load() == 0 }) {
+			l.spare.Add(1) // while it sleeps, the tasks that still run may have its place
+			l.ended.Wait()
+			l.spare.Add(-1)
+		}
+		l.spare.Add(l.waking.Swap(0)) // they will find nothing to do, and are not waited for
+	}()
+	l.work(&done, func() bool { return false })
 }
 
 // help is a helper's part. It leaves early if a caller has woken and the team has no place for both.
@@ -97,15 +119,24 @@ func (l *loop) help() {
 	if !claim(&l.waking) {
 		return
 	}
-	done := l.work(func() bool { return l.spare.Load() < 0 })
-	l.vacancies.Add(1)
-	l.spare.Add(1) // before the report, so that the caller's next loop finds it spare
-	l.report(done)
+	var done int64
+	defer func() {
+		l.vacancies.Add(1)
+		l.spare.Add(1) // before the report, so that the caller's next loop finds it spare
+		l.report(done)
+	}()
+	l.work(&done, func() bool { return l.spare.Load() < 0 })
 }
 
-// work runs tasks until none is left to start or it must leave, and returns how many it ran.
-func (l *loop) work(mustLeave func() bool) (done int64) {
-	for ; !mustLeave(); done++ {
+// work runs tasks until none is left to start or it must leave, and counts them in done.
+func (l *loop) work(done *int64, mustLeave func() bool) {
+	returned := false
+	defer func() {
+		if !returned {
+			*done += 1 + l.abandon(recover())
+		}
+	}()
+	for ; !mustLeave(); *done++ {
 		i := l.next.Add(1) - 1
 		if i >= l.n {
 			break
@@ -115,7 +146,17 @@ func (l *loop) work(mustLeave func() bool) (done int64) {
 			l.task(int(i))
 		}
 	}
-	return done
+	returned = true
+}
+
+// abandon ends the loop for a task that did not return. It returns the number of tasks that will now never start.
+func (l *loop) abandon(recovered any) int64 {
+	unstarted := max(l.n-l.next.Swap(l.n), 0)
+	l.failure.CompareAndSwap(nil, caught(recovered))
+	if ctx, ok := l.ctx.(*abortable); ok {
+		ctx.abort()
+	}
+	return unstarted
 }
 
 func (l *loop) hire() {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"sync"
 
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -58,23 +58,12 @@ func joinSparse(frames []*Frame) *points.Sparse {
 // gather joins a part of each frame. Touching new memory costs as much as
 // parsing short numbers does, so the copies run side by side.
 func gather[E any](frames []*Frame, part func(*Frame) []E) []E {
-	const worthSharing = 1 << 12 // elements
-	n := 0
-	for _, f := range frames {
-		n += len(part(f))
+	starts := make([]int, len(frames)+1)
+	for i, f := range frames {
+		starts[i+1] = starts[i] + len(part(f))
 	}
-	out := make([]E, n)
-	var copies sync.WaitGroup
-	n = 0
-	for _, f := range frames {
-		to, from := out[n:], part(f)
-		if n += len(from); len(from) < worthSharing {
-			copy(to, from)
-		} else {
-			copies.Go(func() { copy(to, from) })
-		}
-	}
-	copies.Wait()
+	out := make([]E, starts[len(frames)])
+	parallel.NewTeam(0).Ranges(len(frames), 1, points.FlopsPerValue*float64(len(out)), func(i, _ int) { copy(out[starts[i]:], part(frames[i])) })
 	return out
 }
 

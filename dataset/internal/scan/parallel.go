@@ -4,6 +4,8 @@ import (
 	"context"
 	"iter"
 	"runtime"
+
+	"github.com/mercer-go/mercer/internal/parallel"
 )
 
 // maxWorkers is about as many parsers as one reader can feed.
@@ -20,7 +22,7 @@ func Parse[T any](ctx context.Context, s *Source, cut Cut, parse func(Chunk) (T,
 	return func(yield func(T, error) bool) {
 		var (
 			none    T
-			running []chan result
+			running []func() result
 			spare   []byte
 			readErr error
 			ended   bool
@@ -32,12 +34,10 @@ func Parse[T any](ctx context.Context, s *Source, cut Cut, parse func(Chunk) (T,
 				c, readErr = s.next(cut, spare)
 				spare = nil
 				if ended = len(c.Text) == 0; !ended {
-					done := make(chan result, 1)
-					running = append(running, done)
-					go func() {
+					running = append(running, parallel.Go(func() result {
 						value, err := parse(c)
-						done <- result{value, err, c.Text}
-					}()
+						return result{value, err, c.Text}
+					}))
 				}
 				continue
 			}
@@ -47,7 +47,7 @@ func Parse[T any](ctx context.Context, s *Source, cut Cut, parse func(Chunk) (T,
 				}
 				return
 			}
-			r := <-running[0]
+			r := running[0]()
 			running, spare = running[1:], r.spare
 			if !yield(r.value, r.err) || r.err != nil {
 				return
