@@ -18,6 +18,9 @@ type Nested[Y Target] struct {
 	// Inner splits the training rows of an outer fold. Its folds number them from 0, by their
 	// places in train. If it is nil, they are five [DistinctFolds] from the solver's seed.
 	Inner func(train []int) ([]Fold, error)
+	// Grid, if not nil, takes the place of the search's for an outer fold. It is for
+	// values that follow the data, which must then be the training rows alone.
+	Grid func(train []int) (Grid, error)
 	// Adjust, if not nil, gives the predictions to score for an outer fold. It is for a
 	// last step that learns from that fold's search, such as [TuneThreshold].
 	Adjust func(inner *SearchResult[Y], held Predictions[Y]) (Predictions[Y], error)
@@ -54,6 +57,11 @@ func (n Nested[Y]) Run(ctx context.Context, x dataset.Points, y []Y) (*NestedRes
 		search.Solver = countingOn(search.Solver, f, len(e.folds))
 		if search.Folds, err = n.innerFolds(e, fold.Train, options.Seed); err != nil {
 			return nil, fmt.Errorf("splitting the %d rows that are not held out: %w", len(fold.Train), err)
+		}
+		if n.Grid != nil {
+			if search.Grid, err = n.Grid(fold.Train); err != nil {
+				return nil, err
+			}
 		}
 		inner, best, err := search.run(ctx, e.data, y)
 		if failed(err) {
@@ -109,8 +117,8 @@ func (n Nested[Y]) test(ctx context.Context, e *experiment[Y], fold Fold, inner 
 	if prepared.Restore != nil {
 		prepared.Restore(&held.Predictions)
 	}
-	if n.Adjust == nil {
-		return held, nil
+	if err := n.Search.decide(&held); err != nil || n.Adjust == nil {
+		return held, err
 	}
 	if held.Predictions, err = n.Adjust(inner, held.Predictions); err != nil {
 		return held, err

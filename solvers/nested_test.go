@@ -26,6 +26,9 @@ func wantSeparateSearches[Y solvers.Target](t *testing.T, n solvers.Nested[Y], x
 		if alone.Folds = nil; n.Inner != nil {
 			alone.Folds = must(n.Inner(fold.Train))(t)
 		}
+		if n.Grid != nil {
+			alone.Grid = must(n.Grid(fold.Train))(t)
+		}
 		want := must(alone.Fit(t.Context(), must(dataset.Subset(x, fold.Train))(t), points.Take(y, fold.Train)))(t)
 		if inner := got.Searches[f]; !maps.Equal(inner.Best.Settings, want.Best.Settings) || !slices.Equal(inner.Validation.Rows, points.Take(fold.Train, want.Validation.Rows)) {
 			t.Fatalf("fold %d chose %v on rows %v, want %v", f, inner.Best.Settings, inner.Validation.Rows, want.Best.Settings)
@@ -50,7 +53,10 @@ func TestNestedIsASearchWithinEachFold(t *testing.T) {
 	krr := solvers.Search[float64]{Solver: solvers.KRR{Kernel: kernels.RBF{}}, Grid: solvers.Grid{"lambda": {0.001, 0.1, 10}}}
 	krr.Folds = must(solvers.TimeFolds(60, 3))(t)
 	inTime := func(train []int) ([]solvers.Fold, error) { return solvers.TimeFolds(len(train), 2) }
-	wantSeparateSearches(t, solvers.Nested[float64]{Search: krr, Inner: inTime}, dataset.WithWeights(u, weights), y)
+	bySize := func(train []int) (solvers.Grid, error) {
+		return solvers.Grid{"lambda": {1 / float64(len(train)), 10}}, nil
+	}
+	wantSeparateSearches(t, solvers.Nested[float64]{Search: krr, Inner: inTime, Grid: bySize}, dataset.WithWeights(u, weights), y)
 
 	var gram mat.Dense
 	gram.Mul(u, u.T())

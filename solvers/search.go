@@ -28,6 +28,9 @@ type Search[Y Target] struct {
 	Folds []Fold
 	// Metric is accuracy or RMSE by default.
 	Metric Metric
+	// Threshold, if not nil, gives the labels that each trial of two classes is
+	// scored by. The result's Model does not hold it: see [Threshold.Apply].
+	Threshold *Threshold
 	// Prepare, if not nil, is for steps such as scaling that must learn from a
 	// fold's training rows alone. It may be called more than once for a fold, and
 	// what it returns is used only until the next call.
@@ -137,7 +140,7 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 	}
 
 	trials := s.newTrials(e, options, len(lines), len(result.Trials))
-	trials.uncalibrated = calibrates && len(result.Trials) > 1 && !usesProbabilities(metric, y)
+	trials.uncalibrated = calibrates && len(result.Trials) > 1 && !usesProbabilities(metric, y) && (s.Threshold == nil || !s.Threshold.Probability)
 	candidates, lead := slices.Concat(lines...), leader[Y]{trials: result.Trials, metric: metric, index: -1}
 	for lines := range slices.Chunk(lines, trials.atOnce) {
 		first := trials.done
@@ -172,6 +175,19 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 func usesProbabilities[Y Target](metric Metric, y []Y) bool {
 	ranks := metric == ByAUC || metric == ByAveragePrecision
 	return metric == ByLogLoss || ranks && len(slices.Compact(slices.Sorted(slices.Values(y)))) > 2
+}
+
+// decide gives held-out predictions the labels of the search's threshold, if it has one.
+func (s Search[Y]) decide(held *heldOut[Y]) (err error) {
+	if s.Threshold == nil {
+		return nil
+	}
+	p, ok := any(&held.Predictions).(*Predictions[int])
+	if !ok {
+		return badSetting("threshold", "a threshold decides between two classes, and a regression has none")
+	}
+	*p, err = s.Threshold.Apply(*p)
+	return err
 }
 
 // leader is the best of the trials so far.

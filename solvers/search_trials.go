@@ -40,6 +40,17 @@ func (s Search[Y]) newTrials(e *experiment[Y], o Options, lines, total int) *tri
 
 // try returns the outcome of each candidate of each line.
 func (t *trials[Y]) try(ctx context.Context, lines [][]candidate) ([][]outcome[Y], error) {
+	outcomes, err := t.predict(ctx, lines)
+	for _, o := range slices.Concat(outcomes...) {
+		for f := 0; f < len(o.folds) && o.err == nil && err == nil; f++ {
+			err = t.decide(&o.folds[f])
+		}
+	}
+	return outcomes, err
+}
+
+// predict is try before any threshold.
+func (t *trials[Y]) predict(ctx context.Context, lines [][]candidate) ([][]outcome[Y], error) {
 	candidates := len(slices.Concat(lines...))
 	defer func() { t.done += candidates }()
 	if t.Prepare == nil {

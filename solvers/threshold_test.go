@@ -8,6 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
 )
 
@@ -76,6 +78,28 @@ func TestTunedThresholdLiesMidway(t *testing.T) {
 	if got := must(solvers.TuneThreshold(y, p, []float64{1, 0, 1, 1, 1}, ""))(t); got != (solvers.Threshold{Value: 1.5}) {
 		t.Errorf("the threshold is %+v, want 1.5", got)
 	}
+}
+
+func TestSearchScoresAtItsThreshold(t *testing.T) {
+	x, y := dataset.Moons(60, 0.4, 1)
+	svc := solvers.SVC{Kernel: kernels.RBF{Gamma: 1}, Probability: true}
+	for _, threshold := range []solvers.Threshold{{Value: 0.8, Probability: true}, {Value: 0.9}} {
+		search := solvers.Search[int]{Solver: svc, Grid: solvers.Grid{"c": {1, 10}}, Threshold: &threshold}
+		for _, trial := range must(search.Run(t.Context(), x, y))(t).Trials {
+			plain := must(solvers.CrossValidate(t.Context(), trial.Solver, x, y, nil))(t)
+			want := must(solvers.Score(y, must(threshold.Apply(plain.Predictions))(t), nil))(t)
+			if trial.Scores.Recall != want.Recall || want.Recall >= plain.Scores.Recall {
+				t.Errorf("at %+v the recall is %v, want %v, below the usual %v", threshold, trial.Scores.Recall, want.Recall, plain.Scores.Recall)
+			}
+		}
+		search.Folds = []solvers.Fold{must(solvers.DistinctHoldout(x, y, 0.5, 1))(t)}
+		held := must(solvers.Nested[int]{Search: search}.Run(t.Context(), x, y))(t).Validation.Predictions
+		if want := must(threshold.Apply(held))(t); !slices.Equal(held.Values, want.Values) {
+			t.Errorf("at %+v the held-out labels are %v, want %v", threshold, held.Values, want.Values)
+		}
+	}
+	regression := solvers.Search[float64]{Solver: solvers.KRR{Kernel: svc.Kernel, Lambda: 1}, Threshold: &solvers.Threshold{}}
+	wantSetting(t, errorOf(regression.Run(t.Context(), x, mat.Col(nil, 0, x))), "threshold")
 }
 
 func TestBadThresholds(t *testing.T) {
