@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/mercer-go/mercer/accel"
@@ -50,7 +49,7 @@ func Write(w io.Writer, m Model) error {
 
 // Load reads the model in the file at path, as [Read] does.
 func Load(path string, funcs ...kernels.Kernel) (Model, error) {
-	file, err := os.Open(path)
+	file, err := outfile.Open(path)
 	if err != nil {
 		return nil, err
 	}

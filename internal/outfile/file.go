@@ -5,6 +5,7 @@ package outfile
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -26,7 +27,8 @@ type File struct {
 }
 
 // Write sets the files to their content. Readers see the old content or the new,
-// and after an error the old content is still there.
+// and after an error the old content is still there. Where an open file cannot be
+// replaced, as on Windows, Write waits briefly for its readers.
 func Write(files ...File) error { return WriteIf(func() error { return nil }, files...) }
 
 // WriteIf is [Write] with a last step, confirm, which runs once every file is safe on
@@ -87,8 +89,12 @@ type destination struct {
 }
 
 func (f File) destination() (to destination, err error) {
-	if to.old, err = os.Stat(f.Path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return to, err
+	err = whenFree(func() error {
+		to.old, err = os.Stat(f.Path)
+		return err
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return to, f.failure(err)
 	}
 	to.path, to.stream = follow(f.Path)
 	switch {
@@ -102,7 +108,7 @@ func (f File) destination() (to destination, err error) {
 	case to.old.Mode().Perm()&0o222 == 0: // which a rename would not respect
 		return to, fmt.Errorf("cannot write %s: it is read-only", f.Path)
 	}
-	return to, f.Kind.mayReplace(f.Path)
+	return to, whenFree(func() error { return f.Kind.mayReplace(f.Path) })
 }
 
 // follow returns where the links from path end, even if no file is there yet, or
@@ -137,9 +143,9 @@ func (f File) stream(to destination) error {
 	}
 	file, err := os.OpenFile(f.Path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
-		return err
+		return f.failure(err)
 	}
-	return errors.Join(f.fill(file), file.Close())
+	return cmp.Or(f.fill(file), f.failure(file.Close()))
 }
 
 // replace writes a temporary file beside the destination, and renames it if confirm succeeds.
@@ -147,7 +153,7 @@ func (f File) replace(to destination, confirm func() error) error {
 	temporary := filepath.Join(filepath.Dir(to.path), ".mercer-"+rand.Text())
 	file, err := f.Sources.create(temporary, to.old)
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", f.Path, errors.Unwrap(err))
+		return f.failure(err)
 	}
 	defer os.Remove(temporary)
 	defer file.Close()
@@ -155,21 +161,41 @@ func (f File) replace(to destination, confirm func() error) error {
 	if err := f.fill(file); err != nil {
 		return err
 	}
-	if err := errors.Join(file.Sync(), file.Close()); err != nil {
-		return err
+	if err := cmp.Or(file.Sync(), file.Close()); err != nil {
+		return f.failure(err)
 	}
 	if err := confirm(); err != nil {
 		return err
 	}
-	return os.Rename(temporary, to.path)
+	return f.putInPlace(temporary, to)
 }
 
 func (f File) fill(file *os.File) error {
-	w := bufio.NewWriter(file)
+	w := bufio.NewWriter(writer{f, file})
 	if err := f.Content(w); err != nil {
 		return err
 	}
 	return w.Flush()
+}
+
+// writer writes a File's content. It rewords errors at once, before Content can quote them.
+type writer struct {
+	File
+	to io.Writer
+}
+
+func (w writer) Write(b []byte) (int, error) {
+	n, err := w.to.Write(b)
+	return n, w.failure(err)
+}
+
+// failure returns an error of package os, or nil, with the user's path in place of those
+// that it names, since a temporary file means nothing to them.
+func (f File) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write %s: %w", f.Path, cmp.Or(errors.Unwrap(err), err))
 }
 
 // Bytes returns the Content that is b.

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -93,13 +94,26 @@ func TestKindsWithAByteOrderMark(t *testing.T) {
 	}
 }
 
+// wantNamed requires an error that names path and no temporary file. Its cause may be nil for any.
+func wantNamed(t *testing.T, err error, path string, cause error) {
+	t.Helper()
+	if err == nil || cause != nil && !errors.Is(err, cause) || !strings.Contains(err.Error(), path) || strings.Contains(err.Error(), ".mercer-") {
+		t.Errorf("got error %v, want %v for %s alone", err, cause, path)
+	}
+}
+
 func TestBadPathsAreNamed(t *testing.T) {
 	dir := t.TempDir()
 	absent := filepath.Join(dir, "absent", "model")
-	if err := save(absent, text("")); !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), absent) {
-		t.Errorf("in a missing folder: %v", err)
-	}
-	if err := save(dir, text("")); err == nil || !strings.Contains(err.Error(), dir) {
-		t.Errorf("over a folder: %v", err)
-	}
+	wantNamed(t, save(absent, text("")), absent, fs.ErrNotExist)
+	wantNamed(t, Check(absent, CSV), absent, fs.ErrNotExist)
+	wantNamed(t, save(dir, text("")), dir, nil)
+	long := filepath.Join(dir, strings.Repeat("n", 300))
+	wantNamed(t, save(long, text("")), long, nil)
+
+	// The last step fails if a folder has taken the name meanwhile.
+	taken := filepath.Join(dir, "model")
+	synctest.Test(t, func(t *testing.T) {
+		wantNamed(t, WriteIf(func() error { return os.Mkdir(taken, 0o700) }, File{Path: taken, Kind: CSV, Content: text("a")}), taken, nil)
+	})
 }
