@@ -1,8 +1,8 @@
 // Package dataset builds the point sets that solvers take: from values in
 // memory, from files, or from a seed.
 //
-// Dense vectors need nothing from it, since any mat.Matrix is a set of points,
-// one to a row. Constructors share memory with their arguments unless they say
+// Any mat.Matrix is a set of points, one to a row, and [Rows], [Flat] and [Row] take
+// vectors from slices. Constructors share memory with their arguments unless they say
 // otherwise, and solvers copy what they keep.
 package dataset
 

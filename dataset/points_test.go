@@ -103,3 +103,51 @@ func TestMoonsAndCirclesLieOnTheirCurves(t *testing.T) {
 		}
 	}
 }
+
+func TestPointsFromSlices(t *testing.T) {
+	want := mat.NewDense(2, 3, []float64{1, 2, 3, 4, 5, float64(float32(0.1))})
+	wide, narrow := slices.Clone(want.RawMatrix().Data), []float32{1, 2, 3, 4, 5, 0.1}
+	var copies []*mat.Dense
+	keep := func(m *mat.Dense, err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		copies = append(copies, m)
+	}
+	keep(dataset.Rows([][]float64{wide[:3], wide[3:]}))
+	keep(dataset.Rows([][]float32{narrow[:3], narrow[3:]}))
+	keep(dataset.Flat(wide, 3))
+	keep(dataset.Flat(narrow, 3))
+	keep(dataset.Dense(dataset.Row(wide)))
+	keep(dataset.Dense(dataset.Row(narrow)))
+	keep(dataset.Rows([][]float64{}))
+	keep(dataset.Flat([]float32{}, 3))
+	wide[0], narrow[0] = -1, -1
+	for i, m := range copies[:4] {
+		if !mat.Equal(m, want) {
+			t.Errorf("set %d is %v", i, mat.Formatted(m))
+		}
+	}
+	if shared, own := copies[4].RawRowView(0), copies[5].RawRowView(0); !slices.Equal(shared, wide) || !slices.Equal(own, want.RawMatrix().Data) {
+		t.Errorf("single rows are %v and %v", shared, own)
+	}
+	if !copies[6].IsEmpty() || !copies[7].IsEmpty() {
+		t.Errorf("no values give %v and %v", copies[6], copies[7])
+	}
+}
+
+func TestBadShapesOfSlices(t *testing.T) {
+	errorOf := func(_ *mat.Dense, err error) error { return err }
+	for cause, err := range map[string]error{
+		"row 2 (counting from 0) has 1 values and row 0 has 2": errorOf(dataset.Rows([][]float64{{1, 2}, {3, 4}, {5}})),
+		"row 1 (counting from 0) has 1 values and row 0 has 0": errorOf(dataset.Rows([][]float32{nil, {1}})),
+		"the rows have no values":                              errorOf(dataset.Rows([][]float64{{}, {}})),
+		"cannot have 0 features":                               errorOf(dataset.Flat([]float32{1}, 0)),
+		"3 values do not make whole points of 2":               errorOf(dataset.Flat([]float32{1, 2, 3}, 2)),
+	} {
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("error %v, want one that says %q", err, cause)
+		}
+	}
+}

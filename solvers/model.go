@@ -46,6 +46,18 @@ type Classifier interface {
 	Decision(ctx context.Context, x dataset.Points) (*mat.Dense, error)
 }
 
+// PredictOne returns what m predicts for one vector. A model's other methods take one as a [dataset.Row].
+func PredictOne[Y Target, T float32 | float64](ctx context.Context, m Predictor[Y], features []T) (Y, error) {
+	if err := checkModel(m); err != nil {
+		return 0, err
+	}
+	values, err := m.Predict(ctx, dataset.Row(features))
+	if err != nil {
+		return 0, err
+	}
+	return values[0], nil
+}
+
 // Move returns a model with m's coefficients that predicts on the backend, and
 // with the precision, threads and memory, of o. m stays usable. A backend that
 // does not work here is reported by the first prediction.

@@ -87,3 +87,39 @@ func TestFloat32GivesWayWhereTermsCancel(t *testing.T) {
 		}
 	})
 }
+
+func TestOneRowGetsTheAnswerThatItHasInABatch(t *testing.T) {
+	for s, in := range everyCase {
+		z, dense := in.queries().(*mat.Dense)
+		if !dense {
+			continue
+		}
+		t.Run(s.name+"/"+in.name, func(t *testing.T) {
+			d, _ := in.training()
+			switch m := must(s.fit(t.Context(), d))(t).(type) {
+			case solvers.Regressor:
+				wantRowByRow(t, m, z)
+			case solvers.Predictor[int]:
+				wantRowByRow(t, m, z)
+			default:
+				pca := m.(*solvers.PCAModel)
+				alone := must(pca.Transform(t.Context(), dataset.Row(z.RawRowView(1))))(t)
+				allNear(t, "components", alone.RawRowView(0), must(pca.Transform(t.Context(), z))(t).RawRowView(1), 1e-9)
+			}
+		})
+	}
+	refused(t, errorOf(solvers.PredictOne[int](t.Context(), nil, []float32{1})), "there is no model")
+}
+
+func wantRowByRow[Y solvers.Target](t *testing.T, m solvers.Predictor[Y], z *mat.Dense) {
+	t.Helper()
+	for i, want := range must(m.Predict(t.Context(), z))(t) {
+		near(t, "a row alone", float64(must(solvers.PredictOne(t.Context(), m, z.RawRowView(i)))(t)), float64(want), 1e-9)
+	}
+	_, d := z.Dims()
+	for _, wrong := range []int{0, d + 1} {
+		if _, err := solvers.PredictOne(t.Context(), m, make([]float32, wrong)); err == nil {
+			t.Errorf("a model of %d features took %d", d, wrong)
+		}
+	}
+}
