@@ -11,6 +11,9 @@
 // that stops short of its tolerance returns its model together with an error
 // that wraps [ErrNotConverged].
 //
+// [CrossValidate] scores a solver, [Search] tunes it, and [Nested] scores the tuning.
+// [TuneThreshold] and [PermutationImportance] work from held-out rows too.
+//
 // [Options] choose the backend, precision, threads and memory. [Save] and [Load]
 // keep a model in a file.
 package solvers

@@ -44,3 +44,31 @@ func ExampleSearch() {
 	fmt.Printf("%v: accuracy %.3f in the search, and %.3f after\n", result.Best.Settings, result.Best.Scores.Accuracy, scores.Accuracy)
 	// Output: map[c:1 gamma:1]: accuracy 0.895 in the search, and 0.875 after
 }
+
+// Both λ and the threshold are chosen without the rows that score them.
+func ExampleNested() {
+	x, y := dataset.Moons(100, 0.3, 1)
+	nested, err := solvers.Nested[int]{
+		Search: solvers.Search[int]{
+			Solver: solvers.Logistic{Kernel: kernels.RBF{Gamma: 1}},
+			Grid:   solvers.Grid{"lambda": {0.1, 10}},
+			Metric: solvers.ByLogLoss,
+		},
+		Adjust: func(inner *solvers.SearchResult[int], held solvers.Predictions[int]) (solvers.Predictions[int], error) {
+			var truth []int
+			for _, row := range inner.Validation.Rows {
+				truth = append(truth, y[row])
+			}
+			threshold, err := solvers.TuneThreshold(truth, inner.Validation.Predictions, nil, solvers.ByF1)
+			if err != nil {
+				return held, err
+			}
+			return threshold.Apply(held)
+		},
+	}.Run(context.Background(), x, y)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("F1 %.2f\n", nested.Validation.Scores.F1)
+	// Output: F1 0.93
+}
