@@ -117,7 +117,7 @@ func TestNestedAdjustsAndReports(t *testing.T) {
 		return p, nil
 	}
 	refused(t, errorOf(n.Run(t.Context(), x, y)), "0 predictions for 8 targets")
-	n.Inner = func(train []int) ([]solvers.Fold, error) { return solvers.RandomFolds(len(y), 2, 0) }
+	n.Inner = func([]int) ([]solvers.Fold, error) { return solvers.RandomFolds(len(y), 2, 0) }
 	refused(t, errorOf(n.Run(t.Context(), x, y)), "rows run from 0 to 31")
 	refused(t, errorOf(solvers.Nested[int]{}.Run(t.Context(), x, y)), "the solver is nil")
 

@@ -42,7 +42,7 @@ func TestReadOnlyFolderIsNamed(t *testing.T) {
 	}
 	dir := t.TempDir()
 	path := filepath.Join(dir, "model")
-	defer os.Chmod(dir, 0o700)
+	defer func() { must(t, os.Chmod(dir, 0o700)) }()
 	wantNamed(t, WriteIf(func() error { return os.Chmod(dir, 0o500) }, File{Path: path, Kind: CSV, Content: text("a")}), path, fs.ErrPermission)
 	wantNamed(t, save(path, text("a")), path, fs.ErrPermission)
 	wantNamed(t, Check(path, CSV), path, fs.ErrPermission)
