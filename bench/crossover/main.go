@@ -48,7 +48,7 @@ func (d *driver) Run(ctx context.Context, streams command.Streams) error {
 	if d.From < 16 {
 		return command.Usagef("--from must be at least 16")
 	}
-	began, lines := time.Now(), results.NewWriter(streams.Out)
+	began, lines := time.Now(), results.NewWriter(streams.Out, results.Here())
 	start, err := timeStart(ctx)
 	if err != nil {
 		return err

@@ -78,7 +78,7 @@ func (d *driver) Run(ctx context.Context, streams command.Streams) error {
 		}
 		return nil
 	}
-	lines, workers := results.NewWriter(streams.Out), map[string]*worker{}
+	lines, workers := results.NewWriter(streams.Out, results.Here()), map[string]*worker{}
 	var failures []error
 	for _, peer := range d.Peer {
 		if peer == gonum || peer == mercerCPU || workers[peer] != nil || !slices.ContainsFunc(races, func(r race) bool { return slices.Contains(r.peers, peer) }) {

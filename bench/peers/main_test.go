@@ -58,7 +58,7 @@ func TestPeersAgree(t *testing.T) {
 			if r.Op == "search" {
 				r.N = 2050 // the file has one class first
 			}
-			samples, err := d.race(t.Context(), r, workers, results.NewWriter(t.Output()))
+			samples, err := d.race(t.Context(), r, workers, results.NewWriter(t.Output(), results.Here()))
 			if err == nil {
 				err = newScoreboard(t.Output()).add(r, results.Group(samples))
 			}

@@ -25,4 +25,4 @@ def gp(job: Job) -> Trial:
             value.backward()
         return value.item(), [p.grad.cpu() for p in parameters]
 
-    return Trial(likelihood, lambda result: {"loglik": result[0]})
+    return Trial(likelihood, lambda result: {"nll": -result[0]})

@@ -78,7 +78,7 @@ class Model:
 
 def svm(job: Job) -> Trial:
     rows = Rows(job.x)
-    return Trial(last.fitter(job, lambda: Model(job, rows)), lambda model: {"objective": model.objective})
+    return Trial(last.fitter(job, lambda: Model(job, rows)), lambda model: {"dual": -model.objective})
 
 
 def predict(job: Job) -> Trial:

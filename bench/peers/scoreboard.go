@@ -86,10 +86,11 @@ func agree(ours results.Sample, whose string, theirs map[string]float64) error {
 		rmse = workload.DualTolerance
 	}
 	for unit, tolerance := range map[string]float64{
+		results.Dual:       1e-4 * math.Abs(theirs[results.Dual]),
 		results.Objective:  1e-4 * math.Abs(theirs[results.Objective]),
 		results.Accuracy:   0.0005,
 		results.RMSE:       rmse * theirs[results.RMSE],
-		results.Likelihood: 1e-6 * math.Abs(theirs[results.Likelihood]),
+		results.NLL:        1e-6 * math.Abs(theirs[results.NLL]),
 		results.Eigenvalue: 1e-6 * theirs[results.Eigenvalue],
 	} {
 		got, weGive := ours.Metrics[unit]

@@ -163,7 +163,7 @@ func svmRaces() (races []race) {
 		fit.group, predict.group = "SVM fits", "SVM predictions"
 		// A prediction follows its fit, so that a peer still has the model.
 		for _, r := range []race{fit, predict} {
-			r.answers = map[string]float64{results.Objective: row.objective, unit: row.score}
+			r.answers = map[string]float64{results.Dual: -row.objective, unit: row.score}
 			races = append(races, r.onCase(row.data, row.test).and(libsvm))
 		}
 	}

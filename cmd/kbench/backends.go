@@ -52,28 +52,47 @@ type backendFlag struct {
 	Backend []string `placeholder:"NAME" help:"Backends: generic, avx2, avx512, neon, cuda, or simd for the best instruction set here. By default, every usable one."`
 }
 
-// backends returns the distinct backends that the flag stands for. Each of them opens.
-func (f backendFlag) backends() ([]string, error) {
-	var names []string
+// column is a backend that a command was asked about.
+type column struct {
+	accel.Status
+	Required bool `json:"required"` // whether its absence is a failure
+}
+
+// columns returns the distinct backends that the flag names, or else every one, and then any others among required.
+func (f backendFlag) columns(required ...string) ([]column, error) {
+	var columns []column
 	if len(f.Backend) == 0 {
 		for _, s := range accel.Backends() {
-			if s.Available {
-				names = append(names, string(s.Name))
-			}
+			columns = append(columns, column{Status: s})
 		}
 	}
 	known := append(dispatch.Names(), string(accel.SIMD), string(accel.Auto))
-	for _, name := range f.Backend {
+	for _, name := range slices.Concat(f.Backend, required) {
 		if !slices.Contains(known, name) {
 			return nil, command.Usagef("unknown backend %q: use one of %s", name, strings.Join(known, ", "))
 		}
-		backend, err := dispatch.Open(name, 0)
-		if err != nil {
-			return nil, err
+		c := column{Status: accel.Status{Name: accel.Backend(name)}, Required: true}
+		if backend, err := dispatch.Open(name, 0); err != nil {
+			c.Reason = err.Error()
+		} else {
+			c.Name, c.Available = accel.Backend(backend.Name()), true
 		}
-		if !slices.Contains(names, backend.Name()) {
-			names = append(names, backend.Name())
+		if i := slices.IndexFunc(columns, func(other column) bool { return other.Name == c.Name }); i >= 0 {
+			columns[i].Required = true
+		} else {
+			columns = append(columns, c)
 		}
 	}
-	return names, nil
+	return columns, nil
+}
+
+// backends returns the names of those that the flag asks for, usable or not, or else of every usable one.
+func (f backendFlag) backends() (names []string, err error) {
+	columns, err := f.columns()
+	for _, c := range columns {
+		if c.Available || c.Required {
+			names = append(names, string(c.Name))
+		}
+	}
+	return names, err
 }

@@ -1,110 +1,89 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"math"
-	"strconv"
-	"strings"
-
-	"golang.org/x/perf/benchmath"
-	"gonum.org/v1/gonum/stat/combin"
+	"slices"
 
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/internal/tool/results"
-	"github.com/mercer-go/mercer/internal/tool/workload"
 )
 
 type compareCommand struct {
 	Old      string     `arg:"" help:"Results before the change."`
-	New      string     `arg:"" help:"Results after it."`
+	New      string     `arg:"" optional:"" help:"Results after it. With --backends, by default the same file."`
+	Backends []string   `placeholder:"OLD,NEW" help:"Compare one backend with another."`
+	Paired   bool       `help:"Take the samples two by two, where each old one was taken next to a new one."`
 	FailOver percentage `default:"5%" help:"The largest slow-down that passes."`
+	limitFlags
+	outputFlags
 }
 
 func (c *compareCommand) Help() string {
-	return `Exits with 1 if a median time grew by more than the threshold, and a Mann-Whitney test finds the change significant. So it does if a benchmark has too few samples to tell, is missing from one file, or failed its check.
+	return `Exits with 1 if a benchmark is slower, takes more memory, has a larger error or another answer, failed, was removed, ran on another machine, or has samples too few or too noisy to tell.
 
-Example:
+Examples:
 
-    kbench compare old.txt new.txt --fail-over 10%`
+    kbench compare old.txt new.txt --fail-over 10% -o verdict.md
+    kbench compare results.txt --backends generic,avx2`
 }
 
-// percentage is a flag such as 5%. The sign is required, since 0.05 could mean two things.
-type percentage float64
-
-func (p *percentage) UnmarshalText(text []byte) error {
-	number, hasSign := strings.CutSuffix(string(text), "%")
-	v, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if err != nil || !hasSign || !(v >= 0) || math.IsInf(v, 0) {
-		return fmt.Errorf("%q is not a percentage such as 5%%", text)
+// Validate is called by kong, which reports its error as wrong usage.
+func (c *compareCommand) Validate() error {
+	switch {
+	case len(c.Backends) == 0 && c.New == "":
+		return errors.New("expected <new>, a second file, or else --backends")
+	case len(c.Backends) != 0 && len(c.Backends) != 2:
+		return errors.New("--backends takes two names, such as generic,avx2")
 	}
-	*p = percentage(v)
 	return nil
 }
 
 func (c *compareCommand) Run(streams command.Streams) error {
-	var names []string
-	pairs := map[string][2]results.Series{}
-	for side, path := range []string{c.Old, c.New} {
+	if err := c.checkOutputs(); err != nil {
+		return err
+	}
+	paths := [2]string{c.Old, c.Old}
+	if c.New != "" {
+		paths[1] = c.New
+	}
+	var sides [2]side
+	for i, path := range paths {
 		file, err := results.Read(path)
 		if err != nil {
 			return err
 		}
-		for _, series := range results.Group(file.Samples) {
-			name := series[0].FullName()
-			pair, seen := pairs[name]
-			if !seen {
-				names = append(names, name)
+		if sides[i] = (side{Name: path, Origin: file.Origin, samples: file.Samples}); len(c.Backends) > 0 {
+			if sides[i], err = sides[i].only(c.Backends[i]); err != nil {
+				return err
 			}
-			pair[side] = series
-			pairs[name] = pair
 		}
 	}
-	table, failed := newTable(streams.Out), 0
-	fmt.Fprintln(table, "benchmark\told\tnew\tchange\tverdict")
-	for _, name := range names {
-		before, after := pairs[name][0], pairs[name][1]
-		change, fault := c.judge(before, after)
-		verdict := "ok"
-		if fault != "" {
-			verdict, failed = "FAIL: "+fault, failed+1
+	return c.conclude(streams, judge{c.limitFlags, c.FailOver, c.Paired}.compare(sides))
+}
+
+// only returns the samples of one backend, under names that match another's.
+func (s side) only(backend string) (side, error) {
+	kept := side{Name: backend + " in " + s.Name, Origin: s.Origin}
+	var others []string
+	for _, sample := range s.samples {
+		if sample.Backend == backend {
+			sample.Backend = ""
+			kept.samples = append(kept.samples, sample)
+		} else if sample.Backend != "" && !slices.Contains(others, sample.Backend) {
+			others = append(others, sample.Backend)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", name, medianTime(before), medianTime(after), change, verdict)
 	}
-	if err := table.Flush(); err != nil || failed == 0 {
+	if len(kept.samples) == 0 {
+		return side{}, fmt.Errorf("%s has no results of the backend %q, only of %q", s.Name, backend, others)
+	}
+	return kept, nil
+}
+
+// conclude writes a comparison, and returns an error unless it passed.
+func (f outputFlags) conclude(streams command.Streams, c *comparison) error {
+	if err := f.write(streams.Out, c); err != nil || c.Passed {
 		return err
 	}
-	return fmt.Errorf("%d of %d benchmarks did not pass", failed, len(names))
-}
-
-// judge returns the change in time, and the reason if it does not pass.
-func (c *compareCommand) judge(before, after results.Series) (change, fault string) {
-	switch {
-	case before == nil:
-		return "-", "missing from " + c.Old
-	case after == nil:
-		return "-", "missing from " + c.New
-	}
-	from, to := before.Summary(), after.Summary()
-	test := benchmath.AssumeNothing.Compare(before.Times(), after.Times())
-	change = fmt.Sprintf("%s (%v)", test.FormatDelta(from.Seconds, to.Seconds), test)
-	// Two of the orders in which the samples could fall put one side wholly above the other.
-	smallestP := 2 * math.Exp(-combin.LogGeneralizedBinomial(float64(test.N1+test.N2), float64(test.N1)))
-	switch {
-	case workload.Verdict(to) != nil:
-		fault = "the result failed its check in " + c.New
-	case workload.Verdict(from) != nil:
-		fault = "the result failed its check in " + c.Old
-	case min(test.N1, test.N2) < 2 || smallestP >= test.Alpha:
-		fault = "too few samples to tell: take at least 4 on each side"
-	case test.P < test.Alpha && to.Seconds > from.Seconds*(1+float64(c.FailOver)/100):
-		fault = fmt.Sprintf("slower by more than %v%%", c.FailOver)
-	}
-	return change, fault
-}
-
-func medianTime(s results.Series) string {
-	if s == nil {
-		return "-"
-	}
-	return records([]results.Series{s})[0].Time()
+	return errors.New(c.tally())
 }

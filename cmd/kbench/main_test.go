@@ -1,19 +1,20 @@
 package main
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mercer-go/mercer/accel"
-	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/dispatch"
-	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/internal/tool/results"
 )
@@ -37,12 +38,26 @@ func contains(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func save(t *testing.T, content string) string {
-	path := filepath.Join(t.TempDir(), "results.txt")
+func write(t *testing.T, path, content string) {
+	t.Helper()
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func save(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "results.txt")
+	write(t, path, content)
 	return path
+}
+
+func load(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
 }
 
 func TestBackends(t *testing.T) {
@@ -53,9 +68,9 @@ func TestBackends(t *testing.T) {
 	}
 	out, _ = kbench(t, 0, "backends")
 	contains(t, out, "generic  available", "not available: ", "auto picks")
-	absent := got[slices.IndexFunc(got, func(s accel.Status) bool { return !s.Available })]
+	absent := absentBackend()
 	for _, verb := range []string{"run", "check"} {
-		_, log := kbench(t, 1, verb+" --backend "+string(absent.Name))
+		_, log := kbench(t, 1, verb+" --op cholesky --backend "+string(absent.Name))
 		contains(t, log, absent.Reason)
 	}
 }
@@ -72,23 +87,30 @@ func TestBackendsSaysWhenTheVariableOverridesAuto(t *testing.T) {
 
 func TestWrongUsage(t *testing.T) {
 	for line, want := range map[string]string{
-		"race":                        "race",
-		"run --op sort":               "cholesky",
-		"run --backend tpu":           "generic",
-		"run --precision f16":         "f64 or f32",
-		"run --n 10,0":                "--n must be positive",
-		"run --lambda 0":              "--lambda must be positive",
-		"run --c NaN":                 "--c must be positive",
-		"run --count 0":               "--count must be positive",
-		"run --threads=-1":            "--threads",
-		"run --threads 1,5000":        "--threads",
-		"run --components 0":          "--components must be positive",
-		"run --kernel rbf(":           "--kernel",
-		"run --data a --d 3":          "--data",
-		"run --test a":                "--test needs --data",
-		"check --op sort":             "Cholesky",
-		"compare a":                   "new",
-		"compare a b --fail-over 0.1": "such as 5%",
+		"race":                          "race",
+		"run --op sort":                 "cholesky",
+		"run --backend tpu":             "generic",
+		"run --precision f16":           "f64 or f32",
+		"run --n 10,0":                  "--n must be positive",
+		"run --lambda 0":                "--lambda must be positive",
+		"run --c NaN":                   "--c must be positive",
+		"run --count 0":                 "--count must be positive",
+		"run --threads=-1":              "--threads",
+		"run --threads 1,5000":          "--threads",
+		"run --components 0":            "--components must be positive",
+		"run --kernel rbf(":             "--kernel",
+		"run --data a --d 3":            "--data",
+		"run --test a":                  "--test needs --data",
+		"check --op sort":               "Cholesky",
+		"run --seed 0":                  "--seed",
+		"check --op gp --precision f32": "only in float64",
+		"check -o grid.txt":             ".md, .json or .xml",
+		"compare a --backends avx2":     "two names",
+		"compare a b --ignore failure":  "memory",
+		"gate":                          "--base",
+		"gate --base main --pairs 3":    "at least 8",
+		"compare a":                     "new",
+		"compare a b --fail-over 0.1":   "such as 5%",
 	} {
 		out, log := kbench(t, 2, line)
 		if contains(t, log, want); out != "" {
@@ -102,7 +124,7 @@ func TestRunInterleavesBackends(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, _ := kbench(t, 0, "run --op cholesky --n 40 --d 2,3 --threads 1 --min-time 0 --format bench")
+	out, _ := kbench(t, 0, "run --op cholesky --n 40 --d 2,3 --threads 1 --min-time 0 --no-peak --format bench")
 	file, err := results.Read(save(t, out))
 	if err != nil || len(file.Samples) != benchSamples*len(backends) {
 		t.Fatalf("got error %v for:\n%s", err, out)
@@ -146,15 +168,85 @@ func TestRunFormats(t *testing.T) {
 	contains(t, out, "speed-up", "SVM n=50 d=16 f32", "points/s", "1.0×")
 	out, _ = kbench(t, 0, line+" --format json")
 	var got []record
-	if err := json.Unmarshal([]byte(out), &got); err != nil || len(got) != 4 || len(got[0].Samples) != 2 || !got[0].Passed || got[0].Metrics[results.Objective] >= 0 {
+	if err := json.Unmarshal([]byte(out), &got); err != nil || len(got) != 4 || len(got[0].Samples) != 2 || !got[0].Passed || got[0].Metrics[results.Dual] <= 0 || *got[0].Origin != results.Here() {
 		t.Errorf("got %s, error %v", out, err)
 	}
 }
 
-func TestRunKeepsResultsBesideAFailure(t *testing.T) {
-	out, log := kbench(t, 1, "run --op smo,krr --n 1 --min-time 0")
-	contains(t, out, "KRR n=1")
+func TestRunRecordsFailuresBesideResults(t *testing.T) {
+	const line = "run --op smo,krr --n 1 --count 4 --min-time 0 --backend generic --threads 1"
+	out, log := kbench(t, 1, line)
+	contains(t, out, "KRR n=1", "SMO n=1", "FAIL: did not run")
 	contains(t, log, "two classes")
+	out, _ = kbench(t, 1, line+" --format json")
+	contains(t, out, `"failure": "smo needs two classes`, `"passed": false`)
+
+	out, _ = kbench(t, 1, line+" --format bench")
+	contains(t, out, "--- FAIL: BenchmarkSMO/n=1/d=16/precision=f64/backend=generic-1: smo needs two classes")
+	file := save(t, out)
+	out, _ = kbench(t, 1, "compare", file, file)
+	contains(t, out, "FAIL: the new one did not run: smo needs two classes", "1 of 2 benchmarks")
+	page, _ := kbench(t, 0, "report", file)
+	contains(t, page, "FAIL: did not run")
+
+	out, _ = kbench(t, 1, "run --op gram --backend generic --format bench --data", filepath.Join(t.TempDir(), "absent.csv"))
+	contains(t, out, "--- FAIL: BenchmarkGram/data=absent.csv/precision=f64/backend=generic-")
+}
+
+// sample returns the one sample that some flags give.
+func sample(t *testing.T, flags string) (s results.Sample, stderr string) {
+	t.Helper()
+	out, log := kbench(t, 0, "run --backend generic --count 1 --min-time 0 --no-peak --format bench "+flags)
+	file, err := results.Parse("the output", []byte(out))
+	if err != nil || len(file.Samples) != 1 || file.Origin != results.Here() {
+		t.Fatalf("got error %v for:\n%s", err, out)
+	}
+	return file.Samples[0], log
+}
+
+func TestRunSaysWhenItWidensThePrecision(t *testing.T) {
+	s, log := sample(t, "--op gp --n 20 --precision f32")
+	contains(t, log, "gp has no float32 form, and runs in float64")
+	contains(t, s.Name, "precision=f64")
+}
+
+func TestRunTakesASeed(t *testing.T) {
+	first, _ := sample(t, "--op svm --n 40")
+	second, _ := sample(t, "--op svm --n 40 --seed 2")
+	again, _ := sample(t, "--op svm --n 40 --seed 2")
+	if dual := second.Metrics[results.Dual]; dual == first.Metrics[results.Dual] || dual != again.Metrics[results.Dual] || second.Setting("seed") != "2" {
+		t.Errorf("got %v, %v and %v", first, second, again)
+	}
+}
+
+func TestRunReportsMemory(t *testing.T) {
+	const matrix = 1500 * 1500 * 8
+	large, _ := sample(t, "--op gram --n 1500 --d 1")
+	small, _ := sample(t, "--op gram --n 100 --d 1")
+	if allocated := small.Metrics[results.Allocated]; allocated < 100*100*8 || allocated > matrix/10 || small.Metrics[results.Objects] < 1 {
+		t.Errorf("a matrix of 100 points gives %v", small.Metrics)
+	}
+	if grown := large.Metrics[results.PeakResident] - small.Metrics[results.PeakResident]; runtime.GOOS == "linux" && (grown < 0.8*matrix || grown > 3*matrix) {
+		t.Errorf("a matrix of %d bytes raised the peak by %v", matrix, grown)
+	}
+}
+
+func TestRunWritesAProfile(t *testing.T) {
+	const line = "run --op gram --n 50 --backend generic --count 1 --min-time 0 --no-peak --cpuprofile"
+	path := filepath.Join(t.TempDir(), "cpu.prof")
+	kbench(t, 0, line, path)
+	kbench(t, 0, line, path) // which replaces the first
+	unzipped, err := gzip.NewReader(strings.NewReader(load(t, path)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	profile, _ := io.ReadAll(unzipped)
+	contains(t, string(profile), "cpu", "nanoseconds")
+
+	var data strings.Builder
+	gzip.NewWriter(&data).Close()
+	_, log := kbench(t, 1, line, save(t, data.String()))
+	contains(t, log, "not a CPU profile")
 }
 
 func TestInterrupt(t *testing.T) {
@@ -162,37 +254,10 @@ func TestInterrupt(t *testing.T) {
 	cancel()
 	for _, args := range [][]string{nil, {"check"}} {
 		var log strings.Builder
-		if code := run(ctx, args, command.Streams{Out: &log, Err: &log}); code != 1 || log.String() != "kbench: interrupted\n" {
+		if code := run(ctx, args, command.Streams{Out: io.Discard, Err: &log}); code != 1 || log.String() != "kbench: interrupted\n" {
 			t.Errorf("%v: exit code %d after %q", args, code, &log)
 		}
 	}
-}
-
-// careless is a backend that loses the first entry of what it is given.
-type careless struct{ compute.Backend }
-
-func (b careless) Upload(src *points.Dense, p compute.Precision) (compute.Matrix, error) {
-	src = points.Clone(src).(*points.Dense)
-	clear(src.Data[:min(1, len(src.Data))])
-	return b.Backend.Upload(src, p)
-}
-
-func TestCheck(t *testing.T) {
-	out, _ := kbench(t, 0, "check --op cholesky --short --backend generic")
-	contains(t, out, "Cholesky", "f32", " 0 failed")
-
-	c := checkCommand{Op: []string{"cholesky"}, Short: true}
-	cases, err := c.cases()
-	if err != nil {
-		t.Fatal(err)
-	}
-	var table strings.Builder
-	err = c.check(t.Context(), command.Streams{Out: &table}, cases, []string{"careless"}, func(string, int) (compute.Backend, error) {
-		backend, err := dispatch.Open("generic", 0)
-		return careless{backend}, err
-	})
-	contains(t, table.String(), "FAIL")
-	contains(t, fmt.Sprint(err), "on careless")
 }
 
 // timings returns samples of a benchmark that take from 0% to 0.9% more than a time.
@@ -201,32 +266,6 @@ func timings(name string, count int, nanoseconds, relativeError float64) (text s
 		text += fmt.Sprintf("Benchmark%s/precision=f64/backend=avx2-2 1 %v ns/op 1e9 flop/s %v relerr 40 %%peak\n", name, nanoseconds*(1+float64(i)/1000), relativeError)
 	}
 	return text
-}
-
-func TestCompare(t *testing.T) {
-	old := timings("Gram/n=8", 10, 1000, 0)
-	noisy := timings("Gram/n=8", 4, 800, 0) + timings("Gram/n=8", 6, 1200, 0)
-	for _, c := range []struct {
-		code                 int
-		flags, old, new, out string
-	}{
-		{0, "", old, old, "ok"},
-		{0, "", old, timings("Gram/n=8", 10, 500, 0), "-50.00%"},
-		{0, "", old, timings("Gram/n=8", 10, 1040, 0), "+4.00%"},
-		{0, "", old, noisy, "~"},
-		{0, "--fail-over 25%", old, timings("Gram/n=8", 10, 1200, 0), "ok"},
-		{1, "", old, timings("Gram/n=8", 10, 1060, 0), "slower by more than 5%"},
-		{1, "", timings("Gram/n=8", 4, 1000, 0), timings("Gram/n=8", 4, 2000, 0), "slower"},
-		{1, "", timings("Gram/n=8", 3, 1000, 0), timings("Gram/n=8", 3, 1000, 0), "too few samples"},
-		{1, "", old, timings("Gram/n=8", 1, 1000, 0), "too few samples"},
-		{1, "", old, old + timings("Gram/n=9", 10, 1000, 0), "missing from"},
-		{1, "", old + timings("Gram/n=9", 10, 1000, 0), old, "missing from"},
-		{1, "", old, old + timings("Gram/n=8", 1, 1000, 1e-6), "failed its check"},
-		{1, "", old, strings.Replace(old, "0 relerr", "NaN relerr", 1), "failed its check"},
-	} {
-		out, _ := kbench(t, c.code, "compare "+c.flags, save(t, c.old), save(t, c.new))
-		contains(t, out, c.out)
-	}
 }
 
 func TestReport(t *testing.T) {
@@ -238,13 +277,10 @@ func TestReport(t *testing.T) {
 	contains(t, log, "results.txt:2")
 	kbench(t, 2, "report -o", input, input)
 
-	content, err := os.ReadFile(page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	contains(t, string(content), "Throughput against size", "Error against time", "<polyline", "width: 40%", "5.0e-01 FAIL", "&lt;i&gt;fast", "&lt;u&gt;x")
+	content := load(t, page)
+	contains(t, content, "Throughput against size", "Error against time", "<polyline", "width: 40%", "5.0e-01 FAIL", "&lt;i&gt;fast", "&lt;u&gt;x")
 	for _, unwanted := range []string{"<i>", "<b>", "<u>", "<script", "http", "NaN", "ZgotmplZ"} {
-		if strings.Contains(string(content), unwanted) {
+		if strings.Contains(content, unwanted) {
 			t.Errorf("the page has %q", unwanted)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/perf/benchmath"
 
 	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/tool/results"
 	"github.com/mercer-go/mercer/internal/tool/workload"
 )
@@ -19,10 +20,11 @@ import (
 // record is the summary of one benchmark, as the table, the JSON and the report show it.
 type record struct {
 	results.Sample
-	Samples []float64 `json:"samples"`           // seconds, ascending
-	Speedup float64   `json:"speedup,omitempty"` // over the generic backend
-	Scaling float64   `json:"scaling,omitempty"` // the gain over the fewest threads, where several numbers of them ran
-	Passed  bool      `json:"passed"`
+	Samples []float64       `json:"samples"`           // seconds, ascending
+	Speedup float64         `json:"speedup,omitempty"` // over the generic backend
+	Scaling float64         `json:"scaling,omitempty"` // the gain over the fewest threads, where several numbers of them ran
+	Passed  bool            `json:"passed"`
+	Origin  *results.Origin `json:"origin,omitempty"`
 }
 
 func records(all []results.Series) []record {
@@ -30,26 +32,34 @@ func records(all []results.Series) []record {
 	records := make([]record, len(all))
 	for i, series := range all {
 		s := series.Summary()
-		records[i] = record{Sample: s, Samples: series.Times().Values, Passed: workload.Verdict(s) == nil}
+		records[i] = record{Sample: s, Samples: results.Sorted(series.Values(results.Seconds)).Values, Passed: workload.Verdict(s) == nil}
 		maps.DeleteFunc(s.Metrics, func(_ string, v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
-		generic[s.FullName()] = s.Seconds
+		generic[s.ID()] = s.Seconds
 	}
 	for i, r := range records {
 		r.Backend = string(accel.Generic)
-		records[i].Speedup = generic[r.FullName()] / r.Seconds
+		records[i].Speedup = gain(generic[r.ID()], r.Seconds)
 	}
-	sweeps := map[[2]string][]*record{}
+	sweeps := map[[3]string][]*record{}
 	for i, r := range records {
-		key := [2]string{r.Name, r.Backend}
+		key := [3]string{r.Package, r.Name, r.Backend}
 		sweeps[key] = append(sweeps[key], &records[i])
 	}
 	for _, sweep := range sweeps {
 		fewest := slices.MinFunc(sweep, func(a, b *record) int { return a.Threads - b.Threads })
 		for i := 0; i < len(sweep) && len(sweep) > 1; i++ {
-			sweep[i].Scaling = fewest.Seconds / sweep[i].Seconds
+			sweep[i].Scaling = gain(fewest.Seconds, sweep[i].Seconds)
 		}
 	}
 	return records
+}
+
+// gain returns the ratio of two times, or 0 if either is missing.
+func gain(from, to float64) float64 {
+	if to == 0 {
+		return 0
+	}
+	return from / to
 }
 
 func severalThreads(all []record) bool {
@@ -58,8 +68,11 @@ func severalThreads(all []record) bool {
 
 // Time returns the median, with its 95% confidence interval if there are samples enough for one.
 func (r record) Time() string {
+	if len(r.Samples) == 0 {
+		return "-"
+	}
 	time := results.Scaled(r.Seconds, "s")
-	summary := benchmath.AssumeNothing.Summary(benchmath.NewSample(r.Samples, &benchmath.DefaultThresholds), 0.95)
+	summary := benchmath.AssumeNothing.Summary(results.Sorted(r.Samples), 0.95)
 	if len(summary.Warnings) > 0 {
 		return time
 	}
@@ -99,6 +112,14 @@ func (r record) Share() string {
 	return "-"
 }
 
+// size returns a metric that is a number of bytes.
+func (r record) size(unit string) string {
+	if bytes, ok := r.Metrics[unit]; ok {
+		return memory.Format(bytes)
+	}
+	return "-"
+}
+
 func (r record) Gain() string { return times(r.Speedup) }
 
 func times(ratio float64) string {
@@ -109,6 +130,9 @@ func times(ratio float64) string {
 }
 
 func (r record) Accuracy() string {
+	if r.Failure != "" {
+		return "FAIL: did not run"
+	}
 	text := "-"
 	if e, ok := r.Metrics[results.Error]; ok {
 		text = fmt.Sprintf("%.1e", e)
@@ -129,13 +153,14 @@ func writeTable(w io.Writer, records []record) error {
 		}
 		fmt.Fprintln(table, strings.Join(append(cells, rest...), "\t"))
 	}
-	writeRow("workload", "backend", "threads", "scaling", "time", "throughput", "of peak", "speed-up", "error")
+	writeRow("workload", "backend", "threads", "scaling", "time", "throughput", "of peak", "speed-up", "allocated", "peak memory", "error")
 	for i, r := range records {
 		name := strings.NewReplacer("/precision=", " ", "/", " ").Replace(r.Name)
 		if i > 0 && r.Name == records[i-1].Name {
 			name = ""
 		}
-		writeRow(name, r.Backend, strconv.Itoa(r.Threads), times(r.Scaling), r.Time(), r.Throughput(), r.Share(), r.Gain(), r.Accuracy())
+		writeRow(name, r.Backend, strconv.Itoa(r.Threads), times(r.Scaling), r.Time(), r.Throughput(), r.Share(), r.Gain(),
+			r.size(results.Allocated), r.size(results.PeakResident), r.Accuracy())
 	}
 	return table.Flush()
 }

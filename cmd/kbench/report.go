@@ -130,8 +130,7 @@ func (s *section) Charts() []*chart {
 			rates = append(rates, m.at(n, rate, r.Throughput(), strings.Replace(r.Name, "/n="+size, "", 1)+r.Source))
 		}
 		if e, ok := r.Metrics[results.Error]; ok {
-			const exact = 1e-17 // where an error of 0 is drawn
-			errors = append(errors, m.at(r.Seconds, max(e, exact), r.Time()+", error "+r.Accuracy(), ""))
+			errors = append(errors, m.at(r.Seconds, max(e, results.Exact), r.Time()+", error "+r.Accuracy(), ""))
 		}
 		gains = append(gains, m.at(float64(r.Threads), r.Scaling, times(r.Scaling), r.Name+r.Family))
 	}

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
-	"runtime"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/internal/tool/results"
 	"github.com/mercer-go/mercer/internal/tool/workload"
@@ -28,13 +31,15 @@ const (
 	benchSamples = 10 // enough for benchstat's confidence intervals
 
 	maxThreads = 1 << 12
+
+	peakVariable = "KBENCH_PEAK"
 )
 
 type quickCommand struct{}
 
 func (quickCommand) Run(ctx context.Context, streams command.Streams) error {
-	suite := runCommand{Op: strings.Split(quickOps, ","), Precision: []accel.Precision{accel.Float64, accel.Float32}, Format: "table", MinTime: minTime}
-	return suite.Run(ctx, streams)
+	suite := runCommand{Op: strings.Split(quickOps, ","), Precision: []accel.Precision{accel.Float64, accel.Float32}, Format: "table", MinTime: minTime, Peak: true}
+	return suite.run(ctx, streams)
 }
 
 type runCommand struct {
@@ -53,11 +58,14 @@ type runCommand struct {
 	Memory     command.Size `placeholder:"SIZE" help:"The memory budget of a fit, such as 2GiB."`
 	Data       string       `placeholder:"FILE" xor:"points" help:"Points to use in place of synthetic ones: a LIBSVM file, or a table with the target last."`
 	Test       string       `placeholder:"FILE" help:"Queries to go with --data. By default, its rows after the first --n, or else all of them."`
+	Seed       uint64       `default:"${seed}" help:"Seed of synthetic points, and of the rows that are checked."`
 
-	Threads []int         `placeholder:"N" help:"Numbers of cores to use (default all)."`
-	Count   *int          `placeholder:"N" help:"Samples of each workload (default ${tableSamples}, or ${benchSamples} with --format bench)."`
-	MinTime time.Duration `default:"${minTime}" help:"Repeat the work within a sample for at least this long."`
-	Format  string        `default:"table" enum:"table,bench,json" help:"Output: ${enum}."`
+	Threads    []int         `placeholder:"N" help:"Numbers of cores to use (default all)."`
+	Count      *int          `placeholder:"N" help:"Samples of each workload (default ${tableSamples}, or ${benchSamples} with --format bench)."`
+	MinTime    time.Duration `default:"${minTime}" help:"Repeat the work within a sample for at least this long."`
+	Format     string        `default:"table" enum:"table,bench,json" help:"Output: ${enum}."`
+	Peak       bool          `default:"true" negatable:"" env:"${peakVariable}" help:"Measure the machine's limits, and give throughput as a share of them."`
+	CPUProfile string        `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile of the whole run, for 'go tool pprof'."`
 }
 
 func runVariables() kong.Vars {
@@ -66,7 +74,7 @@ func runVariables() kong.Vars {
 		"ops": strings.Join(workload.Ops(), ","), "quickOps": quickOps, "minTime": minTime,
 		"d": workload.DefaultD, "c": workload.DefaultC, "lambda": workload.DefaultLambda, "centers": workload.DefaultCenters,
 		"epsilon": workload.DefaultEpsilon, "components": workload.DefaultComponents,
-		"tableSamples": tableSamples, "benchSamples": benchSamples,
+		"seed": workload.DefaultSeed, "peakVariable": peakVariable, "tableSamples": tableSamples, "benchSamples": benchSamples,
 	} {
 		variables[name] = fmt.Sprint(value)
 	}
@@ -74,7 +82,7 @@ func runVariables() kong.Vars {
 }
 
 func (c *runCommand) Help() string {
-	return `Runs every combination of the lists, taking samples from the backends in turn. Exits with 1 if a result fails its check.
+	return `Runs every combination of the lists, taking samples from the backends in turn. Exits with 1 if a workload fails, or a result fails its check.
 
 Examples:
 
@@ -93,7 +101,7 @@ func (c *runCommand) Validate() error {
 		{"n", slices.Min(append(slices.Clip(c.N), 1)) > 0},
 		{"d", slices.Min(append(slices.Clip(c.D), 1)) > 0},
 		{"c", positive(c.C)}, {"lambda", positive(c.Lambda)}, {"centers", positive(c.Centers)}, {"count", positive(c.Count)},
-		{"epsilon", positive(c.Epsilon)}, {"components", positive(c.Components)},
+		{"seed", c.Seed > 0}, {"epsilon", positive(c.Epsilon)}, {"components", positive(c.Components)},
 	} {
 		if !flag.valid {
 			return fmt.Errorf("--%s must be positive and finite", flag.name)
@@ -134,7 +142,7 @@ func orDefault(list []int) []int {
 // specs returns every combination of the lists.
 func (c *runCommand) specs() (specs []workload.Spec, err error) {
 	s := workload.Spec{Data: c.Data, Test: c.Test, C: orZero(c.C), Lambda: orZero(c.Lambda), Epsilon: orZero(c.Epsilon),
-		Centers: orZero(c.Centers), Components: orZero(c.Components), Memory: int64(c.Memory)}
+		Centers: orZero(c.Centers), Components: orZero(c.Components), Memory: int64(c.Memory), Seed: c.Seed}
 	if c.Kernel != "" {
 		if s.Kernel, err = kernels.Parse(c.Kernel); err != nil {
 			return nil, command.Usagef("--kernel: %w", err)
@@ -153,6 +161,32 @@ func (c *runCommand) specs() (specs []workload.Spec, err error) {
 }
 
 func (c *runCommand) Run(ctx context.Context, streams command.Streams) error {
+	if slices.Contains(c.Precision, accel.Float32) {
+		for _, op := range c.Op {
+			if workload.OnlyFloat64(op) {
+				fmt.Fprintf(streams.Err, "kbench: %s has no float32 form, and runs in float64\n", op)
+			}
+		}
+	}
+	if c.CPUProfile == "" {
+		return c.run(ctx, streams)
+	}
+	if err := outfile.Check(c.CPUProfile, outfile.Profile); err != nil {
+		return err
+	}
+	var profile bytes.Buffer
+	if err := pprof.StartCPUProfile(&profile); err != nil {
+		return err
+	}
+	err := c.run(ctx, streams)
+	pprof.StopCPUProfile()
+	return errors.Join(err, outfile.Write(outfile.File{Path: c.CPUProfile, Kind: outfile.Profile, Content: func(w io.Writer) error {
+		_, err := profile.WriteTo(w)
+		return err
+	}}))
+}
+
+func (c *runCommand) run(ctx context.Context, streams command.Streams) error {
 	specs, err := c.specs()
 	if err != nil {
 		return err
@@ -163,105 +197,34 @@ func (c *runCommand) Run(ctx context.Context, streams command.Streams) error {
 	}
 	s := session{runCommand: c, runners: runners(backends, c.Threads), bar: command.NewBar(streams.Err), done: map[string]bool{}, count: tableSamples}
 	if c.Format == "bench" {
-		s.count, s.lines = benchSamples, results.NewWriter(streams.Out)
+		s.count, s.lines = benchSamples, results.NewWriter(streams.Out, results.Here())
 	}
 	s.count = cmp.Or(orZero(c.Count), s.count)
 
-	// One workload's failure does not cost the results of the others.
-	var failures []error
 	for i, spec := range specs {
 		progress := func(name string, fraction float64) { s.bar.Set(name, (float64(i)+fraction)/float64(len(specs))) }
-		if err := s.measure(ctx, spec, progress); err != nil && !slices.ContainsFunc(failures, func(e error) bool { return e.Error() == err.Error() }) {
-			failures = append(failures, err)
+		if err := s.measure(ctx, spec, progress); err != nil {
+			return err
 		}
 		if ctx.Err() != nil {
-			failures = append(failures, ctx.Err())
 			break
 		}
 	}
 	s.bar.Clear()
 	all := results.Group(s.samples)
+	failures := []error{ctx.Err()}
 	for _, series := range all {
 		failures = append(failures, workload.Verdict(series.Summary()))
 	}
-	switch {
-	case c.Format == "json":
-		failures = append(failures, writeJSON(streams.Out, records(all)))
-	case c.Format == "table" && len(all) > 0:
+	switch c.Format {
+	case "json":
+		summaries, here := records(all), results.Here()
+		for i := range summaries {
+			summaries[i].Origin = &here
+		}
+		failures = append(failures, writeJSON(streams.Out, summaries))
+	case "table":
 		failures = append(failures, writeTable(streams.Out, records(all)))
 	}
 	return errors.Join(failures...)
-}
-
-// runner is a backend on some threads.
-type runner struct {
-	backend string
-	threads int
-}
-
-func runners(backends []string, threads []int) (all []runner) {
-	for _, backend := range backends {
-		for _, n := range orDefault(threads) {
-			if r := (runner{backend, cmp.Or(n, runtime.GOMAXPROCS(0))}); !slices.Contains(all, r) {
-				all = append(all, r)
-			}
-		}
-	}
-	return all
-}
-
-// session is a run in progress.
-type session struct {
-	*runCommand
-	runners []runner
-	count   int
-	machine workload.Machine
-	bar     *command.Bar
-	lines   *results.Writer // nil unless samples are printed as they come
-	done    map[string]bool // by name, since a list may vary what an operation ignores
-	samples []results.Sample
-}
-
-// measure samples the runners in turn, so that a drift in the machine's speed falls on all alike.
-func (s *session) measure(ctx context.Context, spec workload.Spec, progress func(name string, fraction float64)) error {
-	w, err := workload.New(ctx, spec)
-	if err != nil || s.done[w.Name] {
-		return err
-	}
-	s.done[w.Name] = true
-	jobs := make([]*workload.Job, len(s.runners))
-	for i, r := range s.runners {
-		if jobs[i], err = w.On(r.backend, r.threads, s.MinTime); err != nil {
-			return fmt.Errorf("%s: %w", w.Name, err)
-		}
-	}
-	var failures []error
-	for round := 0; round < s.count && len(failures) < len(jobs); round++ {
-		progress(w.Name, float64(round)/float64(s.count))
-		for i, job := range jobs {
-			if job == nil {
-				continue
-			}
-			if err := s.sample(ctx, job); err != nil {
-				jobs[i], failures = nil, append(failures, fmt.Errorf("%s on %s: %w", w.Name, s.runners[i].backend, err))
-			}
-		}
-	}
-	return errors.Join(failures...)
-}
-
-func (s *session) sample(ctx context.Context, job *workload.Job) error {
-	sample, err := job.Sample(ctx)
-	if err == nil {
-		err = s.machine.Rate(sample)
-	}
-	if err != nil {
-		return err
-	}
-	s.samples = append(s.samples, sample)
-	if s.lines == nil {
-		return nil
-	}
-	s.bar.Clear()
-	return s.lines.Write(sample)
 }

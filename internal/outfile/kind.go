@@ -24,6 +24,9 @@ const (
 	Picture     Kind = "a picture"
 	Page        Kind = "a web page"
 	CSV         Kind = "a CSV file"
+	Verdicts    Kind = "a report of kbench"
+	Profile     Kind = "a CPU profile"
+	Timings     Kind = "a file of kbench's samples"
 )
 
 var signatures = map[Kind]*regexp.Regexp{
@@ -32,6 +35,10 @@ var signatures = map[Kind]*regexp.Regexp{
 	Ranges:      regexp.MustCompile(`^[xy]\r?\n\S+ \S+\r?\n`),
 	Picture:     regexp.MustCompile(`^(.PNG\r\n|(<[?!][^>]*>\s*)*<svg\b)`),
 	Page:        regexp.MustCompile(`^(?i)\s*<(!doctype )?html\b`),
+	Verdicts:    regexp.MustCompile(`^(## kbench |\{\s*"kbench":|<\?xml[^>]*>\s*<testsuites name="kbench )`),
+	// Go's profiler writes gzip with no time, the fastest setting and an unknown system, as no common tool does.
+	Profile: regexp.MustCompile(`^\x1f\x{fffd}\x08\x00{5}\x04\x{fffd}`),
+	Timings: regexp.MustCompile(`^# commit: `),
 }
 
 // mayReplace refuses the file at path unless it is empty or of this kind.

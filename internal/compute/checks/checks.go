@@ -44,12 +44,16 @@ func Tolerance(p compute.Precision) float64 {
 	return 1e-12
 }
 
-// Run returns the largest error that the case measured, and its first miss.
+// Outcome is the largest error that a case measured, and the loosest limit that it held one to.
+// Both are 0 where a case compares exactly, or compares no numbers.
+type Outcome struct{ Error, Limit float64 }
+
+// Run returns what the case measured, and its first miss.
 // The seed draws the inputs. With short, there are fewer and smaller ones.
-func (c Case) Run(ctx context.Context, open Opener, seed uint64, short bool) (worst float64, err error) {
+func (c Case) Run(ctx context.Context, open Opener, seed uint64, short bool) (o Outcome, err error) {
 	t := &trial{ctx: ctx, open: open, p: c.Precision, short: short}
 	defer func() {
-		worst = t.worst
+		o = t.outcome
 		switch cause := recover().(type) {
 		case nil:
 		case miss:
@@ -60,7 +64,7 @@ func (c Case) Run(ctx context.Context, open Opener, seed uint64, short bool) (wo
 	}()
 	t.restart(0, seed)
 	c.body(t)
-	return t.worst, nil
+	return t.outcome, nil
 }
 
 // inBoth returns a case for each precision.
@@ -77,9 +81,9 @@ type trial struct {
 	short   bool
 	rng     *rand.Rand
 
-	input  string // what is being tried, for the message of a miss
-	worst  float64
-	digest hash.Hash64 // of every value that the backend returned
+	input   string // what is being tried, for the message of a miss
+	outcome Outcome
+	digest  hash.Hash64 // of every value that the backend returned
 }
 
 type miss struct{ error }
@@ -128,6 +132,7 @@ func (t *trial) within(what string, got, want *points.Dense, tolerance, size flo
 			size = math.Abs(*w)
 		}
 	})
+	t.outcome.Limit = max(t.outcome.Limit, tolerance)
 	var bits uint64
 	each(want, func(i, j int, w *float64) {
 		if math.IsNaN(*w) {
@@ -135,7 +140,7 @@ func (t *trial) within(what string, got, want *points.Dense, tolerance, size flo
 		}
 		g := got.Row(i)[j]
 		e := math.Abs(g-*w) / size
-		t.worst, bits = max(t.worst, e), bits*31+math.Float64bits(g)
+		t.outcome.Error, bits = max(t.outcome.Error, e), bits*31+math.Float64bits(g)
 		if !(e <= tolerance) {
 			t.must(fmt.Errorf("%s (%d,%d) is %v, want %v: error %.2g is over %.2g", what, i, j, g, *w, e, tolerance))
 		}

@@ -21,11 +21,11 @@ var seed = flag.Uint64("conformance.seed", 1, "seed of the conformance suite's i
 func Run(t *testing.T, open func(threads int) (compute.Backend, error)) {
 	for _, c := range checks.All() {
 		t.Run(c.Op+"/"+c.Variant+"/"+c.Precision.String(), func(t *testing.T) {
-			worst, err := c.Run(t.Context(), open, *seed, testing.Short())
+			outcome, err := c.Run(t.Context(), open, *seed, testing.Short())
 			if err != nil {
 				t.Fatal(err)
 			}
-			t.Logf("largest error %.2g", worst)
+			t.Logf("largest error %.2g", outcome.Error)
 		})
 	}
 }

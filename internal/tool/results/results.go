@@ -2,45 +2,29 @@
 package results
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"golang.org/x/perf/benchmath"
 	"golang.org/x/perf/benchunit"
 )
 
-// The units of a sample's metrics.
-const (
-	Flops       = "flop/s"
-	Points      = "points/s"
-	Error       = "relerr"
-	Bytes       = "B/s"
-	OfPeak      = "%peak"
-	OfBandwidth = "%bandwidth"
-
-	// A device's traffic.
-	Launches    = "launches/op"
-	Waits       = "waits/op"
-	Allocations = "device-allocs/op"
-	Uploaded    = "uploaded-B/op"
-	Downloaded  = "downloaded-B/op"
-
-	Objective  = "objective"
-	Accuracy   = "accuracy"
-	RMSE       = "rmse"
-	Likelihood = "loglik"
-	Eigenvalue = "eigenvalue"
-)
-
-// Sample is one timing of a benchmark.
+// Sample is one timing of a benchmark, or its failure to run.
 type Sample struct {
 	Name       string             `json:"name"`    // such as Cholesky/n=4096/precision=f64
 	Backend    string             `json:"backend"` // or another library; empty for a benchmark without one
 	Threads    int                `json:"threads"`
 	Iterations int                `json:"iterations"`
-	Seconds    float64            `json:"seconds"` // of one iteration
-	Metrics    map[string]float64 `json:"metrics"` // by unit
+	Seconds    float64            `json:"seconds"`           // of one iteration
+	Metrics    map[string]float64 `json:"metrics"`           // by unit
+	Failure    string             `json:"failure,omitempty"` // why there is no timing
+
+	// These are known of a sample that was read.
+	Package string  `json:"-"` // of a benchmark of `go test`
+	Machine Machine `json:"-"`
 }
 
 // FullName returns the name as a file has it, without "Benchmark".
@@ -49,6 +33,14 @@ func (s Sample) FullName() string {
 		return fmt.Sprintf("%s-%d", s.Name, s.Threads)
 	}
 	return fmt.Sprintf("%s/backend=%s-%d", s.Name, s.Backend, s.Threads)
+}
+
+// ID returns what tells a benchmark from every other: its full name, after its package if it has one.
+func (s Sample) ID() string {
+	if s.Package == "" {
+		return s.FullName()
+	}
+	return s.Package + "." + s.FullName()
 }
 
 // Op returns the first part of the name.
@@ -67,50 +59,66 @@ func (s Sample) Setting(key string) string {
 // Series is the samples of one benchmark. It has at least one.
 type Series []Sample
 
-// Group gathers samples by their full names, in order of first appearance.
+// Group gathers samples by their IDs, in order of first appearance.
 func Group(samples []Sample) []Series {
 	var all []Series
 	index := map[string]int{}
 	for _, s := range samples {
-		i, ok := index[s.FullName()]
+		i, ok := index[s.ID()]
 		if !ok {
 			i, all = len(all), append(all, nil)
-			index[s.FullName()] = i
+			index[s.ID()] = i
 		}
 		all[i] = append(all[i], s)
 	}
 	return all
 }
 
-// Times returns the seconds of every sample.
-func (s Series) Times() *benchmath.Sample {
-	var seconds []float64
-	for _, sample := range s {
-		seconds = append(seconds, sample.Seconds)
-	}
-	return benchmath.NewSample(seconds, &benchmath.DefaultThresholds)
-}
+// Seconds is the unit under which [Series.Values] has the times.
+const Seconds = "sec/op"
 
-// Summary returns a sample of the median time and metrics, and the largest error.
-func (s Series) Summary() Sample {
-	values := map[string][]float64{}
+// Values returns the values of a unit, in the order in which they were taken.
+func (s Series) Values(unit string) (values []float64) {
 	for _, sample := range s {
-		for unit, v := range sample.Metrics {
-			values[unit] = append(values[unit], v)
+		if v, ok := sample.Metrics[unit]; ok {
+			values = append(values, v)
+		} else if unit == Seconds && sample.Failure == "" {
+			values = append(values, sample.Seconds)
 		}
 	}
+	return values
+}
+
+// Summary returns a sample of the median time and metrics, the largest error and the first failure.
+func (s Series) Summary() Sample {
 	summary := s[0]
-	summary.Seconds, summary.Metrics = median(s.Times()), map[string]float64{}
-	for unit, v := range values {
-		summary.Metrics[unit] = median(benchmath.NewSample(v, &benchmath.DefaultThresholds))
+	summary.Seconds, summary.Metrics = Median(s.Values(Seconds)), map[string]float64{}
+	for _, sample := range s {
+		summary.Failure = cmp.Or(summary.Failure, sample.Failure)
+		for unit := range sample.Metrics {
+			if _, done := summary.Metrics[unit]; !done {
+				summary.Metrics[unit] = Median(s.Values(unit))
+			}
+		}
 	}
-	for _, e := range values[Error] {
+	for _, e := range s.Values(Error) {
 		summary.Metrics[Error] = math.Max(summary.Metrics[Error], e)
 	}
 	return summary
 }
 
-func median(s *benchmath.Sample) float64 { return benchmath.AssumeNothing.Summary(s, 0.95).Center }
+// Sorted returns a sorted copy of some values, as benchmath takes them.
+func Sorted(values []float64) *benchmath.Sample {
+	return benchmath.NewSample(slices.Clone(values), &benchmath.DefaultThresholds)
+}
+
+// Median returns the median of some values, or 0 of none.
+func Median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	return benchmath.AssumeNothing.Summary(Sorted(values), 0.95).Center
+}
 
 // Scaled writes a value with an SI prefix on its unit, such as "305.0 ms".
 func Scaled(value float64, unit string) string {

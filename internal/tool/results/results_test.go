@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/perf/benchfmt"
+	"golang.org/x/perf/benchmath"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -20,22 +22,21 @@ func read(t *testing.T, content string) (*File, error) {
 
 func TestRoundTrip(t *testing.T) {
 	want := Sample{Name: "KRR/n=8/lambda=1e-3", Backend: "scikit-learn", Threads: 2, Iterations: 3, Seconds: 0.25,
-		Metrics: map[string]float64{Error: 3.1e-16, Flops: 7.5e10, Objective: -11596.355123}}
+		Metrics: map[string]float64{Error: 3.1e-16, Flops: 7.5e10, Dual: 11596.355123}, Machine: Here().Machine}
 	var out strings.Builder
-	if err := NewWriter(&out).Write(want); err != nil {
+	if err := NewWriter(&out, Here()).Write(want); err != nil {
 		t.Fatal(err)
 	}
 	text := out.String()
-	if line := "BenchmarkKRR/n=8/lambda=1e-3/backend=scikit-learn-2 3 2.5e+08 ns/op 7.5e+10 flop/s 3.1e-16 relerr -11596.355123 objective\n"; !strings.HasSuffix(text, line) {
+	if line := "BenchmarkKRR/n=8/lambda=1e-3/backend=scikit-learn-2 3 2.5e+08 ns/op 7.5e+10 flop/s 3.1e-16 relerr 11596.355123 dual\n"; !strings.HasSuffix(text, line) {
 		t.Errorf("got %q, want it to end with %q", text, line)
 	}
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	if err != nil {
 		t.Fatal(err)
 	}
-	bare := text[strings.Index(text, "Benchmark"):]
-	for _, saved := range []string{text, strings.ReplaceAll(text, "\n", "\r\n"), "\ufeff" + bare, utf16, strings.TrimSpace(text)} {
-		if f, err := read(t, saved); err != nil || !reflect.DeepEqual(f.Samples, []Sample{want}) {
+	for _, saved := range []string{text, strings.ReplaceAll(text, "\n", "\r\n"), "\ufeff" + text, utf16, strings.TrimSpace(text)} {
+		if f, err := read(t, saved); err != nil || !reflect.DeepEqual(f.Samples, []Sample{want}) || f.Origin != Here() {
 			t.Errorf("%q: got %v, error %v", saved, f, err)
 		}
 	}
@@ -51,6 +52,8 @@ func TestMalformedFiles(t *testing.T) {
 		good + "BenchmarkA-2 1 5 n":         "r.txt:2",
 		good + "BenchmarkA-2 1 NaN ns/op":   "r.txt:2",
 		good + "BenchmarkA-2 1 -5 ns/op":    "r.txt:2",
+		good + "FAIL\tb [build failed]":     "r.txt:2",
+		good + "panic: index out of range":  "r.txt:2",
 		good + "--- FAIL: BenchmarkB\nFAIL": "r.txt:2",
 	} {
 		if _, err := read(t, content); err == nil || !strings.Contains(err.Error(), want) {
@@ -70,5 +73,32 @@ BenchmarkA/backend=x-2 1 2e9 ns/op 4 flop/s 0.2 relerr`)
 	all := Group(f.Samples)
 	if s := all[0].Summary(); len(all) != 2 || s.Seconds != 2 || s.Metrics[Flops] != 4 || s.Metrics[Error] != 0.3 {
 		t.Errorf("got %d series, the first %+v", len(all), s)
+	}
+}
+
+// benchstat compares only results whose configuration lines agree, and reads the units' through benchfmt.
+func TestBenchstatCanCompareCommits(t *testing.T) {
+	var configs [][]benchfmt.Config
+	for _, from := range []Origin{{Commit: "a", Go: "go1.26", Tags: "none", Threads: "2"}, {Commit: "b", Go: "go1.27", Tags: "purego", Threads: "4"}} {
+		var out strings.Builder
+		from.Machine = Here().Machine
+		if err := NewWriter(&out, from).Write(Sample{Name: "A", Iterations: 1, Seconds: 1, Metrics: map[string]float64{Error: 0}}); err != nil {
+			t.Fatal(err)
+		}
+		reader := benchfmt.NewReader(strings.NewReader(out.String()), "")
+		for reader.Scan() {
+			if r, ok := reader.Result().(*benchfmt.Result); ok {
+				configs = append(configs, r.Clone().Config)
+				if e, _ := r.Value(Error); e <= 0 {
+					t.Errorf("an error of %v has no geometric mean", e)
+				}
+			}
+		}
+		if units := reader.Units(); units.GetBetter(Error) != -1 || units.GetBetter(OfPeak) != 1 || units.GetAssumption(Dual) != benchmath.AssumeExact {
+			t.Errorf("the units are %v", units)
+		}
+	}
+	if len(configs) != 2 || !reflect.DeepEqual(configs[0], configs[1]) {
+		t.Errorf("got %v", configs)
 	}
 }

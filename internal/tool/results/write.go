@@ -1,31 +1,37 @@
 package results
 
 import (
-	"cmp"
+	"fmt"
 	"io"
 	"maps"
 	"math"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/klauspost/cpuid/v2"
 	"golang.org/x/perf/benchfmt"
 )
 
-// Writer writes samples in Go's benchmark format, under a description of this machine.
+// Writer writes samples in Go's benchmark format, under their origin.
 type Writer struct {
+	w      io.Writer
 	to     *benchfmt.Writer
+	header string // until it is written
 	config []benchfmt.Config
 }
 
 // NewWriter returns a writer to w.
-func NewWriter(w io.Writer) *Writer {
-	writer := &Writer{to: benchfmt.NewWriter(w)}
-	writer.Describe("goos", runtime.GOOS)
-	writer.Describe("goarch", runtime.GOARCH)
-	writer.Describe("cpu", cmp.Or(strings.TrimSpace(cpuid.CPU.BrandName), "unknown"))
+func NewWriter(w io.Writer, from Origin) *Writer {
+	writer := &Writer{w: w, to: benchfmt.NewWriter(w)}
+	for _, c := range from.comments() {
+		if *c.value != "" {
+			writer.header += "# " + c.key + ": " + *c.value + "\n"
+		}
+	}
+	writer.header += unitLines
+	writer.Describe("goos", from.OS)
+	writer.Describe("goarch", from.Arch)
+	writer.Describe("cpu", from.CPU)
 	return writer
 }
 
@@ -36,9 +42,21 @@ func (w *Writer) Describe(key, value string) {
 }
 
 // Write writes a sample as one line: the time, the throughput, the error and then the rest.
+// A failure begins as those of `go test` do, which benchstat passes over.
 func (w *Writer) Write(s Sample) error {
-	values := []benchfmt.Value{{Value: math.Ceil(s.Seconds * 1e9), Unit: "ns/op"}}
+	if _, err := io.WriteString(w.w, w.header); err != nil {
+		return err
+	}
+	w.header = ""
+	if s.Failure != "" {
+		_, err := fmt.Fprintf(w.w, "--- FAIL: Benchmark%s: %s\n", s.FullName(), strings.Join(strings.Fields(s.Failure), " "))
+		return err
+	}
+	values := []benchfmt.Value{{Value: math.Max(1, math.Round(s.Seconds*1e9)), Unit: "ns/op"}}
 	rest := maps.Clone(s.Metrics)
+	if e, ok := rest[Error]; ok {
+		rest[Error] = max(e, Exact)
+	}
 	for _, unit := range []string{Flops, Points, Error, Bytes, OfPeak, OfBandwidth} {
 		if v, ok := rest[unit]; ok {
 			// More digits of a measurement would be noise.

@@ -44,7 +44,7 @@ func startGP(ctx context.Context, j *Job) (*trial, error) {
 					return 0, err
 				}
 			}
-			metrics[results.Likelihood] = got.Value
+			metrics[results.NLL] = -got.Value
 			return j.likelihood.errorOf(got), nil
 		},
 	}, nil

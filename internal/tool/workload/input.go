@@ -23,10 +23,7 @@ type Input struct {
 	Y, ZY []float64  // their targets or labels
 }
 
-const (
-	seed  = 1
-	noise = 0.1 // of synthetic targets
-)
+const noise = 0.1 // of synthetic targets
 
 // load sets Input, N and D.
 func (w *Workload) load(ctx context.Context) (err error) {
@@ -52,7 +49,7 @@ func (w *Workload) load(ctx context.Context) (err error) {
 
 // draw makes standard normal points, and as many queries again if they are needed.
 func (w *Workload) draw() error {
-	n, d := cmp.Or(w.N, w.op.n), cmp.Or(w.D, DefaultD)
+	n, d := w.N, w.D
 	sets := 1
 	if w.op.has(needsQueries) {
 		sets = 2
@@ -60,7 +57,7 @@ func (w *Workload) draw() error {
 	if err := requireMemory(8*float64(sets)*float64(n)*(float64(d)+1), memory.Available(), "the points"); err != nil {
 		return err
 	}
-	matrix, y := dataset.Regression(sets*n, d, noise, seed)
+	matrix, y := dataset.Regression(sets*n, d, noise, w.Seed)
 	if w.op.has(needsLabels) {
 		for i := range y {
 			y[i] = math.Copysign(1, y[i])

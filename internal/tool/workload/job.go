@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/mercer-go/mercer/accel"
@@ -15,6 +16,7 @@ import (
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/tool/results"
+	"github.com/mercer-go/mercer/internal/tool/usage"
 	"github.com/mercer-go/mercer/solvers"
 )
 
@@ -49,7 +51,7 @@ func (w *Workload) On(backend string, threads int, minTime time.Duration) (*Job,
 		asked = accel.Backend(opened.Name())
 	}
 	return &Job{Workload: w, backend: opened, asked: asked, threads: cmp.Or(threads, runtime.GOMAXPROCS(0)), binding: in.Binding,
-		timer: Timer{MinTime: minTime}, rng: rand.New(rand.NewPCG(seed, 0))}, nil
+		timer: Timer{MinTime: minTime}, rng: rand.New(rand.NewPCG(w.Seed, 0))}, nil
 }
 
 // trial is a job made ready for one sample.
@@ -77,8 +79,16 @@ func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 		defer t.free()
 	}
 	s := results.Sample{Name: j.Name, Backend: j.backend.Name(), Threads: j.threads, Metrics: map[string]float64{}}
+	if !j.timer.warm {
+		debug.FreeOSMemory() // or the peak would be that of an earlier workload
+	}
+	knowsPeak := usage.ResetPeak()
 	if s.Iterations, s.Seconds, err = j.timer.Time(ctx, t.reset, j.counted(t.run, s.Metrics)); err != nil {
 		return results.Sample{}, err
+	}
+	s.Metrics[results.Allocated], s.Metrics[results.Objects] = float64(j.timer.allocated), float64(j.timer.objects)
+	if knowsPeak {
+		s.Metrics[results.PeakResident] = float64(usage.Peak())
 	}
 	relative, err := t.check(s.Metrics)
 	if err != nil {
@@ -97,6 +107,12 @@ func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 		s.Metrics[results.Bytes] = t.bytes / s.Seconds
 	}
 	return s, nil
+}
+
+// Check runs the job once, and returns a sample whose time means nothing.
+func (j *Job) Check(ctx context.Context) (results.Sample, error) {
+	j.timer = Timer{warm: true}
+	return j.Sample(ctx)
 }
 
 // counted returns run, which on a device also leaves the traffic of its latest call in metrics.
@@ -139,7 +155,7 @@ const noDigits = 1
 func (j *Job) precision() compute.Precision { return compute.Precision(j.Precision) }
 
 func (j *Job) options() solvers.Options {
-	return solvers.Options{Backend: j.asked, Precision: j.Precision, Threads: j.threads, Memory: j.Memory, Seed: seed}
+	return solvers.Options{Backend: j.asked, Precision: j.Precision, Threads: j.threads, Memory: j.Memory, Seed: j.Seed}
 }
 
 // forCheck lets a fit that did not converge go on to its check, which measures how far off it is.
@@ -148,40 +164,4 @@ func forCheck(err error) error {
 		return nil
 	}
 	return err
-}
-
-// Timer takes samples of the time of one piece of work.
-type Timer struct {
-	MinTime time.Duration
-	warm    bool
-}
-
-// warmUp is the time under which a first run is discarded. In a longer one, cold
-// caches and libraries are lost in the noise.
-const warmUp = time.Second
-
-// Time calls reset, if it is not nil, and run until the runs have taken MinTime.
-// It returns their number and their mean time in seconds.
-func (t *Timer) Time(ctx context.Context, reset, run func() error) (iterations int, seconds float64, err error) {
-	runtime.GC()
-	var total time.Duration
-	for total == 0 || total < t.MinTime {
-		if err := ctx.Err(); err != nil {
-			return 0, 0, err
-		}
-		if reset != nil {
-			if err := reset(); err != nil {
-				return 0, 0, err
-			}
-		}
-		start := time.Now()
-		if err := run(); err != nil {
-			return 0, 0, err
-		}
-		if elapsed := time.Since(start); t.warm || elapsed > warmUp {
-			iterations, total = iterations+1, total+elapsed
-		}
-		t.warm = true
-	}
-	return iterations, total.Seconds() / float64(iterations), nil
 }

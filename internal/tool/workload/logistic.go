@@ -19,7 +19,7 @@ func (w *Workload) logistic(ctx context.Context, o solvers.Options) (*solvers.Lo
 
 // LogisticCenters returns the rows on which w's logistic regression rests.
 func (w *Workload) LogisticCenters(ctx context.Context) ([]int, error) {
-	model, err := w.logistic(ctx, solvers.Options{Seed: seed})
+	model, err := w.logistic(ctx, solvers.Options{Seed: w.Seed})
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -78,6 +79,7 @@ func (m *Machine) peak(on processor) (float64, error) {
 // clear more memory than the caches hold.
 func writeBandwidth(threads int) float64 {
 	const size, passes = 256 << 20, 4
+	defer debug.FreeOSMemory() // so that the buffer is in no sample's peak
 	buffer, share := make([]byte, size), size/threads
 	var best float64
 	for range passes {

@@ -160,7 +160,7 @@ func startApply(ctx context.Context, j *Job) (*trial, error) {
 		return nil, err
 	}
 	m := points.Len(j.Z)
-	w, product := points.FromMatrix(dataset.Normal(1, j.N, seed+1)), points.NewDense(1, m)
+	w, product := points.FromMatrix(dataset.Normal(1, j.N, j.Seed+1)), points.NewDense(1, m)
 	return &trial{
 		flops: float64(m) * float64(j.N) * j.entryFlops(),
 		run:   func() error { return queries.Apply(ctx, product, w) },

@@ -55,7 +55,7 @@ func startSMO(ctx context.Context, j *Job) (*trial, error) {
 			return err
 		},
 		check: func(metrics map[string]float64) (float64, error) {
-			metrics[results.Objective] = reference.Objective(p, solutions[0].Alpha, solutions[0].Gradient)
+			metrics[results.Dual] = -reference.Objective(p, solutions[0].Alpha, solutions[0].Gradient)
 			return j.checkDual(p, solutions[0]), nil
 		},
 	}, nil
@@ -103,16 +103,29 @@ func startSVM(ctx context.Context, j *Job) (*trial, error) {
 		},
 		check: func(metrics map[string]float64) (float64, error) {
 			for _, m := range model.Machines() {
-				metrics[results.Objective] += m.Objective
+				metrics[results.Dual] -= m.Objective
 			}
-			return j.checkOptimality(model, j.C)
+			return j.checkOptimality(model, fixedC(j.C))
 		},
 	}, nil
 }
 
+// dualBound returns the C of a machine that was trained on so many points.
+type dualBound func(m solvers.Machine, members int) float64
+
+func fixedC(c float64) dualBound { return func(solvers.Machine, int) float64 { return c } }
+
+// coefficient returns a machine's signed dual variable for a training point.
+func coefficient(m solvers.Machine, row int) float64 {
+	if s := slices.Index(m.Support, row); s >= 0 {
+		return m.Coefficients[s]
+	}
+	return 0
+}
+
 // checkOptimality returns how far some training points are from the KKT conditions:
 // y·f(x) ≥ 1 where α < C, and y·f(x) ≤ 1 where α > 0.
-func (j *Job) checkOptimality(model *solvers.SVCModel, c float64) (float64, error) {
+func (j *Job) checkOptimality(model *solvers.SVCModel, bound dualBound) (float64, error) {
 	binding, err := lower.New(model.Kernel(), j.X)
 	if err != nil {
 		return 0, err
@@ -120,23 +133,21 @@ func (j *Job) checkOptimality(model *solvers.SVCModel, c float64) (float64, erro
 	k, machines := gramOracle(binding), model.Machines()
 	var worst float64
 	for _, m := range points.Take(machines, j.someRows(len(machines), checkedMachines)) {
-		if !feasible(m.Coefficients, c) || !model.Report().Converged {
-			return noDigits, nil
-		}
 		var members []int
 		for i, label := range labels(j.Y) {
 			if label == m.Positive || label == m.Negative {
 				members = append(members, i)
 			}
 		}
+		c := bound(m, len(members))
+		if !feasible(m.Coefficients, c) || !model.Report().Converged {
+			return noDigits, nil
+		}
 		for _, i := range points.Take(members, j.someRows(len(members), checkedRows)) {
 			f, _ := dot(k.entries(i, m.Support), m.Coefficients)
-			margin, alpha := f+m.Intercept, 0.0
+			margin, alpha := f+m.Intercept, math.Abs(coefficient(m, i))
 			if int(j.Y[i]) == m.Negative {
 				margin = -margin
-			}
-			if s := slices.Index(m.Support, i); s >= 0 {
-				alpha = math.Abs(m.Coefficients[s])
 			}
 			if alpha < c {
 				worst = max(worst, 1-margin)
@@ -221,7 +232,7 @@ func SearchGrid() solvers.Grid {
 
 // SearchFolds returns the folds that w's search uses.
 func (w *Workload) SearchFolds() ([]solvers.Fold, error) {
-	return solvers.StratifiedFolds(labels(w.Y), Folds, seed)
+	return solvers.StratifiedFolds(labels(w.Y), Folds, w.Seed)
 }
 
 // startSearch times a cross-validated search for C and γ, with its final fit.
@@ -243,7 +254,7 @@ func startSearch(ctx context.Context, j *Job) (*trial, error) {
 				return 0, err
 			}
 			metrics[results.Accuracy] = j.accuracy(predicted)
-			return j.checkOptimality(found.Model.(*solvers.SVCModel), found.Best.Settings["c"])
+			return j.checkOptimality(found.Model.(*solvers.SVCModel), fixedC(found.Best.Settings["c"]))
 		},
 	}, nil
 }

@@ -2,7 +2,7 @@ package workload
 
 import (
 	"context"
-	"slices"
+	"math"
 
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/internal/tool/results"
@@ -22,35 +22,34 @@ func startSVR(ctx context.Context, j *Job) (*trial, error) {
 		},
 		check: func(metrics map[string]float64) (float64, error) {
 			m := model.Machines()[0]
-			if metrics[results.Objective] = m.Objective; !feasible(m.Coefficients, j.C) || !model.Report().Converged {
+			if metrics[results.Dual] = -m.Objective; !feasible(m.Coefficients, j.C) || !model.Report().Converged {
 				return noDigits, nil
 			}
-			return j.checkTube(m), nil
+			narrowest, widest := j.tubes(m)
+			return max(0, narrowest-j.Epsilon, j.Epsilon-widest), nil
 		},
 	}, nil
 }
 
-// checkTube returns how far some training points are from the KKT conditions. On either side, a point
-// lies outside the tube only if its coefficient for that side is C, and inside only if it is 0.
-func (j *Job) checkTube(m solvers.Machine) (worst float64) {
+// tubes returns the least and the greatest ε for which some training points meet the KKT conditions. On
+// either side, a point lies outside the tube only if its coefficient for that side is C, and inside only if it is 0.
+func (j *Job) tubes(m solvers.Machine) (narrowest, widest float64) {
 	k := gramOracle(j.binding)
+	narrowest, widest = math.Inf(-1), math.Inf(1)
 	for _, i := range j.someRows(j.N, checkedRows) {
 		f, _ := dot(k.entries(i, m.Support), m.Coefficients)
-		var beta float64
-		if s := slices.Index(m.Support, i); s >= 0 {
-			beta = m.Coefficients[s]
-		}
+		beta := coefficient(m, i)
 		for _, side := range []float64{-1, 1} {
-			outside := side*(j.Y[i]-f-m.Intercept) - j.Epsilon
+			residual := side * (j.Y[i] - f - m.Intercept)
 			if side*beta < j.C {
-				worst = max(worst, outside)
+				narrowest = max(narrowest, residual)
 			}
 			if side*beta > 0 {
-				worst = max(worst, -outside)
+				widest = min(widest, residual)
 			}
 		}
 	}
-	return worst
+	return narrowest, widest
 }
 
 // startRegress times an SVR model's first prediction, which packs its support vectors.

@@ -3,6 +3,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type Spec struct {
 	Components int // of kernel PCA
 	Memory     int64
 	Precision  accel.Precision
+	Seed       uint64 // of synthetic points, of a solver's own choices, and of the rows that are checked
 }
 
 // Defaults, and settings that do not vary.
@@ -40,8 +42,10 @@ const (
 	DefaultCenters    = 1000
 	DefaultEpsilon    = 0.1
 	DefaultComponents = 10
+	DefaultSeed       = 1
 
 	DualTolerance = 1e-3 // of every SVM fit
+	Nu            = 0.5  // of those that have one
 	Folds         = 5    // of a search
 )
 
@@ -60,6 +64,7 @@ const (
 	needsQueries
 	needsRange  // features are scaled to [−1, 1]
 	onlyFloat64 // the precision asked for makes no difference
+	primitive   // one operation of the contract, where the others are whole jobs
 	ignoresD    // the time does not depend on the points
 )
 
@@ -82,11 +87,11 @@ func ops() []op {
 	const ridge, svc = takesLambda | takesMemory | needsTargets | needsQueries, takesMemory | needsLabels
 	const svr = takesMemory | takesC | takesEpsilon | needsTargets
 	return []op{
-		{"Gram", 2048, 0, rounding, startGram},
-		{"Fill", 2048, 0, rounding, startFill},
-		{"Apply", 2048, needsQueries, rounding, startApply},
-		{"Cholesky", 2048, takesLambda | ignoresD, rounding, startCholesky},
-		{"SMO", 2048, svc | takesC, rounding, startSMO},
+		{"Gram", 2048, primitive, rounding, startGram},
+		{"Fill", 2048, primitive, rounding, startFill},
+		{"Apply", 2048, primitive | needsQueries, rounding, startApply},
+		{"Cholesky", 2048, primitive | takesLambda | ignoresD, rounding, startCholesky},
+		{"SMO", 2048, primitive | svc | takesC, rounding, startSMO},
 		{"KRR", 2048, ridge, residual, startKRR},
 		{"CG", 2048, ridge, residual, startCG},
 		{"Nystrom", 8192, ridge | takesCenters, [2]float64{1e-3, 1e-3}, startNystrom},
@@ -97,6 +102,9 @@ func ops() []op {
 		{"PCA", 2048, takesMemory | takesComponents, [2]float64{1e-7, 1e-3}, startPCA},
 		{"SVR", 2048, svr, optimality, startSVR},
 		{"Regress", 2048, svr | needsQueries, rounding, startRegress},
+		{"NuSVC", 2048, svc, optimality, startNuSVC},
+		{"NuSVR", 2048, svr &^ takesEpsilon, optimality, startNuSVR},
+		{"OneClass", 2048, takesMemory, optimality, startOneClass},
 		{"Logistic", 4096, svc | takesLambda | takesCenters | onlyFloat64, [2]float64{1e-3, 1e-3}, startLogistic},
 		{"Path", 512, ridge&^(takesLambda|needsQueries) | onlyFloat64, [2]float64{1e-6, 1e-6}, startPath},
 	}
@@ -111,6 +119,23 @@ func Ops() []string {
 	return names
 }
 
+// Solvers returns the titles of the operations that are whole jobs.
+func Solvers() []string {
+	var titles []string
+	for _, o := range ops() {
+		if !o.has(primitive) {
+			titles = append(titles, o.title)
+		}
+	}
+	return titles
+}
+
+// OnlyFloat64 reports whether an operation runs in float64 whatever precision is asked for.
+func OnlyFloat64(name string) bool {
+	o, _ := findOp(name)
+	return o.has(onlyFloat64)
+}
+
 func findOp(name string) (op, bool) {
 	i := slices.Index(Ops(), strings.ToLower(name))
 	if i < 0 {
@@ -119,16 +144,23 @@ func findOp(name string) (op, bool) {
 	return ops()[i], true
 }
 
-// Verdict returns an error if a sample's relative error is past the limit for its
-// operation and precision. For other benchmarks, it must only leave a digit right.
-func Verdict(s results.Sample) error {
-	limit := math.Nextafter(noDigits, 0)
+// Limit returns the largest relative error that passes for a sample's operation
+// and precision. For other benchmarks, it must only leave a digit right.
+func Limit(s results.Sample) float64 {
 	var p accel.Precision
 	if o, ok := findOp(s.Op()); ok && p.UnmarshalText([]byte(s.Setting("precision"))) == nil {
-		limit = o.limit[p]
+		return o.limit[p]
 	}
-	if e := s.Metrics[results.Error]; !(e <= limit) {
-		return fmt.Errorf("%s failed its check: the relative error is %.2g, and the limit is %.2g", s.FullName(), e, limit)
+	return math.Nextafter(noDigits, 0)
+}
+
+// Verdict returns an error if a sample is a failure, or its relative error is past its [Limit].
+func Verdict(s results.Sample) error {
+	if s.Failure != "" {
+		return fmt.Errorf("%s did not run: %s", s.FullName(), s.Failure)
+	}
+	if e := s.Metrics[results.Error]; !(e <= Limit(s)) {
+		return fmt.Errorf("%s failed its check: the relative error is %.2g, and the limit is %.2g", s.FullName(), e, Limit(s))
 	}
 	return nil
 }
@@ -154,15 +186,29 @@ func New(ctx context.Context, s Spec) (*Workload, error) {
 	if s.Test != "" && s.Data == "" {
 		return nil, errors.New("test points need a file of training points")
 	}
-	if o.has(onlyFloat64) {
-		s.Precision = accel.Float64
-	}
-	w := &Workload{Spec: s, op: o}
+	w := s.workload(o)
 	if err := w.load(ctx); err != nil {
 		return nil, err
 	}
 	w.Name = w.name()
 	return w, w.fillDefaults()
+}
+
+func (s Spec) workload(o op) *Workload {
+	if o.has(onlyFloat64) {
+		s.Precision = accel.Float64
+	}
+	if s.Data == "" {
+		s.N, s.D = cmp.Or(s.N, o.n), cmp.Or(s.D, DefaultD)
+	}
+	s.Seed = cmp.Or(s.Seed, DefaultSeed)
+	return &Workload{Spec: s, op: o}
+}
+
+// Name returns the name of a workload that [New] has refused. It lacks the sizes that only its file could give.
+func (s Spec) Name() string {
+	o, _ := findOp(s.Op)
+	return s.workload(o).name()
 }
 
 func (w *Workload) name() string {
@@ -174,7 +220,7 @@ func (w *Workload) name() string {
 	}
 	add(w.Data != "", "data", stem(w.Data))
 	add(w.Test != "" && w.op.has(needsQueries), "test", stem(w.Test))
-	add(true, "n", w.N)
+	add(w.N > 0, "n", w.N)
 	add(w.D > 0 && !w.op.has(ignoresD), "d", w.D)
 	add(w.Kernel != nil, "kernel", w.Kernel)
 	add(w.C != 0 && w.op.has(takesC), "c", w.C)
@@ -183,6 +229,7 @@ func (w *Workload) name() string {
 	add(w.Centers != 0 && w.op.has(takesCenters), "centers", w.Centers)
 	add(w.Components != 0 && w.op.has(takesComponents), "components", w.Components)
 	add(w.Memory != 0 && w.op.has(takesMemory), "memory", fmt.Sprint(float64(w.Memory)/(1<<20), "MiB"))
+	add(w.Seed != DefaultSeed, "seed", w.Seed)
 	add(true, "precision", w.Precision)
 	return name
 }
