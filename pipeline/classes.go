@@ -112,9 +112,9 @@ func (p *Problem) choosePositive() error {
 	switch k := p.classes.find(positive); {
 	case positive == "":
 	case k < 0:
-		return fmt.Errorf("no class is called %q (--positive): the classes are %s", positive, listed(words))
+		return badSetting("positive", "no class is called %q (--positive): the classes are %s", positive, listed(words))
 	case len(words) != 2:
-		return fmt.Errorf("only one of two classes can be positive (--positive), and there are %d", len(words))
+		return badSetting("positive", "only one of two classes can be positive (--positive), and there are %d", len(words))
 	default:
 		p.classes = newVocabulary([]string{words[1-k], words[k]}, p.classes.verbatim)
 	}

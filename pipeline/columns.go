@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,14 +44,14 @@ func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 		if j, err := d.Column(name); err == nil {
 			l.verbatim = append(l.verbatim, j)
 		} else if d.Format == dataset.Table {
-			return nil, fmt.Errorf("%w (--text)", err)
+			return nil, badSetting("text", "%w (--text)", err)
 		}
 	}
 	if d.Format == dataset.Table {
 		return l, r.assignRoles(l, d)
 	}
 	if r.Features != nil || r.Ignore != nil || r.Sequence != "" || r.Target != "" && r.Target != l.names[0] {
-		return nil, fmt.Errorf("%s has no columns to choose from (--target, --features, --ignore, --sequence)", formatNames[d.Format])
+		return nil, badSetting("target", "%s has no columns to choose from (--target, --features, --ignore, --sequence)", formatNames[d.Format])
 	}
 	l.roles = []role{targetRole}
 	return l, nil
@@ -75,10 +74,10 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 			}
 			j, err := d.Column(name)
 			if err != nil {
-				return fmt.Errorf("%w (--%s)", err, use.flag)
+				return badSetting(use.flag, "%w (--%s)", err, use.flag)
 			}
 			if flags[j] != "" && l.roles[j] != use.role {
-				return fmt.Errorf("column %q cannot serve both --%s and --%s", l.names[j], flags[j], use.flag)
+				return badSetting(use.flag, "column %q cannot serve both --%s and --%s", l.names[j], flags[j], use.flag)
 			}
 			l.roles[j], flags[j] = use.role, use.flag
 		}
@@ -86,7 +85,7 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 	free := l.having(func(r role) bool { return r == 0 })
 	if r.Target == "" && r.Solver.supervised() {
 		if len(free) == 0 || flags[len(flags)-1] == "features" {
-			return errors.New("the last column has another use, so name the target (--target)")
+			return badSetting("target", "the last column has another use, so name the target (--target)")
 		}
 		l.roles[free[len(free)-1]], free = targetRole, free[:len(free)-1]
 	}

@@ -17,4 +17,5 @@
 // each fold learns all of this from its own training rows.
 //
 // An error that a setting would mend names it in brackets, as a flag of the command.
+// If the setting itself is wrong, the error is a [solvers.SettingError].
 package pipeline

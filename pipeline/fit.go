@@ -33,6 +33,9 @@ func (p *Problem) explain(err error) error {
 	if failed(err) && p.recipe.Nu == 0 && p.defaultNu() < usualNu {
 		err = fmt.Errorf("%w; the classes are so unequal that ν can be at most %.3g: even them out (--class-weight balanced), or use svc", err, p.maxNu())
 	}
+	if errors.Is(err, solvers.ErrClass) && p.recipe.Nu > p.maxNu() {
+		err = badSetting("nu", "%w (--nu)", err)
+	}
 	if _, own := p.classes.codes(); own || !errors.Is(err, solvers.ErrClass) {
 		return err
 	}

@@ -59,13 +59,13 @@ func wrap(fitted solvers.Model, x points.Set, zeroBased dataset.Choice, fromLIBS
 	}
 	m := &Model{solver: solverOf(fitted), scale: None, settings: map[string]float64{}, layout: l, encoder: &encoder{}, fitted: fitted, sources: outfile.Unknown, fromLIBSVM: fromLIBSVM}
 	if m.solver == "" {
-		return nil, fmt.Errorf("a %T can only be used through package solvers", fitted)
+		return nil, errors.New("a model of this kind can only be used from a Go program")
 	}
 	if c, ok := fitted.(solvers.Classifier); ok {
 		var words []string
 		for _, label := range c.Classes() {
 			if label != int(int32(label)) {
-				return nil, errors.New("a model whose labels need more than 32 bits can only be used through package solvers")
+				return nil, errors.New("a model whose labels need more than 32 bits can only be used from a Go program")
 			}
 			words = append(words, strconv.Itoa(label))
 		}
@@ -83,7 +83,7 @@ func readBare(f *modelfile.File, whole io.Reader, funcs []kernels.Kernel) (*Mode
 	var x points.Set = &points.Dense{Cols: 1} // a spline's
 	if f.Has("points") {
 		if x = f.Points("points", nil); f.Err() != nil {
-			return nil, errors.New("a model of your own type of points can only be used through package solvers")
+			return nil, errors.New("a model of your own type of points can only be used from a Go program")
 		}
 	}
 	return wrap(fitted, x, dataset.No, false)

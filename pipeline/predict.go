@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -65,11 +64,11 @@ func (m *Model) check(details ...Detail) error {
 		case detail < Std || detail > Decision:
 			return fmt.Errorf("%d is not a detail", detail)
 		case detail == Std && m.solver != GP:
-			return fmt.Errorf("only a gp model gives deviations (--std), and this is %s", m.solver)
+			return badSetting("std", "only a gp model gives deviations (--std), and this is %s", m.solver)
 		case detail != Std && !labels:
-			return fmt.Errorf("only a classifier gives probabilities and decision values (--proba, --decision), and this is %s", m.solver)
+			return badSetting(map[Detail]string{Probabilities: "proba", Decision: "decision"}[detail], "only a classifier gives probabilities and decision values (--proba, --decision), and this is %s", m.solver)
 		case detail == Probabilities && isOptional && !optional.HasProbabilities():
-			return errors.New("the model has no probabilities: fit it with them (--probability)")
+			return badSetting("proba", "the model has no probabilities (--proba): fit it with them (--probability)")
 		}
 	}
 	return nil

@@ -83,9 +83,12 @@ func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.So
 		_, p.layout.width = in.set.Dims()
 	}
 	if _, vectors := in.set.(points.Vectors); in.set != nil && !vectors && (r.Scale == Standard || r.Scale == Range) {
-		return nil, fmt.Errorf("only vectors can be scaled (--scale), and these are %s", points.Describe(in.set))
+		return nil, badSetting("scale", "only vectors can be scaled (--scale), and these are %s", points.Describe(in.set))
 	}
 	p.recipe.Scale = p.chooseScale()
+	if err := p.checkKernel(ctx); err != nil {
+		return nil, err
+	}
 	p.describe(d)
 	return p, nil
 }

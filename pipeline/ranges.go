@@ -62,7 +62,7 @@ func parseRanges(text string, width int) (s dataset.Scaling, err error) {
 // WithRanges returns a model of LIBSVM's that first scales its features, as "svm-scale -r" does with the given file.
 func (m *Model) WithRanges(ranges io.Reader) (*Model, error) {
 	if m.layout.format != dataset.LIBSVM || m.encoder.scales() || m.layout.reading.ZeroBased == dataset.Yes {
-		return nil, errors.New("ranges are for a model of LIBSVM's whose features count from 1")
+		return nil, badSetting("range", "ranges are for a model of LIBSVM's whose features count from 1 (--range)")
 	}
 	text, err := io.ReadAll(datafile.Decode(ranges))
 	if err != nil {

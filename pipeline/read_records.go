@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,7 +31,7 @@ func (r Recipe) ReadRecords(ctx context.Context, records []Record, columns ...st
 		return nil, fmt.Errorf("no record has the column %q", columns[absent])
 	case len(columns) > 0:
 	case r.Target == "" && r.Solver.supervised():
-		return nil, errors.New("records have no last column to be the target: name it (--target), or list the columns")
+		return nil, badSetting("target", "records have no last column to be the target: name it (--target), or list the columns")
 	default:
 		columns = slices.Sorted(maps.Keys(used))
 	}

@@ -1,12 +1,6 @@
 package pipeline
 
 import (
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
@@ -43,7 +37,7 @@ var takes = map[Solver][]string{
 	SVR:      {"kernel", "weights", "c", "epsilon", "tol", "probability"},
 	NuSVR:    {"kernel", "weights", "c", "nu", "tol", "probability"},
 	KRR:      {"kernel", "weights", "lambda", "tol", "method", "centers"},
-	GP:       {"kernel", "weights", "noise", "no-optimize", "fixed", "tol", "method", "centers"},
+	GP:       {"kernel", "noise", "no-optimize", "fixed", "tol", "method", "centers"},
 	Spline:   {"weights", "lambda"},
 	OneClass: {"kernel", "weights", "nu", "tol", "probability"},
 	PCA:      {"kernel", "weights", "components", "tol"},
@@ -113,41 +107,6 @@ type Recipe struct {
 	AutoLambda bool
 
 	Options solvers.Options
-}
-
-// Validate reports a fault that shows without the data.
-func (r Recipe) Validate() error {
-	taken, ok := takes[r.Solver]
-	if !ok {
-		return fmt.Errorf("%q is not a solver: use one of %v", r.Solver, slices.Sorted(maps.Keys(takes)))
-	}
-	given := r.given()
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if given[name] && !slices.Contains(taken, name) {
-			return fmt.Errorf("%s does not take --%s: its settings are --%s", r.Solver, name, strings.Join(taken, ", --"))
-		}
-	}
-	switch {
-	case !slices.Contains([]Scale{"", Auto, None, Standard, Range}, r.Scale):
-		return fmt.Errorf("%q is not a scale: use auto, none, standard or range", r.Scale)
-	case r.Solver == Spline && (r.Scale == Standard || r.Scale == Range):
-		return errors.New("a spline's feature is never scaled, so that λ is in the file's units (--scale)")
-	case r.Nu < 0 || r.Nu > 1:
-		return fmt.Errorf("--nu is %v: it must be above 0 and at most 1", r.Nu)
-	case r.Lambda != nil && *r.Lambda == 0 && r.Solver != KRR:
-		return fmt.Errorf("%s needs a positive --lambda", r.Solver)
-	case r.AutoLambda && r.Lambda != nil:
-		return errors.New("--lambda is either a number or auto, not both")
-	case r.AutoLambda && r.Solver == Logistic:
-		return errors.New("--lambda auto is for krr and spline, whose leave-one-out error has a formula: for logistic, use tune")
-	case r.AutoLambda && (r.Method == solvers.CG || r.Method == solvers.Nystrom):
-		return fmt.Errorf("--lambda auto needs the factor of the whole Gram matrix, which --method %s does not make: leave that out, or use tune", r.Method)
-	case r.Sequence != "" && r.Features != nil:
-		return errors.New("a column of strings (--sequence) is the only feature, so there can be no others (--features)")
-	case r.Kernel != nil:
-		return kernels.Validate(r.Kernel)
-	}
-	return nil
 }
 
 // given says which of the settings in takes are set.

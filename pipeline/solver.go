@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -34,6 +33,9 @@ func (p *Problem) configure(ctx context.Context, s *stage) error {
 	r := p.recipe
 	k, err := p.kernel(s)
 	if err != nil {
+		return err
+	}
+	if err := r.checkFixed(k); err != nil {
 		return err
 	}
 	s.settings = map[string]float64{}
@@ -166,7 +168,7 @@ func (p *Problem) kernel(s *stage) (kernels.Kernel, error) {
 	if r.Kernel != nil {
 		var err error
 		if k, err = s.encoder.scaledKernel(r.Kernel); err != nil {
-			return nil, err
+			return nil, badSetting("kernel", "%w (--kernel)", err)
 		}
 	}
 	// Without a factor to optimise, a GP would take the targets' variance to be 1.
@@ -208,7 +210,7 @@ func (p *Problem) classWeights(s *stage) (map[int]float64, error) {
 	for _, label := range slices.Sorted(maps.Keys(p.recipe.ClassWeights)) {
 		k := p.classes.find(label)
 		if k < 0 {
-			return nil, fmt.Errorf("no class is called %q (--class-weight): the classes are %s", label, listed(p.classes.words))
+			return nil, badSetting("class-weight", "no class is called %q (--class-weight): the classes are %s", label, listed(p.classes.words))
 		}
 		weights[codes[k]] = p.recipe.ClassWeights[label]
 		s.settings["class-weight "+p.classes.words[k]] = weights[codes[k]]

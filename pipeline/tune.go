@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -114,6 +113,9 @@ func search[Y solvers.Target](ctx context.Context, p *Problem, s Search, tune bo
 	if err != nil {
 		return nil, err
 	}
+	if err := p.checkGrid(whole, s.Grid); err != nil {
+		return nil, err
+	}
 	inner := solvers.Search[Y]{Solver: whole.solver.(solvers.Solver[Y]), Folds: folds, Metric: s.Metric}
 	var chosen []map[string]float64
 	if p.recipe.AutoLambda && !tune {
@@ -187,7 +189,7 @@ func split[Y solvers.Target](p *Problem, f Folds, y []Y) (folds []solvers.Fold, 
 	k, seed := cmp.Or(f.Count, defaultFolds), p.recipe.Options.Seed
 	switch {
 	case f.TimeOrdered && p.groups != nil:
-		err = errors.New("folds can follow groups (--groups) or time (--time-ordered), not both")
+		err = badSetting("groups", "folds can follow groups (--groups) or time (--time-ordered), not both")
 	case f.TimeOrdered:
 		folds, err = solvers.TimeFolds(len(p.rows), k)
 	case p.groups != nil:

@@ -44,7 +44,8 @@ func (cvCommand) Help() string {
 	return examples("mercer cv svc flowers.csv --c 10", "mercer cv krr visits.csv --groups patient --folds 10 -o held-out.csv")
 }
 
-func (c *cvCommand) Run(ctx context.Context, streams command.Streams) error {
+func (c *cvCommand) Run(ctx context.Context, streams command.Streams) (err error) {
+	defer nameFlag(&err)
 	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, outfile.CSV, c.inputs(c.Split.Groups)...)); err != nil {
 		return err
 	}

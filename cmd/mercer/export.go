@@ -35,7 +35,7 @@ func (c *exportCommand) Run(streams command.Streams) error {
 	}
 	text, ranges, err := model.LIBSVM()
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", c.Model, err)
 	}
 	rangePath, err := c.rangePath(ranges)
 	if err != nil {

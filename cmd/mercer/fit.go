@@ -27,7 +27,8 @@ func (fitCommand) Help() string {
 		"mercer fit svc genes.fasta --kernel 'normalize(spectrum(length=6))' -o model")
 }
 
-func (c *fitCommand) Run(ctx context.Context, streams command.Streams) error {
+func (c *fitCommand) Run(ctx context.Context, streams command.Streams) (err error) {
+	defer nameFlag(&err)
 	if err := checkOutput(c.Output, outfile.Model, c.inputs("")...); err != nil {
 		return err
 	}

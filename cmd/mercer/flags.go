@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -27,11 +28,11 @@ type readFlags struct {
 	Header    *bool     `negatable:"" help:"Whether a table's first row names its columns."`
 	Columns   []string  `placeholder:"NAME" help:"Names for a table's columns, in order, in place of any header."`
 	Comments  *bool     `negatable:"" help:"Whether a table's lines that begin with # are comments."`
-	Footer    *int      `placeholder:"LINES" help:"Leave off the last lines. With 0, no row is taken for a summary."`
-	Skip      uint16    `placeholder:"LINES" help:"Pass over the first lines."`
+	Footer    *natural  `placeholder:"LINES" help:"Leave off the last lines. With 0, no row is taken for a summary."`
+	Skip      natural   `placeholder:"LINES" help:"Pass over the first lines."`
 	RowNames  bool      `help:"A table's first column names its rows."`
 	NA        spellings `name:"na" placeholder:"TEXT" help:"More spellings of a missing value, such as -99.99."`
-	NotNA     []float64 `name:"not-na" placeholder:"NUMBER" help:"Numbers, such as 999, that look like codes for a missing value and are real."`
+	NotNA     []finite  `name:"not-na" placeholder:"NUMBER" help:"Numbers, such as 999, that look like codes for a missing value and are real."`
 	Text      []string  `placeholder:"COLUMN" help:"Columns to keep exactly as written, as categories."`
 	ZeroBased *bool     `negatable:"" help:"Whether a LIBSVM file's indices count from 0."`
 	Labels    string    `placeholder:"FILE" help:"A label on a line for each FASTA record."`
@@ -42,8 +43,11 @@ type readFlags struct {
 func (f readFlags) options(ctx context.Context, path string, streams command.Streams) (dataset.ReadOptions, string) {
 	o := dataset.ReadOptions{
 		Separator: rune(f.Separator), Decimal: rune(f.Decimal), Header: choice(f.Header), Skip: int(f.Skip), RowNames: f.RowNames,
-		Columns: f.Columns, Comments: choice(f.Comments), Footer: f.Footer, NotMissing: f.NotNA,
+		Columns: f.Columns, Comments: choice(f.Comments), Footer: (*int)(f.Footer),
 		Missing: f.NA, Text: f.Text, ZeroBased: choice(f.ZeroBased), Labels: f.Labels, ImageWidth: f.ImageSize.width, ImageHeight: f.ImageSize.height,
+	}
+	for _, v := range f.NotNA {
+		o.NotMissing = append(o.NotMissing, float64(v))
 	}
 	if f.Format != "auto" {
 		o.Format = dataset.Format(f.Format)
@@ -80,7 +84,7 @@ type computeFlags struct {
 	Backend   string           `enum:",auto,simd,generic,avx2,avx512,neon,cuda" default:"" placeholder:"NAME" help:"auto, simd, generic, avx2, avx512, neon or cuda. By default $MERCER_BACKEND, or auto."`
 	Precision *accel.Precision `placeholder:"f64|f32" help:"The accuracy of the answer. By default f64, or the model's own."`
 	Memory    command.Size     `placeholder:"SIZE" help:"The most working memory, such as 2GiB."`
-	Threads   uint16           `placeholder:"N" help:"The most cores to use."`
+	Threads   natural          `placeholder:"N" help:"The most cores to use."`
 }
 
 func (f computeFlags) options(precision accel.Precision) solvers.Options {
@@ -101,8 +105,23 @@ func (grammar) Validate(parsed *kong.Context) error {
 		if value, ok := step.Flag.Target.Interface().(string); ok && (value == "" || flagName.MatchString(value)) {
 			return fmt.Errorf("--%s needs a value, and got %q", step.Flag.Name, value)
 		}
+		if names, ok := step.Flag.Target.Interface().([]string); ok && len(names) == 0 {
+			return fmt.Errorf("--%s needs a value, and got none", step.Flag.Name)
+		} else if i := firstRepeat(names); i >= 0 && step.Flag.Name == "columns" {
+			return fmt.Errorf("--columns names %q twice", names[i])
+		}
 	}
 	return nil
+}
+
+// firstRepeat returns the place of the first name that occurs again, or −1. Empty ones do not count.
+func firstRepeat(names []string) int {
+	for i, name := range names {
+		if name != "" && slices.Contains(names[i+1:], name) {
+			return i
+		}
+	}
+	return -1
 }
 
 // spellings is a list whose items may begin with a minus, or have a decimal comma.
@@ -133,7 +152,9 @@ func (s *separator) UnmarshalText(text []byte) error {
 	if *s = separator(r); size != len(text) || r == utf8.RuneError {
 		return fmt.Errorf("%q is not one character, tab or space", text)
 	}
-	return nil
+	// The reader knows which characters can separate cells.
+	_, err := dataset.ReadOptions{Separator: r, Input: strings.NewReader("1\n")}.Read(context.Background(), "")
+	return err
 }
 
 type decimal rune
@@ -158,7 +179,8 @@ func (s *imageSize) UnmarshalText(text []byte) error {
 	if errors.Join(errs[:]...) != nil || s.width <= 0 || s.height <= 0 {
 		return fmt.Errorf("%q is not a size such as 28x28", text)
 	}
-	return nil
+	_, err := dataset.Images(nil, s.width, s.height) // which knows the largest size
+	return err
 }
 
 // positive is a number for which the library would take 0 to mean its default.
@@ -178,6 +200,37 @@ func (p *nonNegative) UnmarshalText(text []byte) error {
 	v, err := strconv.ParseFloat(string(text), 64)
 	if *p = nonNegative(v); err != nil || math.IsNaN(v) || v < 0 {
 		return fmt.Errorf("%q is not a number of at least 0", text)
+	}
+	return nil
+}
+
+type finite float64
+
+func (f *finite) UnmarshalText(text []byte) error {
+	v, err := strconv.ParseFloat(string(text), 64)
+	if *f = finite(v); err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
+		return fmt.Errorf("%q is not a finite number", text)
+	}
+	return nil
+}
+
+// natural is a whole number that may be 0.
+type natural int
+
+func (n *natural) UnmarshalText(text []byte) error {
+	v, err := strconv.ParseUint(string(text), 10, 16)
+	if *n = natural(v); err != nil {
+		return fmt.Errorf("%q is not a whole number from 0 to %d", text, math.MaxUint16)
+	}
+	return nil
+}
+
+type seed uint64
+
+func (s *seed) UnmarshalText(text []byte) error {
+	v, err := strconv.ParseUint(string(text), 0, 64)
+	if *s = seed(v); err != nil {
+		return fmt.Errorf("%q is not a whole number from 0 to 2⁶⁴ − 1", text)
 	}
 	return nil
 }

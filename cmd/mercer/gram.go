@@ -30,7 +30,8 @@ func (gramCommand) Help() string {
 	return examples("mercer gram genes.fasta --kernel 'spectrum(length=3)' -o gram.csv", "mercer gram points.csv --kernel 'sigmoid(gamma=1,coef0=-1)' --check")
 }
 
-func (c *gramCommand) Run(ctx context.Context, streams command.Streams) error {
+func (c *gramCommand) Run(ctx context.Context, streams command.Streams) (err error) {
+	defer nameFlag(&err)
 	if c.Output == "-" && !c.Check {
 		c.Output = ""
 	}
@@ -54,7 +55,7 @@ func (c *gramCommand) Run(ctx context.Context, streams command.Streams) error {
 	n, _ := x.Dims()
 	o := c.Compute.options(accel.Float64)
 	if o.Memory > 0 { // the matrix is this command's working memory, though it is the library's result
-		if err := (job.Request{Memory: o.Memory}).Require(fmt.Sprintf("the Gram matrix of %d points", n), 8*float64(n)*float64(n), "raise --memory"); err != nil {
+		if err := (job.Request{Memory: o.Memory}).Require(fmt.Sprintf("the Gram matrix of %d points", n), 8*float64(n)*float64(n), "raise the budget, or give fewer points"); err != nil {
 			return err
 		}
 	}

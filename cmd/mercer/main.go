@@ -9,12 +9,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/mercer-go/mercer/internal/tool/command"
+	"github.com/mercer-go/mercer/solvers"
 )
 
 type grammar struct {
@@ -49,6 +51,19 @@ func run(ctx context.Context, args []string, streams command.Streams) int {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 		kong.WithHyphenPrefixedParameters(true), // as in --na -99.99
 		kong.Vars{"supervised": "svc,nu-svc,svr,nu-svr,krr,gp,logistic,spline"})
+}
+
+// nameFlag makes the library's error for a wrong setting one of usage, and names the flag behind it.
+func nameFlag(err *error) {
+	setting, isSetting := errors.AsType[*solvers.SettingError](*err)
+	switch {
+	case isSetting && strings.Contains((*err).Error(), "--"+setting.Name):
+		*err = command.Usagef("%w", *err)
+	case isSetting:
+		*err = command.Usagef("%w (--%s)", *err, setting.Name)
+	case errors.Is(*err, solvers.ErrMemory):
+		*err = fmt.Errorf("%w (--memory sets the budget)", *err)
+	}
 }
 
 // examples formats a command's examples for its help.

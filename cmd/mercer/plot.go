@@ -18,13 +18,13 @@ import (
 
 type plotCommand struct {
 	applyFlags
-	Output string   `short:"o" required:"" placeholder:"FILE" help:"The picture, ending in .png or .svg."`
-	Kind   string   `enum:"auto,boundary,confusion,curve,parity,scatter" default:"auto" help:"Which picture: ${enum}."`
-	X      string   `name:"x" placeholder:"NAME" help:"The feature along a boundary or curve. The others are held at their means."`
-	Y      string   `name:"y" placeholder:"NAME" help:"The feature up a boundary."`
-	From   *float64 `placeholder:"X" help:"Where a curve starts. By default, just before the data."`
-	To     *float64 `placeholder:"X" help:"Where a curve ends. Go past the data for a forecast."`
-	Title  string   `placeholder:"TEXT" help:"In place of the default title."`
+	Output string  `short:"o" required:"" placeholder:"FILE" help:"The picture, ending in .png or .svg."`
+	Kind   string  `enum:"auto,boundary,confusion,curve,parity,scatter" default:"auto" help:"Which picture: ${enum}."`
+	X      string  `name:"x" placeholder:"NAME" help:"The feature along a boundary or curve. The others are held at their means."`
+	Y      string  `name:"y" placeholder:"NAME" help:"The feature up a boundary."`
+	From   *finite `placeholder:"X" help:"Where a curve starts. By default, just before the data."`
+	To     *finite `placeholder:"X" help:"Where a curve ends. Go past the data for a forecast."`
+	Title  string  `placeholder:"TEXT" help:"In place of the default title."`
 }
 
 func (plotCommand) Help() string {
@@ -42,9 +42,10 @@ type scene struct {
 	batch *pipeline.Batch
 }
 
-func (c *plotCommand) Run(ctx context.Context, streams command.Streams) error {
+func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err error) {
+	defer nameFlag(&err)
 	if _, err := figure.FormatOf(c.Output); err != nil {
-		return command.Usagef("%w", err)
+		return command.Usagef("--output: %w", err)
 	}
 	model, err := c.load(c.Output, outfile.Picture)
 	if err != nil {
@@ -105,7 +106,7 @@ func (s *scene) kind() (string, error) {
 	case slices.Contains(suited, s.Kind):
 		return s.Kind, nil
 	case s.Kind != "auto":
-		return "", fmt.Errorf("%s has no %s to draw (--kind): use %s", s.info.Solver, s.Kind, cell(slices.Compact(suited)))
+		return "", command.Usagef("%s has no %s to draw (--kind): use %s", s.info.Solver, s.Kind, cell(slices.Compact(suited)))
 	case s.X != "" || s.Y != "" || s.From != nil || s.To != nil || s.info.Width == dimensions && len(s.numericFeatures()) == dimensions:
 		return suited[0], nil
 	}

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/internal/tool/figure"
 	"github.com/mercer-go/mercer/pipeline"
 )
@@ -62,7 +63,7 @@ func (s *scene) axes(names ...string) ([]axis, error) {
 	for k, name := range names {
 		j := slices.IndexFunc(left, func(a axis) bool { return a.name == name || name == "" && !slices.Contains(names, a.name) })
 		if j < 0 {
-			return nil, fmt.Errorf("%q is not a numeric feature of the model, or is named twice (--x, --y): mercer show lists them", name)
+			return nil, command.Usagef("%q is not a numeric feature of the model, or is named twice (--x, --y): mercer show lists them", name)
 		}
 		chosen[k] = left[j]
 		left = slices.Delete(left, j, j+1)
@@ -160,9 +161,9 @@ func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
 	x := axes[0]
 	low, high := floats.Min(x.values), floats.Max(x.values)
 	margin := beyond * (high - low)
-	from, to := *cmp.Or(s.From, new(low-margin)), *cmp.Or(s.To, new(high+margin))
+	from, to := *cmp.Or((*float64)(s.From), new(low-margin)), *cmp.Or((*float64)(s.To), new(high+margin))
 	if !(from < to) || math.IsInf(to-from, 1) {
-		return nil, fmt.Errorf("a curve cannot run from %v to %v: give its ends (--from, --to)", from, to)
+		return nil, command.Usagef("a curve cannot run from %v to %v: give its ends (--from, --to)", from, to)
 	}
 	at := floats.Span(make([]float64, samples), from, to)
 	records := make([]pipeline.Record, samples)

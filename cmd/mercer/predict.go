@@ -74,7 +74,8 @@ func (predictCommand) Help() string {
 	return examples("mercer predict model new.csv", "mercer predict model test.csv --proba -o answers.csv", "gunzip -c new.gz | mercer predict svm.model -")
 }
 
-func (c *predictCommand) Run(ctx context.Context, streams command.Streams) error {
+func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err error) {
+	defer nameFlag(&err)
 	if c.Output == "-" {
 		c.Output = ""
 	}

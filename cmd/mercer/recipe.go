@@ -45,7 +45,7 @@ type solverFlags struct {
 	Weights     string       `placeholder:"COLUMN" help:"A weight for each row; a file of them if DATA is not a table."`
 	Method      string       `enum:"auto,direct,cg,nystrom" default:"auto" help:"How to solve: ${enum}. Only nystrom approximates (krr, gp, logistic)."`
 	Centers     count        `placeholder:"N" help:"How many centres nystrom uses."`
-	Seed        uint64       `placeholder:"N" help:"Fixes every random choice."`
+	Seed        seed         `placeholder:"N" help:"Fixes every random choice."`
 }
 
 // trainingFlags are what fit, cv and tune share.
@@ -80,14 +80,11 @@ func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, ba
 		r.Method = solvers.Method(m.Method)
 	}
 	r.Options = f.Compute.options(accel.Float64)
-	r.Options.Seed, r.Options.Progress = m.Seed, showProgress(bar)
+	r.Options.Seed, r.Options.Progress = uint64(m.Seed), showProgress(bar)
 	return readProblem(ctx, streams, r, f.Read, f.Data)
 }
 
 func readProblem(ctx context.Context, streams command.Streams, r pipeline.Recipe, flags readFlags, path string) (*pipeline.Problem, error) {
-	if err := r.Validate(); err != nil {
-		return nil, command.Usagef("%w", err)
-	}
 	r.Reading, path = flags.options(ctx, path, streams)
 	problem, err := r.Read(ctx, path)
 	if err == nil {

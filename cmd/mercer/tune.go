@@ -34,9 +34,10 @@ func (tuneCommand) Help() string {
 		"mercer tune svr houses.csv --metric mae --grid c=1,10,100 --grid gamma=0.01:1:5 -o model")
 }
 
-func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) error {
+func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) (err error) {
+	defer nameFlag(&err)
 	if _, err := figure.FormatOf(c.Plot); err != nil && c.Plot != "" {
-		return command.Usagef("%w", err)
+		return command.Usagef("--plot: %w", err)
 	}
 	inputs := c.inputs(c.Split.Groups)
 	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, outfile.Model, inputs...), checkOutput(c.Plot, outfile.Picture, append(inputs, c.Output)...)); err != nil {

@@ -1,0 +1,161 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/param"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// badSetting returns the error that another value of the named flag mends.
+func badSetting(flag, format string, args ...any) error {
+	return &solvers.SettingError{Name: flag, Err: fmt.Errorf(format, args...)}
+}
+
+// Validate reports a fault that shows without the data, as a [solvers.SettingError].
+func (r Recipe) Validate() error {
+	taken, ok := takes[r.Solver]
+	if !ok {
+		return badSetting("solver", "%q is not a solver: use one of %v", r.Solver, slices.Sorted(maps.Keys(takes)))
+	}
+	given := r.given()
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if given[name] && !slices.Contains(taken, name) {
+			return badSetting(name, "%s does not take --%s: its settings are --%s", r.Solver, name, strings.Join(taken, ", --"))
+		}
+	}
+	switch {
+	case !slices.Contains([]Scale{"", Auto, None, Standard, Range}, r.Scale):
+		return badSetting("scale", "%q is not a scale: use auto, none, standard or range", r.Scale)
+	case r.Solver == Spline && (r.Scale == Standard || r.Scale == Range):
+		return badSetting("scale", "a spline's feature is never scaled, so that λ is in the file's units (--scale)")
+	case r.Sequence != "" && r.Features != nil:
+		return badSetting("sequence", "a column of strings (--sequence) is the only feature, so there can be no others (--features)")
+	case r.Kernel != nil:
+		if err := kernels.Validate(r.Kernel); err != nil {
+			return badSetting("kernel", "%w", err)
+		}
+	}
+	return cmp.Or(r.checkNumbers(), r.checkMethod())
+}
+
+func (r Recipe) checkNumbers() error {
+	numbers := map[string]*float64{"c": &r.C, "nu": &r.Nu, "tol": &r.Tolerance, "epsilon": r.Epsilon, "lambda": r.Lambda, "noise": r.Noise}
+	for _, name := range slices.Sorted(maps.Keys(numbers)) {
+		v, hardMargin := numbers[name], name == "c" && r.Solver == SVC
+		if v != nil && (!(*v >= 0) || math.IsInf(*v, 1) && !hardMargin) {
+			return badSetting(name, "--%s is %v: it must be finite and not negative", name, *v)
+		}
+	}
+	for _, label := range slices.Sorted(maps.Keys(r.ClassWeights)) {
+		if w := r.ClassWeights[label]; !(w > 0) || math.IsInf(w, 1) {
+			return badSetting("class-weight", "--class-weight gives %q the weight %v: it must be positive and finite", label, w)
+		}
+	}
+	switch {
+	case r.Nu > 1:
+		return badSetting("nu", "--nu is %v: it must be above 0 and at most 1", r.Nu)
+	case r.Tolerance >= 1 && slices.Contains([]Solver{KRR, GP, Logistic, PCA}, r.Solver):
+		return badSetting("tol", "--tol is %v: for %s it is relative, and must be below 1", r.Tolerance, r.Solver)
+	case isZero(r.Lambda) && r.Solver != KRR:
+		return badSetting("lambda", "%s needs a positive --lambda", r.Solver)
+	case r.AutoLambda && r.Lambda != nil:
+		return badSetting("lambda", "--lambda is either a number or auto, not both")
+	case r.AutoLambda && r.Solver == Logistic:
+		return badSetting("lambda", "--lambda auto is for krr and spline, whose leave-one-out error has a formula: for logistic, use tune")
+	}
+	return nil
+}
+
+func isZero(v *float64) bool { return v != nil && *v == 0 }
+
+func (r Recipe) checkMethod() error {
+	switch unfactored := r.Method == solvers.CG || r.Method == solvers.Nystrom; {
+	case r.Centers > 0 && r.Method != solvers.Nystrom:
+		return badSetting("centers", "--centers is for --method nystrom, which approximates")
+	case r.Method == solvers.Direct && r.Solver == Logistic:
+		return badSetting("method", "logistic has no --method direct: use auto, which is exact")
+	case r.Method == solvers.CG && r.Solver == GP && !r.NoOptimize:
+		return badSetting("method", "--method cg gives no likelihood to optimise: use auto or nystrom, or keep the kernel and noise as given (--no-optimize)")
+	case r.Method == solvers.CG && isZero(r.Lambda):
+		return badSetting("lambda", "--method cg needs a positive --lambda")
+	case unfactored && isZero(r.Noise):
+		return badSetting("noise", "--method %s needs a positive --noise", r.Method)
+	case unfactored && r.AutoLambda:
+		return badSetting("lambda", "--lambda auto needs the factor of the whole Gram matrix, which --method %s does not make: leave that out, or use tune", r.Method)
+	}
+	return nil
+}
+
+// checkKernel refuses a kernel for another kind or width of point, by trying it on the first row.
+func (p *Problem) checkKernel(ctx context.Context) error {
+	if p.recipe.Kernel == nil || p.layout.precomputed {
+		return nil
+	}
+	first, err := (&encoder{features: learnFeatures(p.layout, p.in, p.weightsOf(nil))}).expand(p.in.subset([]int{0}), nil)
+	if err != nil {
+		return err
+	}
+	_, err = accel.Gram(ctx, p.recipe.Kernel, first, accel.Options{Backend: accel.Generic, Threads: 1})
+	if err == nil || ctx.Err() != nil || errors.Is(err, compute.ErrOverflow) || errors.Is(err, solvers.ErrMemory) { // which scaling or the fit may yet avoid
+		return ctx.Err()
+	}
+	return badSetting("kernel", "%w (--kernel)", err)
+}
+
+// checkFixed refuses a name in Fixed that a GP with the kernel k does not have.
+func (r Recipe) checkFixed(k kernels.Kernel) error {
+	all := append(kernels.Describe(k), param.Info{Name: "noise"})
+	for _, name := range r.Fixed {
+		if !slices.ContainsFunc(all, func(q param.Info) bool { return q.HasName(name) }) && !r.NoOptimize {
+			var known []string
+			for _, q := range all {
+				known = append(known, q.Name)
+			}
+			return badSetting("fixed", "there is no hyperparameter %q (--fixed): there are %s", name, listed(known))
+		}
+	}
+	return nil
+}
+
+// checkGrid refuses a value that the recipe could not be given, and a zero that would stand for a default.
+func (p *Problem) checkGrid(s *stage, g solvers.Grid) error {
+	k, _ := p.kernel(s) // which preparing s has checked
+	for _, name := range slices.Sorted(maps.Keys(g)) {
+		zeroIsDefault := name == "c" || name == "nu" ||
+			slices.ContainsFunc(kernels.Describe(k), func(q param.Info) bool { return q.HasGridName(name) && q.Kind != param.Offset })
+		for _, v := range g[name] {
+			r := p.recipe
+			switch name {
+			case "c":
+				r.C = v
+			case "nu":
+				r.Nu = v
+			case "epsilon":
+				r.Epsilon = &v
+			case "lambda":
+				r.Lambda = &v
+			case "noise":
+				r.Noise = &v
+			}
+			err := r.Validate()
+			if zeroIsDefault && v <= 0 {
+				err = errors.New("it must be positive")
+			}
+			if err != nil {
+				return badSetting("grid", "--grid has %s=%v: %w", name, v, err)
+			}
+		}
+	}
+	return nil
+}
