@@ -8,6 +8,7 @@ import (
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/datafile"
+	"github.com/mercer-go/mercer/solvers"
 )
 
 func (p *Problem) readLabels(d *dataset.Data, column int) error {
@@ -31,6 +32,11 @@ func (p *Problem) readLabels(d *dataset.Data, column int) error {
 	}
 	if err := cmp.Or(err, p.checkClassCount(d), p.choosePositive()); err != nil {
 		return err
+	}
+	if p.recipe.Threshold != nil {
+		if err := checkThreshold(&solvers.Threshold{}, len(p.classes.words)); err != nil {
+			return err
+		}
 	}
 	codes, _ := p.classes.codes()
 	for _, i := range p.rows {

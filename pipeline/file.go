@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"unicode"
 
@@ -47,6 +46,9 @@ func (m *Model) Write(w io.Writer) error {
 	f.PutStrings("settings.names", names)
 	f.PutFloats("settings.values", values)
 	f.PutStrings("classes", m.classes.words)
+	if m.threshold != nil {
+		f.PutFloat("threshold", m.threshold.Value)
+	}
 	m.layout.put(f)
 	m.encoder.put(f)
 	f.PutBytes("model", fitted.Bytes())
@@ -55,7 +57,7 @@ func (m *Model) Write(w io.Writer) error {
 
 // Load reads the model in the file at path, as [Read] does.
 func Load(path string, funcs ...kernels.Kernel) (*Model, error) {
-	file, err := os.Open(path)
+	file, err := outfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +96,9 @@ func Read(r io.Reader, funcs ...kernels.Kernel) (*Model, error) {
 	m.layout = getLayout(f)
 	m.classes = newVocabulary(f.Strings("classes"), m.layout.targetIsVerbatim())
 	m.encoder = getEncoder(f, m.layout)
+	if f.Has("threshold") {
+		m.threshold = &solvers.Threshold{Value: f.Float("threshold")}
+	}
 	fitted := f.Bytes("model")
 	if err := f.Finish(); err != nil {
 		return nil, err
@@ -106,6 +111,10 @@ func Read(r io.Reader, funcs ...kernels.Kernel) (*Model, error) {
 	f.Require(family != "" && (m.solver == family || m.solver == "nu-"+family && takes[m.solver] != nil), "it names the solver %q and holds another's model", m.solver)
 	if c, ok := m.fitted.(solvers.Classifier); ok && m.solver != OneClass {
 		f.Require(slices.Equal(c.Classes(), m.codes), "its class names do not match its model")
+	}
+	if m.threshold != nil {
+		m.threshold.Probability = m.check(Probabilities) == nil
+		f.Require(m.check(Decision) == nil && checkThreshold(m.threshold, len(m.codes)) == nil, "its threshold does not suit its model")
 	}
 	if f.Err() != nil {
 		return nil, f.Err()

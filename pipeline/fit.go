@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,10 @@ import (
 // Fit trains on all the rows. A fit that stops short of its tolerance returns
 // its model with an error that wraps [solvers.ErrNotConverged].
 func (p *Problem) Fit(ctx context.Context) (*Model, error) {
+	threshold, unconverged := p.fitThreshold(ctx)
+	if failed(unconverged) {
+		return nil, unconverged
+	}
 	s, err := p.prepare(ctx, nil, false)
 	if err != nil {
 		return nil, err
@@ -25,7 +30,7 @@ func (p *Problem) Fit(ctx context.Context) (*Model, error) {
 	if err = p.explain(err); failed(err) {
 		return nil, err
 	}
-	return p.model(s, fitted), err
+	return p.model(s, fitted, threshold), cmp.Or(err, unconverged)
 }
 
 // explain adds to a solver's error what the solver does not know: why ν is small, and the names of the classes that it calls by their codes.
@@ -58,6 +63,18 @@ type stage struct {
 	solver   any                                          // of package solvers
 	fit      func(context.Context) (solvers.Model, error) // to the rows in train
 	settings map[string]float64                           // the solver's numbers, by their flags
+}
+
+// rows returns how many rows train.
+func (s *stage) rows() int { return cmp.Or(len(s.train), points.Len(s.x)) }
+
+// trained returns the points of those rows.
+func (s *stage) trained() (points.Annotated, error) {
+	all, err := points.From(s.x)
+	if err != nil || s.train == nil {
+		return all, err
+	}
+	return all.Subset(s.train), nil
 }
 
 // prepare learns from the given rows, or from all for nil.
@@ -110,6 +127,11 @@ func (p *Problem) encode(train []int, keepUnits bool) (*encoder, points.Set, err
 	return e, x, err
 }
 
+// unscaled returns the points for some inputs, with the categories and fills of all the rows.
+func (p *Problem) unscaled(in inputs) (points.Set, error) {
+	return (&encoder{features: learnFeatures(p.layout, p.in, p.weightsOf(nil))}).expand(in, nil)
+}
+
 // weightsOf returns a weight for every row, which is 0 outside train unless that is nil.
 func (p *Problem) weightsOf(train []int) []float64 {
 	all := p.weights
@@ -126,9 +148,9 @@ func (p *Problem) weightsOf(train []int) []float64 {
 	return weights
 }
 
-func (p *Problem) model(s *stage, fitted solvers.Model) *Model {
+func (p *Problem) model(s *stage, fitted solvers.Model, threshold *solvers.Threshold) *Model {
 	m := &Model{
-		solver: p.recipe.Solver, scale: p.recipe.Scale, settings: s.settings, rows: len(p.rows),
+		solver: p.recipe.Solver, scale: p.recipe.Scale, settings: s.settings, rows: s.rows(), threshold: threshold,
 		layout: p.layout, encoder: s.encoder, classes: p.classes, fitted: fitted, sources: p.sources,
 	}
 	return m.indexed()

@@ -135,6 +135,9 @@ func (m *Model) LIBSVM() (model, ranges []byte, err error) {
 	if err := (solvers.LIBSVM{ZeroBased: zeroBased}).Write(&out, m.fitted); err != nil {
 		return nil, nil, err
 	}
+	if m.threshold != nil {
+		return nil, nil, errors.New(cannot + "it has a threshold of its own, which svm-predict would not apply: fit it without one (--threshold)")
+	}
 	for _, f := range m.encoder.features {
 		if f.categorical() {
 			return nil, nil, fmt.Errorf(cannot+"column %q has categories, and LIBSVM takes only numbers", f.name)

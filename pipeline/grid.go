@@ -31,8 +31,8 @@ func (p *Problem) variesLengths(s *stage, g solvers.Grid) bool {
 	return slices.ContainsFunc(kernels.Describe(k), func(q param.Info) bool { return q.IsLength() && slices.ContainsFunc(names, q.HasGridName) })
 }
 
-// grid returns the given values, with defaults for what they and the recipe leave open.
-func (p *Problem) grid(s *stage, given solvers.Grid) grid {
+// defaultGrid returns the given values, with defaults from the stage's training rows for what they and the recipe leave open.
+func (p *Problem) defaultGrid(s *stage, given solvers.Grid) grid {
 	r, g := p.recipe, grid{values: solvers.Grid{}}
 	optimises := r.Solver == GP && !r.NoOptimize
 	switch {
@@ -51,7 +51,7 @@ func (p *Problem) grid(s *stage, given solvers.Grid) grid {
 		g.values["lambda"] = []float64{1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10}
 	case r.Lambda == nil && r.Solver == Spline:
 		// A spline smooths over a width of (λ·σ/n)^¼ or so, which this takes from σ/n to σ.
-		n, cube := float64(len(p.rows)), math.Pow(totalVariance(s.x), 1.5)
+		n, cube := float64(s.rows()), math.Pow(s.totalVariance(), 1.5)
 		g.values["lambda"] = solvers.LogSpace(cube/(n*n*n), cube*n, 17)
 	case r.Noise == nil && r.Solver == GP && !optimises:
 		g.values["noise"] = powersOfFour(powerOfTwo(s.spread*s.spread)/4096, 7)
@@ -88,7 +88,7 @@ func (p *Problem) varyKernel(s *stage, g *grid) {
 	if len(unset) != 1 {
 		return
 	}
-	name, variance := unset[0].Name, totalVariance(s.x)
+	name, variance := unset[0].Name, s.totalVariance()
 	if len(kernels.Describe(k)) == 1 {
 		name = unset[0].Key
 	}
@@ -111,9 +111,9 @@ func (g grid) describe(values map[string]float64, i, n int) map[string]float64 {
 	return values
 }
 
-// totalVariance returns the sum of the features' variances, or 1 if that is 0 or overflows.
-func totalVariance(x points.Set) float64 {
-	valid, _ := points.From(x)
+// totalVariance returns the sum of the features' variances in training, or 1 if that is 0 or overflows.
+func (s *stage) totalVariance() float64 {
+	valid, _ := s.trained()
 	_, total := param.Variances(valid.Set)
 	if total == 0 || math.IsNaN(total) || math.IsInf(total, 1) {
 		return 1

@@ -79,6 +79,9 @@ func (p *Problem) withChosenLambda(ctx context.Context, train []int) (*Problem, 
 		return nil, err
 	}
 	settled := *p
-	settled.recipe.AutoLambda, settled.recipe.Lambda = false, new(m.(interface{ Lambda() float64 }).Lambda())
+	settled.recipe.AutoLambda, settled.recipe.Lambda = false, new(lambdaOf(m))
 	return &settled, nil
 }
+
+// lambdaOf returns the λ of a KRR's or a spline's model.
+func lambdaOf(m solvers.Model) float64 { return m.(interface{ Lambda() float64 }).Lambda() }

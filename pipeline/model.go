@@ -21,6 +21,7 @@ type Model struct {
 	encoder    *encoder
 	classes    vocabulary
 	fitted     solvers.Model
+	threshold  *solvers.Threshold // or nil
 	sources    outfile.Sources
 	fromLIBSVM bool
 
@@ -38,7 +39,7 @@ func (m *Model) indexed() *Model {
 	return m
 }
 
-// Fitted returns the solver's own model, which takes encoded and scaled points.
+// Fitted returns the solver's own model, which takes encoded and scaled points, and knows no [Threshold].
 func (m *Model) Fitted() solvers.Model { return m.fitted }
 
 // Move returns the same model, predicting with other options, as [solvers.Move] does.
@@ -65,6 +66,8 @@ type Info struct {
 	Classes []string
 	// Probabilities says whether the model can give that [Detail].
 	Probabilities bool
+	// Threshold is the value of the model's [Threshold], given or tuned, or nil if it has none.
+	Threshold *float64
 	// FromLIBSVM says that the model was read from a file of LIBSVM's, which holds no scaling: see [Model.WithRanges].
 	FromLIBSVM bool
 	// Features are the columns of a table that the model takes.
@@ -87,6 +90,9 @@ func (m *Model) Info() Info {
 		Solver: m.solver, Settings: maps.Clone(m.settings), Scale: m.scale, Format: m.layout.format, Rows: m.rows,
 		Width: max(m.layout.width, e.width()), Target: m.layout.target(), Classes: slices.Clone(m.classes.words),
 		Probabilities: m.check(Probabilities) == nil, FromLIBSVM: m.fromLIBSVM,
+	}
+	if m.threshold != nil {
+		info.Threshold = new(m.threshold.Value)
 	}
 	if f, ok := m.fitted.(interface{ Kernel() kernels.Kernel }); ok {
 		info.Kernel = e.fileKernel(f.Kernel())

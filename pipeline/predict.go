@@ -16,8 +16,8 @@ import (
 
 // Answer is what a model says about one row.
 type Answer struct {
-	// Label is a classifier's, as the training file spelt it. Beside Probabilities it is the
-	// most probable class. A one-class model gives "1" inside its region and "-1" for an outlier.
+	// Label is a classifier's, as the training file spelt it. A model's [Threshold] decides it. Without
+	// one, beside Probabilities, it is the most probable class. A one-class model gives "1" inside its region and "-1" for an outlier.
 	Label string
 	// Value is a regression's, in the target's units.
 	Value float64
@@ -215,6 +215,8 @@ func (m *Model) label(ctx context.Context, f labeller, x points.Set, details []D
 		p   solvers.Predictions[int]
 		err error
 	)
+	asked := details
+	details = m.deciding(details)
 	// Beside probabilities the label is the most probable class, and otherwise it is the vote.
 	if len(details) == 0 || !slices.Contains(details, Probabilities) && m.check(Probabilities) == nil {
 		p.Values, err = f.Predict(ctx, x)
@@ -225,20 +227,26 @@ func (m *Model) label(ctx context.Context, f labeller, x points.Set, details []D
 		return err
 	}
 	// Any details that are still wanted come one by one.
-	if !slices.Contains(details, Decision) {
-		p.Decision = nil
-	} else if p.Decision == nil {
+	if slices.Contains(details, Decision) && p.Decision == nil {
 		p.Decision, err = f.Decision(ctx, x)
 	}
-	if !slices.Contains(details, Probabilities) {
-		p.Probabilities = nil
-	} else if p.Probabilities == nil && err == nil {
+	if slices.Contains(details, Probabilities) && p.Probabilities == nil && err == nil {
 		p.Probabilities, err = f.(calibrated).Probabilities(ctx, x)
 	}
-	if err == nil {
-		setLabels(answers, p, m.classes, m.codes)
+	if p.Classes = m.codes; m.threshold != nil && err == nil {
+		p, err = m.threshold.Apply(p)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(asked, Decision) {
+		p.Decision = nil
+	}
+	if !slices.Contains(asked, Probabilities) {
+		p.Probabilities = nil
+	}
+	setLabels(answers, p, m.classes, m.codes)
+	return nil
 }
 
 func setLabels(answers []Answer, p solvers.Predictions[int], classes vocabulary, codes []int) {

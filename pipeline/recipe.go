@@ -31,15 +31,15 @@ func (s Solver) regresses() bool { return s.supervised() && !s.classifies() }
 
 // takes lists the settings of each solver, by their flags.
 var takes = map[Solver][]string{
-	SVC:      {"kernel", "weights", "c", "tol", "multiclass", "class-weight", "probability", "positive"},
-	NuSVC:    {"kernel", "weights", "nu", "tol", "multiclass", "class-weight", "probability", "positive"},
-	Logistic: {"kernel", "weights", "lambda", "tol", "class-weight", "probability", "positive", "method", "centers"},
+	SVC:      {"kernel", "weights", "c", "tol", "multiclass", "class-weight", "probability", "positive", "threshold"},
+	NuSVC:    {"kernel", "weights", "nu", "tol", "multiclass", "class-weight", "probability", "positive", "threshold"},
+	Logistic: {"kernel", "weights", "lambda", "tol", "class-weight", "probability", "positive", "threshold", "method", "centers"},
 	SVR:      {"kernel", "weights", "c", "epsilon", "tol", "probability"},
 	NuSVR:    {"kernel", "weights", "c", "nu", "tol", "probability"},
 	KRR:      {"kernel", "weights", "lambda", "tol", "method", "centers"},
 	GP:       {"kernel", "noise", "no-optimize", "fixed", "tol", "method", "centers"},
 	Spline:   {"weights", "lambda"},
-	OneClass: {"kernel", "weights", "nu", "tol", "probability"},
+	OneClass: {"kernel", "weights", "nu", "tol", "probability", "threshold"},
 	PCA:      {"kernel", "weights", "components", "tol"},
 }
 
@@ -78,6 +78,8 @@ type Recipe struct {
 	// Positive is the one of two classes that precision, recall and a positive
 	// decision value refer to. By default it is the one that sorts last.
 	Positive string
+	// Threshold, if not nil, moves the line between two classes, and is kept in the model.
+	Threshold *Threshold
 
 	Scale Scale
 
@@ -112,7 +114,7 @@ type Recipe struct {
 // given says which of the settings in takes are set.
 func (r Recipe) given() map[string]bool {
 	return map[string]bool{
-		"kernel": r.Kernel != nil, "weights": r.Weights != "", "positive": r.Positive != "",
+		"kernel": r.Kernel != nil, "weights": r.Weights != "", "positive": r.Positive != "", "threshold": r.Threshold != nil,
 		"c": r.C != 0, "nu": r.Nu != 0, "tol": r.Tolerance != 0,
 		"epsilon": r.Epsilon != nil, "lambda": r.Lambda != nil || r.AutoLambda, "noise": r.Noise != nil,
 		"multiclass": r.Multiclass != solvers.OneVsOne, "class-weight": r.ClassWeights != nil || r.Balanced,

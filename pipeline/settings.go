@@ -46,7 +46,7 @@ func (r Recipe) Validate() error {
 			return badSetting("kernel", "%w", err)
 		}
 	}
-	return cmp.Or(r.checkNumbers(), r.checkMethod())
+	return cmp.Or(r.checkNumbers(), r.checkMethod(), r.checkThreshold())
 }
 
 func (r Recipe) checkNumbers() error {
@@ -102,7 +102,7 @@ func (p *Problem) checkKernel(ctx context.Context) error {
 	if p.recipe.Kernel == nil || p.layout.precomputed {
 		return nil
 	}
-	first, err := (&encoder{features: learnFeatures(p.layout, p.in, p.weightsOf(nil))}).expand(p.in.subset([]int{0}), nil)
+	first, err := p.unscaled(p.in.subset([]int{0}))
 	if err != nil {
 		return err
 	}

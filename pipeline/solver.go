@@ -153,11 +153,11 @@ func supervise[Y solvers.Target, M solvers.Model](s *stage, y []Y, solver interf
 		if s.train == nil {
 			return solver.Fit(ctx, s.x, y)
 		}
-		all, err := points.From(s.x)
+		x, err := s.trained()
 		if err != nil {
 			return nil, err
 		}
-		return solver.Fit(ctx, all.Subset(s.train), points.Take(y, s.train))
+		return solver.Fit(ctx, x, points.Take(y, s.train))
 	}
 }
 

@@ -17,13 +17,13 @@ import (
 )
 
 type foldFlags struct {
-	Folds       count  `default:"5" help:"How many folds."`
+	Folds       count  `placeholder:"N" help:"How many folds. By default 5."`
 	Groups      string `placeholder:"COLUMN" xor:"folds" help:"Keep the rows of each group, such as a patient, in one fold."`
 	TimeOrdered bool   `xor:"folds" help:"Test each run of rows on a model of those before it."`
 }
 
 func (f foldFlags) check() error {
-	if f.Folds < 2 {
+	if f.Folds == 1 {
 		return command.Usagef("--folds must be at least 2")
 	}
 	return nil
@@ -50,7 +50,7 @@ func (c *cvCommand) Run(ctx context.Context, streams command.Streams) (err error
 		return err
 	}
 	bar := command.NewBar(streams.Err)
-	problem, err := c.problem(ctx, streams, bar, pipeline.Solver(c.Solver), c.Split.Groups)
+	problem, err := c.problem(ctx, streams, bar, pipeline.Solver(c.Solver), c.Split)
 	if err != nil {
 		return err
 	}
@@ -60,6 +60,9 @@ func (c *cvCommand) Run(ctx context.Context, streams command.Streams) (err error
 	}
 	noteCopies(streams, v)
 	r := report{{"solver", c.Solver}, {"n", len(v.Rows)}, {"folds", len(v.FoldScores)}, {"converged", unconverged == nil}}
+	if t := c.Model.Threshold; t.threshold != nil && t.metric() == "" {
+		r.add("threshold", t.threshold.Value)
+	}
 	r = append(withLeftOut(r, problem), describeScores(v)...)
 	describeParts(&r, v)
 	return finish(ctx, streams, r, c.JSON, unconverged, sheetFile(c.Output, func(out *sheet) error { return writeHeldOut(out, v) })...)
@@ -96,13 +99,15 @@ func describeScores(v *pipeline.Validation) (r report) {
 		solvers.ByAccuracy, solvers.ByBalancedAccuracy, solvers.ByPrecision, solvers.ByRecall, solvers.ByF1, solvers.ByAUC, solvers.ByAveragePrecision,
 		solvers.ByRMSE, solvers.ByMAE, solvers.ByR2, solvers.ByCoverage, solvers.ByLogLoss,
 	} {
-		r.addScore(strings.ReplaceAll(string(metric), "-", "_"), metric.Of(v.Scores), metric.Of(v.Baseline))
+		r.addScore(memberName(metric), metric.Of(v.Scores), metric.Of(v.Baseline))
 	}
 	return r
 }
 
+func memberName(metric solvers.Metric) string { return strings.ReplaceAll(string(metric), "-", "_") }
+
 // describeChosen lists, for each setting that the folds chose, the value in each.
-func describeChosen(v *pipeline.Validation) (r report) {
+func describeChosen(v *pipeline.Validation, prefix string) (r report) {
 	byFold := map[string][]float64{}
 	for _, settings := range v.Chosen {
 		for name, value := range settings {
@@ -110,9 +115,17 @@ func describeChosen(v *pipeline.Validation) (r report) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(byFold)) {
-		r.add("fold_"+name, byFold[name])
+		r.add(prefix+name, byFold[name])
 	}
 	return r
+}
+
+// foldScores returns each fold's score and their deviation, which is NaN if a fold has no score, as one of no weight has not.
+func foldScores(v *pipeline.Validation, metric solvers.Metric) (byFold []float64, deviation float64) {
+	for _, s := range v.FoldScores {
+		byFold = append(byFold, metric.Of(s))
+	}
+	return byFold, stat.StdDev(byFold, nil)
 }
 
 // describeParts adds the main score of each fold, and the scores of each class.
@@ -121,15 +134,11 @@ func describeParts(r *report, v *pipeline.Validation) {
 	if v.Classes != nil {
 		metric = solvers.ByAccuracy
 	}
-	var byFold []float64
-	for _, s := range v.FoldScores {
-		byFold = append(byFold, metric.Of(s))
-	}
-	if deviation := stat.StdDev(byFold, nil); deviation >= 0 { // a fold of no weight has no score
+	if byFold, deviation := foldScores(v, metric); deviation >= 0 {
 		r.add("fold_"+string(metric), byFold)
 		r.add("fold_deviation", deviation)
 	}
-	*r = append(*r, describeChosen(v)...)
+	*r = append(*r, describeChosen(v, "fold_")...)
 	if len(v.Classes) == 2 {
 		r.add("positive", v.Classes[1])
 	}

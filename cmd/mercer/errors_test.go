@@ -17,7 +17,7 @@ const small = "x,y,kind\n1,2,a\n2,1,a\n5,6,b\n6,5,b\n"
 
 func TestHelpAndVersion(t *testing.T) {
 	f := newFolder(t)
-	for _, verb := range []string{"", "fit", "predict", "cv", "tune", "gram", "plot", "show", "export"} {
+	for _, verb := range []string{"", "fit", "predict", "cv", "tune", "importance", "gram", "plot", "show", "export"} {
 		f.wantText(f.run(verb+" --help").out, "Usage: mercer", "Examples:")
 	}
 	f.wantText(f.run("--version").out, "mercer ")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -14,8 +15,9 @@ import (
 )
 
 type fitCommand struct {
-	Solver string `arg:"" enum:"${supervised},one-class,pca" help:"One of ${enum}."`
-	Output string `short:"o" required:"" placeholder:"MODEL" help:"Where to save the model."`
+	Solver string    `arg:"" enum:"${supervised},one-class,pca" help:"One of ${enum}."`
+	Output string    `short:"o" required:"" placeholder:"MODEL" help:"Where to save the model."`
+	Split  foldFlags `embed:"" group:"Folds, to tune a threshold on"`
 	trainingFlags
 }
 
@@ -29,11 +31,14 @@ func (fitCommand) Help() string {
 
 func (c *fitCommand) Run(ctx context.Context, streams command.Streams) (err error) {
 	defer nameFlag(&err)
-	if err := checkOutput(c.Output, outfile.Model, c.inputs("")...); err != nil {
+	if c.Split != (foldFlags{}) && c.Model.Threshold.metric() == "" {
+		return command.Usagef("fit takes --folds, --groups and --time-ordered only to tune a threshold, as in --threshold f1")
+	}
+	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, outfile.Model, c.inputs(c.Split.Groups)...)); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)
-	problem, err := c.problem(ctx, streams, bar, pipeline.Solver(c.Solver), "")
+	problem, err := c.problem(ctx, streams, bar, pipeline.Solver(c.Solver), c.Split)
 	if err != nil {
 		return err
 	}

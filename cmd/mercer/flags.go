@@ -28,8 +28,8 @@ type readFlags struct {
 	Header    *bool     `negatable:"" help:"Whether a table's first row names its columns."`
 	Columns   []string  `placeholder:"NAME" help:"Names for a table's columns, in order, in place of any header."`
 	Comments  *bool     `negatable:"" help:"Whether a table's lines that begin with # are comments."`
-	Footer    *natural  `placeholder:"LINES" help:"Leave off the last lines. With 0, no row is taken for a summary."`
-	Skip      natural   `placeholder:"LINES" help:"Pass over the first lines."`
+	Footer    *lines    `placeholder:"LINES" help:"Leave off the last lines. With 0, no row is taken for a summary."`
+	Skip      lines     `placeholder:"LINES" help:"Pass over the first lines."`
 	RowNames  bool      `help:"A table's first column names its rows."`
 	NA        spellings `name:"na" placeholder:"TEXT" help:"More spellings of a missing value, such as -99.99."`
 	NotNA     []finite  `name:"not-na" placeholder:"NUMBER" help:"Numbers, such as 999, that look like codes for a missing value and are real."`
@@ -84,7 +84,7 @@ type computeFlags struct {
 	Backend   string           `enum:",auto,simd,generic,avx2,avx512,neon,cuda" default:"" placeholder:"NAME" help:"auto, simd, generic, avx2, avx512, neon or cuda. By default $MERCER_BACKEND, or auto."`
 	Precision *accel.Precision `placeholder:"f64|f32" help:"The accuracy of the answer. By default f64, or the model's own."`
 	Memory    command.Size     `placeholder:"SIZE" help:"The most working memory, such as 2GiB."`
-	Threads   natural          `placeholder:"N" help:"The most cores to use."`
+	Threads   threads          `placeholder:"N" help:"The most cores to use."`
 }
 
 func (f computeFlags) options(precision accel.Precision) solvers.Options {
@@ -204,6 +204,16 @@ func (p *nonNegative) UnmarshalText(text []byte) error {
 	return nil
 }
 
+type share float64
+
+func (s *share) UnmarshalText(text []byte) error {
+	v, err := strconv.ParseFloat(string(text), 64)
+	if *s = share(v); err != nil || !(v > 0 && v < 1) {
+		return fmt.Errorf("%q is not a share between 0 and 1, such as 0.2", text)
+	}
+	return nil
+}
+
 type finite float64
 
 func (f *finite) UnmarshalText(text []byte) error {
@@ -214,23 +224,22 @@ func (f *finite) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// natural is a whole number that may be 0.
-type natural int
+type threads uint16
 
-func (n *natural) UnmarshalText(text []byte) error {
-	v, err := strconv.ParseUint(string(text), 10, 16)
-	if *n = natural(v); err != nil {
-		return fmt.Errorf("%q is not a whole number from 0 to %d", text, math.MaxUint16)
-	}
-	return nil
-}
+func (n *threads) UnmarshalText(text []byte) error { return parseWhole(n, text, math.MaxUint16) }
+
+type lines int
+
+func (n *lines) UnmarshalText(text []byte) error { return parseWhole(n, text, math.MaxInt32) }
 
 type seed uint64
 
-func (s *seed) UnmarshalText(text []byte) error {
+func (s *seed) UnmarshalText(text []byte) error { return parseWhole(s, text, math.MaxUint64) }
+
+func parseWhole[N threads | lines | seed](n *N, text []byte, most uint64) error {
 	v, err := strconv.ParseUint(string(text), 0, 64)
-	if *s = seed(v); err != nil {
-		return fmt.Errorf("%q is not a whole number from 0 to 2⁶⁴ − 1", text)
+	if *n = N(v); err != nil || v > most {
+		return fmt.Errorf("%q is not a whole number from 0 to %d", text, most)
 	}
 	return nil
 }

@@ -20,14 +20,15 @@ import (
 )
 
 type grammar struct {
-	Fit     fitCommand     `cmd:"" help:"Fit a model to a file."`
-	Predict predictCommand `cmd:"" help:"Write a model's answer for each row of a file."`
-	CV      cvCommand      `cmd:"" name:"cv" help:"Score a solver by cross-validation."`
-	Tune    tuneCommand    `cmd:"" help:"Search for the best settings, and fit them."`
-	Gram    gramCommand    `cmd:"" help:"Write a kernel's Gram matrix, or check it."`
-	Plot    plotCommand    `cmd:"" help:"Draw a model with some data."`
-	Show    showCommand    `cmd:"" help:"Say what a model is and how it was fitted."`
-	Export  exportCommand  `cmd:"" help:"Write a support vector model in LIBSVM's format."`
+	Fit        fitCommand        `cmd:"" help:"Fit a model to a file."`
+	Predict    predictCommand    `cmd:"" help:"Write a model's answer for each row of a file."`
+	CV         cvCommand         `cmd:"" name:"cv" help:"Score a solver by cross-validation."`
+	Tune       tuneCommand       `cmd:"" help:"Search for the best settings, and fit them."`
+	Importance importanceCommand `cmd:"" help:"Measure how much a model depends on each feature."`
+	Gram       gramCommand       `cmd:"" help:"Write a kernel's Gram matrix, or check it."`
+	Plot       plotCommand       `cmd:"" help:"Draw a model with some data."`
+	Show       showCommand       `cmd:"" help:"Say what a model is and how it was fitted."`
+	Export     exportCommand     `cmd:"" help:"Write a support vector model in LIBSVM's format."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -43,6 +44,11 @@ Examples:
   mercer tune svc flowers.csv -o model --plot search.png
   mercer plot model flowers.csv -o model.svg`
 
+var variables = kong.Vars{
+	"supervised": "svc,nu-svc,svr,nu-svr,krr,gp,logistic,spline",
+	"metrics":    "accuracy,balanced-accuracy,precision,recall,f1,auc,average-precision,log-loss,rmse,mae,r2,coverage",
+}
+
 func main() { command.Main(run) }
 
 func run(ctx context.Context, args []string, streams command.Streams) int {
@@ -50,7 +56,7 @@ func run(ctx context.Context, args []string, streams command.Streams) int {
 		kong.Description(description),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 		kong.WithHyphenPrefixedParameters(true), // as in --na -99.99
-		kong.Vars{"supervised": "svc,nu-svc,svr,nu-svr,krr,gp,logistic,spline"})
+		variables)
 }
 
 // nameFlag makes the library's error for a wrong setting one of usage, and names the flag behind it.

@@ -17,6 +17,7 @@ import (
 	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/tool/command"
+	"github.com/mercer-go/mercer/internal/tool/figure"
 	"github.com/mercer-go/mercer/pipeline"
 )
 
@@ -36,6 +37,14 @@ func checkOutput(path string, kind outfile.Kind, others ...string) error {
 		return command.Usagef("writing %s would replace a file that this command also uses: choose another name", path)
 	}
 	return outfile.Check(path, kind)
+}
+
+// checkPicture is checkOutput for the picture that a flag names.
+func checkPicture(flag, path string, others ...string) error {
+	if _, err := figure.FormatOf(path); err != nil && path != "" {
+		return command.Usagef("%s: %w", flag, err)
+	}
+	return checkOutput(path, outfile.Picture, others...)
 }
 
 // replaces reports whether writing to path would destroy other, which may be standard input or another output.

@@ -47,7 +47,7 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err err
 	if _, err := figure.FormatOf(c.Output); err != nil {
 		return command.Usagef("--output: %w", err)
 	}
-	model, err := c.load(c.Output, outfile.Picture)
+	model, err := c.load(ctx, c.Output, outfile.Picture)
 	if err != nil {
 		return err
 	}
@@ -59,11 +59,9 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err err
 	if err := c.checkAxes(kind); err != nil {
 		return err
 	}
-	options, path := c.Read.options(ctx, c.Data, streams)
-	if s.data, err = model.ReadOptions(options).Read(ctx, path); err != nil {
+	if s.data, err = c.read(ctx, streams, model); err != nil {
 		return err
 	}
-	note(streams, s.data.Notes...)
 	var details []pipeline.Detail
 	if s.info.Solver == pipeline.OneClass {
 		details = append(details, pipeline.Decision)

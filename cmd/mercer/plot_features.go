@@ -127,6 +127,12 @@ func (s *scene) boundary(ctx context.Context) (figure.Panel, error) {
 		Points:  figure.Points{X: x.values, Y: y.values, Support: s.supportRows()},
 		Margins: isMachine && s.info.Solver != pipeline.OneClass,
 	}
+	detail := pipeline.Decision
+	if s.info.Threshold != nil {
+		if b.Threshold = *s.info.Threshold; s.info.Probabilities {
+			detail, b.Margins = pipeline.Probabilities, false
+		}
+	}
 	b.Points.Class, b.Points.Classes = classify(labelsOf(s.batch.Answers), classes)
 	if s.info.Solver == pipeline.OneClass {
 		b.Points.Classes = oneClassNames
@@ -138,9 +144,10 @@ func (s *scene) boundary(ctx context.Context) (figure.Panel, error) {
 		for i := range records {
 			records[i] = s.typical(pipeline.Record{x.name: grid.At(i, 0), y.name: grid.At(i, 1)})
 		}
-		answers, err := s.model.PredictRecords(ctx, records, pipeline.Decision)
+		answers, err := s.model.PredictRecords(ctx, records, detail)
 		for i := 0; i < len(answers) && len(classes) == 2; i++ {
-			decision = append(decision, answers[i].Decision...)
+			values := slices.Concat(answers[i].Probabilities, answers[i].Decision)
+			decision = append(decision, values[len(values)-1])
 		}
 		class, _ = classify(labelsOf(answers), classes)
 		return class, decision, err

@@ -9,34 +9,55 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/pipeline"
 )
 
-// applyFlags are what predict and plot share.
+// applyFlags are what predict, plot and importance share.
 type applyFlags struct {
-	Model   string       `arg:"" help:"A model of Mercer's or LIBSVM's."`
-	Data    string       `arg:"" help:"The rows to answer for. The target may be absent."`
-	Range   string       `placeholder:"FILE" xor:"range" help:"Scale the rows for a model of LIBSVM's, as svm-scale -r FILE does."`
-	Scaled  bool         `xor:"range" help:"The rows have already been through svm-scale."`
-	Read    readFlags    `embed:"" group:"Reading"`
-	Compute computeFlags `embed:"" group:"Computing"`
+	Model     string       `arg:"" help:"A model of Mercer's or LIBSVM's."`
+	Data      string       `arg:"" help:"The rows to answer for. The target may be absent."`
+	Range     string       `placeholder:"FILE" xor:"range" help:"Scale the rows for a model of LIBSVM's, as svm-scale -r FILE does."`
+	Scaled    bool         `xor:"range" help:"The rows have already been through svm-scale."`
+	Threshold *finite      `placeholder:"T" help:"Answer the positive one of two classes from this probability or, without probabilities, decision value."`
+	Read      readFlags    `embed:"" group:"Reading"`
+	Compute   computeFlags `embed:"" group:"Computing"`
 }
 
+// inputs returns the names that may be files to read.
+func (f *applyFlags) inputs() []string { return []string{f.Model, f.Data, f.Read.Labels, f.Range} }
+
 // load returns the model, once it is known that output can be written.
-func (f *applyFlags) load(output string, kind outfile.Kind) (*pipeline.Model, error) {
-	if err := checkOutput(output, kind, f.Model, f.Data, f.Read.Labels, f.Range); err != nil {
+func (f *applyFlags) load(ctx context.Context, output string, kind outfile.Kind) (*pipeline.Model, error) {
+	if err := checkOutput(output, kind, f.inputs()...); err != nil {
 		return nil, err
 	}
 	model, err := pipeline.Load(f.Model)
 	if err == nil {
 		model, err = f.withRanges(model)
 	}
+	if err == nil && f.Threshold != nil {
+		model, err = model.WithThreshold(float64(*f.Threshold))
+	}
 	if err != nil {
 		return nil, err
 	}
+	if kind == outfile.CSV && holdsFeatures(ctx, output, model) {
+		return nil, fmt.Errorf("cannot write %s: the file there holds data with the model's features, and would be lost: choose another name, or delete it first", output)
+	}
 	return model.Move(f.Compute.options(model.Fitted().Report().Precision)), nil
+}
+
+// read reads all the rows as the model's training file was read, and says what it assumed.
+func (f *applyFlags) read(ctx context.Context, streams command.Streams, model *pipeline.Model) (*dataset.Data, error) {
+	options, path := f.Read.options(ctx, f.Data, streams)
+	data, err := model.ReadOptions(options).Read(ctx, path)
+	if err == nil {
+		note(streams, data.Notes...)
+	}
+	return data, err
 }
 
 // withRanges applies --range. LIBSVM's models do not hold their scaling, so a file
@@ -82,12 +103,9 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 	if c.JSON && c.Output == "" {
 		return command.Usagef("--json needs -o, since the answers would share standard output with it")
 	}
-	model, err := c.load(c.Output, outfile.CSV)
+	model, err := c.load(ctx, c.Output, outfile.CSV)
 	if err != nil {
 		return err
-	}
-	if holdsFeatures(ctx, c.Output, model) {
-		return fmt.Errorf("cannot write %s: the file there holds data with the model's features, and would be lost: choose another name, or delete it first", c.Output)
 	}
 	var details []pipeline.Detail
 	for detail, wanted := range []bool{pipeline.Std: c.Std, pipeline.Probabilities: c.Proba, pipeline.Decision: c.Decision} {

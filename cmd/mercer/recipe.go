@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -27,25 +29,26 @@ func (f columnFlags) recipe(solver pipeline.Solver) pipeline.Recipe {
 }
 
 type solverFlags struct {
-	Kernel      kernelFlag   `short:"k" placeholder:"KERNEL" help:"Such as 'rbf(gamma=0.5)', 'linear()' or '2*matern(nu=1.5)+periodic(period=fixed(1))'."`
-	Scale       string       `enum:"auto,none,standard,range" default:"auto" help:"How to scale features: ${enum}. auto standardises a table."`
-	C           positive     `name:"c" short:"c" placeholder:"C" help:"The price of an error (svc, svr, nu-svr)."`
-	Nu          positive     `placeholder:"NU" help:"The largest share of errors (nu-svc, nu-svr, one-class)."`
-	Epsilon     *nonNegative `placeholder:"E" help:"The error that is free, in the target's units (svr)."`
-	Lambda      lambdaFlag   `placeholder:"L|auto" help:"The λ of K + λI (krr, logistic), or the penalty on curvature (spline). auto chooses it by leave-one-out (krr, spline)."`
-	Noise       *nonNegative `placeholder:"VARIANCE" help:"The variance of the noise, in the target's units (gp)."`
-	NoOptimize  bool         `help:"Keep the kernel and noise as given (gp)."`
-	Fixed       []string     `placeholder:"NAME" help:"Keep only these as given, such as noise. In a kernel, write fixed(1) (gp)."`
-	Components  count        `placeholder:"N" help:"How many components to keep (pca)."`
-	Tol         positive     `placeholder:"T" help:"The tolerance at which a fit stops."`
-	Multiclass  string       `enum:"ovo,ova" default:"ovo" help:"One against one, or one against all (svc, nu-svc)."`
-	ClassWeight classWeights `placeholder:"'a=2,b=0.5'|balanced" help:"Weigh the classes."`
-	Probability bool         `help:"Also fit probabilities (svc, nu-svc, one-class)."`
-	Positive    string       `placeholder:"LABEL" help:"Which of two classes is the positive one."`
-	Weights     string       `placeholder:"COLUMN" help:"A weight for each row; a file of them if DATA is not a table."`
-	Method      string       `enum:"auto,direct,cg,nystrom" default:"auto" help:"How to solve: ${enum}. Only nystrom approximates (krr, gp, logistic)."`
-	Centers     count        `placeholder:"N" help:"How many centres nystrom uses."`
-	Seed        seed         `placeholder:"N" help:"Fixes every random choice."`
+	Kernel      kernelFlag    `short:"k" placeholder:"KERNEL" help:"Such as 'rbf(gamma=0.5)', 'linear()' or '2*matern(nu=1.5)+periodic(period=fixed(1))'."`
+	Scale       string        `enum:"auto,none,standard,range" default:"auto" help:"How to scale features: ${enum}. auto standardises a table."`
+	C           positive      `name:"c" short:"c" placeholder:"C" help:"The price of an error (svc, svr, nu-svr)."`
+	Nu          positive      `placeholder:"NU" help:"The largest share of errors (nu-svc, nu-svr, one-class)."`
+	Epsilon     *nonNegative  `placeholder:"E" help:"The error that is free, in the target's units (svr)."`
+	Lambda      lambdaFlag    `placeholder:"L|auto" help:"The λ of K + λI (krr, logistic), or the penalty on curvature (spline). auto chooses it by leave-one-out (krr, spline)."`
+	Noise       *nonNegative  `placeholder:"VARIANCE" help:"The variance of the noise, in the target's units (gp)."`
+	NoOptimize  bool          `help:"Keep the kernel and noise as given (gp)."`
+	Fixed       []string      `placeholder:"NAME" help:"Keep only these as given, such as noise. In a kernel, write fixed(1) (gp)."`
+	Components  count         `placeholder:"N" help:"How many components to keep (pca)."`
+	Tol         positive      `placeholder:"T" help:"The tolerance at which a fit stops."`
+	Multiclass  string        `enum:"ovo,ova" default:"ovo" help:"One against one, or one against all (svc, nu-svc)."`
+	ClassWeight classWeights  `placeholder:"'a=2,b=0.5'|balanced" help:"Weigh the classes."`
+	Probability bool          `help:"Also fit probabilities (svc, nu-svc, one-class)."`
+	Positive    string        `placeholder:"LABEL" help:"Which of two classes is the positive one."`
+	Threshold   thresholdFlag `placeholder:"T|METRIC" help:"Answer the positive class from this probability or, without probabilities, decision value. Or tune it on folds for accuracy, balanced-accuracy or f1."`
+	Weights     string        `placeholder:"COLUMN" help:"A weight for each row; a file of them if DATA is not a table."`
+	Method      string        `enum:"auto,direct,cg,nystrom" default:"auto" help:"How to solve: ${enum}. Only nystrom approximates (krr, gp, logistic)."`
+	Centers     count         `placeholder:"N" help:"How many centres nystrom uses."`
+	Seed        seed          `placeholder:"N" help:"Fixes every random choice."`
 }
 
 // trainingFlags are what fit, cv and tune share.
@@ -64,7 +67,7 @@ func (f *trainingFlags) inputs(groups string) []string {
 }
 
 // problem reads the data, and says what it read. Its fits draw on the bar.
-func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, bar *command.Bar, solver pipeline.Solver, groups string) (*pipeline.Problem, error) {
+func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, bar *command.Bar, solver pipeline.Solver, split foldFlags) (*pipeline.Problem, error) {
 	r, m := f.Columns.recipe(solver), f.Model
 	r.Kernel, r.Fixed, r.Scale = m.Kernel.kernel, m.Fixed, pipeline.Scale(m.Scale)
 	if solver == pipeline.GP { // the others leave a kernel's values as they are
@@ -72,7 +75,10 @@ func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, ba
 	}
 	r.C, r.Nu, r.Epsilon, r.Lambda, r.Noise, r.Tolerance = float64(m.C), float64(m.Nu), (*float64)(m.Epsilon), m.Lambda.value, (*float64)(m.Noise), float64(m.Tol)
 	r.AutoLambda, r.NoOptimize, r.Components, r.Centers, r.Probability = m.Lambda.auto, m.NoOptimize, int(m.Components), int(m.Centers), m.Probability
-	r.ClassWeights, r.Balanced, r.Positive, r.Weights, r.Groups = m.ClassWeight.byLabel, m.ClassWeight.balanced, m.Positive, m.Weights, groups
+	r.ClassWeights, r.Balanced, r.Positive, r.Weights, r.Groups = m.ClassWeight.byLabel, m.ClassWeight.balanced, m.Positive, m.Weights, split.Groups
+	if r.Threshold = m.Threshold.threshold; r.Threshold != nil {
+		r.Threshold.Folds = split.folds()
+	}
 	if m.Multiclass == "ova" {
 		r.Multiclass = solvers.OneVsAll
 	}
@@ -131,6 +137,24 @@ func (l *lambdaFlag) UnmarshalText(text []byte) error {
 		return fmt.Errorf("%w, or auto", err)
 	}
 	return nil
+}
+
+type thresholdFlag struct{ threshold *pipeline.Threshold }
+
+func (t *thresholdFlag) UnmarshalText(text []byte) error {
+	t.threshold = &pipeline.Threshold{}
+	if (*finite)(&t.threshold.Value).UnmarshalText(text) == nil {
+		return nil
+	}
+	if t.threshold = (&pipeline.Threshold{Metric: solvers.Metric(text)}); len(text) == 0 {
+		return errors.New("expected a number or a metric")
+	}
+	return nil
+}
+
+// metric returns what the threshold is to be tuned for, or "".
+func (t thresholdFlag) metric() solvers.Metric {
+	return cmp.Or(t.threshold, &pipeline.Threshold{}).Metric
 }
 
 type classWeights struct {

@@ -59,6 +59,10 @@ func describe(model *pipeline.Model) report {
 		r.add("classes", info.Classes)
 		r.add("probabilities", info.Probabilities)
 	}
+	if info.Threshold != nil {
+		r.add("threshold", *info.Threshold)
+		r.add("threshold_on", thresholdColumn(info))
+	}
 	describeSolution(&r, model.Fitted())
 	r.add("method", fit.Method)
 	if fit.Backend != "" {
@@ -77,6 +81,14 @@ func describe(model *pipeline.Model) report {
 		r.add("warning", fit.Warning)
 	}
 	return r
+}
+
+// thresholdColumn returns the column of predictions that a model's threshold is compared with.
+func thresholdColumn(info pipeline.Info) string {
+	if info.Probabilities {
+		return "p_" + info.Classes[1]
+	}
+	return "decision"
 }
 
 // machineModel is a support vector model of any type.

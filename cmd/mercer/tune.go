@@ -19,36 +19,36 @@ import (
 )
 
 type tuneCommand struct {
-	Solver string     `arg:"" enum:"${supervised}" help:"One of ${enum}."`
-	Output string     `short:"o" required:"" placeholder:"MODEL" help:"Where to save the best model, fitted to all the rows."`
-	Metric string     `enum:",accuracy,balanced-accuracy,precision,recall,f1,auc,average-precision,log-loss,rmse,mae,r2,coverage" default:"" placeholder:"NAME" help:"What to go by: accuracy, balanced-accuracy, precision, recall, f1, auc, average-precision or log-loss; rmse, mae, r2 or coverage. By default the first that applies."`
-	Grid   []gridAxis `sep:"none" placeholder:"NAME=VALUES" help:"Values to try in place of the default ones: c=1,10,100, or gamma=0.01:10:7 for 7 in equal ratios. Repeat it for each setting."`
-	Plot   string     `placeholder:"FILE" help:"Draw the scores as a heat map, in PNG or SVG."`
-	Split  foldFlags  `embed:"" group:"Folds"`
+	Solver     string     `arg:"" enum:"${supervised}" help:"One of ${enum}."`
+	Output     string     `short:"o" required:"" placeholder:"MODEL" help:"Where to save the best model, fitted to all the rows but a holdout."`
+	Metric     string     `enum:",${metrics}" default:"" placeholder:"NAME" help:"What to go by: accuracy, balanced-accuracy, precision, recall, f1, auc, average-precision or log-loss; rmse, mae, r2 or coverage. By default the first that applies, or one that ranks if --threshold is to be tuned."`
+	Grid       []gridAxis `sep:"none" placeholder:"NAME=VALUES" help:"Values to try in place of the default ones: c=1,10,100, or gamma=0.01:10:7 for 7 in equal ratios. Repeat it for each setting."`
+	Plot       string     `placeholder:"FILE" help:"Draw the scores as a heat map, in PNG or SVG."`
+	Split      foldFlags  `embed:"" group:"Folds"`
+	Holdout    share      `group:"Folds" xor:"test" placeholder:"SHARE" help:"Keep this share of the rows, such as 0.2, out of the search and the model, and score the model on it."`
+	OuterFolds count      `group:"Folds" xor:"test" placeholder:"N" help:"Score the whole search by running it again in each of N folds."`
 	trainingFlags
 }
 
 func (tuneCommand) Help() string {
 	return "The default grid covers C, ν or λ, and the kernel's γ or length scale. A setting that you give is not searched.\n\n" + examples(
 		"mercer tune svc flowers.csv -o model --plot search.png",
+		"mercer tune svc flowers.csv --holdout 0.2 -o model",
 		"mercer tune svr houses.csv --metric mae --grid c=1,10,100 --grid gamma=0.01:1:5 -o model")
 }
 
 func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) (err error) {
 	defer nameFlag(&err)
-	if _, err := figure.FormatOf(c.Plot); err != nil && c.Plot != "" {
-		return command.Usagef("--plot: %w", err)
-	}
 	inputs := c.inputs(c.Split.Groups)
-	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, outfile.Model, inputs...), checkOutput(c.Plot, outfile.Picture, append(inputs, c.Output)...)); err != nil {
+	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, outfile.Model, inputs...), checkPicture("--plot", c.Plot, append(inputs, c.Output)...)); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)
-	problem, err := c.problem(ctx, streams, bar, pipeline.Solver(c.Solver), c.Split.Groups)
+	problem, err := c.problem(ctx, streams, bar, pipeline.Solver(c.Solver), c.Split)
 	if err != nil {
 		return err
 	}
-	search := pipeline.Search{Grid: solvers.Grid{}, Metric: solvers.Metric(c.Metric), Folds: c.Split.folds()}
+	search := pipeline.Search{Grid: solvers.Grid{}, Metric: solvers.Metric(c.Metric), Folds: c.Split.folds(), Holdout: float64(c.Holdout), OuterFolds: int(c.OuterFolds)}
 	for _, axis := range c.Grid {
 		search.Grid[axis.name] = append(search.Grid[axis.name], axis.values...)
 	}
@@ -62,9 +62,15 @@ func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) (err err
 	note(streams, searchNotes(t)...)
 	r := append(withLeftOut(describe(t.Model), problem), report{{"best", sorted(t.Best.Settings)}, {"metric", string(t.Metric)}}...)
 	r.addScore("score", t.Best.Score, t.Metric.Of(t.Validation.Baseline))
+	if t.Test != nil {
+		r = append(r, describeTest(t, c.Model.Threshold.metric())...)
+	}
 	r.add("tune_seconds", elapsed.Seconds())
 	if c.JSON {
 		r.add("scores", describeScores(&t.Validation))
+		if t.Test != nil {
+			r.add("test_scores", describeScores(t.Test))
+		}
 		r.add("trials", describeTrials(t.Trials))
 	}
 	files := []outfile.File{c.modelFile(c.Output, t.Model)}
@@ -72,6 +78,22 @@ func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) (err err
 		files = append(files, figure.File(c.Plot, 1, heatmap(t)))
 	}
 	return finish(ctx, streams, r, c.JSON, unconverged, files...)
+}
+
+// describeTest says how the search did on rows that had no part in it, by its metric and any that its threshold was tuned for.
+func describeTest(t *pipeline.Tuning, threshold solvers.Metric) report {
+	v := t.Test
+	r := report{{"test_n", len(v.Rows)}}
+	r.addScore("test_score", t.Metric.Of(v.Scores), t.Metric.Of(v.Baseline))
+	r.addScore("test_"+memberName(threshold), threshold.Of(v.Scores), threshold.Of(v.Baseline))
+	if len(v.FoldScores) == 1 {
+		return r
+	}
+	if byFold, deviation := foldScores(v, t.Metric); deviation >= 0 {
+		r.add("outer_fold_score", byFold)
+		r.add("outer_fold_deviation", deviation)
+	}
+	return append(r, describeChosen(v, "outer_fold_")...)
 }
 
 func describeTrials(trials []pipeline.Trial) (rows []report) {

@@ -46,6 +46,9 @@ func tune(ctx context.Context, path string) (*pipeline.Tuning, error) {
 type reply struct {
 	Label         string             `json:"label"`
 	Probabilities map[string]float64 `json:"probabilities"`
+	// The features that the model could not take as they were.
+	Filled []string `json:"filled,omitempty"`
+	Unseen []string `json:"unseen,omitempty"`
 }
 
 // classify needs no lock, since a model never changes.
@@ -62,7 +65,7 @@ func classify(model *pipeline.Model) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		out := reply{Label: answer.Label, Probabilities: map[string]float64{}}
+		out := reply{Label: answer.Label, Probabilities: map[string]float64{}, Filled: answer.Filled, Unseen: answer.Unseen}
 		for i, class := range classes {
 			out.Probabilities[class] = answer.Probabilities[i]
 		}

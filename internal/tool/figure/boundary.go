@@ -17,8 +17,9 @@ type Boundary struct {
 	Points Points
 	// Classify is called once, with a grid of points (x, y) in its rows. It
 	// returns an index into Points.Classes for each and, for two classes, may
-	// return decision values, whose zero is drawn as a line.
-	Classify func(grid *mat.Dense) (class []int, decision []float64, err error)
+	// return decision values, which are drawn as a line where they equal Threshold.
+	Classify  func(grid *mat.Dense) (class []int, decision []float64, err error)
+	Threshold float64
 	// Margins also draws where the decision value is ±1.
 	Margins bool
 }
@@ -69,7 +70,7 @@ func (p Boundary) build() (*sheet, error) {
 
 	s.addPoints(p.Points)
 	if decision != nil {
-		s.addContours("boundary", boundaryLine, grid, decision, 0)
+		s.addContours("boundary", boundaryLine, grid, decision, p.Threshold)
 	}
 	if decision != nil && p.Margins {
 		s.addContours("margin", draw.LineStyle{Color: grey, Width: 0.6}, grid, decision, -1, 1)

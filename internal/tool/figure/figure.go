@@ -20,7 +20,7 @@ import (
 	"github.com/mercer-go/mercer/internal/outfile"
 )
 
-// Panel is one plot: a Scatter, Scatter3D, Boundary, Curve, Parity, Heatmap or Confusion.
+// Panel is one plot: a Scatter, Scatter3D, Boundary, Curve, Parity, Bars, Heatmap or Confusion.
 type Panel interface {
 	build() (*sheet, error)
 }

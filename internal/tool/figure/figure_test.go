@@ -35,6 +35,7 @@ func everyPanel(name string) []Panel {
 		Boundary{Axes: axes, Points: points, Classify: halfPlanes, Margins: true},
 		Curve{Axes: axes, Points: points, Lines: []Line{{name, x, y}}, Bands: []Band{{"band", x, x, y}}},
 		Parity{axes, x, y},
+		Bars{axes, []string{name, "b"}, []float64{2, -1}, []float64{0.5, 0}, "spread"},
 		Scatter3D{Axes: axes, Height: name, Points: points, Z: x, Plane: func(_, y float64) float64 { return y }},
 		Heatmap{Axes: axes, Rows: []string{name}, Columns: []string{"a", "b"}, Values: [][]float64{{1, math.NaN()}}, Chosen: &[2]int{}},
 		Confusion{name, points.Classes, points.Class, []int{0, 0, 1}},

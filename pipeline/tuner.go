@@ -1,0 +1,291 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// tuner runs the searches of package solvers on a problem with targets of type Y.
+type tuner[Y solvers.Target] struct {
+	*Problem // a copy, which lists the folds
+	split    splitter[Y]
+	outer    []solvers.Fold
+
+	whole     *stage
+	keepUnits bool
+	given     solvers.Grid
+	grid      grid // of all the rows; empty for cross-validation
+	tunes     bool
+	search    solvers.Search[Y]
+}
+
+// newTuner sets up the search. Unless it tunes, that has the recipe as its only trial.
+func newTuner[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search, tunes bool) (t *tuner[Y], err error) {
+	t = &tuner[Y]{Problem: new(*p), given: s.Grid, tunes: tunes}
+	if t.split, err = newSplitter(p, s.Folds, y); err != nil {
+		return nil, err
+	}
+	folds, err := t.split.folds(t.split.Count)
+	if err != nil {
+		return nil, err
+	}
+	if t.outer, err = t.split.outer(s); err != nil {
+		return nil, err
+	}
+	t.folds = folds
+	// Only a prepared problem has the kernel that the grid's names refer to.
+	t.whole, err = t.prepare(ctx, nil, false)
+	if t.keepUnits = err == nil && t.variesLengths(t.whole, s.Grid); t.keepUnits {
+		t.whole, err = t.prepare(ctx, nil, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.search = solvers.Search[Y]{Solver: t.whole.solver.(solvers.Solver[Y]), Folds: folds, Metric: s.Metric, Threshold: p.recipe.givenThreshold()}
+	if t.learnsFromRows() {
+		t.search.Prepare = t.preparer(ctx)
+	}
+	if tunes {
+		t.grid = t.defaultGrid(t.whole, s.Grid)
+		t.search.Grid, t.search.Kernels, t.search.Metric = t.grid.values, t.grid.kernels, cmp.Or(s.Metric, p.recipe.defaultMetric())
+	}
+	return t, t.checkGrid(t.whole, s.Grid)
+}
+
+// defaultMetric returns "" for the usual one. Where the threshold is still to be
+// tuned, settings are compared by how they rank the rows, which does not depend on it.
+func (r Recipe) defaultMetric() solvers.Metric {
+	switch {
+	case !r.tunesThreshold():
+		return ""
+	case r.Threshold.Metric == solvers.ByF1:
+		return solvers.ByAveragePrecision
+	}
+	return solvers.ByAUC
+}
+
+// learnsFromRows reports whether the points depend on which rows train. If not,
+// folds can share their kernel values.
+func (p *Problem) learnsFromRows() bool {
+	return p.centres() || p.recipe.AutoLambda || p.recipe.Scale != None && (p.in.set == nil || p.layout.width > 0) ||
+		p.in.set == nil && (p.in.categories != nil || slices.ContainsFunc(p.in.numbers.Data, math.IsNaN))
+}
+
+func (t *tuner[Y]) preparer(ctx context.Context) func(train []int) (solvers.Prepared[Y], error) {
+	return func(train []int) (solvers.Prepared[Y], error) { return prepared[Y](ctx, t.Problem, train, t.keepUnits) }
+}
+
+func prepared[Y solvers.Target](ctx context.Context, p *Problem, train []int, keepUnits bool) (solvers.Prepared[Y], error) {
+	s, err := p.prepare(ctx, train, keepUnits)
+	if err != nil {
+		return solvers.Prepared[Y]{}, err
+	}
+	out := solvers.Prepared[Y]{X: s.x, Solver: s.solver.(solvers.Solver[Y])}
+	if regression, ok := any(&out).(*solvers.Prepared[float64]); ok {
+		regression.Y = s.targets
+		regression.Restore = func(p *solvers.Predictions[float64]) { floats.AddConst(s.encoder.offset, p.Values) }
+	}
+	return out, nil
+}
+
+func crossValidate[Y solvers.Target](ctx context.Context, p *Problem, y []Y, folds Folds) (*Validation, error) {
+	t, err := newTuner(ctx, p, y, Search{Folds: folds}, false)
+	if err != nil {
+		return nil, err
+	}
+	if p.recipe.tunesThreshold() {
+		t.outer = t.search.Folds
+		v, _, err := t.nest(ctx)
+		return v, err
+	}
+	var chosen []map[string]float64
+	if p.recipe.AutoLambda { // a search keeps no fold's model to ask afterwards
+		chosen = make([]map[string]float64, len(t.search.Folds))
+		t.search.Prepare = func(train []int) (solvers.Prepared[Y], error) {
+			settled, err := t.withChosenLambda(ctx, train)
+			if err != nil {
+				return solvers.Prepared[Y]{}, err
+			}
+			f := slices.IndexFunc(t.search.Folds, func(f solvers.Fold) bool { return slices.Equal(f.Train, train) })
+			chosen[f] = map[string]float64{"lambda": *settled.recipe.Lambda}
+			return prepared[Y](ctx, settled, train, false)
+		}
+	}
+	result, err := t.search.Run(ctx, t.whole.x, y)
+	if result == nil {
+		return nil, t.explain(err)
+	}
+	v := t.validation(result.Validation)
+	v.Chosen = chosen
+	return &v, err
+}
+
+func tune[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search) (*Tuning, error) {
+	t, err := newTuner(ctx, p, y, s, true)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		test        *Validation
+		searches    []*solvers.SearchResult[Y]
+		unconverged error
+	)
+	if s.Holdout != 0 {
+		if err := t.checkTrained(t.outer[0].Train); err != nil {
+			return nil, err
+		}
+	}
+	if t.outer != nil {
+		if test, searches, unconverged = t.nest(ctx); test == nil {
+			return nil, unconverged
+		}
+	}
+	result, fitted := (*solvers.SearchResult[Y])(nil), t.whole
+	if s.Holdout != 0 {
+		result = searches[0]
+		fitted, err = t.prepare(ctx, t.outer[0].Train, t.keepUnits)
+	} else {
+		result, err = t.search.Fit(ctx, t.whole.x, y)
+	}
+	if unconverged = cmp.Or(err, unconverged); failed(err) {
+		return nil, t.explain(err)
+	}
+	threshold, err := t.threshold(result)
+	if err != nil {
+		return nil, err
+	}
+	tuning := &Tuning{Metric: result.Metric, Validation: t.validation(result.Validation), Test: test}
+	tuning.Trials, tuning.Best = t.trials(result)
+	for name, value := range tuning.Best.Settings {
+		if _, ok := fitted.settings[name]; ok {
+			fitted.settings[name] = value
+		}
+	}
+	tuning.Model = t.model(fitted, result.Model, threshold)
+	return tuning, unconverged
+}
+
+// checkTrained refuses a holdout that has the whole of a class, which the model could then never answer.
+func (t *tuner[Y]) checkTrained(train []int) error {
+	codes, _ := t.classes.codes()
+	trained := points.Take(t.labels, train)
+	for k, code := range codes {
+		if !slices.Contains(trained, code) {
+			return fmt.Errorf("every row of the class %q is held out (--holdout), so the model could not learn it: hold out others (--seed), or use --outer-folds", t.classes.words[k])
+		}
+	}
+	return nil
+}
+
+// nest runs the whole search within each outer fold's training rows, and scores it on the others.
+func (t *tuner[Y]) nest(ctx context.Context) (*Validation, []*solvers.SearchResult[Y], error) {
+	t = new(*t)
+	t.Problem = new(*t.Problem) // whose folds become those of the outer fold in hand
+	n := solvers.Nested[Y]{Search: t.search}
+	n.Search.Folds = t.outer
+	n.Inner = func(train []int) ([]solvers.Fold, error) {
+		folds, err := t.split.within(train)
+		t.folds = []solvers.Fold{{Train: train}}
+		for _, f := range folds {
+			t.folds = append(t.folds, solvers.Fold{Train: points.Take(train, f.Train)})
+		}
+		return folds, err
+	}
+	// A regression's defaults follow the spread of its targets, and ν the sizes of the classes.
+	if t.learnsFromRows() || t.targets != nil || t.recipe.Solver == NuSVC {
+		n.Search.Prepare = t.preparer(ctx)
+	}
+	if t.tunes {
+		n.Grid = func(train []int) (solvers.Grid, error) {
+			s, err := t.prepare(ctx, train, t.keepUnits)
+			if err != nil {
+				return nil, err
+			}
+			return t.defaultGrid(s, t.given).values, nil
+		}
+	}
+	var chosen []map[string]float64
+	n.Adjust = func(inner *solvers.SearchResult[Y], held solvers.Predictions[Y]) (solvers.Predictions[Y], error) {
+		_, best := t.trials(inner)
+		settings := maps.Clone(best.Settings)
+		if chosen = append(chosen, settings); t.recipe.AutoLambda {
+			settings["lambda"] = lambdaOf(inner.Model)
+		}
+		if !t.recipe.tunesThreshold() {
+			return held, nil
+		}
+		threshold, err := t.threshold(inner)
+		if labels := any(&held).(*solvers.Predictions[int]); err == nil {
+			settings["threshold"] = threshold.Value
+			*labels, err = threshold.Apply(*labels)
+		}
+		return held, err
+	}
+	result, err := n.Run(ctx, t.whole.x, t.split.y)
+	if result == nil {
+		return nil, nil, t.explain(err)
+	}
+	v := t.validation(result.Validation)
+	v.Chosen = chosen
+	return &v, result.Searches, err
+}
+
+// threshold returns the one, if any, for the model that a search ends in.
+func (t *tuner[Y]) threshold(result *solvers.SearchResult[Y]) (*solvers.Threshold, error) {
+	if !t.recipe.tunesThreshold() {
+		return t.search.Threshold, nil
+	}
+	return t.tuneThreshold(any(result.Validation).(solvers.Validation[int]))
+}
+
+func (t *tuner[Y]) trials(result *solvers.SearchResult[Y]) (all []Trial, best Trial) {
+	for i, trial := range result.Trials {
+		all = append(all, Trial{t.grid.describe(trial.Settings, i, len(result.Trials)), result.Metric.Of(trial.Scores), t.explain(trial.Err)})
+		// Equal trials are in the order that the search prefers.
+		isBest := all[i].Score == result.Metric.Of(result.Best.Scores) && (trial.Err == nil) == (result.Best.Err == nil)
+		if isBest && best.Settings == nil {
+			best = all[i]
+		}
+	}
+	return all, best
+}
+
+func (t *tuner[Y]) validation(v solvers.Validation[Y]) Validation {
+	p, n := t.Problem, len(v.Rows)
+	out := Validation{
+		Scores: v.Scores, FoldScores: v.FoldScores, Baseline: v.Baseline, Copies: t.split.copies(), Classes: slices.Clone(p.classes.words),
+		Rows: points.Take(p.rows, v.Rows), Answers: make([]Answer, n), Truth: make([]Answer, n),
+	}
+	out.Files = points.Take(p.files, out.Rows)
+	switch held := any(v.Predictions).(type) {
+	case solvers.Predictions[int]:
+		codes, _ := p.classes.codes()
+		if len(held.Classes) != len(codes) { // some class was never trained on, so the columns would not be those of Classes
+			held.Decision, held.Probabilities = nil, nil
+		}
+		setLabels(out.Answers, held, p.classes, codes)
+		setLabels(out.Truth, solvers.Predictions[int]{Values: points.Take(p.labels, v.Rows)}, p.classes, codes)
+		for _, scores := range append([]solvers.Scores{v.Scores}, v.FoldScores...) {
+			for c := range scores.PerClass {
+				scores.PerClass[c].Label, _ = slices.BinarySearch(codes, scores.PerClass[c].Label)
+			}
+		}
+	case solvers.Predictions[float64]:
+		for i, row := range v.Rows {
+			out.Answers[i].Value, out.Truth[i].Value = held.Values[i], p.targets[row]
+			if held.Std != nil {
+				out.Answers[i].StdY = held.Std[i]
+			}
+		}
+	}
+	return out
+}
