@@ -14,7 +14,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 MODULE := github.com/mercer-go/mercer
 
-.PHONY: build cuda test bench bench-peers bench-scaling generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
+.PHONY: build cuda test bench bench-gate bench-peers bench-scaling generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
 
 build: ## build kbench and mercer into bin/
 	go build -o bin/ ./cmd/...
@@ -31,8 +31,12 @@ test: ## run the tests, on real data too if MERCER_DATA names its folder
 bench: ## time the quick suite on every usable backend
 	go run ./cmd/kbench
 
+BASE ?= main
+bench-gate: ## fail if the working tree is slower, larger or less accurate than the commit BASE; ARGS=--help says more
+	go run ./cmd/kbench gate --base '$(BASE)' $(ARGS)
+
 bench-peers: | $(PEERS) $(PEERS_MKL) $(CASES) ## time Mercer beside other libraries; ARGS=--help says how to choose
-	go run ./bench/peers --python $(PEERS)/bin/python --mkl-python $(PEERS_MKL)/bin/python --cases='$(CASES)' $(ARGS)
+	go run -buildvcs=true ./bench/peers --python $(PEERS)/bin/python --mkl-python $(PEERS_MKL)/bin/python --cases='$(CASES)' $(ARGS)
 
 bench-scaling: | $(CASES) ## measure the gain from this machine's cores, and model that from more
 	go run ./bench/scaling --cases='$(CASES)' $(ARGS)

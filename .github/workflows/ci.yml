@@ -13,6 +13,8 @@ jobs:
   test:
     name: ${{ matrix.backend }} on ${{ matrix.os }}, without real data
     runs-on: ${{ matrix.os }}
+    env:
+      MERCER_REQUIRE: ${{ matrix.backend }}
     strategy:
       fail-fast: false
       matrix:
@@ -23,8 +25,8 @@ jobs:
           - { backend: neon, os: ubuntu-24.04-arm }
           - { backend: neon, os: macos-latest }
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-go@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
       - name: Say that the tests on real data are skipped
@@ -38,9 +40,19 @@ jobs:
           echo "$NOTICE" >>"$GITHUB_STEP_SUMMARY"
       - name: go test, without the tests on real data
         run: go test -tags=${{ matrix.tags }} ./...
-        env:
-          MERCER_REQUIRE: ${{ matrix.backend }}
-      - run: go run -tags=${{ matrix.tags }} ./cmd/kbench check --backend ${{ matrix.backend }}
+      - name: Check every backend that this machine has
+        if: ${{ !cancelled() }}
+        shell: bash
+        run: go run -buildvcs=true -tags=${{ matrix.tags }} ./cmd/kbench check -o matrix.md -o matrix.json -o matrix.xml
+      - name: Show the matrix
+        if: ${{ !cancelled() }}
+        shell: bash
+        run: cat matrix.md >>"$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: matrix-${{ matrix.backend }}-${{ matrix.os }}
+          path: matrix.*
 
   check:
     name: ${{ matrix.command }}
@@ -58,11 +70,11 @@ jobs:
           - make dist
           - bash .ci/cuda
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-go@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
       - if: matrix.command == 'make arm64'
         run: sudo apt-get update && sudo apt-get install --yes qemu-user
       - run: ${{ matrix.command }}

@@ -30,11 +30,12 @@ jobs:
         -include ${{ github.workspace }}/accel/cuda/cuda13.h
       CGO_LDFLAGS: -L/usr/local/cuda/lib64/stubs
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-go@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
-      - run: go run ./cmd/kbench check --backend cuda
+      - run: go run -buildvcs=true ./cmd/kbench check --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
+        shell: bash # which fails if any part of a pipe does
       - run: go test ./...
       - name: compute-sanitizer
         run: |

@@ -71,7 +71,8 @@ func (c *checkCommand) primitives(open func(backend string, threads int) (comput
 func (c *checkCommand) solvers() (cases []checkCase) {
 	shapes := []workload.Spec{{N: 101, D: 5, Centers: 30}}
 	if !c.Short {
-		shapes = append(shapes, workload.Spec{N: 601, D: 70, Centers: 130})
+		// Wide points take other routines, and solvers turn to float32 only on many points.
+		shapes = append(shapes, workload.Spec{N: 601, D: 70, Centers: 130}, workload.Spec{N: 1201, D: 5, Centers: 130})
 	}
 	for _, op := range workload.Solvers() {
 		for _, p := range []accel.Precision{accel.Float64, accel.Float32} {

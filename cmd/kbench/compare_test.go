@@ -67,6 +67,8 @@ func TestCompare(t *testing.T) {
 		"less accurate":     {1, "", steady("0.97 accuracy"), steady("0.96 accuracy"), "accuracy changed"},
 
 		"more allocated":    {1, "", steady("0 B/op"), steady("16 B/op"), "allocation grew"},
+		"emptied pools":     {0, "", steady("0 relerr 1e6 B/op"), steady("0 relerr 3e6 B/op"), "ok"},
+		"a workload's":      {1, "", steady("0 relerr 1e6 B/op"), steady("0 relerr 1e7 B/op"), "allocation grew"},
 		"a higher peak":     {1, "", steady("1e8 peak-RSS-B"), steady("1.2e8 peak-RSS-B"), "peak memory grew"},
 		"a peak that may":   {0, "--memory-over 25%", steady("1e8 peak-RSS-B"), steady("1.2e8 peak-RSS-B"), "ok"},
 		"another processor": {1, "", "cpu: Zen\n" + old, "cpu: Lake\n" + old, "measured on Zen (/) and on Lake"},

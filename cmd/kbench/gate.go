@@ -72,7 +72,7 @@ func (c *gateCommand) Run(ctx context.Context, streams command.Streams) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(c.checkOutputs(), c.checkSamples()); err != nil {
+	if err := errors.Join(c.checkSamples(), c.checkOutputs()); err != nil {
 		return err
 	}
 	root, err := output(ctx, "", "git", "rev-parse", "--show-toplevel")

@@ -151,13 +151,17 @@ func (j judge) weighTime(v *verdict) {
 	}
 }
 
+// memoryOffset is added to both sides of a ratio of memory. The runtime's own share of the peak comes and goes
+// by a few MiB, as does the scratch space that a workload of a few runs finds in its pools.
+const memoryOffset = 32 << 20
+
 func (j judge) weighMemory(v *verdict) {
-	// The runtime's own share of the peak comes and goes by a few MiB.
-	for _, m := range []struct {
-		unit, name string
-		offset     float64
-	}{{results.Allocated, "allocation", 1}, {results.PeakResident, "peak memory", 16 << 20}} {
-		c, ok := j.measure(v, m.unit, m.offset)
+	for _, m := range []struct{ unit, name string }{{results.Allocated, "allocation"}, {results.PeakResident, "peak memory"}} {
+		offset := float64(memoryOffset)
+		if len(v.after.Values(results.Error)) == 0 && m.unit == results.Allocated {
+			offset = 1 // no workload, but a benchmark of `go test`, which gives the mean of many runs
+		}
+		c, ok := j.measure(v, m.unit, offset)
 		if !ok {
 			continue
 		}

@@ -23,12 +23,13 @@ import (
 // Job is a workload on one backend.
 type Job struct {
 	*Workload
-	backend compute.Backend
-	asked   accel.Backend // what solvers are given: that backend's name, or auto
-	threads int
-	binding *lower.Binding
-	timer   Timer
-	rng     *rand.Rand // picks what is checked, so that each sample checks other rows
+	backend   compute.Backend
+	asked     accel.Backend // what solvers are given: that backend's name, or auto
+	threads   int
+	binding   *lower.Binding
+	timer     Timer
+	rng       *rand.Rand // picks what is checked, so that each sample checks other rows
+	tolerance float64    // of a logistic fit; 0 for the default, which is what is timed
 	// These are kept between samples of a prediction.
 	fitted    *solvers.SVCModel
 	regressor *solvers.SVRModel
@@ -111,7 +112,7 @@ func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 
 // Check runs the job once, and returns a sample whose time means nothing.
 func (j *Job) Check(ctx context.Context) (results.Sample, error) {
-	j.timer = Timer{warm: true}
+	j.timer, j.tolerance = Timer{warm: true}, checkedLogisticTolerance
 	return j.Sample(ctx)
 }
 

@@ -13,13 +13,17 @@ import (
 	"github.com/mercer-go/mercer/solvers"
 )
 
-func (w *Workload) logistic(ctx context.Context, o solvers.Options) (*solvers.LogisticModel, error) {
-	return solvers.Logistic{Kernel: w.Kernel, Lambda: w.Lambda, Method: solvers.Nystrom, Centers: w.Centers, Options: o}.Fit(ctx, w.X, labels(w.Y))
+// checkedLogisticTolerance keeps the slope within its limit for any seed, as the default does for most.
+// A slope s leaves about s² of the objective to gain.
+const checkedLogisticTolerance = 1e-7
+
+func (w *Workload) logistic(ctx context.Context, tolerance float64, o solvers.Options) (*solvers.LogisticModel, error) {
+	return solvers.Logistic{Kernel: w.Kernel, Lambda: w.Lambda, Method: solvers.Nystrom, Centers: w.Centers, Tolerance: tolerance, Options: o}.Fit(ctx, w.X, labels(w.Y))
 }
 
 // LogisticCenters returns the rows on which w's logistic regression rests.
 func (w *Workload) LogisticCenters(ctx context.Context) ([]int, error) {
-	model, err := w.logistic(ctx, solvers.Options{Seed: w.Seed})
+	model, err := w.logistic(ctx, 0, solvers.Options{Seed: w.Seed})
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +35,7 @@ func startLogistic(ctx context.Context, j *Job) (*trial, error) {
 	var model *solvers.LogisticModel
 	return &trial{
 		run: func() (err error) {
-			model, err = j.logistic(ctx, j.options())
+			model, err = j.logistic(ctx, j.tolerance, j.options())
 			return forCheck(err)
 		},
 		check: func(metrics map[string]float64) (float64, error) {

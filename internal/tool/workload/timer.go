@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"time"
 )
@@ -10,7 +11,8 @@ import (
 type Timer struct {
 	MinTime time.Duration
 	warm    bool
-	// The bytes and objects that the latest sample's first timed run took from Go's heap.
+	// The fewest bytes and objects that a run of the latest sample took from Go's heap. A run
+	// takes more after the collector has emptied the pools of scratch space.
 	allocated, objects uint64
 }
 
@@ -22,6 +24,7 @@ const warmUp = time.Second
 // It returns their number and their mean time in seconds.
 func (t *Timer) Time(ctx context.Context, reset, run func() error) (iterations int, seconds float64, err error) {
 	runtime.GC()
+	t.allocated, t.objects = math.MaxUint64, math.MaxUint64
 	var total time.Duration
 	for total == 0 || total < t.MinTime {
 		if err := ctx.Err(); err != nil {
@@ -32,7 +35,7 @@ func (t *Timer) Time(ctx context.Context, reset, run func() error) (iterations i
 				return 0, 0, err
 			}
 		}
-		elapsed, err := t.timeOne(run, iterations == 0)
+		elapsed, err := t.timeOne(run, iterations < countedRuns)
 		if err != nil {
 			return 0, 0, err
 		}
@@ -44,14 +47,17 @@ func (t *Timer) Time(ctx context.Context, reset, run func() error) (iterations i
 	return iterations, total.Seconds() / float64(iterations), nil
 }
 
-// timeOne times a run. Counting what it allocates stops every thread, so that is not done for each.
+// countedRuns is how many runs of a sample have their allocations counted, which stops every thread.
+const countedRuns = 8
+
+// timeOne times a run, and may count what it allocates.
 func (t *Timer) timeOne(run func() error, count bool) (time.Duration, error) {
 	if count {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		defer func() {
 			runtime.ReadMemStats(&after)
-			t.allocated, t.objects = after.TotalAlloc-before.TotalAlloc, after.Mallocs-before.Mallocs
+			t.allocated, t.objects = min(t.allocated, after.TotalAlloc-before.TotalAlloc), min(t.objects, after.Mallocs-before.Mallocs)
 		}()
 	}
 	start := time.Now()
