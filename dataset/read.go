@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/mercer-go/mercer/dataset/internal/parse"
 	"github.com/mercer-go/mercer/dataset/internal/scan"
@@ -20,13 +19,10 @@ func Read(ctx context.Context, path string) (*Data, error) { return ReadOptions{
 func (o ReadOptions) Read(ctx context.Context, path string) (*Data, error) {
 	var frames []*parse.Frame
 	var notes []string
-	var size int64
-	// Joining the frames doubles them for a moment. The system is slow to answer, so small files do not ask.
-	const small = 4 << 20
-	room := sync.OnceValue(func() int64 { return memory.Available() / 2 })
+	var held memory.Growth // joining the frames doubles them for a moment
 	err := o.eachFrame(ctx, path, func(f *parse.Frame, more []string) error {
-		if size += f.Bytes(); size > small && size > room() {
-			return f.Position(0).Errorf("the data up to here take %s, half of the free memory: read a part of the file", memory.Format(float64(size)))
+		if err := held.Add(f.Bytes()); err != nil {
+			return f.Position(0).Errorf("%w: read a part of the file", err)
 		}
 		frames, notes = append(frames, f), append(notes, more...)
 		return nil
@@ -34,7 +30,12 @@ func (o ReadOptions) Read(ctx context.Context, path string) (*Data, error) {
 	if err != nil {
 		return nil, err
 	}
-	d, err := o.newData(parse.Join(frames), notes)
+	whole := parse.Join(frames)
+	if len(frames) > 1 {
+		frames = nil
+		memory.Release(held.Bytes)
+	}
+	d, err := o.newData(whole, notes)
 	if err == nil && o.Precedent == nil { // a model judges new rows by its training data
 		d.findCodes()
 	}

@@ -144,12 +144,15 @@ func (s KRR) fitExact(ctx context.Context, data points.Annotated, y *points.Dens
 }
 
 func (s KRR) fitNystrom(ctx context.Context, data points.Annotated, y *points.Dense) (*KRRModel, error) {
-	const passes = 15
+	const (
+		passes   = 15
+		rowLists = 2 // that the diagnosis of the model makes
+	)
 	random := s.Options.random()
 	rows := nystrom.Draw(y.Cols, cmp.Or(s.Centers, defaultCenters), data.Weights, random)
 	centers := points.Subset(data.Set, rows)
 	j, err := s.Options.request().StartOn(s.Kernel, centers, func(d job.Data) job.Task {
-		return nystrom.Task(d, nystrom.SolveMatrices(d.N, y.Rows), passes*float64(y.Cols), 4*float64(y.Rows))
+		return nystrom.Task(d, nystrom.SolveMatrices(d.N, y.Rows), passes*float64(y.Cols), 4*float64(y.Rows)).WithHostVectors(rowLists, y.Cols)
 	})
 	if err != nil {
 		return nil, err
@@ -192,6 +195,9 @@ func weightedRows(data points.Annotated) []int {
 
 // problem states the equations, and starts the task that is to be done with them. The caller frees their system.
 func (s KRR) problem(data points.Annotated, y *points.Dense, rows []int, task func(d job.Data, sides int) job.Task) (*ridgeProblem, error) {
+	if err := job.RequireCopy(data.Set); err != nil {
+		return nil, err
+	}
 	p, x := &ridgeProblem{rows: rows, weights: points.Take(data.Weights, rows)}, points.Subset(data.Set, rows)
 	k, err := lower.Resolve(s.Kernel, x, p.weights)
 	if err != nil {

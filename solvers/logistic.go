@@ -192,6 +192,9 @@ func (s Logistic) open(ctx context.Context, data points.Annotated, p logistic.Pr
 
 // openExact gives p the span of all its points that have weight, and drops the rest.
 func (s Logistic) openExact(ctx context.Context, data points.Annotated, p *logistic.Problem) (*logisticFit, error) {
+	if err := job.RequireCopy(data.Set); err != nil {
+		return nil, err
+	}
 	rows := weightedRows(data)
 	p.Class, p.Weight = points.Take(p.Class, rows), points.Take(p.Weight, rows)
 	x, functions := points.Subset(data.Set, rows), multiclass.Columns(p.Classes)

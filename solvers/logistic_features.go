@@ -21,8 +21,13 @@ const newtonMethod = "newton"
 // openFeatures returns a fit on explicit features, which large kernel values do not
 // trouble, or nil if it would take too many.
 func (s Logistic) openFeatures(ctx context.Context, data points.Annotated, p logistic.Problem) (*logisticFit, error) {
-	rows := weightedRows(data)
-	x := points.Subset(data.Set, rows)
+	rows, x := weightedRows(data), data.Set
+	if len(rows) < points.Len(x) {
+		if err := job.RequireCopy(x); err != nil {
+			return nil, err
+		}
+		x = points.Subset(x, rows)
+	}
 	j, err := s.Options.request().StartOn(s.Kernel, x, logistic.DirectTask)
 	if errors.Is(err, ErrMemory) {
 		return nil, nil

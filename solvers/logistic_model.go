@@ -8,7 +8,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/modelfile"
+	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers/internal/logistic"
 	"github.com/mercer-go/mercer/solvers/internal/multiclass"
 )
@@ -27,8 +29,15 @@ func (m *LogisticModel) Classes() []int { return slices.Clone(m.classes) }
 
 // Predict returns the most probable label of each point. A tie goes to the smallest.
 func (m *LogisticModel) Predict(ctx context.Context, x dataset.Points) ([]int, error) {
-	p, err := m.detail(ctx, x)
-	return p.Values, err
+	z, err := m.queries(x)
+	if err != nil {
+		return nil, err
+	}
+	labels := make([]int, points.Len(z))
+	if err := m.inBlocks(ctx, z, func(p Predictions[int], i0 int) { copy(labels[i0:], p.Values) }); err != nil {
+		return nil, err
+	}
+	return labels, nil
 }
 
 // Decision returns a row for each point. With two classes it has one column, the
@@ -46,8 +55,49 @@ func (m *LogisticModel) Decision(ctx context.Context, x dataset.Points) (*mat.De
 
 // Probabilities returns a row for each point, which sums to 1, with a column for each of Classes.
 func (m *LogisticModel) Probabilities(ctx context.Context, x dataset.Points) (*mat.Dense, error) {
-	p, err := m.detail(ctx, x)
-	return p.Probabilities, err
+	z, err := m.queries(x)
+	if err != nil {
+		return nil, err
+	}
+	n, k, all := points.Len(z), len(m.classes), &mat.Dense{}
+	if err := job.RequireResult(n, k, 8, "pass fewer points at a time"); err != nil {
+		return nil, err
+	}
+	if n > 0 {
+		all = mat.NewDense(n, k, nil)
+	}
+	err = m.inBlocks(ctx, z, func(p Predictions[int], i0 int) { copy(all.RawMatrix().Data[i0*k:], p.Probabilities.RawMatrix().Data) })
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// queries validates the model and a caller's points.
+func (m *LogisticModel) queries(x dataset.Points) (points.Set, error) {
+	if err := checkModel(m); err != nil {
+		return nil, err
+	}
+	z, err := points.From(x)
+	return z.Set, err
+}
+
+// inBlocks visits the detail of z from row i0 on, in blocks that fit the budget: it takes several times the room of any one answer.
+func (m *LogisticModel) inBlocks(ctx context.Context, z points.Set, visit func(p Predictions[int], i0 int)) error {
+	const tables = 4 // with a row for each point, at most as wide as the classes
+	n, rows := points.Len(z), m.options.request().BlockRows(queryBytes, 8*tables*float64(len(m.classes)))
+	for i0 := 0; i0 < max(n, 1); i0 += rows {
+		block := z
+		if n > rows {
+			block = points.Slice(z, i0, min(i0+rows, n))
+		}
+		p, err := m.detail(ctx, block)
+		if err != nil {
+			return err
+		}
+		visit(p, i0)
+	}
+	return nil
 }
 
 func (m *LogisticModel) detail(ctx context.Context, x dataset.Points) (Predictions[int], error) {

@@ -7,7 +7,10 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
@@ -30,9 +33,10 @@ func leastBudget(ctx context.Context, floor int64, run budgeted) int64 {
 	return o.Memory
 }
 
-// addedMiB returns how far run raises the resident memory, with little garbage.
+// addedMiB returns how far run raises the resident memory, garbage included. The runtime
+// collects none meanwhile of its own accord, as it would not in a heap that held much data.
 func addedMiB(t *testing.T, run budgeted, o solvers.Options) float64 {
-	defer debug.SetGCPercent(debug.SetGCPercent(2))
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	runtime.GC() // with the next collection, this empties the pool of scratch space
 	before := resetPeak(t)
 	if err := run(t.Context(), o); err != nil {
@@ -41,12 +45,76 @@ func addedMiB(t *testing.T, run budgeted, o solvers.Options) float64 {
 	return float64(peakResident(t)-before) / mib
 }
 
-// Each method must ask for about the memory that it did when these figures were taken, and
-// use about as much. Where a budget is set, it has more than the method needs, and 64 threads.
-func TestMethodsKeepToTheirMemory(t *testing.T) {
+func skipWithoutResidentMemory(t *testing.T) {
 	if runtime.GOOS != "linux" || testing.Short() {
 		t.Skip("it reads the resident memory from Linux, and must run in a plain build")
 	}
+}
+
+// leastAddedMiB is addedMiB, tried again while it is over a limit: the runtime now and then adds a few MiB of its own.
+func leastAddedMiB(t *testing.T, run budgeted, o solvers.Options, limit float64) float64 {
+	used := math.Inf(1)
+	for try := 0; try < 5 && used > limit; try++ {
+		used = addedMiB(t, run, o)
+	}
+	return used
+}
+
+// Each of these jobs allocates several times its budget, or did, a block or a round at a time.
+func TestGarbageStaysWithinTheBudget(t *testing.T) {
+	skipWithoutResidentMemory(t)
+	const n, centers, budget = 80_000, 8, 16
+	x, y := dataset.Regression(n, 32, 0.1, 1)
+	two, many := make([]int, n), make([]int, n)
+	for i, v := range y {
+		two[i], many[i] = int(math.Copysign(1, v)), i%12
+	}
+	k, few, o := kernels.RBF{Gamma: 0.01}, rowRange(x, 0, 36), solvers.Options{Memory: budget * mib, Threads: 2}
+	gp := must(solvers.GP{Kernel: k, Noise: 1, Options: o}.Fit(t.Context(), few, y[:36]))(t)
+	svc := must(solvers.SVC{Kernel: k, Options: o}.Fit(t.Context(), few, two[:36]))(t)
+	logistic := must(solvers.Logistic{Kernel: k, Options: o}.Fit(t.Context(), few, many[:36]))(t)
+	for name, run := range map[string]budgeted{
+		"nystrom": func(ctx context.Context, o solvers.Options) error {
+			return errorOf(solvers.KRR{Kernel: k, Lambda: 1, Method: solvers.Nystrom, Centers: centers, Tolerance: 0.1, Options: o}.Fit(ctx, x, y))
+		},
+		"inducing": func(ctx context.Context, o solvers.Options) error {
+			return errorOf(solvers.GP{Kernel: k, Noise: 1, Method: solvers.Nystrom, Centers: centers, Options: o}.Fit(ctx, x, y))
+		},
+		"nystrom logistic": func(ctx context.Context, o solvers.Options) error {
+			o.Memory = o.Memory * 3 / 4 // which leaves no room for the kernel values
+			return errorOf(solvers.Logistic{Kernel: k, Method: solvers.Nystrom, Centers: centers, Tolerance: 0.9, Lambda: 100, Options: o}.Fit(ctx, x, two))
+		},
+		"many machines": func(ctx context.Context, o solvers.Options) error {
+			return errorOf(solvers.SVC{Kernel: k, Options: o}.Fit(ctx, rowRange(x, 0, 2500), many[:2500]))
+		},
+		"variances":       func(ctx context.Context, _ solvers.Options) error { return errorOf(gp.PredictStd(ctx, x)) },
+		"svm labels":      func(ctx context.Context, _ solvers.Options) error { return errorOf(svc.Predict(ctx, x)) },
+		"logistic labels": func(ctx context.Context, _ solvers.Options) error { return errorOf(logistic.Predict(ctx, x)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			used := leastAddedMiB(t, run, o, budget)
+			if t.Logf("uses %.1f MiB", used); used > budget {
+				t.Errorf("want at most its budget of %d MiB", budget)
+			}
+		})
+	}
+
+	t.Run("blocks do not change the answers", func(t *testing.T) {
+		z := rowRange(x, 0, 2000)
+		whole, blocks := solvers.Move(logistic, solvers.Options{}), solvers.Move(logistic, solvers.Options{Memory: mib})
+		if !slices.Equal(must(whole.Predict(t.Context(), z))(t), must(blocks.Predict(t.Context(), z))(t)) {
+			t.Error("the labels differ")
+		}
+		if !mat.EqualApprox(must(whole.Probabilities(t.Context(), z))(t), must(blocks.Probabilities(t.Context(), z))(t), 1e-14) {
+			t.Error("the probabilities differ")
+		}
+	})
+}
+
+// Each method must ask for about the memory that it did when these figures were taken, and
+// use about as much. Where a budget is set, it has more than the method needs, and 64 threads.
+func TestMethodsKeepToTheirMemory(t *testing.T) {
+	skipWithoutResidentMemory(t)
 	x, y := dataset.Regression(12000, 4, 0.1, 1)
 	labels := make([]int, len(y))
 	for i, v := range y {
@@ -135,7 +203,7 @@ func TestMethodsKeepToTheirMemory(t *testing.T) {
 		{"pca", pca(6000), 29, 0, 22},
 		{"stored pca", pca(2000), 12, 64, 41},
 		{"svm", svc, 39, 0, 22},
-		{"svm on strings", spectrum, 30, 0, 3.5},
+		{"svm on strings", spectrum, 30, 0, 13},
 		{"svm with a small cache", svc, 39, 58, 35},
 		{"svm with a cache", svc, 39, 96, 55},
 		{"svms side by side", againstAll, 38, 48, 17},
@@ -146,10 +214,8 @@ func TestMethodsKeepToTheirMemory(t *testing.T) {
 			if c.budget > 0 {
 				o.Memory = int64(c.budget * mib)
 			}
-			used, limit := math.Inf(1), min(1.25*c.uses, float64(o.Memory)/mib)
-			for try := 0; try < 5 && used > limit; try++ { // the runtime now and then adds a few MiB of its own
-				used = addedMiB(t, c.run, o)
-			}
+			limit := min(1.25*c.uses, float64(o.Memory)/mib)
+			used := leastAddedMiB(t, c.run, o, limit)
 			t.Logf("asks for %.1f MiB, and uses %.1f of %.1f", asks, used, float64(o.Memory)/mib)
 			if asks > 1.2*c.asks || used < 0.55*c.uses || used > limit {
 				t.Errorf("want it to ask for about %v MiB and use about %v, within its budget", c.asks, c.uses)

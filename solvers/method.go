@@ -24,7 +24,7 @@ const (
 	// only if there is room.
 	CG Method = "cg"
 	// Nystrom approximates: the fitted function rests on a random sample of the
-	// points, its centres. Time is linear in n, and memory does not depend on it.
+	// points, its centres. Time is linear in n, and memory is a few numbers for each point.
 	Nystrom Method = "nystrom"
 )
 

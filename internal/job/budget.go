@@ -3,44 +3,25 @@ package job
 import (
 	"fmt"
 	"math"
-	"sync/atomic"
-	"time"
+	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/dispatch"
 	"github.com/mercer-go/mercer/internal/memory"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // defaultShare is the part of free memory that a job takes by default. The rest
 // is for the Go heap, the driver and other programs.
 const defaultShare = 0.8
 
-// reading is the host's free memory at some time.
-type reading struct {
-	bytes int64
-	at    time.Time
-}
-
-var lastReading atomic.Pointer[reading]
-
-// hostFree returns the bytes free on the host. Asking the system costs more than a
-// small job does, so an answer is kept for less time than it takes to fill much memory.
-func hostFree() float64 {
-	const fresh = 50 * time.Millisecond
-	r := lastReading.Load()
-	if r == nil || time.Since(r.at) > fresh {
-		r = &reading{memory.Available(), time.Now()}
-		lastReading.Store(r)
-	}
-	return float64(r.bytes)
-}
-
-// hostBudget returns the bytes of host memory that a job may use.
+// hostBudget returns the bytes of host memory that a job may use. The user's figure
+// gives way only to a limit that would end the process.
 func (r Request) hostBudget() float64 {
 	if r.Memory > 0 {
-		return float64(min(r.Memory, math.MaxInt))
+		return float64(min(r.Memory, memory.Mappable(), math.MaxInt))
 	}
-	return defaultShare * hostFree()
+	return defaultShare * float64(memory.Recent())
 }
 
 // Require returns an error unless the budget holds this many bytes on the host.
@@ -66,10 +47,33 @@ func (r Request) Divide(jobs int, bytes float64) (atOnce int, each int64) {
 // RequireResult is Require for a matrix that the user gets. That is no working
 // memory, so it need only fit in what is free.
 func RequireResult(rows, cols, entryBytes int, remedy string) error {
-	if need, free := float64(entryBytes)*float64(rows)*float64(cols), hostFree(); need > free {
+	if need, free := float64(entryBytes)*float64(rows)*float64(cols), float64(memory.Recent()); need > free {
 		return fmt.Errorf("%w: a %d×%d matrix needs %s and %s is available: %s", compute.ErrMemory, rows, cols, memory.Format(need), memory.Format(free), remedy)
 	}
 	return nil
+}
+
+// RequireCopy is RequireResult for a copy of x, such as a fit takes of its points.
+func RequireCopy(x points.Set) error {
+	entryBytes := 8.0
+	if _, sparse := x.(*points.Sparse); sparse {
+		entryBytes += 4
+	}
+	n := points.Len(x)
+	if err := memory.Require(float64(n) * (entryBytes*storedValues(x) + 8)); err != nil {
+		return fmt.Errorf("%w: a copy of the %d points %w: use fewer points", compute.ErrMemory, n, err)
+	}
+	return nil
+}
+
+// WithHostVectors returns t for methods that also hold this many numbers on the host for each of n rows.
+func (t Task) WithHostVectors(count, n int) Task {
+	t.Methods = slices.Clone(t.Methods)
+	for i := range t.Methods {
+		t.Methods[i].HostBytes += 8 * float64(count) * float64(n)
+	}
+	t.Remedy += " or rows"
+	return t
 }
 
 // BlockRows returns how many rows of this size to work on at once: those that fill a

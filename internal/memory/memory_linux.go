@@ -2,6 +2,7 @@ package memory
 
 import (
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"slices"
@@ -14,15 +15,15 @@ func available() int64 { return availableUnder(os.DirFS("/")) }
 // hierarchy names the files of one version of control groups.
 type hierarchy struct {
 	mount      string
-	controller string // as /proc/self/cgroup lists it
-	limit      string
+	controller string   // as /proc/self/cgroup lists it
+	limits     []string // past any of which the group is killed or throttled
 	usage      string
 	cache      []string // the keys in memory.stat of the usage that the kernel can reclaim
 }
 
 var hierarchies = []hierarchy{
-	{"sys/fs/cgroup", "", "memory.max", "memory.current", []string{"active_file", "inactive_file"}},
-	{"sys/fs/cgroup/memory", "memory", "memory.limit_in_bytes", "memory.usage_in_bytes", []string{"total_active_file", "total_inactive_file"}},
+	{"sys/fs/cgroup", "", []string{"memory.max", "memory.high"}, "memory.current", []string{"active_file", "inactive_file"}},
+	{"sys/fs/cgroup/memory", "memory", []string{"memory.limit_in_bytes"}, "memory.usage_in_bytes", []string{"total_active_file", "total_inactive_file"}},
 }
 
 // availableUnder returns the least room in the machine and in each control
@@ -52,10 +53,15 @@ func availableUnder(root fs.FS) int64 {
 	return room
 }
 
-// room returns what is left under the limit of the group in dir, if it has one.
+// room returns what is left under the least limit of the group in dir, if it has one.
 func (h hierarchy) room(root fs.FS, dir string) (int64, bool) {
-	limit, ok := number(read(root, path.Join(dir, h.limit)), "")
-	if !ok {
+	limit := int64(math.MaxInt64)
+	for _, name := range h.limits {
+		if bytes, ok := number(read(root, path.Join(dir, name)), ""); ok {
+			limit = min(limit, bytes)
+		}
+	}
+	if limit == math.MaxInt64 {
 		return 0, false
 	}
 	used, _ := number(read(root, path.Join(dir, h.usage)), "")

@@ -29,7 +29,7 @@ type Backend struct {
 type engine[T Float] struct {
 	*Table[T]
 	team     parallel.Team
-	maxBytes int64            // of one array, or 0 for any
+	maxBytes int64            // the job's budget, or 0 for what is available
 	double   *engine[float64] // for work that float32 would spoil
 }
 

@@ -81,6 +81,7 @@ func (b *batch[T]) Each(ctx context.Context, problems []compute.Problem, drive f
 		cache.suit(problems)
 	}
 	return b.engine.team.AtMost(b.atOnce(problems)).Try(ctx, len(problems), work, func(task int) error {
+		b.engine.collect()
 		p := order[task]
 		return drive(p, newDual(ctx, b.engine, b.rows, &problems[p]))
 	})

@@ -175,6 +175,7 @@ func (d *dual[T]) update(g *subset, rows []int, changes []float64) {
 	if len(rows) == 0 || len(g.members) == 0 {
 		return
 	}
+	d.engine.collect()
 	if g.combine == nil {
 		if d.place == nil {
 			d.points, d.place = distinct(d.Rows)

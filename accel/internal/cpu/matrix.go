@@ -141,6 +141,7 @@ func (m *matrix[T]) Columns(src compute.Matrix, columns []int) error {
 
 func (m *matrix[T]) Mul(ctx context.Context, alpha float64, a compute.Matrix, ta compute.Transpose, b compute.Matrix, tb compute.Transpose, beta float64) error {
 	defer keep(m, a, b)
+	m.engine.collect()
 	return m.engine.mul(ctx, T(alpha), operand[T]{valuesOf[T](a), ta}, operand[T]{valuesOf[T](b), tb}, T(beta), m.view, whole)
 }
 
@@ -151,6 +152,7 @@ func (m *matrix[T]) RankK(ctx context.Context, alpha float64, a compute.Matrix, 
 
 func (m *matrix[T]) MulSymmetric(ctx context.Context, a, s compute.Matrix) error {
 	defer keep(m, a, s)
+	m.engine.collect()
 	work := newScratch()
 	defer work.release()
 	x, y := takeView[float64](work, m.rows, m.cols), takeView[float64](work, m.rows, m.cols)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/parallel"
-	"github.com/mercer-go/mercer/internal/points"
 )
 
 // flopsPerEntry is the arithmetic that takes as long as reading one entry from memory.
@@ -68,14 +67,15 @@ func (e *engine[T]) addProducts(y, x view[float64], b operand[T]) {
 func (e *engine[T]) mulTallInLanes(y, x view[float64], b view[T]) {
 	const mostLanes, leastRows = 128, 128
 	height := roundUp(max(ceilDiv(b.rows, mostLanes), leastRows), cachedRows)
-	lanes := make([]view[float64], ceilDiv(b.rows, height))
+	lanes, held := takeLanes(ceilDiv(b.rows, height), y.rows, func(int) int { return y.cols })
+	defer held.release()
 	e.team.Ranges(b.rows, height, flopsPerEntry*b.size(), func(lo, hi int) {
-		sums := viewOf(points.NewDense(y.rows, y.cols))
+		sums := lanes[lo/height]
+		sums.clear()
 		for i := lo; i < hi; i += cachedRows {
 			end := min(i+cachedRows, hi)
 			e.accumulate(sums, x.colRange(i, end), b.rowRange(i, end))
 		}
-		lanes[lo/height] = sums
 	})
 	e.sumLanes(y, lanes)
 }
@@ -146,12 +146,15 @@ func symmetric[T Float](s *scratch, a view[T]) view[T] {
 func (e *engine[T]) mulSymmetricInLanes(ctx context.Context, y, x view[float64], a view[T]) error {
 	const band, mostLanes, leastRows = 32, 128, 64 // band is a multiple of every NR
 	n := a.rows
-	lanes := make([]view[float64], min(n/leastRows+1, mostLanes))
+	count := min(n/leastRows+1, mostLanes)
 	start := func(lane int) int { // of its rows, for lanes of equal area
-		return min(roundUp(int(math.Ceil(float64(n)*math.Sqrt(float64(lane)/float64(len(lanes))))), cachedRows), n)
+		return min(roundUp(int(math.Ceil(float64(n)*math.Sqrt(float64(lane)/float64(count)))), cachedRows), n)
 	}
+	lanes, held := takeLanes(count, y.rows, func(lane int) int { return start(lane + 1) })
+	defer held.release()
 	err := e.team.Each(ctx, len(lanes), flopsPerEntry*a.size()/2, func(lane int) {
-		sums := viewOf(points.NewDense(y.rows, start(lane+1)))
+		sums := lanes[lane]
+		sums.clear()
 		for i := start(lane); i < sums.cols; i += cachedRows {
 			end, j := min(i+cachedRows, n), i/band*band
 			e.dots(sums.colRange(i, end), x.colRange(0, j), a.slice(i, end, 0, j))
@@ -160,10 +163,23 @@ func (e *engine[T]) mulSymmetricInLanes(ctx context.Context, y, x view[float64],
 				addCorner(sums.row(v), x.row(v), a, i, end, j)
 			}
 		}
-		lanes[lane] = sums
 	})
 	e.sumLanes(y, lanes)
 	return err
+}
+
+// takeLanes returns room for the sums of n tasks, which holds anything, and the scratch space to release after use.
+func takeLanes(n, rows int, cols func(lane int) int) ([]view[float64], *scratch) {
+	s, lanes, bytes := scratchFrom(&laneScratch), make([]view[float64], n), 0
+	for lane := range lanes {
+		bytes += roundUp(8*rows*cols(lane), cacheLine)
+	}
+	take[byte](s, bytes) // so that s grows only once
+	s.reset()
+	for lane := range lanes {
+		lanes[lane] = takeView[float64](s, rows, cols(lane))
+	}
+	return lanes, s
 }
 
 // sumLanes sets y to the sum of the lanes, in order. A lane may lack y's last columns.

@@ -11,10 +11,15 @@ import (
 type operator[T Float] struct {
 	engine *engine[T]
 	kernel tiler[T]
+	rows   *scratch // that holds the kernel's rows, or nil if Go's heap does
 }
 
-// Free does nothing: points live on Go's heap.
-func (*operator[T]) Free() {}
+func (o *operator[T]) Free() {
+	if o.rows != nil {
+		o.rows.release()
+		o.kernel, o.rows = nil, nil
+	}
+}
 
 func (o *operator[T]) Dims() (m, n int) {
 	size := o.kernel.Shape()
@@ -119,9 +124,10 @@ func (o *operator[T]) Backproject(ctx context.Context, dst, w *points.Dense, wei
 	e, size, t := o.engine, o.kernel.Shape(), dst.Rows
 	mostLanes := max(256/max(t, 1), 32) // each of which sums its own rows
 	rows := roundUp(max(ceilDiv(size.m, mostLanes), leastRows), size.height)
-	lanes := make([]view[float64], ceilDiv(size.m, rows))
+	lanes, held := takeLanes(ceilDiv(size.m, rows), t, func(int) int { return size.n })
+	defer held.release()
 	err := e.each(ctx, len(lanes), size.work(), func(s *scratch, lane int) {
-		lanes[lane] = viewOf(points.NewDense(t, size.n))
+		lanes[lane].clear()
 		buffer := takePadded[T](s, size.height, roundUp(size.n, e.wide()))
 		coefficients := takeView[float64](s, t, size.height)
 		for i0, end := lane*rows, min((lane+1)*rows, size.m); i0 < end && ctx.Err() == nil; i0 += size.height {

@@ -17,14 +17,22 @@ func (e *engine[T]) load(ctx context.Context, src compute.Source) (compute.Point
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return &pointSet[T]{operator[T]{e, e.newTiler(src)}}, nil
+	e.collect()
+	return &pointSet[T]{operator[T]{engine: e, kernel: e.newTiler(src)}}, nil
 }
 
 func (x *pointSet[T]) Query(ctx context.Context, z compute.Source) (compute.Operator, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return &operator[T]{x.engine, x.kernel.Query(z)}, nil
+	// Many queries are likely to be one block of a stream, whose next block can have the same memory.
+	const many = 32
+	var rows *scratch
+	if z.Host != nil || points.Len(z.Vectors) >= many {
+		x.engine.collect()
+		rows = scratchFrom(&queryScratch)
+	}
+	return &operator[T]{x.engine, x.kernel.Query(rows, z), rows}, nil
 }
 
 func (x *pointSet[T]) Gram(ctx context.Context, dst compute.Matrix) error {
@@ -68,6 +76,7 @@ func (e *engine[T]) fillSymmetric(ctx context.Context, dst view[T], k tiler[T]) 
 // Apply evaluates each value once, for both of its places.
 func (x *pointSet[T]) Apply(ctx context.Context, dst, w *points.Dense) error {
 	e, size := x.engine, x.kernel.Shape()
+	e.collect()
 	side := pairBlock(size.n, max(size.align, 128), 1024)
 	sums := e.newProducts(viewOf(dst), viewOf(w))
 	defer sums.finish()

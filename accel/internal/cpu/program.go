@@ -39,13 +39,13 @@ func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 		var rows *side[T]
 		plan := e.newIntegerPlan(f, x.known)
 		if plan != nil {
-			rows = e.newSide(plan, x)
+			rows = e.newSide(nil, plan, x)
 		}
 		if rows == nil {
 			if plan = e.newPlan(f, p.features, lift(f, x.known)); plan.needsFloat64 {
 				return nil, false
 			}
-			rows = e.newSide(plan, x)
+			rows = e.newSide(nil, plan, x)
 		}
 		weights := make([]T, len(plan.weight))
 		convert(weights, plan.weight)
@@ -69,14 +69,14 @@ func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 
 func (p *program[T]) Shape() shape { return p.size }
 
-func (p *program[T]) Query(z compute.Source) tiler[T] {
+func (p *program[T]) Query(s *scratch, z compute.Source) tiler[T] {
 	out := *p
 	out.z, out.factors = z.Vectors, slices.Clone(p.factors)
 	out.size.m, _ = z.Vectors.Dims()
 	queries := p.features.renumber(p.engine.team, z.Vectors)
 	for i := range out.factors {
-		if out.factors[i].rows = p.engine.newSide(out.factors[i].plan, queries); out.factors[i].rows == nil {
-			return p.inFloats().Query(z)
+		if out.factors[i].rows = p.engine.newSide(s, out.factors[i].plan, queries); out.factors[i].rows == nil {
+			return p.inFloats().Query(s, z)
 		}
 	}
 	return &out

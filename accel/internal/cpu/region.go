@@ -25,10 +25,13 @@ type region struct {
 // allocate returns rows·cols zeros. The region is nil if they are on Go's heap.
 func (e *engine[T]) allocate(rows, cols int) ([]T, *region, error) {
 	bytes := volume(rows, cols, sizeOf[T]())
+	if bytes >= leastMapped/16 {
+		e.collect()
+	}
 	if bytes < leastMapped {
 		return aligned[T](rows * cols), nil, nil
 	}
-	collectIfGrown(int64(min(bytes, 1<<62)))
+	e.collectIfGrown(int64(min(bytes, 1<<62)))
 	room := memory.Available() // the system would grant more than it has, and kill the process later
 	if e.maxBytes > 0 {
 		room = min(room, e.maxBytes)
@@ -56,9 +59,8 @@ var mapped, mappedLow atomic.Int64
 
 // collectIfGrown paces the collector, which cannot see regions and so would leave
 // those of dropped models mapped: it runs when they have doubled, as it does for the heap.
-func collectIfGrown(wanted int64) {
-	const slack = 256 << 20
-	now := mapped.Load()
+func (e *engine[T]) collectIfGrown(wanted int64) {
+	now, slack := mapped.Load(), min(memory.Allowance(e.maxBytes), 256<<20)
 	if low := min(mappedLow.Load(), now); now > low && now+wanted > 2*low+slack {
 		runtime.GC()
 		mappedLow.Store(now)
@@ -66,6 +68,9 @@ func collectIfGrown(wanted int64) {
 		mappedLow.Store(low)
 	}
 }
+
+// collect keeps the heap's garbage within the job's budget. Each step that a long job repeats calls it.
+func (e *engine[T]) collect() { memory.Collect(e.maxBytes) }
 
 func (r *region) free() {
 	if r != nil && r.unmap != nil {

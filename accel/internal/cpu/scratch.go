@@ -12,6 +12,7 @@ const cacheLine = 64
 
 // scratch is one thread's stack of temporary buffers.
 type scratch struct {
+	pool  *sync.Pool // that it returns to
 	bytes []byte
 	used  int
 }
@@ -33,13 +34,21 @@ func scratchBytes(w compute.Work, n int, p compute.Precision) float64 {
 	return growth * (tiles + values*float64(p.Size()))
 }
 
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
+// The pools are kept apart, so that every thread's stack does not grow to the size of a block of queries.
+var threadScratch, queryScratch, laneScratch sync.Pool
 
-func newScratch() *scratch { return scratches.Get().(*scratch) }
+func newScratch() *scratch { return scratchFrom(&threadScratch) }
+
+func scratchFrom(pool *sync.Pool) *scratch {
+	if s, ok := pool.Get().(*scratch); ok {
+		return s
+	}
+	return &scratch{pool: pool}
+}
 
 func (s *scratch) release() {
 	s.reset()
-	scratches.Put(s)
+	s.pool.Put(s)
 }
 
 func (s *scratch) reset() { s.used = 0 }
@@ -57,7 +66,11 @@ func take[T any](s *scratch, n int) []T {
 	return reinterpret[T](s.bytes[s.used-size : s.used])[:n]
 }
 
+// takeZeros returns n zeros, which are on the heap if s is nil.
 func takeZeros[T any](s *scratch, n int) []T {
+	if s == nil {
+		return make([]T, n)
+	}
 	v := take[T](s, n)
 	clear(v)
 	return v

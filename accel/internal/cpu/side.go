@@ -28,16 +28,17 @@ func (c *compressed[T]) row(i int) ([]int32, []T) {
 	return c.index[c.start[i]:c.start[i+1]], c.value[c.start[i]:c.start[i+1]]
 }
 
-// newSide stores the points z as p says. It returns nil if p is for small whole numbers and z has others.
-func (e *engine[T]) newSide(p *plan, z renumbered) *side[T] {
+// newSide stores the points z as p says, in s or else on the heap.
+// It returns nil if p is for small whole numbers and z has others.
+func (e *engine[T]) newSide(s *scratch, p *plan, z renumbered) *side[T] {
 	x := lift(p.Factor, z.known)
 	n, d := x.Dims()
-	out := &side[T]{term: make([]T, n)}
+	out := &side[T]{term: takeZeros[T](s, n)}
 	var store func(i int) bool
 	switch p.method {
 	case integerProduct:
 		stride := e.Integers.Words(d) + 1
-		out.whole = words{stride, make([]uint32, n*stride), make([]uint32, n)}
+		out.whole = words{stride, takeZeros[uint32](s, n*stride), takeZeros[uint32](s, n)}
 		store = func(i int) (ok bool) {
 			index, values := points.StoredValues(x, i)
 			out.whole.norms[i], ok = e.Integers.SetRow(out.whole.row(i), index, values, p.reduction != compute.Dot)
@@ -48,11 +49,11 @@ func (e *engine[T]) newSide(p *plan, z renumbered) *side[T] {
 		if d*sizeOf[T]()%1024 == 0 {
 			stride = paddedStride[T](d)
 		}
-		out.dense = view[T]{n, d, stride, make([]T, n*stride)}
+		out.dense = view[T]{n, d, stride, takeZeros[T](s, n*stride)}
 		store = func(i int) bool { storeDense(p, out.dense.row(i), x, i); return true }
 	default:
 		sparse := points.ToSparse(x)
-		out.divideSparse(e.team, p, sparse)
+		out.divideSparse(s, e.team, p, sparse)
 		store = func(i int) bool { out.storeSparse(p, sparse, i); return true }
 	}
 	var unfit atomic.Bool
@@ -139,9 +140,9 @@ func storeDense[T Float](p *plan, row []T, x points.Vectors, i int) {
 }
 
 // divideSparse makes room for the common and the rare features of each point.
-func (x *side[T]) divideSparse(team parallel.Team, p *plan, z *points.Sparse) {
+func (x *side[T]) divideSparse(s *scratch, team parallel.Team, p *plan, z *points.Sparse) {
 	n := len(x.term)
-	x.common.start, x.rare.start = make([]int, n+1), make([]int, n+1)
+	x.common.start, x.rare.start = takeZeros[int](s, n+1), takeZeros[int](s, n+1)
 	points.Pass(team, z, points.RangesOf(z, 1), func(_, lo, hi int) {
 		for i := lo; i < hi; i++ {
 			index, _ := z.Row(i)
@@ -156,7 +157,7 @@ func (x *side[T]) divideSparse(team parallel.Team, p *plan, z *points.Sparse) {
 		for i := range n {
 			part.start[i+1] += part.start[i]
 		}
-		part.index, part.value = make([]int32, part.start[n]), make([]T, part.start[n])
+		part.index, part.value = takeZeros[int32](s, part.start[n]), takeZeros[T](s, part.start[n])
 	}
 }
 

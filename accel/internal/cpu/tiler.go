@@ -16,8 +16,8 @@ type tiler[T Float] interface {
 	Tile(s *scratch, dst view[T], i0, j0 int)
 	// Self returns k(zᵢ,zᵢ).
 	Self(i int) float64
-	// Query returns the matrix with other rows.
-	Query(z compute.Source) tiler[T]
+	// Query returns the matrix with other rows, which it keeps in s unless that is nil.
+	Query(s *scratch, z compute.Source) tiler[T]
 	// Subset returns some rows and columns, where nil means all. It has no Self, and
 	// one that has left columns out cannot leave out more.
 	Subset(rows, cols []int) tiler[T]
@@ -93,7 +93,9 @@ func (n narrowed[T]) Tile(s *scratch, dst view[T], i0, j0 int) {
 	}
 }
 
-func (n narrowed[T]) Query(z compute.Source) tiler[T] { return narrowed[T]{n.tiler.Query(z), n.engine} }
+func (n narrowed[T]) Query(s *scratch, z compute.Source) tiler[T] {
+	return narrowed[T]{n.tiler.Query(s, z), n.engine}
+}
 
 func (n narrowed[T]) Subset(rows, cols []int) tiler[T] {
 	return narrowed[T]{n.tiler.Subset(rows, cols), n.engine}
@@ -125,9 +127,11 @@ func (h *hosted) Tile(_ *scratch, dst view[float64], i0, j0 int) {
 	h.host.Block(&points.Dense{Rows: part.rows, Cols: part.cols, Stride: part.stride, Data: part.data}, h.rows[i0:i0+dst.rows], cols)
 }
 
-func (h *hosted) Self(i int) float64                    { return h.host.Self(i) }
-func (h *hosted) Bytes(chosen []int) float64            { return volume(len(chosen), sizeOf[int](), 1) }
-func (h *hosted) Query(z compute.Source) tiler[float64] { return newHosted(h.engine, z.Host) }
+func (h *hosted) Self(i int) float64         { return h.host.Self(i) }
+func (h *hosted) Bytes(chosen []int) float64 { return volume(len(chosen), sizeOf[int](), 1) }
+func (h *hosted) Query(_ *scratch, z compute.Source) tiler[float64] {
+	return newHosted(h.engine, z.Host)
+}
 
 func (h *hosted) Subset(rows, cols []int) tiler[float64] {
 	out := *h

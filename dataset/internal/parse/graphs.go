@@ -13,6 +13,7 @@ import (
 
 	"github.com/mercer-go/mercer/dataset/internal/scan"
 	"github.com/mercer-go/mercer/internal/datafile"
+	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -157,12 +158,17 @@ func eachLine(ctx context.Context, path string, use func(l line, i int) error) (
 	if err != nil {
 		return 0, err
 	}
+	const lineBytes = 32 // that a node or an edge takes, with the spare room of its list
+	var held memory.Growth
 	for l, err := range lines(ctx, source) {
 		if err == nil {
 			err = use(l, n)
 		}
 		if err != nil {
 			return n, err
+		}
+		if err := held.Add(lineBytes); err != nil {
+			return n, l.at.Errorf("%w: use fewer graphs", err)
 		}
 		n++
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/datafile"
+	"github.com/mercer-go/mercer/internal/memory"
 )
 
 const (
@@ -167,6 +168,10 @@ func (s *Source) fill(start int) error {
 	}
 	s.step = min(8*s.step+512, chunkSize)
 	want := max(s.step, min(old, MaxLine+1-(old-start)))
+	const copies = 4 // the text, and what is parsed from it
+	if err := memory.Require(copies * float64(old+want)); err != nil {
+		return s.at(start).Errorf("reading lines this long %w: is a line end or a closing quote missing?", err)
+	}
 	text := slices.Grow(s.pending, want)[:old+want]
 	n := old
 	for n < len(text) && !s.ended {
