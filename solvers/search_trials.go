@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers/internal/smo"
 )
@@ -104,6 +105,8 @@ func (t *trials[Y]) tryLines(ctx context.Context, e *experiment[Y], base Solver[
 			s.options.Memory = min(cmp.Or(s.options.Memory, t.share), t.share)
 		}
 	})
+	ctx, stop := parallel.WithAbort(ctx)
+	defer stop()
 	outcomes := make([][]outcome[Y], len(lines))
 	err := t.options.team.Try(ctx, len(lines), math.Inf(1), func(l int) (err error) {
 		defer advance()
