@@ -59,7 +59,7 @@ func TestImportanceIsThatOfShuffledRecords(t *testing.T) {
 					wrong++
 				}
 				for k := range got {
-					squared, count = squared+math.Pow(got[k]-want[k], 2), count+1
+					squared, count = squared+square(got[k]-want[k]), count+1
 				}
 			}
 			return wrong/n + math.Sqrt(squared/max(count, 1))
@@ -108,7 +108,7 @@ func TestImportanceByLogLoss(t *testing.T) {
 		if r.Solver == pipeline.GP {
 			b := must(predictText(t, m, text, pipeline.Std))
 			for i, a := range b.Answers {
-				want += math.Log(2*math.Pi*a.StdY*a.StdY)/2 + math.Pow((b.Targets[i]-a.Value)/a.StdY, 2)/2
+				want += math.Log(2*math.Pi*a.StdY*a.StdY)/2 + square((b.Targets[i]-a.Value)/a.StdY)/2
 			}
 		} else {
 			for i, a := range must(predictText(t, m, text, pipeline.Probabilities)).Answers {

@@ -40,10 +40,11 @@ func weighted(weights []float64) []int {
 	return slices.DeleteFunc(points.Range(0, len(weights)), func(i int) bool { return weights[i] == 0 })
 }
 
-// lambdas returns the values that leave-one-out chooses from. λ acts beside wᵢ·k(xᵢ, xᵢ),
-// so they follow the size of that, which a sample of the training rows shows.
+// lambdas returns the values that leave-one-out chooses from. They follow the trace Σ wᵢ·k(xᵢ, xᵢ),
+// which bounds the eigenvalues that λ is added to, and which a sample of the training rows shows.
 func (p *Problem) lambdas(ctx context.Context, s *stage, k kernels.Kernel) ([]float64, error) {
-	const sampled, least, most, count = 32, 1e-6, 1e4, 41 // four to a decade
+	// Four to a decade. Below the least, rounding would cost each value a factorisation of its own.
+	const sampled, least, most, count = 32, 1e-8, 1e2, 41
 	weights, o := p.weightsOf(s.train), p.recipe.Options
 	rows := weighted(weights)
 	var sample []int
@@ -58,14 +59,14 @@ func (p *Problem) lambdas(ctx context.Context, s *stage, k kernels.Kernel) ([]fl
 	if err != nil {
 		return nil, err
 	}
-	size := 0.0
+	trace := 0.0
 	for j, i := range sample {
-		size += weights[i] * math.Abs(gram.At(j, j)) / float64(len(sample))
+		trace += weights[i] * math.Abs(gram.At(j, j)) * float64(len(rows)) / float64(len(sample))
 	}
-	if size = math.Pow(10, math.Round(math.Log10(size))); !(size > 0) {
-		size = 1
+	if trace = math.Pow(10, math.Round(math.Log10(trace))); !(trace > 0) {
+		trace = 1
 	}
-	return solvers.LogSpace(least*size, most*size, count), nil
+	return solvers.LogSpace(least*trace, most*trace, count), nil
 }
 
 // withChosenLambda returns the problem whose λ is the one that the training rows choose.

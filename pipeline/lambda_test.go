@@ -36,7 +36,7 @@ func TestAutoLambdaIsTheBestByLeavingOneOut(t *testing.T) {
 						xy, xx = xy+x[j]*y[j], xx+x[j]*x[j]
 					}
 				}
-				squared += math.Pow(y[i]-x[i]*xy/xx, 2) / float64(len(x))
+				squared += square(y[i]-x[i]*xy/xx) / float64(len(x))
 			}
 			return squared
 		}

@@ -17,7 +17,8 @@ import (
 // Answer is what a model says about one row.
 type Answer struct {
 	// Label is a classifier's, as the training file spelt it. A model's [Threshold] decides it. Without
-	// one, beside Probabilities, it is the most probable class. A one-class model gives "1" inside its region and "-1" for an outlier.
+	// one, beside Probabilities, it is the most probable class. A one-class model gives "1"
+	// inside its region and "-1" for an outlier.
 	Label string
 	// Value is a regression's, in the target's units.
 	Value float64

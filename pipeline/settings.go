@@ -11,8 +11,9 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/accel"
-	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/param"
+	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -97,17 +98,20 @@ func (r Recipe) checkMethod() error {
 	return nil
 }
 
-// checkKernel refuses a kernel for another kind or width of point, by trying it on the first row.
+// checkKernel refuses a kernel for another kind or width of point, by trying it on one. A Go function is left to the fit.
 func (p *Problem) checkKernel(ctx context.Context) error {
-	if p.recipe.Kernel == nil || p.layout.precomputed {
+	if p.recipe.Kernel == nil || p.layout.precomputed || lower.ItemType(p.recipe.Kernel) != nil {
 		return nil
 	}
 	first, err := p.unscaled(p.in.subset([]int{0}))
 	if err != nil {
 		return err
 	}
+	if row, ok := first.(*points.Dense); ok {
+		clear(row.Data) // a copy, whose values might overflow until they are scaled
+	}
 	_, err = accel.Gram(ctx, p.recipe.Kernel, first, accel.Options{Backend: accel.Generic, Threads: 1})
-	if err == nil || ctx.Err() != nil || errors.Is(err, compute.ErrOverflow) || errors.Is(err, solvers.ErrMemory) { // which scaling or the fit may yet avoid
+	if err == nil || ctx.Err() != nil || errors.Is(err, solvers.ErrMemory) { // which the fit reports, with its own budget
 		return ctx.Err()
 	}
 	return badSetting("kernel", "%w (--kernel)", err)
