@@ -117,8 +117,8 @@ func named(name benchfmt.Name) Sample {
 
 func (f *File) add(r *benchfmt.Result) error {
 	s := named(r.Name)
-	s.Iterations, s.Package = r.Iters, r.GetConfig("pkg")
-	s.Machine = Machine{r.GetConfig("goos"), r.GetConfig("goarch"), strings.TrimSpace(r.GetConfig("cpu"))}
+	config := func(key string) string { return strings.TrimSpace(r.GetConfig(key)) }
+	s.Iterations, s.Package, s.Machine = r.Iters, config("pkg"), Machine{config("goos"), config("goarch"), config("cpu")}
 	for _, v := range r.Values {
 		if v.Unit == "sec/op" {
 			s.Seconds = v.Value

@@ -35,7 +35,7 @@ func TestRoundTrip(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, saved := range []string{text, strings.ReplaceAll(text, "\n", "\r\n"), "\ufeff" + text, utf16, strings.TrimSpace(text)} {
+	for _, saved := range []string{text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", " \n"), "\ufeff" + text, utf16, strings.TrimSpace(text)} {
 		if f, err := read(t, saved); err != nil || !reflect.DeepEqual(f.Samples, []Sample{want}) || f.Origin != Here() {
 			t.Errorf("%q: got %v, error %v", saved, f, err)
 		}
