@@ -21,6 +21,7 @@ linters:
             - { pkg: golang.org/x/perf, desc: the library links no benchmark code }
           allow:
             - github.com/mercer-go/mercer/solvers$
+            - github.com/mercer-go/mercer/accel$
             - github.com/mercer-go/mercer/dataset$
             - github.com/mercer-go/mercer/kernels
             - github.com/mercer-go/mercer/internal/datafile
@@ -71,6 +72,7 @@ linters:
             - github.com/mercer-go/mercer/internal/compute$
             - github.com/mercer-go/mercer/internal/dispatch
             - github.com/mercer-go/mercer/internal/job
+            - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points
         job:
           files: ["${base-path}/internal/job/**", "!$test"]
@@ -129,6 +131,7 @@ linters:
             - github.com/mercer-go/mercer/internal/datafile
             - github.com/mercer-go/mercer/internal/features
             - github.com/mercer-go/mercer/internal/memory
+            - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/param
             - github.com/mercer-go/mercer/internal/points
         base:

@@ -59,7 +59,7 @@ func nonEmpty(x dataset.Points) (points.Set, error) {
 
 // kernelMatrix returns k(Z,X), or k(X,X) if z is nil.
 func kernelMatrix(ctx context.Context, r job.Request, k kernels.Kernel, z, x points.Set) (*points.Dense, error) {
-	in, err := r.Bind(k, x)
+	in, err := r.Bind(ctx, k, x)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"context"
+
 	"github.com/mercer-go/mercer/internal/features"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -21,7 +23,7 @@ func (k WeisfeilerLehman) form() form {
 }
 
 func (k WeisfeilerLehman) at(g, h points.Graph) float64 {
-	return pairProduct(features.Subtrees(points.Graphs{g, h}, k.Iterations))
+	return pairProduct(features.Subtrees(context.Background(), points.Graphs{g, h}, k.Iterations))
 }
 
 // ShortestPath is the kernel Σᵤ φᵤ(g)·φᵤ(h) on graphs with node labels, where φᵤ
@@ -34,5 +36,5 @@ func (k ShortestPath) String() string { return format(k) }
 func (k ShortestPath) form() form { return form{name: "shortest_path", kernel: &k} }
 
 func (ShortestPath) at(g, h points.Graph) float64 {
-	return pairProduct(features.Paths(points.Graphs{g, h}))
+	return pairProduct(features.Paths(context.Background(), points.Graphs{g, h}))
 }

@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"context"
 	"fmt"
 	"math"
 
@@ -52,7 +53,7 @@ func (k *Pyramid) fit(d int) error {
 func (k Pyramid) at(x, y []float64) float64 {
 	p := features.Pyramid(k)
 	a, b := make([]float64, p.Len()), make([]float64, p.Len())
-	p.Histograms(a, x)
-	p.Histograms(b, y)
+	p.Histograms(context.Background(), a, x)
+	p.Histograms(context.Background(), b, y)
 	return Intersection{}.at(a, b)
 }

@@ -1,6 +1,8 @@
 package kernels
 
 import (
+	"context"
+
 	"github.com/mercer-go/mercer/internal/features"
 	"github.com/mercer-go/mercer/internal/features/sequence"
 	"github.com/mercer-go/mercer/internal/param"
@@ -24,7 +26,7 @@ func (k Spectrum) form() form {
 }
 
 func (k Spectrum) at(s, t string) float64 {
-	return pairProduct(features.Spectrum(points.Strings{s, t}, k.Length))
+	return pairProduct(features.Spectrum(context.Background(), points.Strings{s, t}, k.Length))
 }
 
 // GapWeighted is the string kernel Σᵤ φᵤ(s)·φᵤ(t), where φᵤ sums λ^span over the
@@ -43,7 +45,7 @@ func (k GapWeighted) form() form {
 }
 
 func (k GapWeighted) at(s, t string) float64 {
-	return pairEntry(sequence.NewGapped(sequence.Encode([]string{s, t}), k.Length, k.Lambda).Block)
+	return pairEntry(sequence.NewGapped(encodePair(s, t), k.Length, k.Lambda).Block)
 }
 
 // WeightedDegree is the kernel for aligned strings, where position matters
@@ -61,18 +63,24 @@ func (k WeightedDegree) form() form {
 }
 
 func (k WeightedDegree) at(s, t string) float64 {
-	return pairEntry(sequence.NewAligned(sequence.Encode([]string{s, t}), k.Degree).Block)
+	a, _ := sequence.NewAligned(context.Background(), encodePair(s, t), k.Degree) // never cancelled
+	return pairEntry(a.Block)
 }
 
 // pairProduct returns the inner product of the features of two points.
-func pairProduct[S points.Set](x points.Vectors, _ features.Map[S]) float64 {
+func pairProduct[S points.Set](x points.Vectors, _ features.Map[S], _ error) float64 {
 	pair := points.ToDense(x)
 	return Linear{}.at(pair.Row(0), pair.Row(1))
 }
 
 // pairEntry returns the off-diagonal entry of the kernel matrix of two points.
-func pairEntry(block func(dst *points.Dense, rows, cols []int)) float64 {
+func pairEntry(block func(ctx context.Context, dst *points.Dense, rows, cols []int)) float64 {
 	entry := points.NewDense(1, 1)
-	block(entry, []int{0}, []int{1})
+	block(context.Background(), entry, []int{0}, []int{1})
 	return entry.Data[0]
+}
+
+func encodePair(s, t string) *sequence.Set {
+	set, _ := sequence.Encode(context.Background(), []string{s, t}) // never cancelled
+	return set
 }

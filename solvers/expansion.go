@@ -2,7 +2,6 @@ package solvers
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
@@ -34,7 +33,7 @@ type expansion struct {
 	// 0 to measure it, and +Inf to accept any rounding.
 	extent float64
 
-	mu     sync.Mutex
+	lock   lock
 	input  job.Input
 	loaded map[string]*job.Resident // by backend name
 	// trivial is where the slightest jobs run. Once it is set, input can be read without the lock.
@@ -56,7 +55,7 @@ func newExpansion(k kernels.Kernel, x points.Set, coef *points.Dense, offset []f
 		offset = make([]float64, coef.Rows)
 	}
 	o.Progress = nil // the fit's callback must not live as long as the model
-	return &expansion{kernel: k, x: x, coef: coef, offset: offset, options: o}
+	return &expansion{kernel: k, x: x, coef: coef, offset: offset, options: o, lock: newLock()}
 }
 
 // Kernel returns a copy of the model's kernel, with its defaults filled in.
@@ -97,11 +96,11 @@ func (e *expansion) evaluate(ctx context.Context, z points.Set) (*points.Dense, 
 
 // apply sets f to the functions' values without their offsets.
 func (e *expansion) apply(ctx context.Context, f *points.Dense, z points.Set) error {
-	if err := e.bind(); err != nil {
+	if err := e.bind(ctx); err != nil {
 		return err
 	}
 	if w := e.collapsed.Load(); w != nil {
-		source, err := w.job.Binding.Query(z)
+		source, err := w.job.Binding.Query(ctx, z)
 		if err != nil {
 			return err
 		}
@@ -116,16 +115,18 @@ func (e *expansion) apply(ctx context.Context, f *points.Dense, z points.Set) er
 }
 
 // bind sets input, the first time that it succeeds.
-func (e *expansion) bind() (err error) {
+func (e *expansion) bind(ctx context.Context) (err error) {
 	if e.trivial.Load() != nil || e.collapsed.Load() != nil {
 		return nil
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
+	if err := e.lock.acquire(ctx); err != nil {
+		return err
+	}
+	defer e.lock.release()
 	if e.loaded != nil {
 		return nil
 	}
-	if e.input, err = e.options.request().Bind(e.kernel, e.x); err != nil {
+	if e.input, err = e.options.request().Bind(ctx, e.kernel, e.x); err != nil {
 		return err
 	}
 	if w := linear.Collapse(e.input.Binding.Source(), e.coef); w != nil {
@@ -159,11 +160,13 @@ func (e *expansion) resident(ctx context.Context, cost job.Cost, gpuFailure stri
 	if r := e.trivial.Load(); r != nil && gpuFailure == e.options.gpuFailure && e.input.Data.Trivial(cost) {
 		return r, nil
 	}
-	if err := e.bind(); err != nil {
+	if err := e.bind(ctx); err != nil {
 		return nil, err
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
+	if err := e.lock.acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer e.lock.release()
 	in, d := e.input, e.input.Data
 	in.Request.GPUFailure = gpuFailure
 	method := job.Method{

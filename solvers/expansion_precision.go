@@ -47,7 +47,7 @@ func (e *expansion) protect(ctx context.Context, j *job.Job, r *job.Resident) er
 		return err
 	}
 	defer k.Free()
-	if err := cmp.Or(r.Points.Diagonal(diagonal), k.Apply(ctx, f, e.coef)); err != nil {
+	if err := cmp.Or(r.Points.Diagonal(ctx, diagonal), k.Apply(ctx, f, e.coef)); err != nil {
 		return err
 	}
 	typical := floats.Norm(diagonal, 1) / float64(n)

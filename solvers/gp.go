@@ -182,7 +182,7 @@ func (s GP) system(ctx context.Context, data gp.Observations, otherwise Method) 
 		}
 		return t
 	}
-	in, err := s.Options.request().Bind(s.Kernel, data.X)
+	in, err := s.Options.request().Bind(ctx, s.Kernel, data.X)
 	if err != nil {
 		return nil, err
 	}
@@ -229,7 +229,7 @@ func (s GP) conditionInducing(ctx context.Context, m *GPModel, data gp.Observati
 	}
 	centers := s.inducingPoints(data)
 	size := points.Len(centers)
-	j, err := s.Options.request().StartOn(k, centers, func(d job.Data) job.Task {
+	j, err := s.Options.request().StartOn(ctx, k, centers, func(d job.Data) job.Task {
 		return nystrom.Task(d, nystrom.ConditionMatrices, float64(len(data.Y)), 2*float64(size))
 	})
 	if err != nil {

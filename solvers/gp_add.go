@@ -67,7 +67,7 @@ func (m *GPModel) extend(ctx context.Context, data gp.Observations) (*GPModel, e
 	if err != nil || old.Factor == nil {
 		return nil, err
 	}
-	j, err := old.Job.Rebind(m.kernel, data.X)
+	j, err := old.Job.Rebind(ctx, m.kernel, data.X)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ func (s GP) Likelihood(ctx context.Context, x dataset.Points, y []float64) (Like
 }
 
 func (s GP) likelihood(ctx context.Context, data gp.Observations) (Likelihood, error) {
-	e, err := s.evidence(data, 1)
+	e, err := s.evidence(ctx, data, 1)
 	if err != nil {
 		return Likelihood{}, err
 	}
@@ -52,7 +52,7 @@ func (s GP) likelihood(ctx context.Context, data gp.Observations) (Likelihood, e
 }
 
 // evidence starts the job for about this many evaluations of the likelihood.
-func (s GP) evidence(data gp.Observations, evaluations int) (e gp.Evidence, err error) {
+func (s GP) evidence(ctx context.Context, data gp.Observations, evaluations int) (e gp.Evidence, err error) {
 	if s.Method == CG {
 		return e, fmt.Errorf("the method %s gives no likelihood: use %s or %s, and then fit with the hyperparameters found", CG, Auto, Nystrom)
 	}
@@ -61,12 +61,12 @@ func (s GP) evidence(data gp.Observations, evaluations int) (e gp.Evidence, err 
 	}
 	e.Data, e.Inducing, s.Options.Precision = data, s.Method == Nystrom, accel.Float64
 	if e.Inducing {
-		e.Job, err = s.Options.request().StartOn(s.Kernel, s.inducingPoints(data), func(d job.Data) job.Task {
+		e.Job, err = s.Options.request().StartOn(ctx, s.Kernel, s.inducingPoints(data), func(d job.Data) job.Task {
 			return nystrom.Task(d, nystrom.GradientMatrices, float64(evaluations)*float64(len(data.Y)), 8*float64(d.N))
 		})
 		return e, err
 	}
-	e.Job, err = s.Options.request().StartOn(s.Kernel, data.X, func(d job.Data) job.Task { // an inverse takes twice as long as the factor
+	e.Job, err = s.Options.request().StartOn(ctx, s.Kernel, data.X, func(d job.Data) job.Task { // an inverse takes twice as long as the factor
 		return factorTask(d, 1, 3*float64(evaluations), "the exact likelihood", "use the method nystrom, which bounds it, or fewer points")
 	})
 	return e, err
@@ -82,7 +82,7 @@ func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPMo
 		return nil, err
 	}
 	s.Kernel, _ = box.At(box.Start)
-	e, err := s.evidence(data, gp.TypicalEvaluations*(1+s.Restarts))
+	e, err := s.evidence(ctx, data, gp.TypicalEvaluations*(1+s.Restarts))
 	if err != nil {
 		return nil, err
 	}

@@ -147,7 +147,7 @@ func (m *GPModel) LeaveOneOut(ctx context.Context) (Marginals, error) {
 func (m *GPModel) leaveOneOut(ctx context.Context) (Marginals, error) {
 	p, err := m.posterior(ctx)
 	if errors.Is(err, ErrMemory) && !compute.DeviceFailed(err) || err == nil && p.Factor == nil {
-		_, err = m.options.request().StartOn(m.kernel, m.x, func(d job.Data) job.Task { return leaveOneOutTask(d, 1, 1) }) // which says how much is needed
+		_, err = m.options.request().StartOn(ctx, m.kernel, m.x, func(d job.Data) job.Task { return leaveOneOutTask(d, 1, 1) }) // which says how much is needed
 		return Marginals{}, cmp.Or(err, fmt.Errorf("%w: the model had no room for the factor that leave-one-out needs: fit it again", ErrMemory))
 	} else if err != nil {
 		return Marginals{}, explain(err, "noise")

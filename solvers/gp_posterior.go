@@ -13,23 +13,21 @@ import (
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
 
-// posteriorCache builds a posterior once. Unlike a mutex, it lets a waiter be cancelled.
+// posteriorCache builds a posterior once.
 type posteriorCache struct {
-	turn      chan struct{}
+	lock      lock
 	posterior *gp.Posterior
 	onCPU     *gp.Posterior // for calls at which the first, being on a GPU, has failed
 }
 
-func newPosteriorCache() *posteriorCache { return &posteriorCache{turn: make(chan struct{}, 1)} }
+func newPosteriorCache() *posteriorCache { return &posteriorCache{lock: newLock()} }
 
 // posterior returns the fit's, or rebuilds it for a model that was loaded or moved.
 func (m *GPModel) posterior(ctx context.Context) (*gp.Posterior, error) {
-	select {
-	case m.cache.turn <- struct{}{}:
-		defer func() { <-m.cache.turn }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := m.cache.lock.acquire(ctx); err != nil {
+		return nil, err
 	}
+	defer m.cache.lock.release()
 	slot := &m.cache.posterior
 	if *slot != nil && m.options.gpuFailure != "" {
 		if _, onGPU := (*slot).Backend.(compute.Device); onGPU {
@@ -92,7 +90,7 @@ func (m *GPModel) rebuildExact(ctx context.Context) (_ *gp.Posterior, err error)
 }
 
 func (m *GPModel) rebuildInducing(ctx context.Context) (*gp.Posterior, error) {
-	j, err := m.options.request().StartOn(m.kernel, m.x, func(d job.Data) job.Task { return nystrom.Task(d, nystrom.ConditionMatrices, 0, 0) })
+	j, err := m.options.request().StartOn(ctx, m.kernel, m.x, func(d job.Data) job.Task { return nystrom.Task(d, nystrom.ConditionMatrices, 0, 0) })
 	if err != nil {
 		return nil, err
 	}

@@ -115,7 +115,7 @@ func (s KRR) check(x dataset.Points, y *points.Dense) (points.Annotated, error) 
 }
 
 func (s KRR) fitExact(ctx context.Context, data points.Annotated, y *points.Dense) (*KRRModel, error) {
-	p, err := s.problem(data, y, weightedRows(data), func(d job.Data, sides int) job.Task {
+	p, err := s.problem(ctx, data, y, weightedRows(data), func(d job.Data, sides int) job.Task {
 		if len(s.Lambdas) > 0 {
 			return leaveOneOutTask(d, sides, len(s.Lambdas))
 		}
@@ -151,7 +151,7 @@ func (s KRR) fitNystrom(ctx context.Context, data points.Annotated, y *points.De
 	random := s.Options.random()
 	rows := nystrom.Draw(y.Cols, cmp.Or(s.Centers, defaultCenters), data.Weights, random)
 	centers := points.Subset(data.Set, rows)
-	j, err := s.Options.request().StartOn(s.Kernel, centers, func(d job.Data) job.Task {
+	j, err := s.Options.request().StartOn(ctx, s.Kernel, centers, func(d job.Data) job.Task {
 		return nystrom.Task(d, nystrom.SolveMatrices(d.N, y.Rows), passes*float64(y.Cols), 4*float64(y.Rows)).WithHostVectors(rowLists, y.Cols)
 	})
 	if err != nil {
@@ -194,7 +194,7 @@ func weightedRows(data points.Annotated) []int {
 }
 
 // problem states the equations, and starts the task that is to be done with them. The caller frees their system.
-func (s KRR) problem(data points.Annotated, y *points.Dense, rows []int, task func(d job.Data, sides int) job.Task) (*ridgeProblem, error) {
+func (s KRR) problem(ctx context.Context, data points.Annotated, y *points.Dense, rows []int, task func(d job.Data, sides int) job.Task) (*ridgeProblem, error) {
 	if err := job.RequireCopy(data.Set); err != nil {
 		return nil, err
 	}
@@ -216,7 +216,7 @@ func (s KRR) problem(data points.Annotated, y *points.Dense, rows []int, task fu
 	if !s.Intercept {
 		p.sides = p.sides.Slice(0, y.Rows, 0, len(rows))
 	}
-	j, err := s.Options.request().StartOn(k, x, func(d job.Data) job.Task { return task(d, p.sides.Rows) })
+	j, err := s.Options.request().StartOn(ctx, k, x, func(d job.Data) job.Task { return task(d, p.sides.Rows) })
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func (s KRR) leaveOneOut(ctx context.Context, x dataset.Points, y []float64) ([]
 	case len(s.Lambdas) > 0:
 		return nil, errors.New("leave-one-out predictions are for one Lambda: Fit chooses among Lambdas")
 	}
-	p, err := s.problem(data, points.RowVector(y), weightedRows(data), func(d job.Data, sides int) job.Task { return leaveOneOutTask(d, sides, 1) })
+	p, err := s.problem(ctx, data, points.RowVector(y), weightedRows(data), func(d job.Data, sides int) job.Task { return leaveOneOutTask(d, sides, 1) })
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +139,7 @@ func (s KRR) fitPath(ctx context.Context, data points.Annotated, y []float64, fo
 		return nil, errNoPath
 	}
 	largest := slices.MaxFunc(folds, func(a, b Fold) int { return len(a.Test) - len(b.Test) })
-	p, err := s.problem(data, points.RowVector(y), rows, func(d job.Data, sides int) job.Task {
+	p, err := s.problem(ctx, data, points.RowVector(y), rows, func(d job.Data, sides int) job.Task {
 		t := factorTask(d, sides, 3*float64(len(lambdas)), "", "")
 		t.Methods[0].Bytes += 16 * float64(len(largest.Test)) * float64(d.N) // a fold's rows of the inverse, and their products
 		return t

@@ -198,7 +198,7 @@ func (s Logistic) openExact(ctx context.Context, data points.Annotated, p *logis
 	rows := weightedRows(data)
 	p.Class, p.Weight = points.Take(p.Class, rows), points.Take(p.Weight, rows)
 	x, functions := points.Subset(data.Set, rows), multiclass.Columns(p.Classes)
-	j, err := s.Options.request().StartOn(s.Kernel, x, func(d job.Data) job.Task { return logistic.ExactTask(d, functions) })
+	j, err := s.Options.request().StartOn(ctx, s.Kernel, x, func(d job.Data) job.Task { return logistic.ExactTask(d, functions) })
 	if err != nil {
 		return nil, err
 	}
@@ -217,7 +217,7 @@ func (s Logistic) openExact(ctx context.Context, data points.Annotated, p *logis
 func (s Logistic) openNystrom(ctx context.Context, data points.Annotated, p *logistic.Problem) (*logisticFit, error) {
 	rows := nystrom.Draw(len(p.Class), cmp.Or(s.Centers, defaultCenters), data.Weights, s.Options.random())
 	centers, functions := points.Subset(data.Set, rows), multiclass.Columns(p.Classes)
-	j, err := s.Options.request().StartOn(s.Kernel, centers, func(d job.Data) job.Task { return logistic.NystromTask(d, len(p.Class), functions) })
+	j, err := s.Options.request().StartOn(ctx, s.Kernel, centers, func(d job.Data) job.Task { return logistic.NystromTask(d, len(p.Class), functions) })
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func (s Logistic) openFeatures(ctx context.Context, data points.Annotated, p log
 		}
 		x = points.Subset(x, rows)
 	}
-	j, err := s.Options.request().StartOn(s.Kernel, x, logistic.DirectTask)
+	j, err := s.Options.request().StartOn(ctx, s.Kernel, x, logistic.DirectTask)
 	if errors.Is(err, ErrMemory) {
 		return nil, nil
 	} else if err != nil {

@@ -48,7 +48,7 @@ func checkPSD(ctx context.Context, k kernels.Kernel, x dataset.Points, o Options
 	}
 	n := points.Len(data)
 	problem := eigen.Problem{N: n, Count: 1, Random: o.random()}
-	j, err := o.request().StartOn(k, data.Set, func(d job.Data) job.Task {
+	j, err := o.request().StartOn(ctx, k, data.Set, func(d job.Data) job.Task {
 		task := factorTask(d, 1, 1, "checking Mercer's condition", "check a sample of them")
 		task.Methods[0].Bytes += problem.Bytes()
 		return task

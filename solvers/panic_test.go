@@ -10,6 +10,10 @@ import (
 	"time"
 
 	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/dispatch"
+	"github.com/mercer-go/mercer/internal/job"
+	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -144,6 +148,15 @@ func svcSearch(d training) solvers.Search[int] {
 	}
 }
 
+// Pairs of blocks of a symmetric product wait for each other.
+func TestAPanicEndsTheWaitsOfAProduct(t *testing.T) {
+	f := new(fuse)
+	d := f.training(1)
+	in := must(job.Request{}.Bind(t.Context(), d.kernel, points.FromMatrix(randomRows(0, 400, 3))))(t)
+	x := must(must(dispatch.Open("generic", 4))(t).Load(t.Context(), in.Binding.Source(), compute.Float64))(t)
+	f.checkFailures(t, func() error { return x.Apply(t.Context(), points.NewDense(1, 400), points.NewDense(1, 400)) })
+}
+
 func TestAPanicInAnotherCallbackReachesTheCaller(t *testing.T) {
 	f, ctx := new(fuse), t.Context()
 	d := new(fuse).training(60)
@@ -156,6 +169,9 @@ func TestAPanicInAnotherCallbackReachesTheCaller(t *testing.T) {
 	}
 	gp := solvers.GP{Kernel: d.kernel, Noise: 0.1, Mean: func([]float64) float64 { f.burn(); return 0 }, Options: d.options}
 	for name, work := range map[string]func() error{
+		"the progress of machines": func() error {
+			return errorOf(solvers.SVC{Kernel: d.kernel, C: 1000, Tolerance: 1e-9, Probability: true, Options: reporting.options}.Fit(ctx, d.x, d.labels()))
+		},
 		"the progress of a search": func() error { return errorOf(svcSearch(reporting).Run(ctx, d.x, d.labels())) },
 		"Prepare and Restore":      func() error { return errorOf(prepared.Run(ctx, d.x, d.labels())) },
 		"a mean function":          func() error { return errorOf(solvers.CrossValidate(ctx, gp, d.x, d.y, nil)) },

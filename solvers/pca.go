@@ -63,7 +63,7 @@ func (s PCA) decompose(ctx context.Context, x dataset.Points) (*PCAModel, error)
 	n, wanted := points.Len(data), cmp.Or(s.Components, 2)
 	problem := eigen.Problem{N: n, Count: min(wanted, n), Random: s.Options.random()}
 
-	j, err := s.Options.request().StartOn(s.Kernel, data.Set, func(d job.Data) job.Task { return s.task(d, problem) })
+	j, err := s.Options.request().StartOn(ctx, s.Kernel, data.Set, func(d job.Data) job.Task { return s.task(d, problem) })
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func (s svcSpec) fitPath(ctx context.Context, data points.Annotated, y []int, fo
 	if err != nil || s.probability {
 		return nil, errNoPath
 	}
-	path, ok := s.path(data, folds, values, s.checkValue)
+	path, ok := s.path(ctx, data, folds, values, s.checkValue)
 	if !ok {
 		return nil, errNoPath
 	}

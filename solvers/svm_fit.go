@@ -29,7 +29,7 @@ type smoSettings struct {
 }
 
 // bind checks the settings, and returns them as a trainer takes them, with the kernel bound to data.
-func (s smoSettings) bind(data points.Annotated) (svm.Settings, error) {
+func (s smoSettings) bind(ctx context.Context, data points.Annotated) (svm.Settings, error) {
 	settings := svm.Settings{Tolerance: cmp.Or(s.tolerance, defaultSMOTolerance), MaxIterations: s.maxIterations, Impatient: s.options.hurried}
 	if s.options.Progress != nil {
 		settings.Progress = func(solved, total int, gap float64) {
@@ -43,13 +43,13 @@ func (s smoSettings) bind(data points.Annotated) (svm.Settings, error) {
 	if err = cmp.Or(checkNonNegative("the tolerance", s.tolerance), err); err != nil {
 		return settings, err
 	}
-	settings.Input, err = s.options.request().Bind(k, data.Set)
+	settings.Input, err = s.options.request().Bind(ctx, k, data.Set)
 	return settings, err
 }
 
 // start returns a trainer on data, as [svm.Settings.Start] does.
 func (s smoSettings) start(ctx context.Context, data points.Annotated, tasks, largest int) (*svm.Trainer, error) {
-	settings, err := s.bind(data)
+	settings, err := s.bind(ctx, data)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (s smoSettings) start(ctx context.Context, data points.Annotated, tasks, la
 }
 
 // path returns the cross-validation of the values, as check resolves them. ok is false if a setting is wrong.
-func (s smoSettings) path(data points.Annotated, folds []Fold, values []float64, check func(float64) (float64, error)) (p svm.Path, ok bool) {
+func (s smoSettings) path(ctx context.Context, data points.Annotated, folds []Fold, values []float64, check func(float64) (float64, error)) (p svm.Path, ok bool) {
 	for _, value := range values {
 		value, err := check(value)
 		if err != nil {
@@ -69,7 +69,7 @@ func (s smoSettings) path(data points.Annotated, folds []Fold, values []float64,
 		p.Folds = append(p.Folds, svm.Fold(fold))
 	}
 	var err error
-	p.Settings, err = s.bind(data)
+	p.Settings, err = s.bind(ctx, data)
 	return p, err == nil
 }
 

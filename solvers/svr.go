@@ -163,7 +163,7 @@ func (s svrSpec) train(ctx context.Context, x points.Set, y []float64, c float64
 
 func (s svrSpec) fitPath(ctx context.Context, data points.Annotated, y []float64, folds []Fold, values []float64) ([][]heldOut[float64], error) {
 	regression, err := s.regression(y, data.Weights)
-	path, ok := s.withTolerance(y, data.Weights).path(data, folds, values, s.checkValue)
+	path, ok := s.withTolerance(y, data.Weights).path(ctx, data, folds, values, s.checkValue)
 	if err != nil || !ok {
 		return nil, errNoPath
 	}

@@ -15,9 +15,6 @@ import (
 type batch struct{ cache *rowCache }
 
 func (x *pointSet) NewBatch(cacheBytes int64) (compute.Batch, error) {
-	if err := x.verifyRow(); err != nil {
-		return nil, err
-	}
 	cache, err := newRowCache(x, cacheBytes)
 	return &batch{cache}, err
 }
@@ -32,6 +29,9 @@ func (b *batch) Each(ctx context.Context, problems []compute.Problem, drive func
 	}
 	if largest > maxSide {
 		return tooMany(largest, "variables")
+	}
+	if err := b.cache.x.verifyRow(ctx); err != nil {
+		return err
 	}
 	err := b.cache.x.run(ctx, func(c *call) {
 		c.inRounds = true

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"context"
 	"math"
 	"slices"
 	"strings"
@@ -30,9 +31,9 @@ type counted struct {
 	values *atomic.Int64
 }
 
-func (c counted) Block(dst *points.Dense, rows, cols []int) {
+func (c counted) Block(ctx context.Context, dst *points.Dense, rows, cols []int) {
 	c.values.Add(int64(len(rows) * len(cols)))
-	c.Host.Block(dst, rows, cols)
+	c.Host.Block(ctx, dst, rows, cols)
 }
 
 func TestSymmetryIsUsed(t *testing.T) {

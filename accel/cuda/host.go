@@ -24,13 +24,13 @@ func (h hostKernel) evaluate(c *call, rows []int, n int) *points.Dense {
 	c.inParallel(ceilDiv(len(rows), height)*across, func(task int) {
 		i0, j0 := task/across*height, task%across*width
 		i1, j1 := min(i0+height, len(rows)), min(j0+width, n)
-		h.Block(values.Slice(i0, i1, j0, j1), rows[i0:i1], cols[j0:j1])
+		h.Block(c.ctx, values.Slice(i0, i1, j0, j1), rows[i0:i1], cols[j0:j1])
 	})
 	return values
 }
 
 func (h hostKernel) diagonal(c *call, dst []float64) {
-	c.inParallel(len(dst), func(i int) { dst[i] = h.Self(i) })
+	c.inParallel(len(dst), func(i int) { dst[i] = h.Self(c.ctx, i) })
 }
 
 func (h hostKernel) fill(c *call, dst view, first int, list []int) {

@@ -38,8 +38,8 @@ func (o *operator) Free() { o.memory.free() }
 
 func (o *operator) DeviceBytes() int64 { return o.memory.bytes() }
 
-func (o *operator) Diagonal(dst []float64) error {
-	return o.run(context.Background(), func(c *call) {
+func (o *operator) Diagonal(ctx context.Context, dst []float64) error {
+	return o.run(ctx, func(c *call) {
 		o.diagonal(c, dst)
 		o.verifyDiagonal(c, dst)
 	})

@@ -17,7 +17,7 @@ func TestAKernelsPanicLeavesTheDeviceUsable(t *testing.T) {
 	w, bug := new(Card), errors.New("a bug")
 	b := w.small(t)
 	var left atomic.Int64 // calls before the panic
-	binding, err := lower.New(kernels.Func("one", func(_, _ []float64) float64 {
+	binding, err := lower.New(t.Context(), kernels.Func("one", func(_, _ []float64) float64 {
 		if left.Add(-1) == 0 {
 			panic(bug)
 		}

@@ -71,23 +71,27 @@ func (d *device) trusted() error {
 }
 
 // onHost returns row i of the matrix as the host evaluates it.
-func (o *operator) onHost(i int, cols []int) []estimate {
+func (o *operator) onHost(c *call, i int, cols []int) []estimate {
 	cross, own := o.z.Host, o.x.Host
 	if cross == nil {
 		cross = reference.NewKernel(o.x.Program, points.Slice(o.z.Vectors, i, i+1).(points.Vectors), o.x.Vectors)
 		own, i = reference.NewKernel(o.x.Program, o.x.Vectors, o.x.Vectors), 0
 	}
-	values, row, self := points.NewDense(1, len(cols)), make([]estimate, len(cols)), cross.Self(i)
-	cross.Block(values, []int{i}, cols)
+	values, row, self := points.NewDense(1, len(cols)), make([]estimate, len(cols)), cross.Self(c.ctx, i)
+	cross.Block(c.ctx, values, []int{i}, cols)
 	for k, value := range values.Data {
+		if c.ctx.Err() != nil {
+			break
+		}
 		row[k] = estimate{value, math.Abs(value)}
-		if bound := math.Sqrt(math.Abs(self * own.Self(cols[k]))); bound > row[k].size { // and is known
+		if bound := math.Sqrt(math.Abs(self * own.Self(c.ctx, cols[k]))); bound > row[k].size { // and is known
 			row[k].size = bound
 		}
 		if row[k].size >= largest[o.p] { // whatever weight it is given
 			row[k].size = math.Inf(1)
 		}
 	}
+	c.stop(c.ctx.Err()) // the values may then be anything, which must not count against the device
 	return row
 }
 
@@ -102,7 +106,7 @@ func dot(w []float64, row []estimate) (sum estimate) {
 func (o *operator) verifyDiagonal(c *call, got []float64) {
 	if last := len(got) - 1; last >= 0 && o.z.Host == nil && c.doubts(diagonalResult, o.p) {
 		z := points.Slice(o.z.Vectors, last, last+1).(points.Vectors)
-		want := reference.NewKernel(o.x.Program, z, z).Self(0)
+		want := reference.NewKernel(o.x.Program, z, z).Self(c.ctx, 0)
 		c.compare(diagonalResult, o.p, got[last:], estimate{want, math.Abs(want)})
 	}
 }
@@ -126,14 +130,14 @@ func (o *operator) verifyValues(c *call, k view, rows []int) {
 		for _, j := range cols {
 			entries = append(entries, k.entry(r, j))
 		}
-		want = append(want, o.onHost(point, cols)...)
+		want = append(want, o.onHost(c, point, cols)...)
 	}
 	c.compare(valuesResult, o.p, c.values(entries...), want...)
 }
 
 // verifyRow stands for the rows of a batch, which could run for hours on wrong ones.
-func (x *pointSet) verifyRow() error {
-	return x.run(context.Background(), func(c *call) {
+func (x *pointSet) verifyRow(ctx context.Context) error {
+	return x.run(ctx, func(c *call) {
 		if n, _ := x.Dims(); n > 0 && c.doubts(valuesResult, x.p) {
 			row := view{c.scratch(n * x.p.Size()), n, 1, n, x.p}
 			x.cacheRows(c, row, []int{n - 1}, []int{0})
@@ -148,7 +152,7 @@ func (o *operator) verifyProduct(c *call, got, w *points.Dense) {
 		return
 	}
 	t, i, all := got.Rows-1, got.Cols-1, points.Range(0, w.Cols)
-	c.compare(productResult, o.p, []float64{got.Row(0)[0], got.Row(t)[i]}, dot(w.Row(0), o.onHost(0, all)), dot(w.Row(t), o.onHost(i, all)))
+	c.compare(productResult, o.p, []float64{got.Row(0)[0], got.Row(t)[i]}, dot(w.Row(0), o.onHost(c, 0, all)), dot(w.Row(t), o.onHost(c, i, all)))
 }
 
 // verifySolution takes the gradient of the last variable.
@@ -164,7 +168,7 @@ func (x *pointSet) verifySolution(c *call, p compute.Problem, s compute.Solution
 			rows, beta = append(rows, p.Rows[v]), append(beta, float64(p.Sign[v])*alpha)
 		}
 	}
-	sum := dot(beta, x.onHost(p.Rows[last], rows))
+	sum := dot(beta, x.onHost(c, p.Rows[last], rows))
 	c.compare(dualResult, x.p, s.Gradient[last:], estimate{float64(p.Sign[last])*sum.value + p.Linear[last], sum.size + math.Abs(p.Linear[last])})
 }
 

@@ -82,13 +82,13 @@ type Source struct {
 }
 
 // Host is an m×n kernel matrix k(Z,X) that only Go code can evaluate. Backends
-// call it from many goroutines at once.
+// call it from many goroutines at once. Once ctx ends, it may return early with any values.
 type Host interface {
 	Dims() (m, n int)
 	// Block sets row r of dst, which is len(rows)×len(cols), to k(z_rows[r], x_cols[·]).
-	Block(dst *points.Dense, rows, cols []int)
+	Block(ctx context.Context, dst *points.Dense, rows, cols []int)
 	// Self returns k(zᵢ, zᵢ), or NaN where that is unknown.
-	Self(i int) float64
+	Self(ctx context.Context, i int) float64
 }
 
 // GapHost is a Host that is faster with a SIMD routine, which a backend that has one gives it.
@@ -110,7 +110,7 @@ type GapRow struct {
 type Operator interface {
 	Dims() (m, n int)
 	// Diagonal sets dst[i] = k(zᵢ, zᵢ).
-	Diagonal(dst []float64) error
+	Diagonal(ctx context.Context, dst []float64) error
 	// Fill sets dst to the given rows of K, or to all of K if rows is nil.
 	Fill(ctx context.Context, dst Matrix, rows []int) error
 	// Apply sets dst (t×m) to w·Kᵀ for w t×n. Sums err no more for being long.

@@ -112,6 +112,11 @@ type Member struct {
 func Solve(ctx context.Context, batch Batch, problems []Problem, progress func(problem int, gap float64)) ([]Solution, error) {
 	const quietRounds, reportEvery = 2, 64
 	var reporting sync.Mutex
+	report := func(problem int, gap float64) {
+		reporting.Lock()
+		defer reporting.Unlock() // the caller's function may panic
+		progress(problem, gap)
+	}
 	solutions := make([]Solution, len(problems))
 	err := batch.Each(ctx, problems, func(first int, d Duals) error {
 		for round, running := 0, true; running; round++ {
@@ -125,9 +130,7 @@ func Solve(ctx context.Context, batch Batch, problems []Problem, progress func(p
 			for i, s := range status {
 				running = running || !s.Ended
 				if !s.Ended && progress != nil && (round >= quietRounds || (first+i)%reportEvery == 0) {
-					reporting.Lock()
-					progress(first+i, s.Gap)
-					reporting.Unlock()
+					report(first+i, s.Gap)
 				}
 			}
 		}

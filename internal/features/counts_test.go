@@ -1,6 +1,7 @@
 package features
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -28,14 +29,21 @@ func equalPairs(a, b []string) (count float64) {
 func requireCounts[S interface {
 	~[]P
 	points.Set
-}, P any](t *rapid.T, x, z []P, train func(S) (points.Vectors, Map[S]), list func(P) []string) {
-	trained, extract := train(x)
-	for _, v := range []points.Vectors{trained, extract(z)} {
+}, P any](t *rapid.T, x, z []P, train func(context.Context, S) (points.Vectors, Map[S], error), list func(P) []string) {
+	trained, extract, err := train(t.Context(), x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	extracted, err := extract(t.Context(), z)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, v := range []points.Vectors{trained, extracted} {
 		if _, err := points.From(v); err != nil {
 			t.Fatal(err)
 		}
 	}
-	xRows, zRows := points.ToDense(trained), points.ToDense(extract(z))
+	xRows, zRows := points.ToDense(trained), points.ToDense(extracted)
 	require := func(u, v []float64, a, b P) {
 		if got, want := floats.Dot(u, v), equalPairs(list(a), list(b)); math.Abs(got-want) > 1e-9 {
 			t.Fatalf("k(%v, %v) = %v, want %v", a, b, got, want)
@@ -58,7 +66,9 @@ func TestSpectrumEqualsEnumeration(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		length := rapid.IntRange(1, 5).Draw(t, "length")
-		train := func(x points.Strings) (points.Vectors, Map[points.Strings]) { return Spectrum(x, length) }
+		train := func(ctx context.Context, x points.Strings) (points.Vectors, Map[points.Strings], error) {
+			return Spectrum(ctx, x, length)
+		}
 		requireCounts(t, texts("aé語").Draw(t, "x"), texts("aé語A🙂").Draw(t, "z"), train, func(s string) (words []string) {
 			for symbols := []rune(s); len(symbols) >= length; symbols = symbols[1:] {
 				words = append(words, string(symbols[:length]))
@@ -102,7 +112,9 @@ func unfold(g points.Graph, v, depth int) string {
 func TestSubtreesEqualEnumeration(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		iterations := rapid.IntRange(1, 3).Draw(t, "iterations")
-		train := func(x points.Graphs) (points.Vectors, Map[points.Graphs]) { return Subtrees(x, iterations) }
+		train := func(ctx context.Context, x points.Graphs) (points.Vectors, Map[points.Graphs], error) {
+			return Subtrees(ctx, x, iterations)
+		}
 		requireCounts(t, graphs(2).Draw(t, "x"), graphs(3).Draw(t, "z"), train, func(g points.Graph) (trees []string) {
 			for depth := range iterations + 1 {
 				for v := range g.Labels {

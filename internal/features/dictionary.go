@@ -3,6 +3,7 @@
 package features
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -12,7 +13,10 @@ import (
 // Map gives new points the features that the training points got. It is safe for
 // concurrent use. The last column stands for all the features that training never
 // saw: it is 0 for the training points, and gives a new point its true norm.
-type Map[S points.Set] func(z S) points.Vectors
+type Map[S points.Set] func(ctx context.Context, z S) (points.Vectors, error)
+
+// keysPerPoll is how many keys of one point are counted between looks at the context: under a millisecond's worth.
+const keysPerPoll = 1024
 
 // counter counts the keys of one point after another into sparse rows.
 type counter[K comparable] struct {
@@ -56,21 +60,29 @@ func (c *counter[K]) endPoint() {
 	r.Start = append(r.Start, len(r.Index))
 }
 
-// counts returns how often list adds each key for each point of x.
+// counts returns how often list adds each key for each point of x. list may return early once ctx ends.
 func counts[S interface {
 	~[]P
 	points.Set
-}, P any, K comparable](x S, list func(c *counter[K], point P)) (points.Vectors, Map[S]) {
-	run := func(z S, known map[K]int32) *counter[K] {
+}, P any, K comparable](ctx context.Context, x S, list func(ctx context.Context, c *counter[K], point P)) (points.Vectors, Map[S], error) {
+	run := func(ctx context.Context, z S, known map[K]int32) (*counter[K], error) {
 		c := &counter[K]{known, map[K]int32{}, points.NewSparse(len(known)+1, len(z), 0), map[int32]float64{}, known == nil}
 		for _, point := range z {
-			list(c, point)
+			if list(ctx, c, point); ctx.Err() != nil {
+				break
+			}
 			c.endPoint()
 		}
-		return c
+		return c, ctx.Err()
 	}
-	trained := run(x, nil)
+	trained, err := run(ctx, x, nil)
+	if err != nil {
+		return nil, nil, err
+	}
 	known := trained.added
 	trained.rows.Cols = len(known) + 1
-	return trained.rows, func(z S) points.Vectors { return run(z, known).rows }
+	return trained.rows, func(ctx context.Context, z S) (points.Vectors, error) {
+		c, err := run(ctx, z, known)
+		return c.rows, err
+	}, nil
 }

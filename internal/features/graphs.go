@@ -1,6 +1,7 @@
 package features
 
 import (
+	"context"
 	"encoding/binary"
 	"slices"
 
@@ -9,7 +10,7 @@ import (
 
 // Subtrees counts the Weisfeiler-Lehman labels of each graph's nodes, at the
 // start and after each iteration.
-func Subtrees(x points.Graphs, iterations int) (points.Vectors, Map[points.Graphs]) {
+func Subtrees(ctx context.Context, x points.Graphs, iterations int) (points.Vectors, Map[points.Graphs], error) {
 	// A first label is its own key, with no neighbourhood. A later one is the column
 	// of the node's last label with those of its neighbours, so iterations never share one.
 	type subtree struct {
@@ -17,7 +18,7 @@ func Subtrees(x points.Graphs, iterations int) (points.Vectors, Map[points.Graph
 		later      bool
 		neighbours string
 	}
-	return counts(x, func(c *counter[subtree], g points.Graph) {
+	return counts(ctx, x, func(ctx context.Context, c *counter[subtree], g points.Graph) {
 		labels, next := make([]int32, len(g.Labels)), make([]int32, len(g.Labels))
 		for v, label := range g.Labels {
 			labels[v] = c.add(subtree{root: label})
@@ -27,6 +28,9 @@ func Subtrees(x points.Graphs, iterations int) (points.Vectors, Map[points.Graph
 		var key []byte
 		for range iterations {
 			for v := range labels {
+				if v%keysPerPoll == 0 && ctx.Err() != nil {
+					return
+				}
 				around, key = around[:0], key[:0]
 				for _, u := range adjacent[v] {
 					around = append(around, labels[u])
@@ -43,13 +47,16 @@ func Subtrees(x points.Graphs, iterations int) (points.Vectors, Map[points.Graph
 }
 
 // Paths counts each graph's unordered pairs of connected nodes by their labels and distance.
-func Paths(x points.Graphs) (points.Vectors, Map[points.Graphs]) {
+func Paths(ctx context.Context, x points.Graphs) (points.Vectors, Map[points.Graphs], error) {
 	type path struct{ low, high, length int }
-	return counts(x, func(c *counter[path], g points.Graph) {
+	return counts(ctx, x, func(ctx context.Context, c *counter[path], g points.Graph) {
 		adjacent := neighbours(g)
 		distance := slices.Repeat([]int{-1}, len(adjacent))
 		var queue []int
 		for source, from := range g.Labels {
+			if ctx.Err() != nil {
+				return
+			}
 			queue, distance[source] = append(queue[:0], source), 0
 			for head := 0; head < len(queue); head++ {
 				for _, u := range adjacent[queue[head]] {

@@ -1,6 +1,7 @@
 package features
 
 import (
+	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -20,11 +21,11 @@ func (p Pyramid) level(features []float64, level int) []float64 {
 }
 
 // Histograms sets dst to an image's histograms, coarsest first, weighted so that
-// their intersection is the pyramid match. They sum to 1, or are all 0.
-func (p Pyramid) Histograms(dst, pixels []float64) {
+// their intersection is the pyramid match. They sum to 1, or are all 0. After ctx ends they may be anything.
+func (p Pyramid) Histograms(ctx context.Context, dst, pixels []float64) {
 	clear(dst)
 	finest := p.level(dst, p.Levels-1)
-	p.vote(finest, pixels)
+	p.vote(ctx, finest, pixels)
 	total := floats.Sum(finest)
 	if total == 0 {
 		return
@@ -46,10 +47,10 @@ func (p Pyramid) Histograms(dst, pixels []float64) {
 
 // vote shares the size of each pixel's gradient among the two nearest directions
 // and the four nearest cells, so that a small shift changes little.
-func (p Pyramid) vote(cells, pixels []float64) {
+func (p Pyramid) vote(ctx context.Context, cells, pixels []float64) {
 	side := 1 << (p.Levels - 1)
 	at := func(x, y int) float64 { return pixels[min(max(y, 0), p.Height-1)*p.Width+min(max(x, 0), p.Width-1)] }
-	for y := range p.Height {
+	for y := 0; y < p.Height && ctx.Err() == nil; y++ {
 		rows := nearestCells(y, p.Height, side)
 		for x := range p.Width {
 			// Quartered, so that no difference overflows.

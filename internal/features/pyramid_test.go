@@ -1,6 +1,7 @@
 package features
 
 import (
+	"context"
 	"math"
 	"testing"
 
@@ -10,7 +11,7 @@ import (
 
 func histograms(p Pyramid, pixels []float64) []float64 {
 	h := make([]float64, p.Len())
-	p.Histograms(h, pixels)
+	p.Histograms(context.Background(), h, pixels)
 	return h
 }
 
@@ -44,7 +45,7 @@ func TestPyramidIsThePyramidMatch(t *testing.T) {
 		last := p.Levels - 1
 		pool := func(pixels []float64, level int) map[[3]int]float64 {
 			votes, pooled := make([]float64, p.Bins<<(2*last)), map[[3]int]float64{}
-			p.vote(votes, pixels)
+			p.vote(context.Background(), votes, pixels)
 			total := floats.Sum(votes)
 			for i, v := range votes {
 				if row, col := i/p.Bins>>last, i/p.Bins%(1<<last); v > 0 {

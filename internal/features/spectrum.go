@@ -1,16 +1,20 @@
 package features
 
 import (
+	"context"
 	"unicode/utf8"
 
 	"github.com/mercer-go/mercer/internal/points"
 )
 
 // Spectrum counts the words of the given length, in symbols, in each string.
-func Spectrum(x points.Strings, length int) (points.Vectors, Map[points.Strings]) {
-	return counts(x, func(c *counter[string], s string) {
+func Spectrum(ctx context.Context, x points.Strings, length int) (points.Vectors, Map[points.Strings], error) {
+	return counts(ctx, x, func(ctx context.Context, c *counter[string], s string) {
 		start, symbols := 0, 0
 		for end := 0; end < len(s); {
+			if symbols%keysPerPoll == 0 && ctx.Err() != nil {
+				return
+			}
 			end += width(s[end:])
 			if symbols++; symbols >= length {
 				c.add(s[start:end])

@@ -1,6 +1,8 @@
 package job
 
 import (
+	"context"
+
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
@@ -37,7 +39,7 @@ type Input struct {
 }
 
 // Bind is [lower.New] within the budget.
-func (r Request) Bind(k kernels.Kernel, x points.Set) (Input, error) {
+func (r Request) Bind(ctx context.Context, k kernels.Kernel, x points.Set) (Input, error) {
 	k, err := lower.Resolve(k, x, nil)
 	if err == nil {
 		err = r.Require("making the images' histograms", lower.Bytes(k, points.Len(x)), "use fewer levels or bins")
@@ -45,7 +47,7 @@ func (r Request) Bind(k kernels.Kernel, x points.Set) (Input, error) {
 	if err != nil {
 		return Input{}, err
 	}
-	binding, err := lower.New(k, x)
+	binding, err := lower.New(ctx, k, x)
 	if err != nil {
 		return Input{}, err
 	}

@@ -7,6 +7,7 @@
 package job
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -86,8 +87,8 @@ type Job struct {
 }
 
 // StartOn binds a kernel to points, and starts the task that suits their size.
-func (r Request) StartOn(k kernels.Kernel, x points.Set, task func(Data) Task) (*Job, error) {
-	in, err := r.Bind(k, x)
+func (r Request) StartOn(ctx context.Context, k kernels.Kernel, x points.Set, task func(Data) Task) (*Job, error) {
+	in, err := r.Bind(ctx, k, x)
 	if err != nil {
 		return nil, err
 	}
@@ -131,9 +132,9 @@ func (j *Job) Fork() *Job {
 }
 
 // Rebind returns a fork of j that works with another kernel or other points.
-func (j *Job) Rebind(k kernels.Kernel, x points.Set) (fork *Job, err error) {
+func (j *Job) Rebind(ctx context.Context, k kernels.Kernel, x points.Set) (fork *Job, err error) {
 	fork = j.Fork()
-	fork.Input, err = j.Request.Bind(k, x)
+	fork.Input, err = j.Request.Bind(ctx, k, x)
 	return fork, err
 }
 

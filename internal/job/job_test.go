@@ -206,7 +206,7 @@ func TestBadRequests(t *testing.T) {
 func TestTheBudgetReachesEmbeddingsAndBackends(t *testing.T) {
 	r, pyramid := Request{Backend: "generic", Memory: 8 * mib}, kernels.Pyramid{Width: 8, Height: 8, Levels: 4, Bins: 16}
 	for n, fits := range map[int]bool{300: true, 400: false} { // a histogram has 1,360 bins
-		if _, err := r.Bind(kernels.Sum{pyramid, pyramid}, points.NewDense(n, 64)); (err == nil) != fits || !fits && !errors.Is(err, compute.ErrMemory) {
+		if _, err := r.Bind(t.Context(), kernels.Sum{pyramid, pyramid}, points.NewDense(n, 64)); (err == nil) != fits || !fits && !errors.Is(err, compute.ErrMemory) {
 			t.Errorf("%d images: error %v", n, err)
 		}
 	}

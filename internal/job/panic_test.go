@@ -28,7 +28,7 @@ func (b faultyBlocks) Query(ctx context.Context, z compute.Source) (compute.Oper
 
 func TestAStreamPassesOnAPanicAndFreesItsBlocks(t *testing.T) {
 	z := points.NewDense(9, 1)
-	in, err := Request{}.Bind(kernels.RBF{Gamma: 1}, z)
+	in, err := Request{}.Bind(t.Context(), kernels.RBF{Gamma: 1}, z)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -27,7 +27,7 @@ func (j *Job) Load(ctx context.Context) (*Resident, error) {
 
 // Query returns k(Z,X), which the caller frees.
 func (r *Resident) Query(ctx context.Context, z points.Set) (compute.Operator, error) {
-	source, err := r.Binding.Query(z)
+	source, err := r.Binding.Query(ctx, z)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ func (b blocks) Query(_ context.Context, z compute.Source) (compute.Operator, er
 
 func TestAStreamKeepsWhatFitsAndSendsTheRestAhead(t *testing.T) {
 	z := &points.Dense{Rows: 9, Cols: 1, Stride: 1, Data: []float64{0, 1, 2, 3, 4, 5, 6, 7, 8}}
-	in, err := Request{}.Bind(kernels.RBF{Gamma: 1}, z)
+	in, err := Request{}.Bind(t.Context(), kernels.RBF{Gamma: 1}, z)
 	if err != nil {
 		t.Fatal(err)
 	}

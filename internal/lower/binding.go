@@ -26,15 +26,15 @@ type Binding struct {
 	host      hostKernel
 }
 
-// New binds k to x, which points.From has validated and which must not change.
-func New(k kernels.Kernel, x points.Set) (*Binding, error) {
+// New binds k to x, which points.From has validated and which must not change. The binding does not keep ctx.
+func New(ctx context.Context, k kernels.Kernel, x points.Set) (*Binding, error) {
 	k, err := Resolve(k, x, nil)
 	if err != nil {
 		return nil, err
 	}
 	b := &Binding{kernel: k, x: x}
 	if p := compile(k); p != nil {
-		if b.embedding, err = p.embed(x); err != nil {
+		if b.embedding, err = p.embed(ctx, x); err != nil {
 			return nil, err
 		}
 		if b.embedding != nil {
@@ -42,7 +42,7 @@ func New(k kernels.Kernel, x points.Set) (*Binding, error) {
 			return b, nil
 		}
 	}
-	if b.host, err = bind(k, x); err != nil {
+	if b.host, err = bind(ctx, k, x); err != nil {
 		return nil, err
 	}
 	b.source.Host = host{entries: b.host.gram, m: points.Len(x), n: points.Len(x)}
@@ -83,12 +83,12 @@ func (b *Binding) Points() points.Set { return b.x }
 func (b *Binding) Source() compute.Source { return b.source }
 
 // Query returns k(Z,X), for [compute.Points.Query].
-func (b *Binding) Query(z points.Set) (compute.Source, error) {
+func (b *Binding) Query(ctx context.Context, z points.Set) (compute.Source, error) {
 	if b.program != nil {
-		v, err := b.embedding.apply(z)
+		v, err := b.embedding.apply(ctx, z)
 		return compute.Source{Program: b.source.Program, Vectors: v}, err
 	}
-	e, err := b.host.query(z)
+	e, err := b.host.query(ctx, z)
 	return compute.Source{Host: host{entries: e, m: points.Len(z), n: points.Len(b.x)}}, err
 }
 

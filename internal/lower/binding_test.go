@@ -1,6 +1,7 @@
 package lower_test
 
 import (
+	"context"
 	"math"
 	"strings"
 	"testing"
@@ -32,7 +33,7 @@ func parse(t rapid.TB, text string) kernels.Kernel {
 
 func bind(t rapid.TB, k kernels.Kernel, x points.Set) *lower.Binding {
 	t.Helper()
-	s, err := lower.New(k, x)
+	s, err := lower.New(context.Background(), k, x)
 	if err != nil {
 		t.Fatal(k, ": ", err)
 	}
@@ -77,7 +78,7 @@ func evaluator(s *lower.Binding, z compute.Source) compute.Host {
 // requireEval compares k(X,X) and k(Z,X), once lowered, with kernels.Eval.
 func requireEval[P any](t rapid.TB, k kernels.Kernel, x, z []P, xSet, zSet points.Set) {
 	s := bind(t, k, xSet)
-	query, err := s.Query(zSet)
+	query, err := s.Query(context.Background(), zSet)
 	if err != nil {
 		t.Fatal(k, ": ", err)
 	}
@@ -91,9 +92,9 @@ func requireEval[P any](t rapid.TB, k kernels.Kernel, x, z []P, xSet, zSet point
 		rows []P
 	}{{evaluator(s, s.Source()), x}, {evaluator(s, query), z}} {
 		block := points.NewDense(c.Dims())
-		c.Block(block, points.Range(0, len(c.rows)), points.Range(0, len(x)))
+		c.Block(context.Background(), block, points.Range(0, len(c.rows)), points.Range(0, len(x)))
 		for i, a := range c.rows {
-			require(c.Self(i), a, a)
+			require(c.Self(context.Background(), i), a, a)
 			for j, b := range x {
 				require(block.Row(i)[j], a, b)
 			}
@@ -193,12 +194,12 @@ func TestSparseWidthsMayDiffer(t *testing.T) {
 func TestPrecomputedRowsKeepTheirColumns(t *testing.T) {
 	gram := &points.Precomputed{K: dense([]float64{4, 1, 2}, []float64{1, 9, 3}, []float64{2, 3, 16})}
 	s := bind(t, parse(t, "normalize(precomputed)"), points.Subset(gram, []int{2, 0}))
-	query, err := s.Query(&points.Precomputed{K: dense([]float64{1, 9, 3}), Self: []float64{9}})
+	query, err := s.Query(t.Context(), &points.Precomputed{K: dense([]float64{1, 9, 3}), Self: []float64{9}})
 	if err != nil {
 		t.Fatal(err)
 	}
 	row := points.NewDense(1, 2)
-	if query.Host.Block(row, []int{0}, []int{0, 1}); math.Abs(row.Data[0]-0.25) > 1e-15 || math.Abs(row.Data[1]-1.0/6) > 1e-15 {
+	if query.Host.Block(t.Context(), row, []int{0}, []int{0, 1}); math.Abs(row.Data[0]-0.25) > 1e-15 || math.Abs(row.Data[1]-1.0/6) > 1e-15 {
 		t.Errorf("the row is %v, want 1/4 and 1/6", row.Data)
 	}
 }
@@ -232,9 +233,9 @@ func TestRefusals(t *testing.T) {
 		{"precomputed", unit, &points.Precomputed{K: pair}, "2 kernel values each"},
 		{"normalize(precomputed)", unit, unit, "its diagonal"},
 	} {
-		s, err := lower.New(parse(t, c.kernel), c.x)
+		s, err := lower.New(t.Context(), parse(t, c.kernel), c.x)
 		if err == nil && c.z != nil {
-			_, err = s.Query(c.z)
+			_, err = s.Query(t.Context(), c.z)
 		}
 		if err == nil || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%s: the error is %v, want one with %q", c.kernel, err, c.cause)

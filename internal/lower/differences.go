@@ -28,11 +28,11 @@ func (bound *Binding) differences(ctx context.Context, w compute.Matrix) ([]floa
 		if p.Kind == param.Decay {
 			high = min(high, 1)
 		}
-		below, err := bound.gramAt(p.Name, low)
+		below, err := bound.gramAt(ctx, p.Name, low)
 		if err != nil {
 			return nil, err
 		}
-		above, err := bound.gramAt(p.Name, high)
+		above, err := bound.gramAt(ctx, p.Name, high)
 		if err != nil {
 			return nil, err
 		}
@@ -45,12 +45,12 @@ func (bound *Binding) differences(ctx context.Context, w compute.Matrix) ([]floa
 }
 
 // gramAt returns k(X,X) with one hyperparameter changed.
-func (bound *Binding) gramAt(name string, value float64) (entries, error) {
+func (bound *Binding) gramAt(ctx context.Context, name string, value float64) (entries, error) {
 	k, err := kernels.WithParams(bound.kernel, kernels.Param{Name: name, Value: value})
 	if err != nil {
 		return entries{}, err
 	}
-	b, err := bind(k, bound.x)
+	b, err := bind(ctx, k, bound.x)
 	return b.gram, err
 }
 
@@ -67,12 +67,12 @@ func weighDifference(ctx context.Context, w compute.Matrix, a, b entries) (float
 		if err := w.Slice(i, i+1, 0, i+1).Read(weights); err != nil {
 			return 0, err
 		}
-		a.block(rowA, all[i:i+1], all[:i+1], compute.GapRow{})
-		b.block(rowB, all[i:i+1], all[:i+1], compute.GapRow{})
+		a.block(ctx, rowA, all[i:i+1], all[:i+1], compute.GapRow{})
+		b.block(ctx, rowB, all[i:i+1], all[:i+1], compute.GapRow{})
 		weights.Data[i] /= 2
 		for j, weight := range weights.Data {
 			sum += 2 * weight * (rowA.Data[j] - rowB.Data[j])
 		}
 	}
-	return sum, nil
+	return sum, ctx.Err()
 }

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -34,7 +35,9 @@ func newDomain(x points.Set, factors ...factor) (domain, error) {
 }
 
 // embedding returns the embedding that leaves vectors in the domain as they are.
-func (d domain) embedding() *embedding { return &embedding{x: d.x, apply: d.admit} }
+func (d domain) embedding() *embedding {
+	return &embedding{x: d.x, apply: func(_ context.Context, z points.Set) (points.Vectors, error) { return d.admit(z) }}
+}
 
 // admit returns z as vectors, or says why it is outside the domain.
 func (d domain) admit(z points.Set) (points.Vectors, error) {

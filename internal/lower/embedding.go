@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -8,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/internal/features"
-	"github.com/mercer-go/mercer/internal/features/sequence"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
@@ -16,7 +16,7 @@ import (
 // embedding maps points to the vectors that a kernel is computed on.
 type embedding struct {
 	x        points.Vectors // the training points' vectors
-	apply    func(z points.Set) (points.Vectors, error)
+	apply    func(ctx context.Context, z points.Set) (points.Vectors, error)
 	features float64 // the numbers that apply makes of a point, roughly
 }
 
@@ -53,40 +53,36 @@ const maxPathNodes = 10_000
 
 // embed returns the embedding of a kernel that afterEmbedding accepts, or nil if
 // the kernel is cheaper without one. Its vectors are new, and may be changed.
-func embed(k kernels.Kernel, x points.Set) (*embedding, error) {
+func embed(ctx context.Context, k kernels.Kernel, x points.Set) (*embedding, error) {
 	switch k := k.(type) {
 	case kernels.Sum:
-		return embedSum(k, x)
+		return embedSum(ctx, k, x)
 	case kernels.Scaled:
-		return embedScaled(k.Kernel, x, func(row []float64) { floats.Scale(math.Sqrt(k.Scale), row) })
+		return embedScaled(ctx, k.Kernel, x, func(row []float64) { floats.Scale(math.Sqrt(k.Scale), row) })
 	case kernels.Normalized:
-		return embedScaled(k.Kernel, x, normalize)
+		return embedScaled(ctx, k.Kernel, x, normalize)
 	case kernels.Linear:
 		d, err := newDomain(x)
 		if err != nil {
 			return nil, err
 		}
-		return d.embedding().then(func(v points.Vectors) points.Vectors { return points.Clone(v).(points.Vectors) }), nil
+		return d.embedding().then(ctx, func(_ context.Context, v points.Vectors) points.Vectors { return points.Clone(v).(points.Vectors) })
 	case kernels.Pyramid:
-		return embedImages(features.Pyramid(k), x)
+		return embedImages(ctx, features.Pyramid(k), x)
 	case kernels.Spectrum:
-		return embedWith(x, asStrings, func(s points.Strings) (points.Vectors, features.Map[points.Strings]) {
-			return features.Spectrum(s, k.Length)
+		return embedWith(ctx, x, asStrings, func(ctx context.Context, s points.Strings) (points.Vectors, features.Map[points.Strings], error) {
+			return features.Spectrum(ctx, s, k.Length)
 		})
 	case kernels.GapWeighted:
-		return embedWith(x, asStrings, func(s points.Strings) (points.Vectors, features.Map[points.Strings]) {
-			g := sequence.NewGapped(sequence.Encode(s), k.Length, k.Lambda)
-			if !g.PrefersFeatures() {
-				return nil, nil
-			}
-			return g.Features(), func(z points.Strings) points.Vectors { return g.Query(z).Features() }
+		return embedWith(ctx, x, asStrings, func(ctx context.Context, s points.Strings) (points.Vectors, features.Map[points.Strings], error) {
+			return gappedFeatures(ctx, k, s)
 		})
 	case kernels.WeisfeilerLehman:
-		return embedWith(x, asGraphs, func(g points.Graphs) (points.Vectors, features.Map[points.Graphs]) {
-			return features.Subtrees(g, k.Iterations)
+		return embedWith(ctx, x, asGraphs, func(ctx context.Context, g points.Graphs) (points.Vectors, features.Map[points.Graphs], error) {
+			return features.Subtrees(ctx, g, k.Iterations)
 		})
 	}
-	return embedWith(x, asSmallGraphs, features.Paths)
+	return embedWith(ctx, x, asSmallGraphs, features.Paths)
 }
 
 func asStrings(s points.Set) (points.Strings, error) { return as[points.Strings](s, "strings") }
@@ -104,21 +100,21 @@ func asSmallGraphs(s points.Set) (points.Graphs, error) {
 }
 
 // embedWith returns the embedding that train learns from x, or nil if it declines.
-func embedWith[S points.Set](x points.Set, admit func(points.Set) (S, error), train func(S) (points.Vectors, features.Map[S])) (*embedding, error) {
+func embedWith[S points.Set](ctx context.Context, x points.Set, admit func(points.Set) (S, error), train func(context.Context, S) (points.Vectors, features.Map[S], error)) (*embedding, error) {
 	set, err := admit(x)
 	if err != nil {
 		return nil, err
 	}
-	vectors, extract := train(set)
-	if vectors == nil {
-		return nil, nil
+	vectors, extract, err := train(ctx, set)
+	if err != nil || vectors == nil {
+		return nil, err
 	}
-	e := &embedding{x: vectors, apply: func(z points.Set) (points.Vectors, error) {
+	e := &embedding{x: vectors, apply: func(ctx context.Context, z points.Set) (points.Vectors, error) {
 		set, err := admit(z)
 		if err != nil {
 			return nil, err
 		}
-		return extract(set), nil
+		return extract(ctx, set)
 	}}
 	for i := range points.Len(vectors) {
 		e.features = max(e.features, float64(len(rowOf(vectors, i).value)))
@@ -138,47 +134,50 @@ func Bytes(k kernels.Kernel, n int) (bytes float64) {
 	return bytes
 }
 
-func embedImages(p features.Pyramid, x points.Set) (*embedding, error) {
+func embedImages(ctx context.Context, p features.Pyramid, x points.Set) (*embedding, error) {
 	d, err := newDomain(x)
 	if err != nil {
 		return nil, err
 	}
 	d.width, d.perFeature = p.Width*p.Height, true
-	e := d.embedding().then(func(images points.Vectors) points.Vectors {
+	e := d.embedding()
+	e.features = float64(p.Len())
+	return e.then(ctx, func(ctx context.Context, images points.Vectors) points.Vectors {
 		histograms, pixels := points.NewDense(points.Len(images), p.Len()), make([]float64, d.width)
-		for i := range histograms.Rows {
-			p.Histograms(histograms.Row(i), rowOf(images, i).scatter(pixels))
+		for i := 0; i < histograms.Rows && ctx.Err() == nil; i++ {
+			p.Histograms(ctx, histograms.Row(i), rowOf(images, i).scatter(pixels))
 		}
 		return histograms
 	})
-	e.features = float64(p.Len())
-	return e, nil
 }
 
-// then returns e followed by f.
-func (e *embedding) then(f func(points.Vectors) points.Vectors) *embedding {
-	apply := e.apply
-	return &embedding{f(e.x), func(z points.Set) (points.Vectors, error) {
-		v, err := apply(z)
+// then returns e followed by f, which may stop short once its context ends.
+func (e *embedding) then(ctx context.Context, f func(context.Context, points.Vectors) points.Vectors) (*embedding, error) {
+	x, apply := f(ctx, e.x), e.apply
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return &embedding{x, func(ctx context.Context, z points.Set) (points.Vectors, error) {
+		v, err := apply(ctx, z)
 		if err != nil {
 			return nil, err
 		}
-		return f(v), nil
-	}, e.features}
+		return f(ctx, v), ctx.Err()
+	}, e.features}, nil
 }
 
 // embedScaled returns k's embedding, after scale has changed each vector.
-func embedScaled(k kernels.Kernel, x points.Set, scale func(row []float64)) (*embedding, error) {
-	e, err := embed(k, x)
+func embedScaled(ctx context.Context, k kernels.Kernel, x points.Set, scale func(row []float64)) (*embedding, error) {
+	e, err := embed(ctx, k, x)
 	if e == nil {
 		return nil, err
 	}
-	return e.then(func(v points.Vectors) points.Vectors {
-		for i := range points.Len(v) {
+	return e.then(ctx, func(ctx context.Context, v points.Vectors) points.Vectors {
+		for i := 0; i < points.Len(v) && ctx.Err() == nil; i++ {
 			scale(rowOf(v, i).value)
 		}
 		return v
-	}), nil
+	})
 }
 
 func normalize(row []float64) {
@@ -190,36 +189,42 @@ func normalize(row []float64) {
 }
 
 // embedSum puts the features of the terms side by side.
-func embedSum(terms kernels.Sum, x points.Set) (*embedding, error) {
+func embedSum(ctx context.Context, terms kernels.Sum, x points.Set) (*embedding, error) {
 	var (
 		sum     embedding
 		vectors []points.Vectors
-		maps    []func(points.Set) (points.Vectors, error)
+		maps    []func(context.Context, points.Set) (points.Vectors, error)
 	)
 	for _, k := range terms {
-		e, err := embed(k, x)
+		e, err := embed(ctx, k, x)
 		if e == nil {
 			return nil, err
 		}
 		vectors, maps, sum.features = append(vectors, e.x), append(maps, e.apply), sum.features+e.features
 	}
-	sum.x = sideBySide(vectors)
-	sum.apply = func(z points.Set) (_ points.Vectors, err error) {
+	var err error
+	if sum.x, err = sideBySide(ctx, vectors); err != nil {
+		return nil, err
+	}
+	sum.apply = func(ctx context.Context, z points.Set) (_ points.Vectors, err error) {
 		vectors := make([]points.Vectors, len(maps))
 		for i, apply := range maps {
-			if vectors[i], err = apply(z); err != nil {
+			if vectors[i], err = apply(ctx, z); err != nil {
 				return nil, err
 			}
 		}
-		return sideBySide(vectors), nil
+		return sideBySide(ctx, vectors)
 	}
 	return &sum, nil
 }
 
-func sideBySide(parts []points.Vectors) points.Vectors {
+func sideBySide(ctx context.Context, parts []points.Vectors) (points.Vectors, error) {
 	n := points.Len(parts[0])
 	out := points.NewSparse(0, n, 0)
 	for i := range n {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		out.Cols = 0
 		for _, part := range parts {
 			row := rowOf(part, i)
@@ -233,5 +238,5 @@ func sideBySide(parts []points.Vectors) points.Vectors {
 		}
 		out.Start = append(out.Start, len(out.Index))
 	}
-	return out
+	return out, nil
 }

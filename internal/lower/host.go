@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"context"
 	"fmt"
 	"math"
 
@@ -13,8 +14,8 @@ import (
 
 // entries is a kernel matrix k(Z,X) that Go code evaluates, as [compute.Host] describes.
 type entries struct {
-	block func(dst *points.Dense, rows, cols []int, gapRow compute.GapRow)
-	self  func(i int) float64
+	block func(ctx context.Context, dst *points.Dense, rows, cols []int, gapRow compute.GapRow)
+	self  func(ctx context.Context, i int) float64
 }
 
 // host is entries as backends take them.
@@ -24,9 +25,12 @@ type host struct {
 	gapRow compute.GapRow
 }
 
-func (h host) Dims() (m, n int)                          { return h.m, h.n }
-func (h host) Block(dst *points.Dense, rows, cols []int) { h.block(dst, rows, cols, h.gapRow) }
-func (h host) Self(i int) float64                        { return h.self(i) }
+func (h host) Dims() (m, n int)                        { return h.m, h.n }
+func (h host) Self(ctx context.Context, i int) float64 { return h.self(ctx, i) }
+
+func (h host) Block(ctx context.Context, dst *points.Dense, rows, cols []int) {
+	h.block(ctx, dst, rows, cols, h.gapRow)
+}
 
 func (h host) WithGapRow(gapRow compute.GapRow) compute.Host {
 	h.gapRow = gapRow
@@ -36,13 +40,13 @@ func (h host) WithGapRow(gapRow compute.GapRow) compute.Host {
 // hostKernel is a kernel bound to X for evaluation on the host.
 type hostKernel struct {
 	gram     entries
-	query    func(z points.Set) (entries, error)
+	query    func(ctx context.Context, z points.Set) (entries, error)
 	features float64 // as an embedding's
 }
 
-func bind(k kernels.Kernel, x points.Set) (hostKernel, error) {
+func bind(ctx context.Context, k kernels.Kernel, x points.Set) (hostKernel, error) {
 	if after := afterEmbedding(k); after != nil {
-		if e, err := embed(k, x); err != nil {
+		if e, err := embed(ctx, k, x); err != nil {
 			return hostKernel{}, err
 		} else if e != nil {
 			return bindEmbedded(after, e)
@@ -50,110 +54,119 @@ func bind(k kernels.Kernel, x points.Set) (hostKernel, error) {
 	}
 	switch k := k.(type) {
 	case kernels.Sum:
-		return bindAll(k, x, floats.Add, func(a, b float64) float64 { return a + b })
+		return bindAll(ctx, k, x, floats.Add, func(a, b float64) float64 { return a + b })
 	case kernels.Product:
-		return bindAll(k, x, floats.Mul, func(a, b float64) float64 { return a * b })
+		return bindAll(ctx, k, x, floats.Mul, func(a, b float64) float64 { return a * b })
 	case kernels.Scaled:
-		return bind(kernels.Product{k.Kernel, kernels.Constant{Value: k.Scale}}, x)
+		return bind(ctx, kernels.Product{k.Kernel, kernels.Constant{Value: k.Scale}}, x)
 	case kernels.Normalized:
-		return bindNormalized(k.Kernel, x)
+		return bindNormalized(ctx, k.Kernel, x)
 	case kernels.Constant:
 		e := pairwise(func(_, _ int) float64 { return k.Value }, func(int) float64 { return k.Value })
-		return hostKernel{gram: e, query: func(points.Set) (entries, error) { return e, nil }}, nil
+		return hostKernel{gram: e, query: func(context.Context, points.Set) (entries, error) { return e, nil }}, nil
 	case kernels.Precomputed:
-		return bindPrecomputed(x)
+		return bindPrecomputed(ctx, x)
 	case kernels.GapWeighted:
-		return bindGapped(k, x)
+		return bindGapped(ctx, k, x)
 	case kernels.WeightedDegree:
-		return bindAligned(k, x)
+		return bindAligned(ctx, k, x)
 	case function:
 		return bindFunction(k, x)
 	}
 	return bindVectors(k, x)
 }
 
+// valuesPerPoll is how many values are computed between looks at the context. A caller's
+// function may take a tenth of a second, and a precomputed value takes no longer than the look.
+const valuesPerPoll = 8
+
 // pairwise returns the entries k(zᵢ,xⱼ) = at(i,j).
 func pairwise(at func(i, j int) float64, self func(i int) float64) entries {
-	return entries{func(dst *points.Dense, rows, cols []int, _ compute.GapRow) {
+	return entries{func(ctx context.Context, dst *points.Dense, rows, cols []int, _ compute.GapRow) {
 		for r, i := range rows {
 			out := dst.Row(r)
 			for c, j := range cols {
+				if c%valuesPerPoll == 0 && ctx.Err() != nil {
+					return
+				}
 				out[c] = at(i, j)
 			}
 		}
-	}, self}
+	}, func(_ context.Context, i int) float64 { return self(i) }}
 }
 
 // bindAll combines kernels by an operation, given for rows and for numbers.
-func bindAll(parts []kernels.Kernel, x points.Set, rowOp func(dst, s []float64), op func(a, b float64) float64) (hostKernel, error) {
+func bindAll(ctx context.Context, parts []kernels.Kernel, x points.Set, rowOp func(dst, s []float64), op func(a, b float64) float64) (hostKernel, error) {
 	combine := func(a, b entries) entries {
-		return entries{func(dst *points.Dense, rows, cols []int, gapRow compute.GapRow) {
+		return entries{func(ctx context.Context, dst *points.Dense, rows, cols []int, gapRow compute.GapRow) {
 			other := points.NewDense(len(rows), len(cols))
-			a.block(dst, rows, cols, gapRow)
-			b.block(other, rows, cols, gapRow)
+			a.block(ctx, dst, rows, cols, gapRow)
+			b.block(ctx, other, rows, cols, gapRow)
 			for r := range rows {
 				rowOp(dst.Row(r), other.Row(r))
 			}
-		}, func(i int) float64 { return op(a.self(i), b.self(i)) }}
+		}, func(ctx context.Context, i int) float64 { return op(a.self(ctx, i), b.self(ctx, i)) }}
 	}
-	left, err := bind(parts[0], x)
+	left, err := bind(ctx, parts[0], x)
 	if err != nil || len(parts) == 1 {
 		return left, err
 	}
-	right, err := bindAll(parts[1:], x, rowOp, op)
+	right, err := bindAll(ctx, parts[1:], x, rowOp, op)
 	if err != nil {
 		return hostKernel{}, err
 	}
-	return hostKernel{combine(left.gram, right.gram), func(z points.Set) (entries, error) {
-		a, err := left.query(z)
+	return hostKernel{combine(left.gram, right.gram), func(ctx context.Context, z points.Set) (entries, error) {
+		a, err := left.query(ctx, z)
 		if err != nil {
 			return entries{}, err
 		}
-		b, err := right.query(z)
+		b, err := right.query(ctx, z)
 		return combine(a, b), err
 	}, left.features + right.features}, nil
 }
 
-func bindNormalized(k kernels.Kernel, x points.Set) (hostKernel, error) {
-	inner, err := bind(k, x)
+func bindNormalized(ctx context.Context, k kernels.Kernel, x points.Set) (hostKernel, error) {
+	inner, err := bind(ctx, k, x)
 	if err != nil {
 		return hostKernel{}, err
 	}
-	xScales, err := inverseNorms(k, inner.gram, points.Len(x))
+	xScales, err := inverseNorms(ctx, k, inner.gram, points.Len(x))
 	if err != nil {
 		return hostKernel{}, err
 	}
 	scaled := func(e entries, zScales []float64) entries {
-		return entries{func(dst *points.Dense, rows, cols []int, gapRow compute.GapRow) {
-			e.block(dst, rows, cols, gapRow)
+		return entries{func(ctx context.Context, dst *points.Dense, rows, cols []int, gapRow compute.GapRow) {
+			e.block(ctx, dst, rows, cols, gapRow)
 			for r, i := range rows {
 				out := dst.Row(r)
 				for c, j := range cols {
 					out[c] = out[c] * zScales[i] * xScales[j]
 				}
 			}
-		}, func(i int) float64 {
+		}, func(_ context.Context, i int) float64 {
 			if zScales[i] == 0 {
 				return 0
 			}
 			return 1
 		}}
 	}
-	return hostKernel{scaled(inner.gram, xScales), func(z points.Set) (entries, error) {
-		e, err := inner.query(z)
+	return hostKernel{scaled(inner.gram, xScales), func(ctx context.Context, z points.Set) (entries, error) {
+		e, err := inner.query(ctx, z)
 		if err != nil {
 			return entries{}, err
 		}
-		zScales, err := inverseNorms(k, e, points.Len(z))
+		zScales, err := inverseNorms(ctx, k, e, points.Len(z))
 		return scaled(e, zScales), err
 	}, inner.features}, nil
 }
 
 // inverseNorms returns 1/√k(zᵢ,zᵢ) for n points, or 0 where k(zᵢ,zᵢ) is.
-func inverseNorms(k kernels.Kernel, e entries, n int) ([]float64, error) {
+func inverseNorms(ctx context.Context, k kernels.Kernel, e entries, n int) ([]float64, error) {
 	scales := make([]float64, n)
 	for i := range scales {
-		switch self := e.self(i); {
+		switch self := e.self(ctx, i); {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
 		case self > 0 && !math.IsInf(self, 1):
 			scales[i] = 1 / math.Sqrt(self)
 		case self == 0:

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 
@@ -34,7 +35,7 @@ func bindFunction(k function, x points.Set) (hostKernel, error) {
 	against := func(z points.Items) entries {
 		return pairwise(func(i, j int) float64 { return f(z[i], training[j]) }, func(i int) float64 { return f(z[i], z[i]) })
 	}
-	return hostKernel{gram: against(training), query: func(z points.Set) (entries, error) {
+	return hostKernel{gram: against(training), query: func(_ context.Context, z points.Set) (entries, error) {
 		if rows, ok := x.(*points.Dense); ok {
 			if _, err := (domain{x: rows, width: rows.Cols}).admit(z); err != nil {
 				return entries{}, err

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"context"
 	"fmt"
 	"math"
 
@@ -15,7 +16,7 @@ func asPrecomputed(s points.Set) (*points.Precomputed, error) {
 	return as[*points.Precomputed](s, "a precomputed kernel matrix")
 }
 
-func bindPrecomputed(x points.Set) (hostKernel, error) {
+func bindPrecomputed(ctx context.Context, x points.Set) (hostKernel, error) {
 	training, err := asPrecomputed(x)
 	if err != nil {
 		return hostKernel{}, err
@@ -32,10 +33,10 @@ func bindPrecomputed(x points.Set) (hostKernel, error) {
 		return func(i, j int) float64 { return z.K.Row(i)[column[j]] }
 	}
 	at := against(training)
-	if err := checkSymmetric(at, column); err != nil {
+	if err := checkSymmetric(ctx, at, column); err != nil {
 		return hostKernel{}, err
 	}
-	return hostKernel{gram: pairwise(at, func(i int) float64 { return at(i, i) }), query: func(s points.Set) (entries, error) {
+	return hostKernel{gram: pairwise(at, func(i int) float64 { return at(i, i) }), query: func(_ context.Context, s points.Set) (entries, error) {
 		z, err := asPrecomputed(s)
 		if err != nil {
 			return entries{}, err
@@ -53,11 +54,14 @@ func bindPrecomputed(x points.Set) (hostKernel, error) {
 }
 
 // checkSymmetric goes by tiles, so that the transposed reads stay in cache.
-func checkSymmetric(at func(i, j int) float64, column []int) error {
+func checkSymmetric(ctx context.Context, at func(i, j int) float64, column []int) error {
 	const tile = 32
 	var largest, worst float64
 	var row, col int
 	for i0 := 0; i0 < len(column); i0 += tile {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		for j := range min(i0+tile, len(column)) {
 			for i := max(i0, j); i < min(i0+tile, len(column)); i++ {
 				v := at(i, j)

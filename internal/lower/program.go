@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"context"
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
@@ -34,9 +35,9 @@ func compile(k kernels.Kernel) *program {
 }
 
 // embed returns the vectors that the program runs on, or nil if the host is cheaper.
-func (p *program) embed(x points.Set) (*embedding, error) {
+func (p *program) embed(ctx context.Context, x points.Set) (*embedding, error) {
 	if p.embedded != nil {
-		return embed(p.embedded, x)
+		return embed(ctx, p.embedded, x)
 	}
 	if _, ok := x.(points.Vectors); !ok && len(p.factors) == 0 {
 		return nil, nil // a constant takes points of any type

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"context"
 	"sync"
 
 	"github.com/mercer-go/mercer/internal/compute"
@@ -38,8 +39,8 @@ func bindEmbedded(k kernels.Kernel, e *embedding) (hostKernel, error) {
 
 // bind returns the binding whose entries against gives for the embedded points.
 func (e *embedding) bind(against func(z points.Vectors) entries) hostKernel {
-	return hostKernel{against(e.x), func(z points.Set) (entries, error) {
-		v, err := e.apply(z)
+	return hostKernel{against(e.x), func(ctx context.Context, z points.Set) (entries, error) {
+		v, err := e.apply(ctx, z)
 		if err != nil {
 			return entries{}, err
 		}
@@ -49,10 +50,10 @@ func (e *embedding) bind(against func(z points.Vectors) entries) hostKernel {
 
 // formulaEntries returns at(zᵢ,xⱼ).
 func (d domain) formulaEntries(at func(x, y []float64) float64, z points.Vectors) entries {
-	return entries{func(dst *points.Dense, rows, cols []int, gapRow compute.GapRow) {
+	return entries{func(ctx context.Context, dst *points.Dense, rows, cols []int, gapRow compute.GapRow) {
 		var p pair
-		pairwise(func(i, j int) float64 { return at(p.align(d, rowOf(z, i), rowOf(d.x, j))) }, nil).block(dst, rows, cols, gapRow)
-	}, func(i int) float64 { return at(new(pair).align(d, rowOf(z, i), rowOf(z, i))) }}
+		pairwise(func(i, j int) float64 { return at(p.align(d, rowOf(z, i), rowOf(d.x, j))) }, nil).block(ctx, dst, rows, cols, gapRow)
+	}, func(_ context.Context, i int) float64 { return at(new(pair).align(d, rowOf(z, i), rowOf(z, i))) }}
 }
 
 // pair is room for two vectors.
@@ -88,11 +89,14 @@ func (p *pair) align(d domain, u, v vector) (a, b []float64) {
 
 // sparseProducts returns zᵢ·xⱼ. pool holds zeroed vectors as wide as x.
 func sparseProducts(z points.Vectors, x *points.Sparse, pool *sync.Pool) entries {
-	return entries{func(dst *points.Dense, rows, cols []int, _ compute.GapRow) {
+	return entries{func(ctx context.Context, dst *points.Dense, rows, cols []int, _ compute.GapRow) {
 		held := pool.Get().(*[]float64)
 		defer pool.Put(held)
 		spread := *held
 		for r, i := range rows {
+			if ctx.Err() != nil {
+				return
+			}
 			u, out := rowOf(z, i), dst.Row(r)
 			for k, v := range u.value {
 				if f := u.feature(k); f < len(spread) {
@@ -111,7 +115,7 @@ func sparseProducts(z points.Vectors, x *points.Sparse, pool *sync.Pool) entries
 				spread[min(u.feature(k), len(spread)-1)] = 0
 			}
 		}
-	}, func(i int) (sum float64) {
+	}, func(_ context.Context, i int) (sum float64) {
 		for _, v := range rowOf(z, i).value {
 			sum += v * v
 		}

@@ -66,7 +66,7 @@ func (e *engine[T]) cholesky(ctx context.Context, a view[T]) error {
 	for column := 0; column < n; column += f.width {
 		starts = append(starts, starts[len(starts)-1]+bands-column/f.height)
 	}
-	running, stop := context.WithCancel(ctx)
+	running, stop := parallel.WithAbort(ctx)
 	defer stop()
 	var failure error
 	err = e.each(running, starts[len(starts)-1], volume(n, n, n)/3, func(s *scratch, task int) {

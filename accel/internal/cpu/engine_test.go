@@ -1,6 +1,7 @@
 package cpu_test
 
 import (
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -138,9 +139,9 @@ type countingHost struct {
 	values atomic.Int64
 }
 
-func (h *countingHost) Block(dst *points.Dense, rows, cols []int) {
+func (h *countingHost) Block(ctx context.Context, dst *points.Dense, rows, cols []int) {
 	h.values.Add(int64(len(rows) * len(cols)))
-	h.Host.Block(dst, rows, cols)
+	h.Host.Block(ctx, dst, rows, cols)
 }
 
 func TestEachReturnsTheDriversError(t *testing.T) {

@@ -84,6 +84,8 @@ func (e *engine[T]) mulTallInLanes(y, x view[float64], b view[T]) {
 // run one after another in a fixed order, so they may add to its sums: round r of
 // the tournament has the pairs with i + j = r modulo n, and so each block once.
 func (e *engine[T]) eachPair(ctx context.Context, n int, flops float64, task func(s *scratch, i, j int)) error {
+	ctx, stop := parallel.WithAbort(ctx)
+	defer stop()
 	round := make([]parallel.Progress, n)
 	return e.each(ctx, n*n, flops, func(s *scratch, index int) {
 		r, i := index/n, index%n

@@ -26,11 +26,11 @@ func (o *operator[T]) Dims() (m, n int) {
 	return size.m, size.n
 }
 
-func (o *operator[T]) Diagonal(dst []float64) error {
-	for i := range dst {
-		dst[i] = o.kernel.Self(i)
+func (o *operator[T]) Diagonal(ctx context.Context, dst []float64) error {
+	for i := 0; i < len(dst) && ctx.Err() == nil; i++ {
+		dst[i] = o.kernel.Self(ctx, i)
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (o *operator[T]) Fill(ctx context.Context, dst compute.Matrix, rows []int) error {
@@ -49,7 +49,7 @@ type area struct{ i0, i1, j0, j1 int }
 // tiles in turn, which keeps that column's packed points in cache.
 func walk(ctx context.Context, size shape, whole area, wanted part, visit func(tile area)) {
 	for j := whole.j0; j < whole.j1 && ctx.Err() == nil; j += size.width {
-		for i := whole.i0; i < whole.i1; i += size.height {
+		for i := whole.i0; i < whole.i1 && ctx.Err() == nil; i += size.height {
 			tile := area{i, min(i+size.height, whole.i1), j, min(j+size.width, whole.j1)}
 			if wanted == lower {
 				tile.j1 = min(tile.j1, tile.i1)

@@ -7,6 +7,7 @@ func (e *engine[T]) each(ctx context.Context, n int, flops float64, task func(s 
 	return e.team.Each(ctx, n, flops, func(i int) {
 		s := newScratch()
 		defer s.release()
+		s.ctx = ctx
 		task(s, i)
 	})
 }

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -108,7 +109,7 @@ func (p *program[T]) Bytes(chosen []int) (bytes float64) {
 	return bytes
 }
 
-func (p *program[T]) Self(i int) (sum float64) {
+func (p *program[T]) Self(_ context.Context, i int) (sum float64) {
 	_, values := points.StoredValues(p.z, i)
 	for _, term := range p.terms {
 		product := term.Scale

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"context"
 	"sync"
 	"unsafe"
 
@@ -15,6 +16,7 @@ type scratch struct {
 	pool  *sync.Pool // that it returns to
 	bytes []byte
 	used  int
+	ctx   context.Context // the task's, for a host kernel, one tile of which may take any time
 }
 
 // scratchBytes is [compute.Traits.Scratch]. A stack grows by half at a time, so each
@@ -47,7 +49,7 @@ func scratchFrom(pool *sync.Pool) *scratch {
 }
 
 func (s *scratch) release() {
-	s.reset()
+	s.used, s.ctx = 0, nil
 	s.pool.Put(s)
 }
 

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"context"
 	"math"
 
 	"github.com/mercer-go/mercer/internal/compute"
@@ -15,7 +16,7 @@ type tiler[T Float] interface {
 	// last tile has some past the matrix, which get any values.
 	Tile(s *scratch, dst view[T], i0, j0 int)
 	// Self returns k(zᵢ,zᵢ).
-	Self(i int) float64
+	Self(ctx context.Context, i int) float64
 	// Query returns the matrix with other rows, which it keeps in s unless that is nil.
 	Query(s *scratch, z compute.Source) tiler[T]
 	// Subset returns some rows and columns, where nil means all. It has no Self, and
@@ -121,14 +122,14 @@ func (h *hosted) Shape() shape {
 	return shape{len(h.rows), len(h.cols), stripRows, 128, h.engine.wide(), flops, false}
 }
 
-func (h *hosted) Tile(_ *scratch, dst view[float64], i0, j0 int) {
+func (h *hosted) Tile(s *scratch, dst view[float64], i0, j0 int) {
 	cols := h.cols[j0:min(j0+dst.cols, len(h.cols))]
 	part := dst.colRange(0, len(cols))
-	h.host.Block(&points.Dense{Rows: part.rows, Cols: part.cols, Stride: part.stride, Data: part.data}, h.rows[i0:i0+dst.rows], cols)
+	h.host.Block(s.ctx, &points.Dense{Rows: part.rows, Cols: part.cols, Stride: part.stride, Data: part.data}, h.rows[i0:i0+dst.rows], cols)
 }
 
-func (h *hosted) Self(i int) float64         { return h.host.Self(i) }
-func (h *hosted) Bytes(chosen []int) float64 { return volume(len(chosen), sizeOf[int](), 1) }
+func (h *hosted) Self(ctx context.Context, i int) float64 { return h.host.Self(ctx, i) }
+func (h *hosted) Bytes(chosen []int) float64              { return volume(len(chosen), sizeOf[int](), 1) }
 func (h *hosted) Query(_ *scratch, z compute.Source) tiler[float64] {
 	return newHosted(h.engine, z.Host)
 }

@@ -39,6 +39,7 @@ func checkCancelledBefore(t *trial) {
 	t.cancelled("Mul", m.Mul(ctx, 1, l.Matrix, compute.NoTrans, l.Matrix, compute.Trans, 0))
 	t.cancelled("MulSymmetric", m.Slice(0, 1, 0, n).MulSymmetric(ctx, l.Slice(0, 1, 0, n), l.Matrix))
 	t.cancelled("RankK", m.RankK(ctx, 1, l.Matrix, compute.NoTrans, 0))
+	t.cancelled("Diagonal", x.Diagonal(ctx, make([]float64, n)))
 	t.cancelled("Gram", x.Gram(ctx, m.Matrix))
 	t.cancelled("Fill", x.Fill(ctx, m.Matrix, nil))
 	t.cancelled("Apply", x.Apply(ctx, nans(1, n), w))
@@ -63,10 +64,10 @@ type tripwire struct {
 	evaluated atomic.Int64
 }
 
-func (h *tripwire) Dims() (m, n int) { return h.n, h.n }
-func (h *tripwire) Self(int) float64 { return 0 }
+func (h *tripwire) Dims() (m, n int)                  { return h.n, h.n }
+func (h *tripwire) Self(context.Context, int) float64 { return 0 }
 
-func (h *tripwire) Block(dst *points.Dense, rows, cols []int) {
+func (h *tripwire) Block(_ context.Context, dst *points.Dense, rows, cols []int) {
 	h.cancel()
 	h.evaluated.Add(int64(len(rows) * len(cols)))
 	for r := range rows {

@@ -88,8 +88,8 @@ func checkFill(t *trial, op compute.Operator, want *reference.Kernel) {
 func checkSelf(t *trial, op compute.Operator, want *reference.Kernel) {
 	m, _ := want.Dims()
 	got := nanVector(m)
-	t.must(op.Diagonal(got))
-	t.near("k(z,z)", points.RowVector(got), build(1, m, func(_, i int) float64 { return want.Self(i) }))
+	t.must(op.Diagonal(t.ctx, got))
+	t.near("k(z,z)", points.RowVector(got), build(1, m, func(_, i int) float64 { return want.Self(t.ctx, i) }))
 }
 
 // vectorCounts are the numbers of vectors that a product is tried with.

@@ -3,6 +3,7 @@
 package reference
 
 import (
+	"context"
 	"math"
 
 	"github.com/mercer-go/mercer/internal/compute"
@@ -52,10 +53,10 @@ func (k *Kernel) Dims() (m, n int) { return len(k.z), len(k.x) }
 func (k *Kernel) At(i, j int) float64 { return evaluate(k.program, k.z[i], k.x[j]) }
 
 // Self returns k(zᵢ, zᵢ).
-func (k *Kernel) Self(i int) float64 { return evaluate(k.program, k.z[i], k.z[i]) }
+func (k *Kernel) Self(_ context.Context, i int) float64 { return evaluate(k.program, k.z[i], k.z[i]) }
 
 // Block sets row r of dst to k(z_rows[r], x_cols[·]).
-func (k *Kernel) Block(dst *points.Dense, rows, cols []int) {
+func (k *Kernel) Block(_ context.Context, dst *points.Dense, rows, cols []int) {
 	for r, i := range rows {
 		for c, j := range cols {
 			dst.Row(r)[c] = k.At(i, j)
@@ -66,7 +67,7 @@ func (k *Kernel) Block(dst *points.Dense, rows, cols []int) {
 // Matrix returns every entry.
 func (k *Kernel) Matrix() *points.Dense {
 	m := points.NewDense(k.Dims())
-	k.Block(m, points.Range(0, m.Rows), points.Range(0, m.Cols))
+	k.Block(context.Background(), m, points.Range(0, m.Rows), points.Range(0, m.Cols))
 	return m
 }
 

@@ -1,6 +1,7 @@
 package sequence
 
 import (
+	"context"
 	"math/bits"
 
 	"github.com/mercer-go/mercer/internal/points"
@@ -22,26 +23,33 @@ type sliced struct {
 }
 
 // NewAligned returns k(X,X).
-func NewAligned(x *Set, degree int) *Aligned {
+func NewAligned(ctx context.Context, x *Set, degree int) (_ *Aligned, err error) {
 	a := &Aligned{training: x, planes: bits.Len(uint(len(x.alphabet))), weights: make([]float64, degree)}
 	for q := range a.weights {
 		a.weights[q] = 2 * float64(degree-q) / float64(degree*(degree+1))
 	}
-	a.x = a.slice(x)
+	a.x, err = a.slice(ctx, x)
 	a.z = a.x
-	return a
+	return a, err
 }
 
 // Query returns k(Z,X).
-func (a Aligned) Query(z []string) *Aligned {
-	a.z = a.slice(a.training.encode(z))
-	return &a
+func (a Aligned) Query(ctx context.Context, z []string) (*Aligned, error) {
+	set, err := a.training.encode(ctx, z)
+	if err != nil {
+		return nil, err
+	}
+	a.z, err = a.slice(ctx, set)
+	return &a, err
 }
 
 // slice writes a symbol that training never saw as 0, which matches none of X's.
-func (a *Aligned) slice(set *Set) []sliced {
+func (a *Aligned) slice(ctx context.Context, set *Set) ([]sliced, error) {
 	out := make([]sliced, len(set.strings))
 	for i, s := range set.strings {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		out[i] = sliced{len(s), make([]uint64, (len(s)+63)/64*a.planes)}
 		for j, c := range s {
 			for p := 0; p < a.planes && int(c) <= len(a.training.alphabet); p++ {
@@ -49,11 +57,11 @@ func (a *Aligned) slice(set *Set) []sliced {
 			}
 		}
 	}
-	return out
+	return out, nil
 }
 
 // Self returns k(zᵢ,zᵢ).
-func (a *Aligned) Self(i int) float64 {
+func (a *Aligned) Self(_ context.Context, i int) float64 {
 	sum := 0.0
 	for q, weight := range a.weights {
 		sum += weight * float64(max(a.z[i].length-q, 0))
@@ -62,9 +70,12 @@ func (a *Aligned) Self(i int) float64 {
 }
 
 // Block sets dst to the given rows and columns.
-func (a *Aligned) Block(dst *points.Dense, rows, cols []int) {
+func (a *Aligned) Block(ctx context.Context, dst *points.Dense, rows, cols []int) {
 	equal := make([]uint64, (a.training.longest+63)/64)
 	for r, i := range rows {
+		if ctx.Err() != nil {
+			return
+		}
 		out := dst.Row(r)
 		for c, j := range cols {
 			out[c] = a.weigh(a.compare(equal, a.z[i], a.x[j]))

@@ -2,6 +2,7 @@ package sequence
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/points"
@@ -42,7 +43,7 @@ func indicator(match bool) float64 {
 
 // denseBlock runs the O(p|s||t|) dynamic programme of Lodhi et al., with one
 // string t in each lane. Strings of like length go together, so that few lanes idle.
-func (g *Gapped) denseBlock(dst *points.Dense, rows, cols []int) {
+func (g *Gapped) denseBlock(ctx context.Context, dst *points.Dense, rows, cols []int) {
 	text := func(c int) []int32 { return g.x.strings[cols[c]] }
 	order := points.Range(0, len(cols))
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(len(text(b)), len(text(a))) })
@@ -60,7 +61,10 @@ func (g *Gapped) denseBlock(dst *points.Dense, rows, cols []int) {
 			}
 		}
 		for r, i := range rows {
-			sums := g.programme(table, g.z.strings[i], t[:n*lanes])
+			if ctx.Err() != nil {
+				return
+			}
+			sums := g.programme(ctx, table, g.z.strings[i], t[:n*lanes])
 			for lane, c := range group {
 				dst.Row(r)[c] = scale * sums[lane]
 			}
@@ -70,7 +74,7 @@ func (g *Gapped) denseBlock(dst *points.Dense, rows, cols []int) {
 
 // programme returns Σ Mp between s and the string in each lane of t. table holds
 // the latest row of each Aq, after a column for the empty prefix of t.
-func (g *Gapped) programme(table []float64, s []int32, t []float64) []float64 {
+func (g *Gapped) programme(ctx context.Context, table []float64, s []int32, t []float64) []float64 {
 	lanes, p := g.gapRow.Lanes, g.length
 	n, width := len(t)/lanes, len(t)+lanes
 	table = table[:(p+1)*width]
@@ -78,7 +82,10 @@ func (g *Gapped) programme(table []float64, s []int32, t []float64) []float64 {
 		table[j] = 1
 	}
 	clear(table[width:])
-	for _, symbol := range s {
+	for i, symbol := range s {
+		if (i+1)%rowsPerPoll == 0 && ctx.Err() != nil {
+			break
+		}
 		// Longest first, so that each reads the last row of the one below. The longest
 		// does not decay, which makes its last column the plain sum.
 		for q, decay := p, 1.0; q > 0; q, decay = q-1, g.lambda {

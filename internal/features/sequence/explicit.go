@@ -1,6 +1,7 @@
 package sequence
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -31,7 +32,7 @@ func (g *Gapped) PrefersFeatures() bool {
 // Features returns, for each string of Z, a feature for each word over X's
 // alphabet. One more stands for all words with a symbol that X lacks: it is 0 for
 // X, and makes the squared norm k(z,z).
-func (g *Gapped) Features() *points.Dense {
+func (g *Gapped) Features(ctx context.Context) (*points.Dense, error) {
 	symbols := len(g.x.alphabet)
 	// prefixes[q] sums λ^gaps, up to the current position, for each word of q symbols.
 	// Words with the same last symbol lie together.
@@ -47,7 +48,10 @@ func (g *Gapped) Features() *points.Dense {
 		for _, sums := range prefixes[1:] {
 			clear(sums)
 		}
-		for _, c := range s {
+		for j, c := range s {
+			if j%rowsPerPoll == 0 && ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
 			for q := g.length; q > 0; q-- {
 				if q < g.length {
 					floats.Scale(g.lambda, prefixes[q])
@@ -59,8 +63,8 @@ func (g *Gapped) Features() *points.Dense {
 		}
 		floats.Scale(math.Pow(g.lambda, float64(g.length)), row)
 		if len(s) > 0 && int(slices.Max(s)) > symbols {
-			row[words] = math.Sqrt(max(g.Self(i)-floats.Dot(row, row), 0))
+			row[words] = math.Sqrt(max(g.Self(ctx, i)-floats.Dot(row, row), 0))
 		}
 	}
-	return out
+	return out, ctx.Err()
 }

@@ -1,6 +1,7 @@
 package sequence
 
 import (
+	"context"
 	"math"
 
 	"github.com/mercer-go/mercer/internal/points"
@@ -44,11 +45,14 @@ func (g *Gapped) tabulate() {
 }
 
 // Query returns k(Z,X).
-func (g Gapped) Query(z []string) *Gapped {
-	if g.z = g.x.encode(z); g.z.longest > g.x.longest {
+func (g Gapped) Query(ctx context.Context, z []string) (_ *Gapped, err error) {
+	if g.z, err = g.x.encode(ctx, z); err != nil {
+		return nil, err
+	}
+	if g.z.longest > g.x.longest {
 		g.tabulate()
 	}
-	return &g
+	return &g, nil
 }
 
 // With returns the same matrix, whose dense route runs on gapRow, unless that is zero.
@@ -60,21 +64,21 @@ func (g Gapped) With(gapRow GapRow) *Gapped {
 }
 
 // Self returns k(zᵢ,zᵢ).
-func (g *Gapped) Self(i int) float64 {
+func (g *Gapped) Self(ctx context.Context, i int) float64 {
 	s := g.z.strings[i]
 	m := g.newMatcher(len(s))
 	m.index(s)
-	return m.against(s)
+	return m.against(ctx, s)
 }
 
 // Block sets dst to the given rows and columns, by the cheaper route.
-func (g *Gapped) Block(dst *points.Dense, rows, cols []int) {
+func (g *Gapped) Block(ctx context.Context, dst *points.Dense, rows, cols []int) {
 	lanes := g.gapRow.Lanes
 	padded := (len(cols) + lanes - 1) / lanes * lanes
 	if g.sparseCost()*float64(len(cols)) < g.denseCost()*float64(padded) {
-		g.sparseBlock(dst, rows, cols)
+		g.sparseBlock(ctx, dst, rows, cols)
 	} else {
-		g.denseBlock(dst, rows, cols)
+		g.denseBlock(ctx, dst, rows, cols)
 	}
 }
 

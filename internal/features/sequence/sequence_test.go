@@ -1,6 +1,7 @@
 package sequence
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -43,9 +44,18 @@ func texts(alphabet string, longest int) *rapid.Generator[[]string] {
 	return rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune(alphabet)), 0, longest, -1), 1, 7)
 }
 
-func whole(block func(dst *points.Dense, rows, cols []int), m, n int) *points.Dense {
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func encode(x []string) *Set { return must(Encode(context.Background(), x)) }
+
+func whole(block func(ctx context.Context, dst *points.Dense, rows, cols []int), m, n int) *points.Dense {
 	k := points.NewDense(m, n)
-	block(k, points.Range(0, m), points.Range(0, n))
+	block(context.Background(), k, points.Range(0, m), points.Range(0, n))
 	return k
 }
 
@@ -73,18 +83,18 @@ func TestGappedRoutesEqualEnumeration(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		x, z := texts("aé語", 9).Draw(t, "x"), texts("aé語xy", 11).Draw(t, "z")
 		length, lambda := rapid.IntRange(1, 4).Draw(t, "length"), rapid.Float64Range(0.05, 1).Draw(t, "lambda")
-		gram := NewGapped(Encode(x), length, lambda)
-		g := gram.Query(z)
+		gram := NewGapped(encode(x), length, lambda)
+		g := must(gram.Query(t.Context(), z))
 		routes := map[string]*points.Dense{
 			"chosen": whole(g.Block, len(z), len(x)),
 			"sparse": whole(g.sparseBlock, len(z), len(x)),
 			"dense":  whole(g.denseBlock, len(z), len(x)),
 			"wide":   whole(g.With(plainGapRow(5)).denseBlock, len(z), len(x)),
 		}
-		zFeatures, xFeatures := g.Features(), gram.Features()
+		zFeatures, xFeatures := must(g.Features(t.Context())), must(gram.Features(t.Context()))
 		for i, s := range z {
 			own := subsequences(s, length, lambda)
-			requireNear(t, "Self", g.Self(i), inner(own, own))
+			requireNear(t, "Self", g.Self(t.Context(), i), inner(own, own))
 			requireNear(t, "the features' squared norm", floats.Dot(zFeatures.Row(i), zFeatures.Row(i)), inner(own, own))
 			for j := range x {
 				want := inner(own, subsequences(x[j], length, lambda))
@@ -112,7 +122,7 @@ func randomTexts(n, length, symbols int) []string {
 // A range sum that holds λ^−position overflows near position 1,024.
 func TestGappedRoutesAgreeOnLongStrings(t *testing.T) {
 	for _, lambda := range []float64{0.5, 0.99, 1} {
-		g := NewGapped(Encode(randomTexts(2, 1500, 40)), 3, lambda)
+		g := NewGapped(encode(randomTexts(2, 1500, 40)), 3, lambda)
 		dense, sparse := whole(g.denseBlock, 2, 2), whole(g.sparseBlock, 2, 2)
 		for i, want := range dense.Data {
 			requireNear(t, fmt.Sprint("sparse at λ = ", lambda), sparse.Data[i], want)
@@ -125,7 +135,7 @@ func TestGappedChoosesRouteByAlphabet(t *testing.T) {
 		n, length, symbols, p int
 		want                  string
 	}{{3000, 60, 4, 3, "explicit"}, {500, 200, 20, 5, "dense"}, {50, 200, 2000, 5, "sparse"}} {
-		g := NewGapped(Encode(randomTexts(c.n, c.length, c.symbols)), c.p, 0.5).With(plainGapRow(8))
+		g := NewGapped(encode(randomTexts(c.n, c.length, c.symbols)), c.p, 0.5).With(plainGapRow(8))
 		got := "dense"
 		if g.PrefersFeatures() {
 			got = "explicit"
@@ -161,10 +171,10 @@ func TestAlignedEqualsEnumeration(t *testing.T) {
 			}
 		}
 		degree := rapid.SampledFrom([]int{1, 2, 8, 70}).Draw(t, "degree")
-		a := NewAligned(Encode(x), degree).Query(z)
+		a := must(must(NewAligned(t.Context(), encode(x), degree)).Query(t.Context(), z))
 		k := whole(a.Block, len(z), len(x))
 		for i, s := range z {
-			requireNear(t, "Self", a.Self(i), weightedDegree(s, s, degree))
+			requireNear(t, "Self", a.Self(t.Context(), i), weightedDegree(s, s, degree))
 			for j := range x {
 				requireNear(t, "k", k.Row(i)[j], weightedDegree(s, x[j], degree))
 			}
@@ -176,10 +186,10 @@ func TestAlignedEqualsEnumeration(t *testing.T) {
 func BenchmarkGappedRoutes(b *testing.B) {
 	const n = 8
 	for _, symbols := range []int{4, 20, 100, 2000} {
-		g := NewGapped(Encode(randomTexts(n, 200, symbols)), 5, 0.5)
+		g := NewGapped(encode(randomTexts(n, 200, symbols)), 5, 0.5)
 		for _, route := range []struct {
 			name     string
-			block    func(dst *points.Dense, rows, cols []int)
+			block    func(ctx context.Context, dst *points.Dense, rows, cols []int)
 			estimate float64
 		}{{"dense", g.denseBlock, g.denseCost()}, {"sparse", g.sparseBlock, g.sparseCost()}} {
 			b.Run(fmt.Sprintf("symbols=%d/route=%s", symbols, route.name), func(b *testing.B) {

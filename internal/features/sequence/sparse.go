@@ -1,15 +1,22 @@
 package sequence
 
-import "github.com/mercer-go/mercer/internal/points"
+import (
+	"context"
+
+	"github.com/mercer-go/mercer/internal/points"
+)
 
 // sparseBlock visits only the M pairs of positions that match, in O(pM log n)
 // (Rousu and Shawe-Taylor 2005).
-func (g *Gapped) sparseBlock(dst *points.Dense, rows, cols []int) {
+func (g *Gapped) sparseBlock(ctx context.Context, dst *points.Dense, rows, cols []int) {
 	m := g.newMatcher(g.z.longest)
 	for r, i := range rows {
+		if ctx.Err() != nil {
+			return
+		}
 		m.index(g.z.strings[i])
 		for c, j := range cols {
-			dst.Row(r)[c] = m.against(g.x.strings[j])
+			dst.Row(r)[c] = m.against(ctx, g.x.strings[j])
 		}
 	}
 }
@@ -51,7 +58,7 @@ func (m *matcher) index(s []int32) {
 }
 
 // against returns k(s,t).
-func (m *matcher) against(t []int32) float64 {
+func (m *matcher) against(ctx context.Context, t []int32) float64 {
 	n, levels := len(m.s), m.length-1
 	tree, changed, powers := m.tree[:(n+1)*levels], m.changed[:n+1], m.powers
 	clear(tree)
@@ -60,6 +67,9 @@ func (m *matcher) against(t []int32) float64 {
 	m.ends[0] = 1
 	total := 0.0
 	for before, symbol := range t { // the row is before + 1
+		if (before+1)%rowsPerPoll == 0 && ctx.Err() != nil {
+			break
+		}
 		// Right to left, so that no match sees another in its own row.
 		for j := int(m.last[symbol]); j > 0; j = int(m.previous[j]) {
 			clear(longer)

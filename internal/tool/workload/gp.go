@@ -98,7 +98,7 @@ func (j *Job) expectLikelihood(ctx context.Context, k kernels.Kernel) (*expected
 // logLikelihood returns −½‖L⁻¹y‖² − Σ log Lᵢᵢ − ½n·log 2π. Only a backend can make
 // the factor L of a large matrix in good time, so the result is NaN unless L passes its check.
 func (j *Job) logLikelihood(ctx context.Context, k kernels.Kernel, noise float64) (float64, error) {
-	binding, err := lower.New(k, j.X)
+	binding, err := lower.New(ctx, k, j.X)
 	if err != nil {
 		return 0, err
 	}

@@ -43,7 +43,7 @@ func (w *Workload) On(backend string, threads int, minTime time.Duration) (*Job,
 	if err != nil {
 		return nil, err
 	}
-	in, err := job.Request{}.Bind(w.Kernel, w.X)
+	in, err := job.Request{}.Bind(context.Background(), w.Kernel, w.X)
 	if err != nil {
 		return nil, err
 	}

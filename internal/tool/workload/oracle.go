@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -31,7 +32,7 @@ func gramOracle(binding *lower.Binding) oracle { return newOracle(binding.Source
 
 // queryOracle returns k(Z,X).
 func queryOracle(binding *lower.Binding, z points.Set) (oracle, error) {
-	queries, err := binding.Query(z)
+	queries, err := binding.Query(context.Background(), z)
 	if err != nil {
 		return oracle{}, err
 	}
@@ -48,7 +49,7 @@ func newOracle(z, x compute.Source) oracle {
 // entries returns the given columns of row i.
 func (o oracle) entries(i int, cols []int) []float64 {
 	row := make([]float64, len(cols))
-	o.Block(points.RowVector(row), []int{i}, cols)
+	o.Block(context.Background(), points.RowVector(row), []int{i}, cols)
 	return row
 }
 

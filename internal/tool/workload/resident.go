@@ -146,7 +146,7 @@ func (r *resident) checkGram(map[string]float64) (float64, error) {
 }
 
 func startApply(ctx context.Context, j *Job) (*trial, error) {
-	source, err := j.binding.Query(j.Z)
+	source, err := j.binding.Query(ctx, j.Z)
 	if err != nil {
 		return nil, err
 	}

@@ -126,7 +126,7 @@ func coefficient(m solvers.Machine, row int) float64 {
 // checkOptimality returns how far some training points are from the KKT conditions:
 // y·f(x) ≥ 1 where α < C, and y·f(x) ≤ 1 where α > 0.
 func (j *Job) checkOptimality(model *solvers.SVCModel, bound dualBound) (float64, error) {
-	binding, err := lower.New(model.Kernel(), j.X)
+	binding, err := lower.New(context.Background(), model.Kernel(), j.X)
 	if err != nil {
 		return 0, err
 	}

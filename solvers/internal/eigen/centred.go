@@ -38,7 +38,7 @@ func NewCentredGram(ctx context.Context, r *job.Resident, weights []float64, sto
 		k.roots[i], k.shares[i] = math.Sqrt(w), w/total
 	}
 	diagonal := make([]float64, n)
-	err := r.Points.Diagonal(diagonal)
+	err := r.Points.Diagonal(ctx, diagonal)
 	if err == nil && store {
 		if k.stored, err = r.Backend.NewMatrix(n, n, r.Precision); err != nil {
 			return nil, err

@@ -42,7 +42,7 @@ func Prior(ctx context.Context, r job.Request, k kernels.Kernel, z points.Set, d
 	if points.Len(z) == 0 {
 		return nil, errNoPoints
 	}
-	j, err := r.StartOn(k, z, func(d job.Data) job.Task { return jointTask(d, r.Precision, float64(draws)) })
+	j, err := r.StartOn(ctx, k, z, func(d job.Data) job.Task { return jointTask(d, r.Precision, float64(draws)) })
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (p *Posterior) Joint(ctx context.Context, z points.Set, draws int) (*Joint,
 		widened.Cols = max(sparse.Cols, d)
 		z = &widened
 	}
-	j, err := p.Job.Rebind(p.Binding.Kernel(), z)
+	j, err := p.Job.Rebind(ctx, p.Binding.Kernel(), z)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +109,7 @@ func newJoint(ctx context.Context, j *job.Job, condition func(compute.Matrix) er
 	n := j.Data.N
 	g, prior := &Joint{Covariance: points.NewDense(n, n), backend: j.Backend, precision: j.Precision()}, make([]float64, n)
 	err = compute.Overwrite(g.backend, g.precision, g.Covariance, func(c compute.Matrix) error {
-		if err := cmp.Or(loaded.Points.Gram(ctx, c), loaded.Points.Diagonal(prior)); err != nil {
+		if err := cmp.Or(loaded.Points.Gram(ctx, c), loaded.Points.Diagonal(ctx, prior)); err != nil {
 			return err
 		}
 		return condition(c)

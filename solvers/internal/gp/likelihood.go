@@ -61,7 +61,7 @@ func (e Evidence) At(ctx context.Context, k kernels.Kernel, noise float64) (Like
 	if e.Inducing {
 		evaluate = e.bound
 	}
-	j, err := e.Job.Rebind(k, e.Job.Binding.Points())
+	j, err := e.Job.Rebind(ctx, k, e.Job.Binding.Points())
 	if err != nil {
 		return Likelihood{}, err
 	}

@@ -65,7 +65,7 @@ func (p *Posterior) Variances(ctx context.Context, z points.Set) ([]float64, err
 
 func (p *Posterior) variances(ctx context.Context, dst []float64, k compute.Operator) (err error) {
 	prior, part := make([]float64, len(dst)), make([]float64, len(dst))
-	if err := k.Diagonal(prior); err != nil {
+	if err := k.Diagonal(ctx, prior); err != nil {
 		return err
 	}
 	copy(dst, prior)

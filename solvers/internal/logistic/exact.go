@@ -86,7 +86,7 @@ func NewExact(ctx context.Context, s Setting) (_ *Exact, err error) {
 			e.Free()
 		}
 	}()
-	if e.largest, err = largestDiagonal(e.k); err != nil {
+	if e.largest, err = largestDiagonal(ctx, e.k); err != nil {
 		return nil, err
 	}
 	n := e.size()
@@ -150,7 +150,7 @@ func (e *Exact) renewalCost() float64 {
 
 func (e *Exact) renew(ctx context.Context, h *points.Dense, lambda float64) error {
 	if e.sketch.basis == nil {
-		centers, err := e.Job.Rebind(e.Job.Binding.Kernel(), points.Subset(e.X, e.centers))
+		centers, err := e.Job.Rebind(ctx, e.Job.Binding.Kernel(), points.Subset(e.X, e.centers))
 		if err != nil {
 			return err
 		}
@@ -201,10 +201,10 @@ func (e *Exact) expand(_ context.Context, coef *points.Dense) (*points.Dense, er
 	return points.Clone(coef).(*points.Dense), nil
 }
 
-func largestDiagonal(k compute.Operator) (float64, error) {
+func largestDiagonal(ctx context.Context, k compute.Operator) (float64, error) {
 	n, _ := k.Dims()
 	diagonal := make([]float64, n)
-	if err := k.Diagonal(diagonal); err != nil {
+	if err := k.Diagonal(ctx, diagonal); err != nil {
 		return 0, err
 	}
 	return floats.Norm(diagonal, math.Inf(1)), nil

@@ -70,7 +70,7 @@ func PivotedFeatures(ctx context.Context, backend compute.Backend, k compute.Poi
 	)
 	n, _ := k.Dims()
 	diagonal := make([]float64, n)
-	if err := k.Diagonal(diagonal); err != nil {
+	if err := k.Diagonal(ctx, diagonal); err != nil {
 		return nil, err
 	}
 	buffer, err := backend.NewMatrix(1, n, compute.Float64)

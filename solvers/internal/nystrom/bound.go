@@ -48,7 +48,7 @@ func (b *Basis) Condition(ctx context.Context, o Observations) (*Posterior, erro
 		}
 		defer sum.Free()
 		err = b.features(ctx, o.X, featureRows, func(k compute.Operator, phi compute.Matrix, i0, i1 int) error {
-			unexplained, err := unexplained(k, phi)
+			unexplained, err := unexplained(ctx, k, phi)
 			if err != nil {
 				return err
 			}
@@ -86,10 +86,10 @@ func (b *Basis) Condition(ctx context.Context, o Observations) (*Posterior, erro
 }
 
 // unexplained returns k(x,x) − ‖φ(x)‖² for a block of points.
-func unexplained(k compute.Operator, phi compute.Matrix) ([]float64, error) {
+func unexplained(ctx context.Context, k compute.Operator, phi compute.Matrix) ([]float64, error) {
 	rows, _ := k.Dims()
 	prior, explained := make([]float64, rows), make([]float64, rows)
-	if err := k.Diagonal(prior); err != nil {
+	if err := k.Diagonal(ctx, prior); err != nil {
 		return nil, err
 	}
 	err := phi.SquaredNorms(explained, compute.NoTrans)
@@ -216,7 +216,7 @@ func (g *gradient) addJoint(ctx context.Context, block points.Set) error {
 	if err != nil {
 		return err
 	}
-	binding, err := lower.New(g.Binding.Kernel(), x)
+	binding, err := lower.New(ctx, g.Binding.Kernel(), x)
 	if err != nil {
 		return err
 	}
@@ -233,7 +233,7 @@ func (g *gradient) addJoint(ctx context.Context, block points.Set) error {
 
 // addNoise adds ½·Σ aᵢ² − 1/Dᵢᵢ + vᵢ/Dᵢᵢ² for the posterior variances v. It overwrites phi.
 func (g *gradient) addNoise(ctx context.Context, k compute.Operator, phi compute.Matrix, a, inverseNoise []float64) error {
-	unexplained, err := unexplained(k, phi)
+	unexplained, err := unexplained(ctx, k, phi)
 	if err != nil {
 		return err
 	}
@@ -263,7 +263,7 @@ func (g *gradient) addCenters(ctx context.Context) error {
 	if err := g.byCenters.Diagonal(slopes); err != nil {
 		return err
 	}
-	if err := g.Points.Diagonal(diagonal); err != nil {
+	if err := g.Points.Diagonal(ctx, diagonal); err != nil {
 		return err
 	}
 	if trace := floats.Sum(diagonal); trace > 0 {

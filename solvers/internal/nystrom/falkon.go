@@ -54,7 +54,7 @@ func (b *Basis) Preconditioner(ctx context.Context, r Regression) (*ridge.Factor
 	total := r.totalWeight()
 	floats.Scale(total/floats.Sum(weights), weights)
 	diagonal := make([]float64, m)
-	if err := b.Points.Diagonal(diagonal); err != nil {
+	if err := b.Points.Diagonal(ctx, diagonal); err != nil {
 		return nil, err
 	}
 	jitters := ridge.Jitters(compute.Float64, total*stat.Mean(diagonal, nil))

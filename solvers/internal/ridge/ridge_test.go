@@ -37,7 +37,7 @@ func normal(rows, cols int) *points.Dense {
 
 // rbfSystem returns exp(−γ‖xᵢ − xⱼ‖²) + shift·I on n standard normal points of d features.
 func rbfSystem(t *testing.T, backend string, n, d int, gamma, shift float64) *System {
-	j, err := job.Request{Backend: backend, Memory: 1 << 30}.StartOn(kernels.RBF{Gamma: gamma}, normal(n, d), func(job.Data) job.Task {
+	j, err := job.Request{Backend: backend, Memory: 1 << 30}.StartOn(t.Context(), kernels.RBF{Gamma: gamma}, normal(n, d), func(job.Data) job.Task {
 		return job.Task{Methods: []job.Method{{}}}
 	})
 	if err != nil {

@@ -107,7 +107,7 @@ func (s *System) diagonal(ctx context.Context, p compute.Precision) ([]float64, 
 		return nil, err
 	}
 	d := make([]float64, len(s.Shift))
-	if err := k.Diagonal(d); err != nil {
+	if err := k.Diagonal(ctx, d); err != nil {
 		return nil, err
 	}
 	if points.FirstNonFinite(d) >= 0 {

@@ -53,7 +53,7 @@ func (s *Solver) findDiagonal(ctx context.Context) error {
 	}
 	n, _ := exact.Dims()
 	s.diagonal = make([]float64, n)
-	return exact.Diagonal(s.diagonal)
+	return exact.Diagonal(ctx, s.diagonal)
 }
 
 // reach returns how many length scales the furthest coordinate lies from the

@@ -13,7 +13,7 @@ import (
 // A cold start would give the same answers, so only the work shows that the path is followed.
 func TestEachValueStartsFromTheLast(t *testing.T) {
 	x, y := dataset.Regression(300, 2, 0.1, 1)
-	in, err := job.Request{}.Bind(kernels.RBF{Gamma: 1}, points.FromMatrix(x))
+	in, err := job.Request{}.Bind(t.Context(), kernels.RBF{Gamma: 1}, points.FromMatrix(x))
 	if err != nil {
 		t.Fatal(err)
 	}
