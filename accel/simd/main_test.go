@@ -27,8 +27,7 @@ func TestEnvironmentDecidesWhatIsRequiredAndPresent(t *testing.T) {
 		t.Skip("the cases are those of amd64")
 	}
 	cases := map[string]string{"MERCER_REQUIRE=neon": "neon is not available", "MERCER_REQUIRE=avx": "unknown backend"}
-	switch _, err := simd.Open("avx2", 1); {
-	case err == nil:
+	if _, err := simd.Open("avx2", 1); err == nil {
 		cases["MERCER_REQUIRE=avx2 GODEBUG=cpu.avx512f=off"] = ""
 		for _, feature := range []string{"avx", "avx2", "fma", "all"} {
 			cases["MERCER_REQUIRE=simd GODEBUG=cpu."+feature+"=off"] = "GODEBUG=cpu." + feature + "=off turns it off"
@@ -36,7 +35,7 @@ func TestEnvironmentDecidesWhatIsRequiredAndPresent(t *testing.T) {
 		for _, feature := range []string{"avx512f", "avx512dq", "avx512vl"} {
 			cases["MERCER_REQUIRE=avx512 GODEBUG=cpu."+feature+"=off"] = "turns it off"
 		}
-	default:
+	} else {
 		cases["MERCER_REQUIRE=avx2"] = err.Error()
 	}
 	for variables, want := range cases {

@@ -108,7 +108,7 @@ func sample(ctx context.Context, spec workload.Spec, backend string) (s results.
 	if err != nil {
 		return s, err
 	}
-	j, err := w.On(backend, 0, 0)
+	j, err := w.On(ctx, backend, 0, 0)
 	if err == nil {
 		s, err = j.Sample(ctx)
 	}

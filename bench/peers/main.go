@@ -165,7 +165,7 @@ func (d *driver) race(ctx context.Context, r race, workers map[string]*worker, l
 	if err != nil {
 		return nil, err
 	}
-	ours, err := w.On(cmp.Or(string(r.backend), d.Backend), 0, minTime)
+	ours, err := w.On(ctx, cmp.Or(string(r.backend), d.Backend), 0, minTime)
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +176,7 @@ func (d *driver) race(ctx context.Context, r race, workers map[string]*worker, l
 		case gonum:
 			s, err = newGonumCholesky(ctx, w)
 		case mercerCPU:
-			s, err = w.On(d.Backend, 0, minTime)
+			s, err = w.On(ctx, d.Backend, 0, minTime)
 		default:
 			s, err = workers[peer], workers[peer].load(ctx, w)
 		}

@@ -116,7 +116,7 @@ func (d *driver) Run(ctx context.Context, streams command.Streams) error {
 func measure(ctx context.Context, w *workload.Workload, modelled []int) (figures []float64, trace parallel.Trace, err error) {
 	var seconds [2]float64
 	for i, threads := range []int{1, modelled[0]} {
-		j, err := w.On("", threads, 0)
+		j, err := w.On(ctx, "", threads, 0)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -131,7 +131,7 @@ func measure(ctx context.Context, w *workload.Workload, modelled []int) (figures
 	}
 	figures = []float64{seconds[0], seconds[0] / seconds[1]}
 	for _, threads := range modelled {
-		j, err := w.On("", threads, 0)
+		j, err := w.On(ctx, "", threads, 0)
 		if err != nil {
 			return nil, nil, err
 		}

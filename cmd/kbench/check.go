@@ -103,7 +103,7 @@ func checkSolver(ctx context.Context, s workload.Spec, backend string) (_ checks
 	if err != nil {
 		return checks.Outcome{}, err
 	}
-	job, err := w.On(backend, 0, 0)
+	job, err := w.On(ctx, backend, 0, 0)
 	if err != nil {
 		return checks.Outcome{}, err
 	}

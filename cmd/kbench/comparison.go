@@ -103,7 +103,7 @@ func (s side) String() string {
 	if o.Commit != "" {
 		text += fmt.Sprintf(", commit %s, %s, tags %s, %s threads", o.Commit, o.Go, o.Tags, o.Threads)
 	}
-	return text + ", on " + o.Machine.String()
+	return fmt.Sprintf("%s, on %v", text, o.Machine)
 }
 
 func (v *verdict) String() string {

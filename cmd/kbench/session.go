@@ -61,7 +61,7 @@ func (s *session) measure(ctx context.Context, spec workload.Spec, progress func
 			}
 			var sample results.Sample
 			if failures[i] = refusal; refusal == nil && round == 0 {
-				jobs[i], failures[i] = w.On(r.backend, r.threads, s.MinTime)
+				jobs[i], failures[i] = w.On(ctx, r.backend, r.threads, s.MinTime)
 			}
 			if failures[i] == nil {
 				sample, failures[i] = s.sample(ctx, jobs[i])

@@ -38,12 +38,12 @@ type Job struct {
 // On returns the job that runs w on a backend. A sample repeats the work for at
 // least minTime. 0 threads means GOMAXPROCS. Under auto a solver may take the GPU,
 // and samples still bear the name of the CPU's backend.
-func (w *Workload) On(backend string, threads int, minTime time.Duration) (*Job, error) {
+func (w *Workload) On(ctx context.Context, backend string, threads int, minTime time.Duration) (*Job, error) {
 	opened, err := dispatch.Open(backend, threads)
 	if err != nil {
 		return nil, err
 	}
-	in, err := job.Request{}.Bind(context.Background(), w.Kernel, w.X)
+	in, err := job.Request{}.Bind(ctx, w.Kernel, w.X)
 	if err != nil {
 		return nil, err
 	}

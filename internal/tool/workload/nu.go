@@ -23,7 +23,7 @@ func startNuSVC(ctx context.Context, j *Job) (*trial, error) {
 			return forCheck(err)
 		},
 		check: func(map[string]float64) (float64, error) {
-			return j.checkOptimality(model, func(m solvers.Machine, members int) float64 {
+			return j.checkOptimality(ctx, model, func(m solvers.Machine, members int) float64 {
 				// Where variables are at the bound, they give it without the sum's rounding.
 				if largest := floats.Norm(m.Coefficients, math.Inf(1)); sumsTo(m.Coefficients, Nu*float64(members)*largest) {
 					return largest

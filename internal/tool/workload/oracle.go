@@ -31,8 +31,8 @@ type oracle struct{ compute.Host }
 func gramOracle(binding *lower.Binding) oracle { return newOracle(binding.Source(), binding.Source()) }
 
 // queryOracle returns k(Z,X).
-func queryOracle(binding *lower.Binding, z points.Set) (oracle, error) {
-	queries, err := binding.Query(context.Background(), z)
+func queryOracle(ctx context.Context, binding *lower.Binding, z points.Set) (oracle, error) {
+	queries, err := binding.Query(ctx, z)
 	if err != nil {
 		return oracle{}, err
 	}

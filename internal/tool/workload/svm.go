@@ -105,7 +105,7 @@ func startSVM(ctx context.Context, j *Job) (*trial, error) {
 			for _, m := range model.Machines() {
 				metrics[results.Dual] -= m.Objective
 			}
-			return j.checkOptimality(model, fixedC(j.C))
+			return j.checkOptimality(ctx, model, fixedC(j.C))
 		},
 	}, nil
 }
@@ -125,8 +125,8 @@ func coefficient(m solvers.Machine, row int) float64 {
 
 // checkOptimality returns how far some training points are from the KKT conditions:
 // y·f(x) ≥ 1 where α < C, and y·f(x) ≤ 1 where α > 0.
-func (j *Job) checkOptimality(model *solvers.SVCModel, bound dualBound) (float64, error) {
-	binding, err := lower.New(context.Background(), model.Kernel(), j.X)
+func (j *Job) checkOptimality(ctx context.Context, model *solvers.SVCModel, bound dualBound) (float64, error) {
+	binding, err := lower.New(ctx, model.Kernel(), j.X)
 	if err != nil {
 		return 0, err
 	}
@@ -190,7 +190,7 @@ func (j *Job) checkPredictions(ctx context.Context, predicted []int) (float64, e
 	if err != nil {
 		return 0, err
 	}
-	k, err := queryOracle(j.binding, z)
+	k, err := queryOracle(ctx, j.binding, z)
 	if err != nil {
 		return 0, err
 	}
@@ -254,7 +254,7 @@ func startSearch(ctx context.Context, j *Job) (*trial, error) {
 				return 0, err
 			}
 			metrics[results.Accuracy] = j.accuracy(predicted)
-			return j.checkOptimality(found.Model.(*solvers.SVCModel), fixedC(found.Best.Settings["c"]))
+			return j.checkOptimality(ctx, found.Model.(*solvers.SVCModel), fixedC(found.Best.Settings["c"]))
 		},
 	}, nil
 }

@@ -69,7 +69,7 @@ func startRegress(ctx context.Context, j *Job) (_ *trial, err error) {
 		check: func(metrics map[string]float64) (float64, error) {
 			metrics[results.RMSE] = j.rmse(predicted)
 			rows, m := j.someRows(len(predicted), checkedRows), j.regressor.Machines()[0]
-			k, err := queryOracle(j.binding, points.Subset(j.Z, rows))
+			k, err := queryOracle(ctx, j.binding, points.Subset(j.Z, rows))
 			if err != nil {
 				return 0, err
 			}

@@ -24,7 +24,7 @@ func newJob(t *testing.T, s Spec, backend accel.Backend) *Job {
 	if err != nil {
 		t.Fatal(err)
 	}
-	j, err := w.On(string(backend), 0, 0)
+	j, err := w.On(t.Context(), string(backend), 0, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
