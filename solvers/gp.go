@@ -141,6 +141,9 @@ func (s GP) condition(ctx context.Context, data gp.Observations) (*GPModel, erro
 
 // conditionExact solves (K + noise)·α = y. It keeps the factor if there is room, for the likelihood and variances.
 func (s GP) conditionExact(ctx context.Context, m *GPModel, data gp.Observations) error {
+	if err := job.RequireCopy(data.X); err != nil {
+		return err
+	}
 	data.X = points.Clone(data.X)
 	system, err := s.system(ctx, data, s.Method)
 	if err != nil {
@@ -221,6 +224,9 @@ func (m *GPModel) setExact(ctx context.Context, o Options, system *ridge.System,
 	return err
 }
 
+// inducingVectors counts what a fit on inducing points holds for each row: the target, two noises, and the two lists of a diagnosis.
+const inducingVectors = 5
+
 // conditionInducing finds the variational posterior on some of the points, in one pass over them all.
 func (s GP) conditionInducing(ctx context.Context, m *GPModel, data gp.Observations) error {
 	k, err := lower.Resolve(s.Kernel, data.X, nil)
@@ -230,7 +236,7 @@ func (s GP) conditionInducing(ctx context.Context, m *GPModel, data gp.Observati
 	centers := s.inducingPoints(data)
 	size := points.Len(centers)
 	j, err := s.Options.request().StartOn(ctx, k, centers, func(d job.Data) job.Task {
-		return nystrom.Task(d, nystrom.ConditionMatrices, float64(len(data.Y)), 2*float64(size))
+		return nystrom.Task(d, nystrom.ConditionMatrices, float64(len(data.Y)), 2*float64(size)).WithHostVectors(inducingVectors, len(data.Y))
 	})
 	if err != nil {
 		return err

@@ -62,7 +62,7 @@ func (s GP) evidence(ctx context.Context, data gp.Observations, evaluations int)
 	e.Data, e.Inducing, s.Options.Precision = data, s.Method == Nystrom, accel.Float64
 	if e.Inducing {
 		e.Job, err = s.Options.request().StartOn(ctx, s.Kernel, s.inducingPoints(data), func(d job.Data) job.Task {
-			return nystrom.Task(d, nystrom.GradientMatrices, float64(evaluations)*float64(len(data.Y)), 8*float64(d.N))
+			return nystrom.Task(d, nystrom.GradientMatrices, float64(evaluations)*float64(len(data.Y)), 8*float64(d.N)).WithHostVectors(inducingVectors, len(data.Y))
 		})
 		return e, err
 	}

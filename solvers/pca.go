@@ -56,6 +56,9 @@ func (s PCA) decompose(ctx context.Context, x dataset.Points) (*PCAModel, error)
 	if err = cmp.Or(checkTolerance(s.Tolerance), err); err != nil {
 		return nil, err
 	}
+	if err := job.RequireCopy(data.Set); err != nil {
+		return nil, err
+	}
 	data = data.Subset(weightedRows(data))
 	if s.Kernel, err = lower.Resolve(s.Kernel, data.Set, data.Weights); err != nil {
 		return nil, err

@@ -2,9 +2,11 @@ package parse
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 
+	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -90,6 +92,7 @@ func gatherEnds(frames []*Frame, zeros int, part func(*Frame) []int) []int {
 func keepEmptyRows(frames iter.Seq2[*Frame, error], frameOf func(lines []int, next *Frame) *Frame) iter.Seq2[*Frame, error] {
 	return func(yield func(*Frame, error) bool) {
 		var lines []int
+		var held memory.Growth
 		for f, err := range frames {
 			if err != nil {
 				yield(nil, err)
@@ -99,7 +102,11 @@ func keepEmptyRows(frames iter.Seq2[*Frame, error], frameOf func(lines []int, ne
 				if empty := frameOf(lines, f); empty != nil && !yield(empty, nil) {
 					return
 				}
-				lines = nil
+				lines, held = nil, memory.Growth{}
+			}
+			if err := held.Add(16 * int64(len(f.emptyTail))); err != nil { // with the room that append leaves behind
+				yield(nil, fmt.Errorf("%s: %w: remove the empty rows", f.File, err))
+				return
 			}
 			if lines = append(lines, f.emptyTail...); f.Rows > 0 && !yield(f, nil) {
 				return
