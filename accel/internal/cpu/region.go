@@ -2,7 +2,9 @@ package cpu
 
 import (
 	"fmt"
+	"math/bits"
 	"runtime"
+	"sync"
 	"sync/atomic"
 
 	"github.com/mercer-go/mercer/internal/compute"
@@ -14,22 +16,31 @@ const (
 	// leastMapped is the size from which memory gets its own mapping, which can
 	// have huge pages and goes back to the system the moment it is freed.
 	leastMapped = 2 * hugePage
+	// leastReused is the size from which a smaller array serves again once it is freed, as those of a loop over blocks are.
+	leastReused = 16 << 10
 )
 
-// region owns the memory of a large array. Whoever uses the array keeps the region alive.
+// freed holds such arrays, by the number of bits in their size.
+var freed [32]sync.Pool
+
+// region owns the memory of an array that is not tiny. Whoever uses the array keeps the region alive.
 type region struct {
-	unmap   func()
+	release func()
 	cleanup runtime.Cleanup
 }
 
-// allocate returns rows·cols zeros. The region is nil if they are on Go's heap.
+// allocate returns rows·cols zeros. The region is nil if they are left to the collector.
 func (e *engine[T]) allocate(rows, cols int) ([]T, *region, error) {
 	bytes := volume(rows, cols, sizeOf[T]())
-	if bytes >= leastMapped/16 {
+	if bytes < leastReused {
+		return aligned[T](rows * cols), nil, nil
+	}
+	if bytes >= leastMapped/16 { // which a prediction for one point does not take
 		e.collect()
 	}
 	if bytes < leastMapped {
-		return aligned[T](rows * cols), nil, nil
+		s := scratchFrom(&freed[bits.Len(uint(bytes))])
+		return takeZeros[T](s, rows*cols), &region{release: s.release}, nil
 	}
 	e.collectIfGrown(int64(min(bytes, 1<<62)))
 	room := memory.Available() // the system would grant more than it has, and kill the process later
@@ -49,7 +60,7 @@ func (e *engine[T]) allocate(rows, cols int) ([]T, *region, error) {
 		release()
 		mapped.Add(-int64(bytes))
 	}
-	r := &region{unmap: unmap}
+	r := &region{release: unmap}
 	r.cleanup = runtime.AddCleanup(r, func(unmap func()) { unmap() }, unmap)
 	return reinterpret[T](data), r, nil
 }
@@ -73,10 +84,10 @@ func (e *engine[T]) collectIfGrown(wanted int64) {
 func (e *engine[T]) collect() { memory.Collect(e.maxBytes) }
 
 func (r *region) free() {
-	if r != nil && r.unmap != nil {
+	if r != nil && r.release != nil {
 		r.cleanup.Stop()
-		r.unmap()
-		r.unmap = nil
+		r.release()
+		r.release = nil
 	}
 }
 
