@@ -60,7 +60,7 @@ func leastAddedMiB(t *testing.T, run budgeted, o solvers.Options, limit float64)
 	return used
 }
 
-// Each of these jobs allocates several times its budget, or did, a block or a round at a time.
+// Each of these jobs passes several times its budget through memory, a block or a round at a time.
 func TestGarbageStaysWithinTheBudget(t *testing.T) {
 	skipWithoutResidentMemory(t)
 	const n, centers, budget = 80_000, 8, 16
@@ -99,6 +99,17 @@ func TestGarbageStaysWithinTheBudget(t *testing.T) {
 		})
 	}
 
+	t.Run("vectors are counted", func(t *testing.T) {
+		tall, zeros, o := mat.NewDense(4*n, 1, nil), make([]float64, 4*n), solvers.Options{Memory: 4 * mib}
+		for _, err := range []error{
+			errorOf(solvers.KRR{Kernel: k, Lambda: 1, Method: solvers.Nystrom, Centers: centers, Options: o}.Fit(t.Context(), tall, zeros)),
+			errorOf(solvers.GP{Kernel: k, Noise: 1, Method: solvers.Nystrom, Centers: centers, Options: o}.Fit(t.Context(), tall, zeros)),
+		} {
+			if !errors.Is(err, solvers.ErrMemory) {
+				t.Errorf("error %v, want ErrMemory", err)
+			}
+		}
+	})
 	t.Run("blocks do not change the answers", func(t *testing.T) {
 		z := rowRange(x, 0, 2000)
 		whole, blocks := solvers.Move(logistic, solvers.Options{}), solvers.Move(logistic, solvers.Options{Memory: mib})
@@ -164,6 +175,7 @@ func TestMethodsKeepToTheirMemory(t *testing.T) {
 		return errorOf(solvers.SVC{Kernel: kernels.Linear{}, Multiclass: solvers.OneVsAll, Options: o}.Fit(ctx, fewX, fewLabels))
 	}
 	spectrum := func(ctx context.Context, o solvers.Options) error {
+		ctx = context.WithoutCancel(ctx) // the features, which come first, decide what it needs
 		random, texts := rand.New(rand.NewPCG(1, 2)), make([]string, 1000)
 		for i := range texts {
 			for range 100 {

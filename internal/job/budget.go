@@ -112,7 +112,7 @@ func (j *Job) room(m Method, hostBudget float64) (need, budget float64, ok bool)
 	return need, budget, need <= budget
 }
 
-// divideBudget shares out what a method can spare, between itself and the scratch space of further threads.
+// divideBudget shares out what a method can spare, between itself, garbage and the scratch space of further threads.
 //
 // The part set aside for scratch does not depend on the number of threads, so that
 // the method's course and results do not either. Threads also get whatever the method
@@ -126,7 +126,10 @@ func (j *Job) divideBudget(m Method, hostBudget float64) {
 		return
 	}
 	reserve := max(min(spare/4, manyThreads*scratch), spare/16)
-	j.budget, j.spare = m.Bytes+spare-reserve, spare-reserve
+	if j.spare = spare - reserve; j.Request.Memory > 0 { // the default budget leaves room for garbage outside itself
+		j.spare = max(j.spare-memory.GarbageShare*budget, 0)
+	}
+	j.budget = m.Bytes + j.spare
 	if threads := 1 + math.Floor(max(reserve, spare-m.ExtraBytes)/scratch); threads < float64(j.traits.Threads) {
 		j.shortfalls = append(j.shortfalls, fmt.Sprintf("the budget has scratch space for %.0f of %d threads, at %s each", threads, j.traits.Threads, memory.Format(scratch)))
 		j.traits.Threads = int(threads)

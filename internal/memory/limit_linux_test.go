@@ -92,6 +92,14 @@ func TestReadingUnderALimit(t *testing.T) {
 	under(t, addressSpace, "gzip", refuses(zipped.Bytes(), "free memory"))
 	under(t, dataSegment, "plain", refuses(rows, "free memory"))
 	under(t, dataSegment, "unended", refuses(bytes.Repeat([]byte("1,2,"), 1000), "is available"))
+	under(t, dataSegment, "empty", func(t *testing.T) func() {
+		return func() {
+			input := io.MultiReader(strings.NewReader(strings.Repeat("1 1:2\n", 100)), &endless{text: bytes.Repeat([]byte("\n"), 1000)})
+			if _, err := (dataset.ReadOptions{Input: input}).Read(t.Context(), "large"); err == nil || !strings.Contains(err.Error(), "large: the data") {
+				t.Errorf("got %v, want an error that names the file", err)
+			}
+		}
+	})
 	under(t, addressSpace, "fitting", func(t *testing.T) func() {
 		return func() {
 			const copies = 60 // of the rows, which then take 7 MiB
@@ -103,9 +111,11 @@ func TestReadingUnderALimit(t *testing.T) {
 	})
 }
 
+func errorOf(_ any, err error) error { return err }
+
 func TestFittingUnderALimit(t *testing.T) {
 	k, o := kernels.RBF{Gamma: 0.01}, solvers.Options{Backend: accel.Generic, Memory: 1 << 40}
-	refused := func(t *testing.T, _ any, err error) {
+	refused := func(t *testing.T, err error) {
 		if !errors.Is(err, solvers.ErrMemory) {
 			t.Errorf("got %v, want ErrMemory", err)
 		}
@@ -116,16 +126,17 @@ func TestFittingUnderALimit(t *testing.T) {
 			labels[i] = i % 200
 		}
 		return func() {
-			m, err := solvers.Logistic{Kernel: k, Method: solvers.Nystrom, Centers: 10, Options: o}.Fit(t.Context(), x, labels)
-			refused(t, m, err)
+			refused(t, errorOf(solvers.Logistic{Kernel: k, Method: solvers.Nystrom, Centers: 10, Options: o}.Fit(t.Context(), x, labels)))
 		}
 	})
 	under(t, dataSegment, "copy", func(t *testing.T) func() {
 		const n, d = 1000, 12_000
 		x, y := mat.NewDense(n, d, nil), make([]float64, n)
 		return func() {
-			m, err := solvers.KRR{Kernel: k, Lambda: 1, Options: o}.Fit(t.Context(), x, y)
-			refused(t, m, err)
+			krr := solvers.KRR{Kernel: k, Lambda: 1, Options: o}
+			refused(t, errorOf(krr.Fit(t.Context(), x, y)))
+			refused(t, errorOf(solvers.GP{Kernel: k, Noise: 1, Options: o}.Fit(t.Context(), x, y)))
+			refused(t, errorOf(solvers.PCA{Kernel: k, Options: o}.Fit(t.Context(), x)))
 		}
 	})
 	under(t, addressSpace, "fitting", func(t *testing.T) func() {
