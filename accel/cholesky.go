@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/internal/compute"
@@ -41,11 +42,14 @@ func factor(ctx context.Context, r job.Request, a mat.Symmetric) (*points.Dense,
 	if err != nil {
 		return nil, err
 	}
-	copyLower(l, a)
-	for i := range n {
+	copyLower(ctx, l, a)
+	for i := 0; i < n && ctx.Err() == nil; i++ {
 		if j := points.FirstNonFinite(l.Row(i)[:i+1]); j >= 0 {
 			return nil, fmt.Errorf("entry (%d,%d) is %v: the matrix must be finite", j, i, l.Row(i)[j])
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	err = compute.Modify(j.Backend, j.Precision(), l, func(m compute.Matrix) error { return m.Cholesky(ctx) })
 	if pivot, ok := errors.AsType[*compute.PivotError](err); ok {
@@ -60,21 +64,23 @@ func factor(ctx context.Context, r job.Request, a mat.Symmetric) (*points.Dense,
 	return l, nil
 }
 
-// copyLower sets the lower triangle of dst to that of a. gonum stores the upper
-// one, so the copy goes by strips narrow enough to stay in cache.
-func copyLower(dst *points.Dense, a mat.Symmetric) {
+// copyLower sets the lower triangle of dst to that of a, unless ctx ends. gonum stores the
+// upper one, so the copy goes by strips narrow enough to stay in cache.
+func copyLower(ctx context.Context, dst *points.Dense, a mat.Symmetric) {
 	const strip = 16
-	dense, ok := a.(*mat.SymDense)
-	if !ok {
-		dense = mat.NewSymDense(dst.Rows, nil)
-		dense.CopySym(a)
+	var upper blas64.Symmetric
+	if dense, ok := a.(*mat.SymDense); ok {
+		upper = dense.RawSymmetric()
 	}
-	upper := dense.RawSymmetric()
-	for j0 := 0; j0 < dst.Rows; j0 += strip {
+	for j0 := 0; j0 < dst.Rows && ctx.Err() == nil; j0 += strip {
 		for i := j0; i < dst.Rows; i++ {
 			row := dst.Row(i)[j0:min(j0+strip, i+1)]
 			for j := range row {
-				row[j] = upper.Data[(j0+j)*upper.Stride+i]
+				if upper.Data != nil {
+					row[j] = upper.Data[(j0+j)*upper.Stride+i]
+				} else {
+					row[j] = a.At(j0+j, i)
+				}
 			}
 		}
 	}

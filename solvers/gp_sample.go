@@ -24,6 +24,9 @@ func (m *GPModel) Covariance(ctx context.Context, x dataset.Points) (*mat.SymDen
 	}
 	c := g.Covariance
 	for i := range c.Rows {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		for j, v := range c.Row(i)[:i] {
 			c.Row(j)[i] = v
 		}

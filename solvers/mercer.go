@@ -130,13 +130,15 @@ func factorShifted(ctx context.Context, k compute.Points, l compute.Matrix, norm
 //
 // It takes O(n³) time. For the leading columns of a large matrix, use [PCA].
 func FeatureMap(ctx context.Context, gram mat.Symmetric) (*mat.Dense, error) {
-	valid, err := validSet(gram, unsupervised)
-	if err != nil {
-		return nil, err
+	if dense, ok := gram.(*mat.SymDense); gram == nil || ok && dense == nil || gram.SymmetricDim() == 0 {
+		return nil, errors.New("the matrix is nil or empty")
 	}
 	const copies = 5 // two of them are the rotations
-	n := points.Len(valid)
+	n := gram.SymmetricDim()
 	if err := (job.Request{}).Require(fmt.Sprintf("the feature map of %d points", n), 8*copies*float64(n)*float64(n), "use PCA for its leading columns"); err != nil {
+		return nil, err
+	}
+	if err := checkFinite(ctx, gram); err != nil {
 		return nil, err
 	}
 	values, vectors, err := eigen.All(ctx, parallel.NewTeam(0), gram)
@@ -158,4 +160,16 @@ func FeatureMap(ctx context.Context, gram mat.Symmetric) (*mat.Dense, error) {
 		floats.Scale(eigen.Orientation(vectors.Row(t))*math.Sqrt(value), vectors.Row(t))
 	}
 	return columns(vectors.Slice(0, rank, 0, n)), nil
+}
+
+// checkFinite reads the upper triangle, which is the one that gonum stores.
+func checkFinite(ctx context.Context, a mat.Symmetric) error {
+	for i, n := 0, a.SymmetricDim(); i < n && ctx.Err() == nil; i++ {
+		for j := i; j < n; j++ {
+			if v := a.At(i, j); !(math.Abs(v) <= math.MaxFloat64) {
+				return fmt.Errorf("entry (%d,%d) is %v: the matrix must be finite", i, j, v)
+			}
+		}
+	}
+	return ctx.Err()
 }

@@ -40,14 +40,14 @@ func (s Spline) Fit(ctx context.Context, x dataset.Points, y []float64) (*Spline
 	if err != nil {
 		return nil, err
 	}
-	problem, err := spline.New(abscissae, y, data.Weights)
+	problem, err := spline.New(ctx, abscissae, y, data.Weights)
 	if err != nil {
 		return nil, err
 	}
 	m := &SplineModel{fitted: fitted{Report{Backend: accel.Generic, Precision: accel.Float64, Method: "state-space", Converged: true}}}
 	m.report.Reason = "generic, since a spline takes O(n) time on one core"
 	if s.Lambda > 0 {
-		m.fit, err = problem.Solve(s.Lambda)
+		m.fit, err = problem.Solve(ctx, s.Lambda)
 	} else {
 		m.fit, m.report.Iterations, err = problem.Tune(ctx, func(tried int) { s.Options.tell(Progress{Stage: "gcv", Done: tried}) })
 	}

@@ -34,7 +34,9 @@ func (s svcSpec) train(ctx context.Context, x points.Set, y []int, value float64
 	var platt *svm.Calibration
 	tasks := classifier.Machines
 	if s.probability {
-		platt = svm.NewCalibration(sample, data, s.options.Seed)
+		if platt, err = svm.NewCalibration(ctx, sample, data, s.options.Seed); err != nil {
+			return nil, err
+		}
 		tasks *= 1 + svm.CalibrationFolds
 	}
 	t, err := s.start(ctx, data, tasks, sample.Largest())

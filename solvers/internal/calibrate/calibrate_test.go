@@ -1,6 +1,7 @@
 package calibrate
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -15,14 +16,14 @@ func TestFitSigmoidFindsTheTruth(t *testing.T) {
 		f := 2 * rng.NormFloat64()
 		samples[i] = Sample{f, rng.Float64() < 1/(1+math.Exp(truth.A*f+truth.B)), 1 + rng.Float64()}
 	}
-	if got := FitSigmoid(samples); math.Abs(got.A-truth.A) > 0.08 || math.Abs(got.B-truth.B) > 0.08 {
+	if got := FitSigmoid(t.Context(), samples); math.Abs(got.A-truth.A) > 0.08 || math.Abs(got.B-truth.B) > 0.08 {
 		t.Errorf("fitted %+v, want about %+v", got, truth)
 	}
 }
 
 // With one decision value for each class, the sigmoid passes through Platt's targets.
 func TestFitSigmoidOnSeparatedClasses(t *testing.T) {
-	s := FitSigmoid([]Sample{{2, true, 1}, {2, true, 1}, {2, true, 1}, {-1, false, 1}})
+	s := FitSigmoid(t.Context(), []Sample{{2, true, 1}, {2, true, 1}, {2, true, 1}, {-1, false, 1}})
 	if got := []float64{s.At(2), s.At(-1)}; !floats.EqualApprox(got, []float64{4. / 5, 1. / 3}, 1e-6) {
 		t.Errorf("probabilities %v, want 4/5 and 1/3", got)
 	}
@@ -30,7 +31,7 @@ func TestFitSigmoidOnSeparatedClasses(t *testing.T) {
 
 func TestFitSigmoidAlwaysRises(t *testing.T) {
 	for name, f := range map[string]float64{"reversed": -1, "constant": 0, "huge and reversed": -1e12} {
-		s := FitSigmoid([]Sample{{f, true, 1}, {f, true, 1}, {-f, false, 1}, {-f, false, 1}})
+		s := FitSigmoid(t.Context(), []Sample{{f, true, 1}, {f, true, 1}, {-f, false, 1}, {-f, false, 1}})
 		if !(s.At(-1) < s.At(1)) || math.Abs(s.At(0)-0.5) > 1e-3 {
 			t.Errorf("%s: %+v must rise and stay near the prior", name, s)
 		}
@@ -68,5 +69,13 @@ func TestMarks(t *testing.T) {
 func TestLaplaceScaleLeavesOutWildErrors(t *testing.T) {
 	if got := LaplaceScale([]float64{1, -3, 1000}, []float64{75, 25, 1}); got != 1.5 {
 		t.Errorf("σ = %v, want 1.5", got)
+	}
+}
+
+func TestFitSigmoidTakesNoStepOnceCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if s := FitSigmoid(ctx, []Sample{{2, true, 1}, {-1, false, 1}}); s != (Sigmoid{A: flattest}) {
+		t.Errorf("it went on to %+v", s)
 	}
 }

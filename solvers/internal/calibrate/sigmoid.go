@@ -1,7 +1,10 @@
 // Package calibrate turns decision values into probabilities.
 package calibrate
 
-import "math"
+import (
+	"context"
+	"math"
+)
 
 // Sigmoid is Platt's model P(positive | f) = 1/(1 + exp(A·f + B)).
 type Sigmoid struct{ A, B float64 }
@@ -32,12 +35,13 @@ const (
 // FitSigmoid maximises the likelihood of the samples subject to A < 0. As in
 // Platt (1999), the targets are (n₊ + 1)/(n₊ + 2) and 1/(n₋ + 2) in place of 1
 // and 0, so that separated classes give a finite slope.
-func FitSigmoid(samples []Sample) Sigmoid {
+// Once ctx ends, the result may be anything.
+func FitSigmoid(ctx context.Context, samples []Sample) Sigmoid {
 	l := newLikelihood(samples)
-	if s := l.minimise(Sigmoid{}, true); s.A <= flattest {
+	if s := l.minimise(ctx, Sigmoid{}, true); s.A <= flattest {
 		return s
 	}
-	return l.minimise(Sigmoid{A: flattest}, false)
+	return l.minimise(ctx, Sigmoid{A: flattest}, false)
 }
 
 type likelihood struct {
@@ -84,7 +88,7 @@ func (l likelihood) at(s Sigmoid) quadratic {
 }
 
 // minimise runs Newton's method with backtracking from s, on B alone unless freeA.
-func (l likelihood) minimise(s Sigmoid, freeA bool) Sigmoid {
+func (l likelihood) minimise(ctx context.Context, s Sigmoid, freeA bool) Sigmoid {
 	q := l.at(s)
 	for range maxNewtonSteps {
 		da, db := 0.0, -q.b/q.bb
@@ -96,7 +100,7 @@ func (l likelihood) minimise(s Sigmoid, freeA bool) Sigmoid {
 			break
 		}
 		for length := 1.0; ; length /= 2 {
-			if length < minStepLength {
+			if length < minStepLength || ctx.Err() != nil {
 				return s
 			}
 			trial := Sigmoid{s.A + length*da, s.B + length*db}

@@ -40,18 +40,21 @@ type spectrum struct {
 // decompose reduces a to tridiagonal form, and then takes QL steps.
 func decompose(ctx context.Context, a mat.Symmetric) (*spectrum, error) {
 	n := a.SymmetricDim()
-	own := points.NewDense(n, n)
-	for i := range n {
+	own, largest := points.NewDense(n, n), 0.0
+	for i := 0; i < n && ctx.Err() == nil; i++ {
 		for j := range i + 1 {
 			own.Row(i)[j] = a.At(i, j)
+			largest = max(largest, math.Abs(own.Row(i)[j]))
 		}
 	}
-	if points.FirstNonFinite(own.Data) >= 0 {
+	if !(largest <= math.MaxFloat64) {
 		return nil, compute.ErrOverflow
 	}
-	_, exponent := math.Frexp(floats.Norm(own.Data, math.Inf(1))) // squares then stay in range
-	for i, v := range own.Data {
-		own.Data[i] = math.Ldexp(v, -exponent)
+	_, exponent := math.Frexp(largest) // squares then stay in range
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		for j, v := range own.Row(i)[:i+1] {
+			own.Row(i)[j] = math.Ldexp(v, -exponent)
+		}
 	}
 	t, err := reduce(ctx, own)
 	if err == nil {
@@ -79,6 +82,9 @@ func (s *spectrum) vectors(ctx context.Context, team parallel.Team, chosen []int
 			entries[s.places[chosen[r]]][r-lo] = 1
 		}
 		for _, sweep := range slices.Backward(s.sweeps) {
+			if ctx.Err() != nil {
+				return
+			}
 			sweep.undo(entries)
 		}
 		for r := lo; r < hi; r++ {
@@ -86,7 +92,7 @@ func (s *spectrum) vectors(ctx context.Context, team parallel.Team, chosen []int
 				out.Row(r)[i] = entries[i][r-lo]
 			}
 		}
-		for i := 1; i < n; i++ {
+		for i := 1; i < n && ctx.Err() == nil; i++ {
 			for r, v := lo, s.reflections.Row(i)[:i]; r < hi; r++ {
 				row := out.Row(r)[:i]
 				floats.AddScaled(row, -s.tau[i]*floats.Dot(row, v), v)

@@ -141,3 +141,28 @@ func TestAllIsCancelled(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+// cancelledAfter is a context that ends once it has been asked so many times.
+type cancelledAfter struct {
+	context.Context
+	polls *int
+}
+
+func (c cancelledAfter) Err() error {
+	if *c.polls--; *c.polls < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+// One task takes O(n²) time, which is seconds for a large matrix.
+func TestVectorsStopWithinATask(t *testing.T) {
+	s, err := decompose(t.Context(), mat.NewSymDense(3, []float64{2, 1, 1, 1, 3, 1, 1, 1, 4}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	vectors, err := s.vectors(cancelledAfter{t.Context(), new(1)}, parallel.Team{}, []int{0})
+	if !errors.Is(err, context.Canceled) || floats.Norm(vectors.Data, 2) != 0 {
+		t.Errorf("it went on to find %v, with the error %v", vectors.Data, err)
+	}
+}

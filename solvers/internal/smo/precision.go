@@ -45,7 +45,7 @@ func (s *Solver) findDiagonal(ctx context.Context) error {
 		for i := range s.diagonal {
 			s.diagonal[i] = s.linear.Self(i)
 		}
-		return nil
+		return ctx.Err()
 	}
 	exact, err := s.load(ctx, compute.Float64)
 	if err != nil {

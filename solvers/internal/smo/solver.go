@@ -52,6 +52,9 @@ type Solver struct {
 
 // New returns a solver, which must be freed.
 func New(ctx context.Context, config Config) (*Solver, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	s := &Solver{Config: config, precision: config.Job.Precision(), copies: findCopies(config.Job.Team, config.Source.Vectors), linear: linear.New(config.Source, 1)}
 	if err := s.measure(ctx); err != nil {
 		s.Free()

@@ -12,6 +12,11 @@
 // cost no accuracy.
 package spline
 
+import "context"
+
+// knotsPerPoll is how many knots the filter passes between looks at the context.
+const knotsPerPoll = 1 << 10
+
 // belief is what some of the data say about the value f and slope g at a knot,
 // as the cost
 //
@@ -69,14 +74,20 @@ type knot struct {
 }
 
 // smooth sets p.others to what all the other knots say about each.
-func (p *Problem) smooth(q float64) {
+func (p *Problem) smooth(ctx context.Context, q float64) {
 	var left, right belief
 	for i, k := range p.knots {
+		if i%knotsPerPoll == 0 && ctx.Err() != nil {
+			return
+		}
 		p.others[i] = left
 		left.observe(k.weight, 0, k.mean)
 		left.advance(k.gap, q)
 	}
 	for i := len(p.knots) - 1; i > 0; i-- {
+		if i%knotsPerPoll == 0 && ctx.Err() != nil {
+			return
+		}
 		right.observe(p.knots[i].weight, 0, p.knots[i].mean)
 		right.advance(p.knots[i-1].gap, q)
 		p.others[i-1].meet(&right)

@@ -26,7 +26,7 @@ type Problem struct {
 var errRange = errors.New("the range of x, y or the weights is too wide or too narrow for float64: rescale them")
 
 // New returns the problem for finite data of which some weight is positive. weights may be nil.
-func New(x, y, weights []float64) (*Problem, error) {
+func New(ctx context.Context, x, y, weights []float64) (*Problem, error) {
 	type row struct{ x, y, weight float64 }
 	rows := make([]row, 0, len(x))
 	p := &Problem{}
@@ -41,7 +41,9 @@ func New(x, y, weights []float64) (*Problem, error) {
 			low, high, p.weightUnit = min(low, r.y), max(high, r.y), max(p.weightUnit, r.weight)
 		}
 	}
-	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.x, b.x) })
+	if err := points.Sort(ctx, slices.SortFunc, rows, func(a, b row) int { return cmp.Compare(a.x, b.x) }); err != nil {
+		return nil, err
+	}
 	half := high/2 - low/2
 	p.rows, p.yOrigin, p.yUnit = len(rows), low+half, cmp.Or(half, 1)
 	if p.xUnit = cmp.Or(rows[len(rows)-1].x-rows[0].x, 1); math.IsInf(p.xUnit, 0) {
@@ -77,13 +79,16 @@ type Fit struct {
 const maxIntensity = 1e100
 
 // Solve returns the fit for a positive λ.
-func (p *Problem) Solve(lambda float64) (Fit, error) {
-	return p.solve(min(p.xUnit/lambda*p.xUnit*p.xUnit*p.weightUnit, maxIntensity), lambda)
+func (p *Problem) Solve(ctx context.Context, lambda float64) (Fit, error) {
+	return p.solve(ctx, min(p.xUnit/lambda*p.xUnit*p.xUnit*p.weightUnit, maxIntensity), lambda)
 }
 
-func (p *Problem) solve(q, lambda float64) (Fit, error) {
+func (p *Problem) solve(ctx context.Context, q, lambda float64) (Fit, error) {
 	c := Curve{X: p.x, Value: make([]float64, len(p.x)), Slope: make([]float64, len(p.x))}
-	gcv, spare := p.score(q)
+	gcv, spare := p.score(ctx, q)
+	if err := ctx.Err(); err != nil {
+		return Fit{}, err
+	}
 	for i, k := range p.knots {
 		all := &p.others[i]
 		all.observe(k.weight, 0, k.mean)
@@ -97,9 +102,9 @@ func (p *Problem) solve(q, lambda float64) (Fit, error) {
 }
 
 // score smooths at intensity q, and returns the GCV criterion and the number of knots less tr A.
-func (p *Problem) score(q float64) (gcv, spare float64) {
+func (p *Problem) score(ctx context.Context, q float64) (gcv, spare float64) {
 	squares := p.within
-	p.smooth(q)
+	p.smooth(ctx, q)
 	for i, k := range p.knots {
 		residual, freedom := k.residual(&p.others[i])
 		squares += k.weight * residual * residual
@@ -131,7 +136,7 @@ func (p *Problem) Tune(ctx context.Context, progress func(tried int)) (fit Fit, 
 	intensity := func(decade float64) float64 { return math.Pow(10, decade) / (straight * total) }
 	best, least := 0.0, math.Inf(1)
 	try := func(decade float64) (spare float64) {
-		gcv, spare := p.score(intensity(decade))
+		gcv, spare := p.score(ctx, intensity(decade))
 		if gcv < least {
 			best, least = decade, gcv
 		}
@@ -161,6 +166,6 @@ func (p *Problem) Tune(ctx context.Context, progress func(tried int)) (fit Fit, 
 		return Fit{}, tried, err
 	}
 	q := intensity(best)
-	fit, err = p.solve(q, p.xUnit/q*p.xUnit*p.xUnit*p.weightUnit)
+	fit, err = p.solve(ctx, q, p.xUnit/q*p.xUnit*p.xUnit*p.weightUnit)
 	return fit, tried, err
 }

@@ -2,6 +2,7 @@ package svm
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync/atomic"
 
@@ -25,13 +26,20 @@ const inEveryFold = -1
 
 // NewCalibration deals each class evenly to the folds, with the copies of a point
 // together. The order of the rows does not change the deal.
-func NewCalibration(sample *Sample, data points.Annotated, seed uint64) *Calibration {
+func NewCalibration(ctx context.Context, sample *Sample, data points.Annotated, seed uint64) (*Calibration, error) {
 	c := &Calibration{fold: make([]int, len(sample.class)), weights: data.Weights, Sigmoids: make([]calibrate.Sigmoid, sample.Machines)}
 	keys := points.Keys(data.Set, seed)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	twin, _ := points.Twins(data.Set)
 	dealt := map[int]int{} // the fold of each set of copies
 	for _, members := range sample.members {
-		for _, row := range slices.SortedStableFunc(slices.Values(members), func(a, b int) int { return cmp.Compare(keys[a], keys[b]) }) {
+		order := slices.Clone(members)
+		if err := points.Sort(ctx, slices.SortStableFunc, order, func(a, b int) int { return cmp.Compare(keys[a], keys[b]) }); err != nil {
+			return nil, err
+		}
+		for _, row := range order {
 			if _, ok := dealt[twin[row]]; !ok {
 				dealt[twin[row]] = len(dealt) % CalibrationFolds
 			}
@@ -44,12 +52,12 @@ func NewCalibration(sample *Sample, data points.Annotated, seed uint64) *Calibra
 			}
 		}
 	}
-	return c
+	return c, nil
 }
 
 // tasks yields a task for each fold of a machine's problem. The last to finish
 // fits the sigmoid. It returns false once yield has.
-func (c *Calibration) tasks(machine int, whole *binary, yield func(Task) bool) bool {
+func (c *Calibration) tasks(ctx context.Context, machine int, whole *binary, yield func(Task) bool) bool {
 	samples := make([]calibrate.Sample, len(whole.rows))
 	var done atomic.Int32
 	for fold := range CalibrationFolds {
@@ -74,7 +82,7 @@ func (c *Calibration) tasks(machine int, whole *binary, yield func(Task) bool) b
 				}
 			}
 			if done.Add(1) == CalibrationFolds {
-				c.Sigmoids[machine] = calibrate.FitSigmoid(samples)
+				c.Sigmoids[machine] = calibrate.FitSigmoid(ctx, samples)
 			}
 		})) {
 			return false

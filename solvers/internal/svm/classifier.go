@@ -151,7 +151,7 @@ func (s *Sample) Train(ctx context.Context, t *Trainer, value float64, platt *Ca
 				b.list()
 			}
 			if !yield(b.task(func(_ int, m *smo.Machine) { machines[index] = Keep(m, b.rows) })) ||
-				platt != nil && !platt.tasks(index, b, yield) {
+				platt != nil && !platt.tasks(ctx, index, b, yield) {
 				return
 			}
 		}
