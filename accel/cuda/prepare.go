@@ -22,7 +22,7 @@ func (b *backend) Prepare(w compute.Work, p compute.Precision) error {
 		_, err := b.tested[answer].get(func() (none struct{}, _ error) {
 			got, err := try(p)
 			if err == nil && !(math.Hypot(got[0]-want[0], got[1]-want[1]) < 1e-5) {
-				err = fmt.Errorf("got %v, want %v", got, want)
+				err = fmt.Errorf("%w: got %v, want %v", compute.ErrSelfCheck, got, want)
 			}
 			if err != nil {
 				return none, &compute.DeviceError{Err: fmt.Errorf("the start-up check in %v failed: %w", p, err)}

@@ -14,7 +14,7 @@ import (
 func selfCheck[T cpu.Float](table *cpu.Table[T]) error {
 	for _, r := range routines[T]() {
 		if err := r.compare(table, size{m: 19, panels: 1, k: 5}, func(bytes int) []byte { return make([]byte, bytes) }); err != nil {
-			return fmt.Errorf("it failed its self-check: %w", err)
+			return fmt.Errorf("%w: %w", compute.ErrSelfCheck, err)
 		}
 	}
 	return nil

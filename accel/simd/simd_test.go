@@ -38,7 +38,7 @@ func TestSelfCheckRefusesAWrongRoutine(t *testing.T) {
 	broken := portable.Table[float64]()
 	broken.Profile[compute.Matern32] = broken.Profile[compute.Matern52]
 	_, err := checked("nothing", true, func() *cpu.Table[float64] { return broken }, portable.Table[float32], nil)()
-	if err == nil || !strings.Contains(err.Error(), "self-check: Profile 5") {
+	if !errors.Is(err, compute.ErrSelfCheck) || !strings.Contains(err.Error(), "self-check: Profile 5") {
 		t.Fatalf("got %v, want a failed self-check", err)
 	}
 }

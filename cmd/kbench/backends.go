@@ -1,12 +1,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/dispatch"
 	"github.com/mercer-go/mercer/internal/tool/command"
 )
@@ -58,18 +60,28 @@ type column struct {
 	Required bool `json:"required"` // whether its absence is a failure
 }
 
-// columns returns the distinct backends that the flag names, or else every one, and then any others among required.
-func (f backendFlag) columns(required ...string) ([]column, error) {
+// columns returns the distinct backends that the flag names, or else every one, and then any others that
+// CI requires. One that is here but gives wrong answers is no more to be skipped than those.
+func (f backendFlag) columns() ([]column, error) {
 	var columns []column
 	if len(f.Backend) == 0 {
-		for _, s := range accel.Backends() {
-			columns = append(columns, column{Status: s})
+		for _, name := range dispatch.Names() {
+			err := dispatch.Probe(name)
+			c := column{accel.Status{Name: accel.Backend(name), Available: err == nil}, errors.Is(err, compute.ErrSelfCheck)}
+			if err != nil {
+				c.Reason = err.Error()
+			}
+			columns = append(columns, c)
 		}
 	}
 	known := append(dispatch.Names(), string(accel.SIMD), string(accel.Auto))
-	for _, name := range slices.Concat(f.Backend, required) {
+	for i, name := range slices.Concat(f.Backend, dispatch.Required()) {
 		if !slices.Contains(known, name) {
-			return nil, command.Usagef("unknown backend %q: use one of %s", name, strings.Join(known, ", "))
+			source := "--backend"
+			if i >= len(f.Backend) {
+				source = dispatch.RequireVariable
+			}
+			return nil, command.Usagef("%s: unknown backend %q: use one of %s", source, name, strings.Join(known, ", "))
 		}
 		c := column{Status: accel.Status{Name: accel.Backend(name)}, Required: true}
 		if backend, err := dispatch.Open(name, 0); err != nil {
@@ -77,16 +89,16 @@ func (f backendFlag) columns(required ...string) ([]column, error) {
 		} else {
 			c.Name, c.Available = accel.Backend(backend.Name()), true
 		}
-		if i := slices.IndexFunc(columns, func(other column) bool { return other.Name == c.Name }); i >= 0 {
-			columns[i].Required = true
-		} else {
+		if at := slices.IndexFunc(columns, func(other column) bool { return other.Name == c.Name }); at >= 0 {
+			columns[at].Required = true
+		} else if i < len(f.Backend) || !c.Available { // a required one need only be there
 			columns = append(columns, c)
 		}
 	}
 	return columns, nil
 }
 
-// backends returns the names of those that the flag asks for, usable or not, or else of every usable one.
+// backends returns the names of the columns that are not to be skipped.
 func (f backendFlag) backends() (names []string, err error) {
 	columns, err := f.columns()
 	for _, c := range columns {

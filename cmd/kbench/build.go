@@ -3,12 +3,15 @@ package main
 import (
 	"archive/zip"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/internal/tool/command"
 )
 
@@ -56,6 +59,22 @@ func newBuild(ctx context.Context, root, revision, folder string) (b build, err 
 		return build{}, fmt.Errorf("%s does not build: %w", b.name, err)
 	}
 	return b, nil
+}
+
+// addBackends appends to some names those of the other backends that the build can use.
+func (b build) addBackends(ctx context.Context, names []string) ([]string, error) {
+	list, err := output(ctx, "", b.program, "backends", "--json")
+	if err != nil {
+		return nil, err
+	}
+	var statuses []accel.Status
+	err = json.Unmarshal([]byte(list), &statuses)
+	for _, s := range statuses {
+		if s.Available && !slices.Contains(names, string(s.Name)) {
+			names = append(names, string(s.Name))
+		}
+	}
+	return names, err
 }
 
 // export writes the files of a commit into a folder.

@@ -43,12 +43,20 @@ type checkCase struct {
 	run         func(ctx context.Context, backend string) (checks.Outcome, error)
 }
 
+// Validate is called by kong, which reports its error as wrong usage.
+func (c *checkCommand) Validate() error {
+	if c.Seed == 0 {
+		return errors.New("--seed must be positive")
+	}
+	return nil
+}
+
 func (c *checkCommand) Run(ctx context.Context, streams command.Streams) error {
 	cases, err := c.choose(append(c.primitives(dispatch.Open), c.solvers()...))
 	if err != nil {
 		return err
 	}
-	columns, err := c.columns(dispatch.Required()...)
+	columns, err := c.columns()
 	if err != nil {
 		return err
 	}
@@ -146,7 +154,7 @@ func (c *checkCommand) check(ctx context.Context, streams command.Streams, cases
 	var misses []error
 	for _, on := range columns {
 		if on.Required && !on.Available {
-			misses = append(misses, errors.New(on.Reason))
+			misses = append(misses, fmt.Errorf("the column of %s fails: %s", on.Name, on.Reason))
 		}
 	}
 	for i, each := range cases {

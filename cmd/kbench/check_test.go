@@ -44,7 +44,7 @@ func TestAMissingBackendFailsOnlyItsColumn(t *testing.T) {
 		path := func(name string) string { return filepath.Join(folder, name) }
 		for range 2 { // the second run replaces the first one's files
 			out, _ := kbench(t, 1, "check --op scale --short --backend "+flag, "-o", path("m.md"), "-o", path("m.json"), "-o", path("m.xml"))
-			contains(t, out, "FAIL", absent+" is required, and missing", "2 passed, 2 failed")
+			contains(t, out, "FAIL", absent+" fails: ", "2 passed, 2 failed")
 		}
 		contains(t, load(t, path("m.md")), "## kbench check: 2 passed, 2 failed", "| --- | --- |", "| **FAIL** |", "| Scale | 1 | f64 | 1e-12 |")
 
@@ -70,7 +70,18 @@ func TestAMissingBackendFailsOnlyItsColumn(t *testing.T) {
 		}
 	}
 	t.Setenv(dispatch.RequireVariable, "avx")
-	kbench(t, 2, "check --op scale")
+	_, log := kbench(t, 2, "check --op scale")
+	contains(t, log, `MERCER_REQUIRE: unknown backend "avx"`)
+}
+
+func TestABackendThatFailsItsSelfCheckIsNotSkipped(t *testing.T) {
+	t.Setenv(dispatch.RequireVariable, "")
+	defer dispatch.ReplaceGPU(dispatch.Entry{Name: "cuda", Open: func(int) (compute.Backend, error) { return nil, compute.ErrSelfCheck }})()
+	for _, line := range []string{"check --op scale --short", "run --op gram --n 8 --count 1 --min-time 0 --no-peak"} {
+		out, log := kbench(t, 1, line)
+		contains(t, out, "FAIL")
+		contains(t, log, "failed its self-check")
+	}
 }
 
 func TestAReportReplacesNoOtherFile(t *testing.T) {

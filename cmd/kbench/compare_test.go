@@ -42,6 +42,8 @@ func TestCompare(t *testing.T) {
 		"one sample":          {1, "", old, gram(1, 1000, 0), "too few samples"},
 		"noisy":               {1, "", old, gram(4, 800, 0) + gram(6, 1200, 0), "too noisy"},
 		"an outlier":          {1, "", series("", 100, 101, 102, 1100), series("", 1000, 1001, 1002, 1003), "too noisy"},
+		"noise that hides":    {1, "", gram(4, 100, 0) + gram(6, 1000, 0), old, "too noisy"},
+		"ordinary noise":      {0, "", old, gram(6, 1000, 0) + gram(4, 1400, 0), "ok"},
 		"two packages":        {1, "", slow + "pkg: quick\n" + steady(""), slow + "pkg: quick\n" + series("", 300, 301, 302, 303), "quick.X-2 101.5 ns 301.5 ns"},
 
 		"pairs":          {1, "--paired", drift, drifted, "+20.00% (+20% to +20%, 8 pairs) FAIL: slower"},
@@ -60,16 +62,20 @@ func TestCompare(t *testing.T) {
 		"a wrong baseline":  {1, "", gram(10, 1000, 1), old, "the old result failed its check"},
 		"a larger error":    {1, "", gram(10, 1000, 1e-15), gram(10, 1000, 5e-13), "the error grew from 1e-15 to 5e-13"},
 		"rounding":          {0, "", old, gram(10, 1000, 1e-15), "ok"},
-		"no check":          {1, "", steady("0 relerr"), steady(""), "no longer checked"},
+		"no check":          {1, "", steady("0 relerr"), steady(""), "relerr is no longer reported"},
 		"another objective": {1, "", steady("100 dual"), steady("99.9 dual"), "dual changed from 100 to 99.9"},
 		"one such sample":   {1, "", steady("-7 nll"), steady("-7 nll") + series("NaN nll", 100), "nll changed"},
 		"the same optimum":  {0, "", steady("100 objective"), steady("100.001 objective"), "ok"},
 		"less accurate":     {1, "", steady("0.97 accuracy"), steady("0.96 accuracy"), "accuracy changed"},
 
-		"more allocated":    {1, "", steady("0 B/op"), steady("16 B/op"), "allocation grew"},
-		"emptied pools":     {0, "", steady("0 relerr 1e6 B/op"), steady("0 relerr 3e6 B/op"), "ok"},
-		"a workload's":      {1, "", steady("0 relerr 1e6 B/op"), steady("0 relerr 1e7 B/op"), "allocation grew"},
-		"a higher peak":     {1, "", steady("1e8 peak-RSS-B"), steady("1.2e8 peak-RSS-B"), "peak memory grew"},
+		"no answer": {1, "", steady("100 dual"), steady(""), "dual is no longer reported"},
+
+		"more allocated":    {1, "", steady("0 B/op"), steady("16 B/op"), "B/op grew from 0 to 16"},
+		"more objects":      {1, "", steady("400 allocs/op"), steady("500 allocs/op"), "allocs/op grew"},
+		"uncounted":         {1, "", steady("0 B/op"), steady(""), "B/op is no longer reported"},
+		"emptied pools":     {0, "", steady("1e6 B/op") + series("4e6 B/op", 100), steady("4e6 B/op") + series("1e6 B/op", 100), "ok"},
+		"more than pools":   {1, "", steady("1e6 B/op") + series("1e8 B/op", 100), steady("2e7 B/op"), "B/op grew"},
+		"a higher peak":     {1, "", steady("1e8 peak-RSS-B"), steady("1.2e8 peak-RSS-B"), "peak-RSS-B grew"},
 		"a peak that may":   {0, "--memory-over 25%", steady("1e8 peak-RSS-B"), steady("1.2e8 peak-RSS-B"), "ok"},
 		"another processor": {1, "", "cpu: Zen\n" + old, "cpu: Lake\n" + old, "measured on Zen (/) and on Lake"},
 		"two in one file":   {1, "", "cpu: Zen\n" + old, "cpu: Lake\n" + old + "cpu: Zen\n" + old, "measured on"},
@@ -121,7 +127,7 @@ func TestPairsTellASlowDownFromNoise(t *testing.T) {
 				}
 				times[i] = append(times[i], work*drift*math.Exp(0.08*rng.NormFloat64()))
 			}
-			c = pairedChange(times[0], times[1], 0)
+			c = pairedChange(times[0], times[1])
 		}
 		if _, fails := c.exceeds(10); fails != (slowDown > 1) {
 			t.Errorf("trial %d: a slow-down of %v measures %v", trial, slowDown, c)

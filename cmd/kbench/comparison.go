@@ -101,7 +101,10 @@ func (c *comparison) tests() (cases []testCase) {
 func (s side) String() string {
 	text, o := s.Name, s.Origin
 	if o.Commit != "" {
-		text += fmt.Sprintf(", commit %s, %s, tags %s, %s threads", o.Commit, o.Go, o.Tags, o.Threads)
+		text += ", commit " + o.Commit
+	}
+	if o.Go != "" {
+		text += fmt.Sprintf(", %s, tags %s, %s threads", o.Go, o.Tags, o.Threads)
 	}
 	return fmt.Sprintf("%s, on %v", text, o.Machine)
 }

@@ -1,20 +1,19 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/dispatch"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/internal/tool/results"
@@ -58,21 +57,14 @@ func (c *gateCommand) Validate() error {
 	return nil
 }
 
-// duel is the flags of one run, and the samples that each build has given for them.
-type duel struct {
-	name  string
-	flags []string
-	sides [2]side
-}
-
 var sampleFiles = [2]string{"old.txt", "new.txt"}
 
 func (c *gateCommand) Run(ctx context.Context, streams command.Streams) error {
-	duels, err := c.duels()
+	backends, err := c.backends()
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(c.checkSamples(), c.checkOutputs()); err != nil {
+	if err := errors.Join(dispatch.CheckRequired(), c.checkSamples(), c.checkOutputs()); err != nil {
 		return err
 	}
 	root, err := output(ctx, "", "git", "rev-parse", "--show-toplevel")
@@ -94,7 +86,14 @@ func (c *gateCommand) Run(ctx context.Context, streams command.Streams) error {
 		}
 	}
 
-	j := judge{c.limitFlags, c.FailOver, true}
+	// This program may be of the commit that is judged, and must not decide alone which backends there are.
+	if len(c.Backend) > 0 {
+		backends = c.Backend
+	} else if backends, err = builds[0].addBackends(ctx, backends); err != nil {
+		return err
+	}
+
+	j, duels := judge{c.limitFlags, c.FailOver, true}, c.duels(backends)
 	// A round visits every open duel, so that a slow minute costs each of them a pair or two.
 	for round, open := 0, slices.Clone(duels); round < c.Pairs && len(open) > 0; round++ {
 		for _, d := range open {
@@ -107,7 +106,7 @@ func (c *gateCommand) Run(ctx context.Context, streams command.Streams) error {
 			}
 		}
 		open = slices.DeleteFunc(open, func(d *duel) bool {
-			return !slices.ContainsFunc(j.compare(d.sides).Benchmarks, func(v *verdict) bool { return v.unsettled })
+			return !slices.ContainsFunc(j.compare(d.results()).Benchmarks, func(v *verdict) bool { return v.unsettled })
 		})
 	}
 	bar.Clear()
@@ -118,8 +117,7 @@ func (c *gateCommand) Run(ctx context.Context, streams command.Streams) error {
 	return errors.Join(c.conclude(streams, verdicts), c.keep(sides))
 }
 
-func (c *gateCommand) duels() (duels []*duel, err error) {
-	backends, err := c.backends()
+func (c *gateCommand) duels(backends []string) (duels []*duel) {
 	for _, op := range c.Op {
 		for _, n := range c.N {
 			for _, p := range c.Precision {
@@ -136,37 +134,7 @@ func (c *gateCommand) duels() (duels []*duel, err error) {
 			}
 		}
 	}
-	return duels, err
-}
-
-// sample adds a sample to the old side, 0, or the new. Each has a process of its own, since where a
-// process's memory happens to lie moves all of its times alike. The error is one that ends the gate.
-func (d *duel) sample(ctx context.Context, b build, i int) error {
-	var log bytes.Buffer
-	cmd := exec.CommandContext(ctx, b.program, append([]string{"run", "--format", "bench", "--count", "1", "--min-time", "40ms"}, d.flags...)...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), peakVariable+"=false"), &log // a commit without the flag would refuse it
-	out, runErr := cmd.Output()
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	message, _, _ := strings.Cut(log.String(), "\n")
-	switch {
-	case i == 0 && strings.HasPrefix(message, "kbench: --op must be one of"):
-		return nil // an operation that has been added
-	case strings.Contains(log.String(), "--help' for usage"):
-		return command.Usagef("%s: %s", b.name, strings.TrimPrefix(message, "kbench: "))
-	}
-	s := &d.sides[i]
-	file, err := results.Parse(b.name, out)
-	if err == nil {
-		s.Origin, s.samples = file.Origin, append(s.samples, file.Samples...)
-		if runErr == nil || slices.ContainsFunc(file.Samples, func(s results.Sample) bool { return workload.Verdict(s) != nil }) {
-			return nil
-		}
-	}
-	// It crashed, or in some other way did not say what failed.
-	s.samples = append(s.samples, results.Sample{Name: d.name, Threads: 1, Failure: fmt.Sprintf("%s (%v)", message, cmp.Or(runErr, err))})
-	return nil
+	return duels
 }
 
 // pool gathers each build's samples.
@@ -174,7 +142,7 @@ func pool(builds [2]build, duels []*duel) (sides [2]side) {
 	for i, b := range builds {
 		for _, d := range duels {
 			sides[i].Origin = cmp.Or(sides[i].Origin, d.sides[i].Origin)
-			sides[i].samples = append(sides[i].samples, d.sides[i].samples...)
+			sides[i].samples = append(sides[i].samples, d.results()[i].samples...)
 		}
 		sides[i].Name, sides[i].Origin.Commit = b.name, b.commit
 	}

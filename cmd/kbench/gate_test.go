@@ -9,7 +9,8 @@ import (
 	"testing"
 )
 
-// mockKbench prints a fixed time for gram, knows svm only if that time is not 100, crashes on gp and logs its turns.
+// mockKbench gives gram a fixed time, and logs its turns. Where that time is 100 it is the base,
+// which lacks svm and has a backend called lost. The other crashes on gp.
 const mockKbench = `package main
 
 import ("os"; "slices")
@@ -18,8 +19,15 @@ const time = "%d"
 
 func main() {
 	log, _ := os.OpenFile(os.Getenv("TURNS"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	println("GODEBUG: a warning")
 	switch {
-	case slices.Contains(os.Args, "gp"):
+	case slices.Contains(os.Args, "backends"):
+		os.Stdout.WriteString("[{\"name\": \"lost\", \"available\": true}]")
+	case slices.Contains(os.Args, "lost") && time == "100":
+		os.Stdout.WriteString("BenchmarkGram/backend=lost 1 5 ns/op\n")
+	case slices.Contains(os.Args, "gp") && time == "100":
+		os.Stdout.WriteString("BenchmarkGP 1 5 ns/op\n")
+	case slices.Contains(os.Args, "gp"), slices.Contains(os.Args, "lost"):
 		panic("crashed")
 	case slices.Contains(os.Args, "svm") && time == "100":
 		println("kbench: --op must be one of gram\nRun 'kbench --help' for usage.")
@@ -60,7 +68,7 @@ func TestGate(t *testing.T) {
 
 	const line = "gate --base HEAD --precision f64 --backend generic"
 	out, _ := kbench(t, 1, line+" --op gram,svm,gp --samples", kept)
-	contains(t, words(out), "+20.00% (+20% to +20%, 8 pairs) FAIL: slower by more than 10%", "- added", "did not run: panic: crashed", "2 of 3", git("rev-parse", "HEAD")+"-dirty")
+	contains(t, words(out), "+20.00% (+20% to +20%, 8 pairs) FAIL: slower by more than 10%", "- added", "GP-1 5.000 ns - - FAIL: the new one did not run: panic: crashed", "2 of 3", git("rev-parse", "HEAD")+"-dirty")
 	if got, want := load(t, turns), strings.Repeat("100 120 120 100 ", 4); got != want {
 		t.Errorf("the turns were %s, want %s", got, want)
 	}
@@ -72,6 +80,8 @@ func TestGate(t *testing.T) {
 
 	out, _ = kbench(t, 0, line+" --op gram --head HEAD")
 	contains(t, out, "1 passed")
+	out, _ = kbench(t, 1, "gate --base HEAD --precision f64 --op gram --ignore time")
+	contains(t, out, "Gram/backend=lost", "1 of 2")
 	_, log := kbench(t, 2, "gate --base nowhere")
 	contains(t, log, "nowhere is no commit")
 }

@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/tool/results"
 	"github.com/mercer-go/mercer/internal/tool/workload"
 )
@@ -123,21 +122,13 @@ func (v *verdict) sameMachine() {
 	}
 }
 
-// measure records the change in a unit, if both sides have it.
-func (j judge) measure(v *verdict, unit string, offset float64) (c change, ok bool) {
-	before, after := v.before.Values(unit), v.after.Values(unit)
-	if len(before) == 0 || len(after) == 0 {
-		return change{}, false
-	}
-	if c = unpairedChange(before, after, offset); j.paired {
-		c = pairedChange(before, after, offset)
-	}
-	v.Changes[unit] = c
-	return c, true
-}
-
 func (j judge) weighTime(v *verdict) {
-	c, _ := j.measure(v, results.Seconds, 0)
+	measure := unpairedChange
+	if j.paired {
+		measure = pairedChange
+	}
+	c := measure(v.before.Values(results.Seconds), v.after.Values(results.Seconds))
+	v.Changes[results.Seconds] = c
 	v.unsettled = !c.settled(j.timeOver)
 	switch surely, perhaps := c.exceeds(j.timeOver); {
 	case !c.enough && j.paired:
@@ -151,42 +142,47 @@ func (j judge) weighTime(v *verdict) {
 	}
 }
 
-// memoryOffset is added to both sides of a ratio of memory. The runtime's own share of the peak comes and goes
-// by a few MiB, as does the scratch space that a workload of a few runs finds in its pools.
-const memoryOffset = 32 << 20
+// memoryNoise bounds what the scatter of the old samples may excuse. Scratch space that
+// a run does or does not find in its pools makes a few MiB of difference.
+const memoryNoise = 8 << 20
 
+// weighMemory needs no pairs, since memory does not drift.
 func (j judge) weighMemory(v *verdict) {
-	for _, m := range []struct{ unit, name string }{{results.Allocated, "allocation"}, {results.PeakResident, "peak memory"}} {
-		offset := float64(memoryOffset)
-		if len(v.after.Values(results.Error)) == 0 && m.unit == results.Allocated {
-			offset = 1 // no workload, but a benchmark of `go test`, which gives the mean of many runs
-		}
-		c, ok := j.measure(v, m.unit, offset)
-		if !ok {
+	for _, unit := range []string{results.Allocated, results.Objects, results.PeakResident} {
+		before, after := v.before.Values(unit), v.after.Values(unit)
+		if !v.reports("memory", unit) {
 			continue
 		}
-		v.unsettled = v.unsettled || !c.settled(j.MemoryOver)
-		if past := !(float64(c.Ratio) <= j.MemoryOver.ratio()); past {
-			v.addFault("memory", "%s grew from %s to %s", m.name, memory.Format(float64(c.Old)), memory.Format(float64(c.New)))
+		c := unpairedChange(before, after)
+		v.Changes[unit] = c
+		if most := float64(c.Old)*j.MemoryOver.ratio() + min(slices.Max(before)-slices.Min(before), memoryNoise); !(float64(c.New) <= most) {
+			v.addFault("memory", "%s grew from %.0f to %.0f", unit, c.Old, c.New)
+			v.unsettled = v.unsettled || slices.Min(after) <= most
 		}
 	}
 }
 
+// reports says whether both sides have a unit. Losing one is a fault, or it would hide any other.
+func (v *verdict) reports(kind, unit string) bool {
+	had, has := len(v.before.Values(unit)) > 0, len(v.after.Values(unit)) > 0
+	if had && !has {
+		v.addFault(kind, "%s is no longer reported", unit)
+	}
+	return had && has
+}
+
 func (v *verdict) sameAccuracy() {
 	before, after := v.before.Summary(), v.after.Summary()
-	rounding := 0x1p-52
-	if after.Setting("precision") == "f32" {
-		rounding = 0x1p-23
+	// Far below its limit, an error depends on rounding, or on where a solver happened to stop.
+	slight := 0x1p-52
+	if limit := workload.Limit(after); limit < 0.5 {
+		slight = limit / 100
 	}
-	from, wasChecked := before.Metrics[results.Error]
-	switch to, isChecked := after.Metrics[results.Error]; {
-	case wasChecked && !isChecked:
-		v.addFault("error", "the result is no longer checked")
-	case wasChecked && to > errorGrowth*max(from, rounding):
+	if from, to := before.Metrics[results.Error], after.Metrics[results.Error]; v.reports("error", results.Error) && to > errorGrowth*max(from, slight) {
 		v.addFault("error", "the error grew from %.2g to %.2g", from, to)
 	}
 	for _, a := range answers {
-		if _, ok := before.Metrics[a.unit]; !ok {
+		if !v.reports("answer", a.unit) {
 			continue
 		}
 		from := before.Metrics[a.unit]

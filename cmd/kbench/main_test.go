@@ -184,7 +184,7 @@ func TestRunRecordsFailuresBesideResults(t *testing.T) {
 	out, _ = kbench(t, 1, line+" --format bench")
 	contains(t, out, "--- FAIL: BenchmarkSMO/n=1/d=16/precision=f64/backend=generic-1: smo needs two classes")
 	file := save(t, out)
-	out, _ = kbench(t, 1, "compare", file, file)
+	out, _ = kbench(t, 1, "compare --ignore time", file, file)
 	contains(t, out, "FAIL: the new one did not run: smo needs two classes", "1 of 2 benchmarks")
 	page, _ := kbench(t, 0, "report", file)
 	contains(t, page, "FAIL: did not run")
@@ -236,6 +236,10 @@ func TestRunWritesAProfile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "cpu.prof")
 	kbench(t, 0, line, path)
 	kbench(t, 0, line, path) // which replaces the first
+	before := load(t, path)
+	if kbench(t, 2, line, path, "--kernel", "rbf("); load(t, path) != before {
+		t.Error("wrong usage replaced the profile")
+	}
 	unzipped, err := gzip.NewReader(strings.NewReader(load(t, path)))
 	if err != nil {
 		t.Fatal(err)

@@ -71,7 +71,7 @@ func (m *matrix) grid() grid {
 	for _, on := range m.Backends {
 		g.rows[0] = append(g.rows[0], string(on.Name))
 		if on.Required && !on.Available {
-			g.notes = append(g.notes, fmt.Sprintf("%s is required, and missing: %s", on.Name, on.Reason))
+			g.notes = append(g.notes, fmt.Sprintf("%s fails: %s", on.Name, on.Reason))
 		} else if !on.Available {
 			g.notes = append(g.notes, fmt.Sprintf("%s is skipped: %s", on.Name, on.Reason))
 		}

@@ -168,8 +168,13 @@ func (c *runCommand) Run(ctx context.Context, streams command.Streams) error {
 			}
 		}
 	}
+	return c.run(ctx, streams)
+}
+
+// profiled calls work under the CPU profiler, if the flag asks for that.
+func (c *runCommand) profiled(work func() error) error {
 	if c.CPUProfile == "" {
-		return c.run(ctx, streams)
+		return work()
 	}
 	if err := outfile.Check(c.CPUProfile, outfile.Profile); err != nil {
 		return err
@@ -178,7 +183,7 @@ func (c *runCommand) Run(ctx context.Context, streams command.Streams) error {
 	if err := pprof.StartCPUProfile(&profile); err != nil {
 		return err
 	}
-	err := c.run(ctx, streams)
+	err := work()
 	pprof.StopCPUProfile()
 	return errors.Join(err, outfile.Write(outfile.File{Path: c.CPUProfile, Kind: outfile.Profile, Content: func(w io.Writer) error {
 		_, err := profile.WriteTo(w)
@@ -195,6 +200,10 @@ func (c *runCommand) run(ctx context.Context, streams command.Streams) error {
 	if err != nil {
 		return err
 	}
+	return c.profiled(func() error { return c.time(ctx, streams, specs, backends) })
+}
+
+func (c *runCommand) time(ctx context.Context, streams command.Streams, specs []workload.Spec, backends []string) error {
 	s := session{runCommand: c, runners: runners(backends, c.Threads), bar: command.NewBar(streams.Err), done: map[string]bool{}, count: tableSamples}
 	if c.Format == "bench" {
 		s.count, s.lines = benchSamples, results.NewWriter(streams.Out, results.Here())

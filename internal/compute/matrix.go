@@ -112,5 +112,8 @@ func (e *PivotError) Error() string {
 // ErrMemory is wrapped by the error of an allocation that a backend cannot make.
 var ErrMemory = errors.New("not enough memory")
 
+// ErrSelfCheck is wrapped by the error of a backend that is present, but gives wrong answers.
+var ErrSelfCheck = errors.New("it failed its self-check")
+
 // ErrOverflow is the error of a caller that reads back NaN or an infinity.
 var ErrOverflow = errors.New("kernel values overflowed: scale the features, or lower the kernel's degree or gamma")

@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"os"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"strconv"
@@ -53,9 +54,20 @@ func Here() Origin {
 		tags += " GODEBUG=" + settings
 	}
 	return Origin{
-		Machine: Machine{runtime.GOOS, runtime.GOARCH, cmp.Or(strings.TrimSpace(cpuid.CPU.BrandName), "unknown")},
+		Machine: Machine{runtime.GOOS, runtime.GOARCH, processor()},
 		Commit:  commit, Go: runtime.Version(), Tags: tags, Threads: strconv.Itoa(runtime.GOMAXPROCS(0)),
 	}
+}
+
+var processorLine = regexp.MustCompile(`(?m)^(?:model name|CPU part)\s*: (.+)`)
+
+// processor names the CPU. Linux knows it where cpuid does not: on arm64, and under the noasm tag.
+func processor() string {
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	if match := processorLine.FindSubmatch(info); match != nil {
+		return strings.TrimSpace(string(match[1]))
+	}
+	return cmp.Or(strings.TrimSpace(cpuid.CPU.BrandName), "unknown")
 }
 
 // comment is a field that a file holds as "# key: value".
