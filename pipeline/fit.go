@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -55,6 +56,8 @@ type stage struct {
 	train   []int // those rows; nil for all
 	encoder *encoder
 	x       dataset.Points // every row, with its weight
+	scored  dataset.Points // the same, but where x has copies merged
+	scatter float64        // the mean squared distance of the training targets from their copies' mean
 	targets []float64      // less the encoder's offset
 	labels  []int
 	// spread is the size of the targets, which defaults follow, or else 1.
@@ -97,7 +100,7 @@ func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*st
 			s.spread = spread
 		}
 	}
-	if p.recipe.AutoLambda && p.recipe.Solver == KRR {
+	if s.scored = s.x; p.recipe.AutoLambda && p.recipe.Solver == KRR {
 		p.mergeCopies(s, x)
 	}
 	return s, p.configure(ctx, s)
@@ -152,6 +155,9 @@ func (p *Problem) model(s *stage, fitted solvers.Model, threshold *solvers.Thres
 	m := &Model{
 		solver: p.recipe.Solver, scale: p.recipe.Scale, settings: s.settings, rows: s.rows(), threshold: threshold,
 		layout: p.layout, encoder: s.encoder, classes: p.classes, fitted: fitted, sources: p.sources,
+	}
+	if krr, ok := fitted.(*solvers.KRRModel); ok && len(krr.LeaveOneOutErrors()) > 0 {
+		m.leaveOneOutRMSE = math.Sqrt(slices.Min(krr.LeaveOneOutErrors()) + s.scatter)
 	}
 	return m.indexed()
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/points"
@@ -21,6 +23,7 @@ func (p *Problem) mergeCopies(s *stage, x points.Set) {
 	if count == len(rows) {
 		return
 	}
+	given, total := s.targets, floats.Sum(all)
 	s.targets = slices.Clone(s.targets)
 	var firsts []int // of each twin, which are numbered as they occur
 	for k, i := range rows {
@@ -31,6 +34,10 @@ func (p *Problem) mergeCopies(s *stage, x points.Set) {
 		first := firsts[twin[k]]
 		merged[first], merged[i] = merged[first]+all[i], 0
 		s.targets[first] += (s.targets[i] - s.targets[first]) * all[i] / merged[first]
+	}
+	for k, i := range rows {
+		away := given[i] - s.targets[firsts[twin[k]]]
+		s.scatter += all[i] / total * away * away
 	}
 	s.x = dataset.WithWeights(x, merged)
 }

@@ -75,3 +75,33 @@ func TestEachFoldChoosesItsOwnLambda(t *testing.T) {
 		}
 	}
 }
+
+func TestAutoLambdaScoresEveryCopysOwnTarget(t *testing.T) {
+	x, y, _ := noisyLine(40, 1)
+	var rows string
+	for i := range y {
+		rows += fmt.Sprintf("%v,%v\n", x[i%20], y[i])
+	}
+	r := pipeline.Recipe{Solver: pipeline.KRR, Kernel: kernels.Linear{}, Scale: pipeline.None, AutoLambda: true}
+	p := must(read(t, r, rows))
+	held := must(p.Tune(t.Context(), pipeline.Search{Holdout: 0.3, Folds: pipeline.Folds{Count: 2, TimeOrdered: true}}))
+	for _, v := range []*pipeline.Validation{must(p.CrossValidate(t.Context(), pipeline.Folds{Count: 2})), &held.Validation, held.Test} {
+		squared := 0.0
+		for i, answer := range v.Answers {
+			squared += square(answer.Value-v.Truth[i].Value) / float64(len(v.Answers))
+		}
+		wantNear(t, "the RMSE", v.Scores.RMSE, math.Sqrt(squared), 1e-9)
+	}
+
+	info, squared := must(p.Fit(t.Context())).Info(), 0.0
+	for i := range y {
+		xy, xx := 0.0, info.Settings["lambda"]
+		for j := range y {
+			if j%20 != i%20 {
+				xy, xx = xy+x[j%20]*y[j], xx+square(x[j%20])
+			}
+		}
+		squared += square(y[i]-x[i%20]*xy/xx) / float64(len(y))
+	}
+	wantNear(t, "the leave-one-out RMSE", info.LeaveOneOutRMSE, math.Sqrt(squared), 1e-9)
+}

@@ -13,17 +13,18 @@ import (
 // Model is a fitted solver with the column names, encoding, scaling and class
 // names of its training data. It never changes, and is safe for concurrent use.
 type Model struct {
-	solver     Solver
-	scale      Scale
-	settings   map[string]float64
-	rows       int
-	layout     *layout
-	encoder    *encoder
-	classes    vocabulary
-	fitted     solvers.Model
-	threshold  *solvers.Threshold // or nil
-	sources    outfile.Sources
-	fromLIBSVM bool
+	solver          Solver
+	scale           Scale
+	settings        map[string]float64
+	rows            int
+	layout          *layout
+	encoder         *encoder
+	classes         vocabulary
+	fitted          solvers.Model
+	threshold       *solvers.Threshold // or nil
+	sources         outfile.Sources
+	fromLIBSVM      bool
+	leaveOneOutRMSE float64
 
 	codes   []int          // of the classes, as fitted knows them
 	columns map[string]int // the layout's names
@@ -68,6 +69,8 @@ type Info struct {
 	Probabilities bool
 	// Threshold is the value of the model's [Threshold], given or tuned, or nil if it has none.
 	Threshold *float64
+	// LeaveOneOutRMSE is that of the λ which [Recipe.AutoLambda] chose for a KRR. It is otherwise 0, as it is once saved.
+	LeaveOneOutRMSE float64
 	// FromLIBSVM says that the model was read from a file of LIBSVM's, which holds no scaling: see [Model.WithRanges].
 	FromLIBSVM bool
 	// Features are the columns of a table that the model takes.
@@ -89,7 +92,7 @@ func (m *Model) Info() Info {
 	info := Info{
 		Solver: m.solver, Settings: maps.Clone(m.settings), Scale: m.scale, Format: m.layout.format, Rows: m.rows,
 		Width: max(m.layout.width, e.width()), Target: m.layout.target(), Classes: slices.Clone(m.classes.words),
-		Probabilities: m.check(Probabilities) == nil, FromLIBSVM: m.fromLIBSVM,
+		Probabilities: m.check(Probabilities) == nil, FromLIBSVM: m.fromLIBSVM, LeaveOneOutRMSE: m.leaveOneOutRMSE,
 	}
 	if m.threshold != nil {
 		info.Threshold = new(m.threshold.Value)

@@ -3,11 +3,13 @@ package pipeline_test
 import (
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/pipeline"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -89,4 +91,23 @@ func TestHoldoutCannotTakeAWholeClass(t *testing.T) {
 	p := must(read(t, pipeline.Recipe{Solver: pipeline.SVC}, "x,y\n"+strings.Repeat("1,a\n2,b\n", 5)+"3,late\n3,late\n"))
 	_, err := p.Tune(t.Context(), pipeline.Search{Folds: pipeline.Folds{Count: 2, TimeOrdered: true}, Holdout: 0.25})
 	wantError(t, err, `every row of the class "late" is held out`)
+}
+
+func TestHeldOutClassesDoNotShapeTheGridOfNu(t *testing.T) {
+	var trials []int
+	for _, balanced := range []bool{true, false} {
+		var rows string
+		for i := range 100 {
+			class := i % 2
+			if i >= 24 && !balanced {
+				class = 0
+			}
+			rows += fmt.Sprintf("%v,%d\n", math.Sin(float64(i))+float64(class), class)
+		}
+		p := must(read(t, pipeline.Recipe{Solver: pipeline.NuSVC, Kernel: kernels.RBF{Gamma: 1}}, rows))
+		trials = append(trials, len(must(p.Tune(t.Context(), pipeline.Search{Holdout: 0.76, Folds: pipeline.Folds{Count: 2, TimeOrdered: true}})).Trials))
+	}
+	if trials[0] != trials[1] {
+		t.Errorf("the same training rows had grids of %v values", trials)
+	}
 }

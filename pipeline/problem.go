@@ -32,7 +32,7 @@ type Problem struct {
 	classes vocabulary // of a classification
 	labels  []int      // the codes of its classes
 
-	folds []solvers.Fold // only in the copy that a search makes
+	folds []solvers.Fold // all that a search fits, where no Train means every row; only in the copy that it makes
 }
 
 // Read reads the training data in a file or folder of any [dataset.Format].

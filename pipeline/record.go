@@ -236,6 +236,6 @@ func cellOf(value any) (string, error) {
 	case math.IsInf(v.Float(), 0):
 		return "", fmt.Errorf("%v is not a finite number", value)
 	default:
-		return strconv.FormatFloat(v.Float(), 'f', -1, 64), nil
+		return strconv.FormatFloat(v.Float(), 'f', -1, v.Type().Bits()), nil
 	}
 }

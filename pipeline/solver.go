@@ -111,7 +111,7 @@ func (p *Problem) defaultNu() float64 {
 	return usualNu
 }
 
-// maxNu returns the largest ν that is feasible for all the rows and in every fold:
+// maxNu returns the largest ν that is feasible for every set of rows that will be fitted:
 // twice the share of the smaller side, in the most unequal of a ν-SVC's machines.
 func (p *Problem) maxNu() float64 {
 	r, limit := p.recipe, 1.0
@@ -119,7 +119,11 @@ func (p *Problem) maxNu() float64 {
 		return limit
 	}
 	codes, _ := p.classes.codes()
-	for _, fold := range append([]solvers.Fold{{}}, p.folds...) {
+	folds := p.folds
+	if folds == nil {
+		folds = []solvers.Fold{{}}
+	}
+	for _, fold := range folds {
 		totals := make([]float64, len(codes))
 		for i, w := range p.weightsOf(fold.Train) {
 			k, _ := slices.BinarySearch(codes, p.labels[i])

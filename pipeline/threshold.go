@@ -42,7 +42,7 @@ func (r Recipe) checkThreshold() error {
 	}
 	_, err := solvers.TuneThreshold(nil, solvers.Predictions[int]{}, nil, r.Threshold.Metric)
 	if _, wrong := errors.AsType[*solvers.SettingError](err); wrong {
-		return badSetting("threshold", "%w (--threshold)", err)
+		return badSetting("threshold", "%w, or give a number such as 0.5 (--threshold)", err)
 	}
 	return nil
 }
@@ -97,7 +97,7 @@ func (p *Problem) fitThreshold(ctx context.Context) (*solvers.Threshold, error) 
 	if err != nil {
 		return nil, err
 	}
-	result, unconverged := t.search.Run(ctx, t.whole.x, p.labels)
+	result, unconverged := t.search.Run(ctx, t.whole.scored, p.labels)
 	if result == nil {
 		return nil, t.explain(unconverged)
 	}

@@ -41,7 +41,7 @@ func newTuner[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search
 	if t.outer, err = t.split.outer(s); err != nil {
 		return nil, err
 	}
-	t.folds = folds
+	t.folds = append([]solvers.Fold{{}}, folds...)
 	// Only a prepared problem has the kernel that the grid's names refer to.
 	t.whole, err = t.prepare(ctx, nil, false)
 	if t.keepUnits = err == nil && t.variesLengths(t.whole, s.Grid); t.keepUnits {
@@ -120,7 +120,7 @@ func crossValidate[Y solvers.Target](ctx context.Context, p *Problem, y []Y, fol
 			return prepared[Y](ctx, settled, train, false)
 		}
 	}
-	result, err := t.search.Run(ctx, t.whole.x, y)
+	result, err := t.search.Run(ctx, t.whole.scored, y)
 	if result == nil {
 		return nil, t.explain(err)
 	}
@@ -154,7 +154,7 @@ func tune[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search) (*
 		result = searches[0]
 		fitted, err = t.prepare(ctx, t.outer[0].Train, t.keepUnits)
 	} else {
-		result, err = t.search.Fit(ctx, t.whole.x, y)
+		result, err = t.search.Fit(ctx, t.whole.scored, y)
 	}
 	if unconverged = cmp.Or(err, unconverged); failed(err) {
 		return nil, t.explain(err)
@@ -230,7 +230,7 @@ func (t *tuner[Y]) nest(ctx context.Context) (*Validation, []*solvers.SearchResu
 		}
 		return held, err
 	}
-	result, err := n.Run(ctx, t.whole.x, t.split.y)
+	result, err := n.Run(ctx, t.whole.scored, t.split.y)
 	if result == nil {
 		return nil, nil, t.explain(err)
 	}

@@ -142,7 +142,7 @@ const maxFoldEntries = 1 << 28
 func checkFoldCount(k, n int, what string) error {
 	switch {
 	case k < 2:
-		return badSetting("folds", "%d folds are too few: use at least 2", k)
+		return badSetting("folds", "there must be at least 2 folds, not %d", k)
 	case k > n:
 		return badSetting("folds", "there are more folds (%d) than %s (%d): use fewer folds", k, what, n)
 	case k > maxFoldEntries/n:

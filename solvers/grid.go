@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mercer-go/mercer/kernels"
 )
@@ -123,7 +124,7 @@ func (s settings) set(name string, value float64) error {
 		}
 	}
 	if len(owners) != 1 {
-		return badSetting("grid", "the grid's %q does not name one setting: use one of %q", name, known)
+		return badSetting("grid", "the grid's %q does not name one setting: use one of %s", name, strings.Join(known, ", "))
 	}
 	k, err := kernels.WithParams(*s.kernel, named...)
 	if *s.kernel = k; err != nil {

@@ -1,8 +1,10 @@
 package solvers
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // Metric names the one of the [Scores] that a search goes by.
@@ -60,7 +62,7 @@ func metricFor[Y Target](m Metric) (Metric, error) {
 		return suited[0], nil
 	}
 	if !slices.Contains(suited, m) {
-		return "", badSetting("metric", "%q is not a metric for %s: use one of %v", m, task, suited)
+		return "", badSetting("metric", "%q is not a metric for %s: use one of %s", m, task, strings.ReplaceAll(strings.Trim(fmt.Sprint(suited), "[]"), " ", ", "))
 	}
 	return m, nil
 }
@@ -79,7 +81,7 @@ func (m Metric) needs() string {
 	case ByCoverage:
 		return "it needs a model that predicts deviations, such as a GP"
 	case ByLogLoss:
-		return "it needs a model that predicts probabilities or deviations"
+		return "it needs a GP, logistic regression, or an SVM fitted with probabilities"
 	case ByR2:
 		return "the tested rows need targets that differ"
 	case ByAUC, ByAveragePrecision:

@@ -244,15 +244,15 @@ func TestBadSearchesNameTheCause(t *testing.T) {
 	for cause, s := range map[string]Search[int]{
 		"solver is nil":                 {},
 		"kernel is nil":                 {Solver: SVC{}},
-		`["c" "rbf.gamma"]`:             {Solver: svc, Grid: Grid{"lambda": {1}}},
-		`"rbf1.gamma" "rbf2.gamma"`:     {Solver: SVC{Kernel: kernels.Sum{kernels.RBF{}, kernels.RBF{}}}, Grid: Grid{"gamma": {1}}},
+		"c, rbf.gamma":                  {Solver: svc, Grid: Grid{"lambda": {1}}},
+		"rbf1.gamma, rbf2.gamma":        {Solver: SVC{Kernel: kernels.Sum{kernels.RBF{}, kernels.RBF{}}}, Grid: Grid{"gamma": {1}}},
 		"no values":                     {Solver: svc, Grid: Grid{"c": nil}},
 		"NaN":                           {Solver: svc, Grid: Grid{"c": {1, math.NaN()}}},
 		"C is -1":                       {Solver: svc, Grid: Grid{"c": {-1}}},
 		"gamma":                         {Solver: svc, Grid: Grid{"gamma": {-1, 1}}},
 		"combinations":                  {Solver: svc, Grid: Grid{"c": many, "gamma": many}},
 		"not a metric for":              {Solver: svc, Metric: ByRMSE},
-		"predicts probabilities":        {Solver: svc, Metric: ByLogLoss},
+		"fitted with probabilities":     {Solver: svc, Metric: ByLogLoss},
 		"names row 20":                  {Solver: svc, Folds: []Fold{{[]int{0}, []int{20}}}},
 		"1 rows were prepared out of 2": {Solver: svc, Prepare: func([]int) (Prepared[int], error) { return Prepared[int]{Y: y[:1]}, nil }},
 	} {

@@ -42,7 +42,7 @@ func (t Threshold) confidence(p Predictions[int]) ([]float64, error) {
 	}
 	switch {
 	case len(p.Classes) != 2:
-		return nil, badSetting("threshold", "a threshold decides between two classes, and there are %d", len(p.Classes))
+		return nil, badSetting("threshold", "a threshold decides between two classes, and the model has %d", len(p.Classes))
 	case t.Probability && !(t.Value >= 0 && t.Value <= 1):
 		return nil, badSetting("threshold", "the threshold is %v: on probabilities it must lie from 0 to 1", t.Value)
 	case math.IsNaN(t.Value) || math.IsInf(t.Value, 0):

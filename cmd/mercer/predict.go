@@ -107,6 +107,9 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 	if err != nil {
 		return err
 	}
+	if c.Threshold != nil {
+		note(streams, "the threshold acts on "+thresholdColumn(model.Info()))
+	}
 	var details []pipeline.Detail
 	for detail, wanted := range []bool{pipeline.Std: c.Std, pipeline.Probabilities: c.Proba, pipeline.Decision: c.Decision} {
 		if wanted {

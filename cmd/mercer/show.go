@@ -2,7 +2,6 @@ package main
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/tool/command"
@@ -64,6 +63,7 @@ func describe(model *pipeline.Model) report {
 		r.add("threshold_on", thresholdColumn(info))
 	}
 	describeSolution(&r, model.Fitted())
+	addNonZero(&r, "leave_one_out_rmse", info.LeaveOneOutRMSE)
 	r.add("method", fit.Method)
 	if fit.Backend != "" {
 		r.add("backend", string(fit.Backend))
@@ -113,9 +113,8 @@ func describeSolution(r *report, fitted solvers.Model) {
 			r.add("log_marginal_likelihood", likelihood)
 		}
 	case *solvers.KRRModel:
-		if squared := m.LeaveOneOutErrors(); len(squared) > 0 {
+		if len(m.LeaveOneOutErrors()) > 0 {
 			r.add("lambda_chosen_by", "leave-one-out")
-			r.add("leave_one_out_rmse", math.Sqrt(slices.Min(squared)))
 		}
 	case *solvers.SplineModel:
 		r.add("degrees_of_freedom", m.DegreesOfFreedom())
