@@ -89,6 +89,7 @@ func TestFeaturesAndStringKernelsCanBeCancelled(t *testing.T) {
 	for symbol := range rune(400) {
 		rare.WriteRune('一' + symbol)
 	}
+	o := accel.Options{Backend: accel.Generic, Threads: 1} // the counts of looks are a CPU's
 	pair := func(s string) dataset.Points { return dataset.Strings([]string{s, s[:len(s)/2]}) }
 	for _, c := range []struct {
 		name, kernel string
@@ -108,10 +109,10 @@ func TestFeaturesAndStringKernelsCanBeCancelled(t *testing.T) {
 			f, k := new(fuse), must(kernels.Parse(c.kernel))(t)
 			const unwinding = 16 // the looks of the loops that it leaves
 			gram := f.checkStops(t, unwinding, func(ctx context.Context) error {
-				return errorOf(accel.Gram(polled{ctx, f}, k, c.x, accel.Options{Threads: 1}))
+				return errorOf(accel.Gram(polled{ctx, f}, k, c.x, o))
 			})
 			cross := f.checkStops(t, unwinding, func(ctx context.Context) error {
-				return errorOf(accel.Cross(polled{ctx, f}, k, c.x, c.x, accel.Options{Threads: 1}))
+				return errorOf(accel.Cross(polled{ctx, f}, k, c.x, c.x, o))
 			})
 			if gram < c.polls || cross <= gram {
 				t.Errorf("Gram looked at the context %d times and Cross %d, want at least %d and then more", gram, cross, c.polls)
@@ -142,7 +143,7 @@ func TestCopiesOfAMatrixCanBeCancelled(t *testing.T) {
 func TestLongPassesLookAtTheContext(t *testing.T) {
 	x, y := dataset.Regression(20_000, 1, 0.1, 1)
 	few := x.Slice(0, 320, 0, 1)
-	gp := must(solvers.GP{Kernel: kernels.RBF{}, Noise: 0.1, Options: solvers.Options{Threads: 1}}.Fit(t.Context(), x.Slice(0, 5, 0, 1), y[:5]))(t)
+	gp := must(solvers.GP{Kernel: kernels.RBF{}, Noise: 0.1, Options: solvers.Options{Backend: accel.Generic, Threads: 1}}.Fit(t.Context(), x.Slice(0, 5, 0, 1), y[:5]))(t)
 	for name, c := range map[string]struct {
 		work  func(context.Context) error
 		polls int64
