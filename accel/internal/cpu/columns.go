@@ -21,9 +21,10 @@ type columns[T Float] struct {
 	term     []T
 }
 
-func (e *engine[T]) newColumns(p *plan, x *side[T], chosen []int) *columns[T] {
+// newColumns arranges the chosen points of x. If ctx ends, its values may be anything.
+func (e *engine[T]) newColumns(ctx context.Context, p *plan, x *side[T], chosen []int) *columns[T] {
 	n := len(chosen)
-	padded, step := roundUp(n, e.wide()), e.share(n, e.NR)
+	padded, step := roundUp(n, e.wide()), min(e.share(n, e.NR), roundUp(pollPoints, e.NR))
 	c := &columns[T]{points: chosen, term: make([]T, padded)}
 	for j, point := range chosen {
 		c.term[j] = x.term[point]
@@ -44,7 +45,7 @@ func (e *engine[T]) newColumns(p *plan, x *side[T], chosen []int) *columns[T] {
 	if p.method == sparseProduct && x.rare.start[len(x.term)] > 0 {
 		c.postings, step = make([]postings[T], ceilDiv(n, postingCols)), postingCols
 	}
-	_ = e.each(context.Background(), ceilDiv(n, step), 4*flopsPerEntry*volume(n, p.depth+16, 1), func(s *scratch, task int) { // never cancelled
+	_ = e.each(ctx, ceilDiv(n, step), 4*flopsPerEntry*volume(n, p.depth+16, 1), func(s *scratch, task int) { // the caller checks ctx
 		lo, hi := task*step, min((task+1)*step, n)
 		for j := lo; j < hi; j += e.NR {
 			e.packPoints(s, c.panels.colRange(j, min(j+e.NR, hi)), x, chosen[j:min(j+e.NR, hi)])

@@ -197,3 +197,29 @@ func TestScratchIsAsStated(t *testing.T) {
 		}
 	}
 }
+
+// countdown is a context that ends after it has been looked at some times.
+type countdown struct {
+	context.Context
+	looks *int
+}
+
+func (c countdown) Err() error {
+	if *c.looks--; *c.looks < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestLoadingManyPointsCanBeCancelled(t *testing.T) {
+	const n, leastLooks = 20_000, 10 // two passes, each of which looks every few thousand points
+	src := compute.Source{Program: rbf(1), Vectors: points.NewDense(n, 1)}
+	for i := range n {
+		src.Vectors.(*points.Dense).Data[i] = float64(i) / n
+	}
+	for looks := range leastLooks {
+		if _, err := backend(1).Load(countdown{t.Context(), new(looks)}, src, compute.Float32); !errors.Is(err, context.Canceled) {
+			t.Errorf("cancelled after %d looks: the error is %v", looks, err)
+		}
+	}
+}

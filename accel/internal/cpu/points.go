@@ -18,7 +18,11 @@ func (e *engine[T]) load(ctx context.Context, src compute.Source) (compute.Point
 		return nil, err
 	}
 	e.collect()
-	return &pointSet[T]{operator[T]{engine: e, kernel: e.newTiler(src)}}, nil
+	k := e.newTiler(ctx, src)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return &pointSet[T]{operator[T]{engine: e, kernel: k}}, nil
 }
 
 func (x *pointSet[T]) Query(ctx context.Context, z compute.Source) (compute.Operator, error) {

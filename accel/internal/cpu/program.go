@@ -26,7 +26,7 @@ type program[T Float] struct {
 }
 
 // newProgram returns false if src's range is too wide for T.
-func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
+func (e *engine[T]) newProgram(ctx context.Context, src compute.Source) (*program[T], bool) {
 	n, _ := src.Vectors.Dims()
 	p := &program[T]{engine: e, features: featuresOf(e.team, src.Vectors), terms: src.Program.Terms, z: src.Vectors}
 	x := p.features.renumber(e.team, src.Vectors)
@@ -34,23 +34,26 @@ func (e *engine[T]) newProgram(src compute.Source) (*program[T], bool) {
 	if c, ok := src.Program.Linear(); ok {
 		p.linear = c
 	}
-	p.inFloats = sync.OnceValue(func() tiler[T] { return e.withoutIntegers().newTiler(src) })
+	p.inFloats = sync.OnceValue(func() tiler[T] { return e.withoutIntegers().newTiler(context.Background(), src) })
 	depth, sparse, indexed := 0, false, false
 	for _, f := range src.Program.Factors {
 		var rows *side[T]
 		plan := e.newIntegerPlan(f, x.known)
 		if plan != nil {
-			rows = e.newSide(nil, plan, x)
+			rows = e.newSide(ctx, nil, plan, x)
 		}
 		if rows == nil {
 			if plan = e.newPlan(f, p.features, lift(f, x.known)); plan.needsFloat64 {
 				return nil, false
 			}
-			rows = e.newSide(nil, plan, x)
+			rows = e.newSide(ctx, nil, plan, x)
+		}
+		if ctx.Err() != nil {
+			break
 		}
 		weights := make([]T, len(plan.weight))
 		convert(weights, plan.weight)
-		cols := e.newColumns(plan, rows, points.Range(0, n))
+		cols := e.newColumns(ctx, plan, rows, points.Range(0, n))
 		p.factors = append(p.factors, factor[T]{plan, e.Table, weights, rows, rows, cols})
 		p.size.flops += plan.flops
 		depth, sparse, indexed = depth+plan.depth, sparse || plan.method == sparseProduct, indexed || cols.postings != nil
@@ -76,7 +79,7 @@ func (p *program[T]) Query(s *scratch, z compute.Source) tiler[T] {
 	out.size.m, _ = z.Vectors.Dims()
 	queries := p.features.renumber(p.engine.team, z.Vectors)
 	for i := range out.factors {
-		if out.factors[i].rows = p.engine.newSide(s, out.factors[i].plan, queries); out.factors[i].rows == nil {
+		if out.factors[i].rows = p.engine.newSide(context.Background(), s, out.factors[i].plan, queries); out.factors[i].rows == nil {
 			return p.inFloats().Query(s, z)
 		}
 	}
@@ -92,7 +95,7 @@ func (p *program[T]) Subset(rows, cols []int) tiler[T] {
 			f.rows = f.rows.subset(p.engine.team, rows)
 		}
 		if cols != nil {
-			f.cols = p.engine.newColumns(f.plan, f.x, cols)
+			f.cols = p.engine.newColumns(context.Background(), f.plan, f.x, cols)
 		}
 	}
 	return &out

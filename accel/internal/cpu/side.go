@@ -1,12 +1,16 @@
 package cpu
 
 import (
+	"context"
 	"sync/atomic"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/points"
 )
+
+// pollPoints is how many points are stored or packed between looks at a context.
+const pollPoints = 4096
 
 // side is a point set as one factor's plan stores it, a point to a row.
 type side[T Float] struct {
@@ -29,8 +33,8 @@ func (c *compressed[T]) row(i int) ([]int32, []T) {
 }
 
 // newSide stores the points z as p says, in s or else on the heap.
-// It returns nil if p is for small whole numbers and z has others.
-func (e *engine[T]) newSide(s *scratch, p *plan, z renumbered) *side[T] {
+// It returns nil if p is for small whole numbers and z has others. If ctx ends, its values may be anything.
+func (e *engine[T]) newSide(ctx context.Context, s *scratch, p *plan, z renumbered) *side[T] {
 	x := lift(p.Factor, z.known)
 	n, d := x.Dims()
 	out := &side[T]{term: takeZeros[T](s, n)}
@@ -59,6 +63,9 @@ func (e *engine[T]) newSide(s *scratch, p *plan, z renumbered) *side[T] {
 	var unfit atomic.Bool
 	points.Pass(e.team, x, points.RangesOf(x, 1), func(_, lo, hi int) {
 		for i := lo; i < hi && !unfit.Load(); i++ {
+			if i%pollPoints == pollPoints-1 && ctx.Err() != nil {
+				return
+			}
 			if !store(i) {
 				unfit.Store(true)
 			}

@@ -47,15 +47,15 @@ func (s shape) subset(rows, cols []int) shape {
 	return s
 }
 
-// newTiler returns k(X,X) for the points of src.
-func (e *engine[T]) newTiler(src compute.Source) tiler[T] {
+// newTiler returns k(X,X) for the points of src. If ctx ends, it must not be used.
+func (e *engine[T]) newTiler(ctx context.Context, src compute.Source) tiler[T] {
 	var wider tiler[float64]
 	if src.Host != nil {
 		wider = newHosted(e.double, src.Host)
-	} else if p, ok := e.newProgram(src); ok {
+	} else if p, ok := e.newProgram(ctx, src); ok {
 		return p
 	} else {
-		wider, _ = e.double.newProgram(src)
+		wider, _ = e.double.newProgram(ctx, src)
 	}
 	if same, ok := wider.(tiler[T]); ok {
 		return same
