@@ -79,7 +79,7 @@ func TestGPTakesAnyFormOfKernel(t *testing.T) {
 				}
 				allNear(t, "std", must(model.PredictStd(t.Context(), form.z))(t).Std, want.std(0), 1e-6)
 				refused(t, errorOf(model.Covariance(t.Context(), form.z)), "precomputed")
-				refused(t, errorOf(model.PredictStd(t.Context(), dataset.Precomputed(bellMatrix(z, x), nil))), "the diagonal")
+				refused(t, errorOf(model.PredictStd(t.Context(), dataset.Precomputed(bellMatrix(z, x), nil))), "its diagonal")
 			})
 		}
 	}
