@@ -40,9 +40,6 @@ type Input struct {
 
 // Bind is [lower.New] within the budget.
 func (r Request) Bind(ctx context.Context, k kernels.Kernel, x points.Set) (Input, error) {
-	if err := ctx.Err(); err != nil { // the passes over the points before and after this do not look
-		return Input{}, err
-	}
 	k, err := lower.Resolve(k, x, nil)
 	if err == nil {
 		err = r.Require("making the images' histograms", lower.Bytes(k, points.Len(x)), "use fewer levels or bins")
