@@ -159,10 +159,14 @@ func (e *encoder) expand(in inputs, answers []Answer) (points.Set, error) {
 		}
 		return in.numbers, nil
 	}
+	if in.categories == nil && points.FirstNonFinite(in.numbers.Data) < 0 {
+		return in.numbers, nil
+	}
 	n, width := in.numbers.Rows, e.width()
-	const small = 1 << 26 // bytes that are not worth asking the system about
-	if need := 8 * float64(n) * float64(width); need > small && need > float64(memory.Available()/2) {
-		return nil, fmt.Errorf("with an indicator for each category, %d rows have %d features and need %s: leave out columns with many categories (--ignore)", n, width, memory.Format(need))
+	if err := memory.Require(8 * float64(n) * float64(width)); err != nil && in.categories != nil {
+		return nil, fmt.Errorf("with an indicator for each category, %d rows have %d features, which %w: leave out columns with many categories (--ignore)", n, width, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("filling the gaps of %d rows %w: use fewer rows", n, err)
 	}
 	x := points.NewDense(n, width)
 	for i := range n {

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -122,7 +123,16 @@ func (p *Problem) encode(train []int, keepUnits bool) (*encoder, points.Set, err
 	if _, vectors := x.(points.Vectors); !vectors {
 		return e, x, nil
 	}
-	_, width := x.Dims()
+	n, width := x.Dims()
+	size := 8 * float64(n) * float64(width)
+	if p.recipe.Scale != None {
+		if err := memory.Require(size); err != nil {
+			return nil, nil, fmt.Errorf("a scaled copy of the %d rows %w: use fewer rows, or leave them as they are (--scale none)", n, err)
+		}
+		if x != points.Set(p.in.numbers) { // an unscaled copy is about to be dropped
+			defer memory.Release(int64(size))
+		}
+	}
 	if err := e.learnScaling(x, weights, p.recipe.Scale, keepUnits || p.needsUnits(width)); err != nil {
 		return nil, nil, err
 	}

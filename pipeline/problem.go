@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers"
@@ -45,6 +46,13 @@ func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The columns are copied out of d, beside a few vectors such as the targets, and d is then dropped.
+	const vectors = 12
+	size := 8 * float64(d.Len()) * float64(len(d.Names())+vectors)
+	if err := memory.Require(size); err != nil {
+		return nil, fmt.Errorf("%s: preparing its %d rows %w: use fewer rows", path, d.Len(), err)
+	}
+	defer memory.Release(int64(size))
 	if r.Reading.Input != nil {
 		return r.problem(ctx, d, outfile.Unknown)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
@@ -131,6 +132,9 @@ func (e *experiment[Y]) fitPath(ctx context.Context, s Solver[Y], values []float
 	}
 	results := make([][]heldOut[Y], len(values))
 	for _, fold := range e.folds {
+		if err := job.RequireCopy(e.data.Set); err != nil {
+			return nil, err
+		}
 		train := e.data.Subset(fold.Train)
 		own, err := lower.Resolve(k, train.Set, train.Weights)
 		if err != nil {
@@ -162,6 +166,9 @@ func (e *experiment[Y]) fitFolds(ctx context.Context, s Solver[Y]) outcome[Y] {
 
 // fitFold returns the model of a fold's training rows, and what it predicts for the test rows.
 func (e *experiment[Y]) fitFold(ctx context.Context, s Solver[Y], fold Fold) (m Predictor[Y], held heldOut[Y]) {
+	if held.err = job.RequireCopy(e.data.Set); held.err != nil {
+		return nil, held
+	}
 	y := points.Take(e.y, fold.Train)
 	m, held.err = weighOnly(s, y, e.y).fit(ctx, e.data.Subset(fold.Train), y)
 	if held.converged = held.err == nil; !failed(held.err) {

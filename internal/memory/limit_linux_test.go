@@ -16,7 +16,9 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/pipeline"
 	"github.com/mercer-go/mercer/solvers"
 )
 
@@ -137,6 +139,23 @@ func TestFittingUnderALimit(t *testing.T) {
 			refused(t, errorOf(krr.Fit(t.Context(), x, y)))
 			refused(t, errorOf(solvers.GP{Kernel: k, Noise: 1, Options: o}.Fit(t.Context(), x, y)))
 			refused(t, errorOf(solvers.PCA{Kernel: k, Options: o}.Fit(t.Context(), x)))
+		}
+	})
+	under(t, dataSegment, "fold", func(t *testing.T) func() {
+		const n, d = 1000, 12_000
+		x, y, fold := mat.NewDense(n, d, nil), make([]float64, n), solvers.Fold{Train: points.Range(1, n), Test: []int{0}}
+		return func() {
+			krr := solvers.KRR{Kernel: k, Lambda: 1, Method: solvers.Nystrom, Centers: 2, Options: o}
+			refused(t, errorOf(solvers.CrossValidate(t.Context(), krr, x, y, []solvers.Fold{fold})))
+		}
+	})
+	under(t, dataSegment, "pipeline", func(t *testing.T) func() {
+		input := strings.NewReader(strings.Repeat("1,2\n2,5\n", 600_000)) // whose vectors take more than its cells
+		return func() {
+			recipe := pipeline.Recipe{Solver: pipeline.KRR, Reading: dataset.ReadOptions{Header: dataset.No, Input: input}}
+			if _, err := recipe.Read(t.Context(), "narrow"); err == nil || !strings.HasPrefix(err.Error(), "narrow: preparing") {
+				t.Errorf("got %v, want an error that names the file", err)
+			}
 		}
 	})
 	under(t, addressSpace, "fitting", func(t *testing.T) func() {
