@@ -83,7 +83,7 @@ func (s *stage) trained() (points.Annotated, error) {
 
 // prepare learns from the given rows, or from all for nil.
 func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*stage, error) {
-	e, x, err := p.encode(train, keepUnits)
+	e, x, err := p.encode(ctx, train, keepUnits)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*st
 	if s.scored = s.x; p.recipe.AutoLambda && p.recipe.Solver == KRR {
 		p.mergeCopies(s, x)
 	}
-	return s, p.configure(ctx, s)
+	return s, cmp.Or(p.configure(ctx, s), ctx.Err())
 }
 
 // centres reports whether the targets lose their mean. The other solvers have an intercept of their own.
@@ -112,12 +112,15 @@ func (p *Problem) centres() bool {
 	return !p.textbook && (p.recipe.Solver == KRR || p.recipe.Solver == GP)
 }
 
-// encode returns the encoder that the given rows teach, and every row under it.
-func (p *Problem) encode(train []int, keepUnits bool) (*encoder, points.Set, error) {
+// encode returns the encoder that the given rows teach, and every row under it. Each step is one pass over the rows.
+func (p *Problem) encode(ctx context.Context, train []int, keepUnits bool) (*encoder, points.Set, error) {
 	weights := p.weightsOf(train)
 	e := &encoder{features: learnFeatures(p.layout, p.in, weights)}
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
 	x, err := e.expand(p.in, nil)
-	if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, nil, err
 	}
 	if _, vectors := x.(points.Vectors); !vectors {
@@ -133,11 +136,11 @@ func (p *Problem) encode(train []int, keepUnits bool) (*encoder, points.Set, err
 			defer memory.Release(int64(size))
 		}
 	}
-	if err := e.learnScaling(x, weights, p.recipe.Scale, keepUnits || p.needsUnits(width)); err != nil {
+	if err := cmp.Or(e.learnScaling(x, weights, p.recipe.Scale, keepUnits || p.needsUnits(width)), ctx.Err()); err != nil {
 		return nil, nil, err
 	}
 	x, err = e.scale(x)
-	return e, x, err
+	return e, x, cmp.Or(err, ctx.Err())
 }
 
 // unscaled returns the points for some inputs, with the categories and fills of all the rows.

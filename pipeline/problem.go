@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,8 +65,11 @@ func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.So
 	if p.layout, err = r.layout(d); err != nil {
 		return nil, err
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	target, err := p.readFeatures(d)
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	in := p.in
@@ -81,7 +85,7 @@ func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.So
 	if err == nil {
 		err = p.readGroups(ctx, d)
 	}
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	if len(p.rows) < d.Len() {
@@ -94,10 +98,13 @@ func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.So
 		return nil, badSetting("scale", "only vectors can be scaled (--scale), and these are %s", points.Describe(in.set))
 	}
 	p.recipe.Scale = p.chooseScale()
-	if err := p.checkKernel(ctx); err != nil {
+	if err := cmp.Or(p.checkKernel(ctx), ctx.Err()); err != nil {
 		return nil, err
 	}
 	p.describe(d)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	return p, nil
 }
 
@@ -118,7 +125,10 @@ func (p *Problem) LeftOut() []string { return slices.Clone(p.idColumns) }
 
 // Points returns the training rows as the solver gets them: encoded and scaled.
 func (p *Problem) Points() (dataset.Points, error) {
-	_, x, err := p.encode(nil, false)
+	_, x, err := p.encode(context.Background(), nil, false)
+	if x == points.Set(p.in.numbers) { // which the caller must not be able to change
+		x = points.Clone(x)
+	}
 	return exported(x), err
 }
 

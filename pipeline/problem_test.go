@@ -130,3 +130,11 @@ func TestRefusedProblems(t *testing.T) {
 		wantError(t, err, test.want)
 	}
 }
+
+func TestPointsAreTheCallersToChange(t *testing.T) {
+	p := must(read(t, pipeline.Recipe{Solver: pipeline.KRR, Scale: pipeline.None}, "1,2\n3,4\n"))
+	must(dataset.Dense(must(p.Points()))).Set(0, 0, 9)
+	if got := must(dataset.Dense(must(p.Points()))).At(0, 0); got != 1 {
+		t.Errorf("the problem now has %v", got)
+	}
+}

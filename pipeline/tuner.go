@@ -34,8 +34,11 @@ func newTuner[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search
 	if t.split, err = newSplitter(p, s.Folds, y); err != nil {
 		return nil, err
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	folds, err := t.split.folds(t.split.Count)
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	if t.outer, err = t.split.outer(s); err != nil {
