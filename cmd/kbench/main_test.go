@@ -223,7 +223,7 @@ func TestRunReportsMemory(t *testing.T) {
 	const matrix = 1500 * 1500 * 8
 	large, _ := sample(t, "--op gram --n 1500 --d 1")
 	small, _ := sample(t, "--op gram --n 100 --d 1")
-	if allocated := small.Metrics[results.Allocated]; allocated < 100*100*8 || allocated > matrix/10 || small.Metrics[results.Objects] < 1 {
+	if allocated := small.Metrics[results.Allocated]; allocated < 1 || allocated > matrix/10 || small.Metrics[results.Objects] < 1 {
 		t.Errorf("a matrix of 100 points gives %v", small.Metrics)
 	}
 	if grown := large.Metrics[results.PeakResident] - small.Metrics[results.PeakResident]; runtime.GOOS == "linux" && (grown < 0.8*matrix || grown > 3*matrix) {

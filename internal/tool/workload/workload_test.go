@@ -159,3 +159,14 @@ func TestTimerDiscardsItsFirstRun(t *testing.T) {
 		t.Errorf("got %v after cancelling", err)
 	}
 }
+
+var kept []byte
+
+func TestTimerCountsWhatARunAllocates(t *testing.T) {
+	const size = 1 << 20
+	var timer Timer
+	allocate := func(bytes int) func() error { return func() error { kept = make([]byte, bytes); return nil } }
+	if _, _, err := timer.Time(t.Context(), allocate(4*size), allocate(size)); err != nil || timer.allocated < size || timer.allocated > 2*size || timer.objects < 1 {
+		t.Errorf("a run that takes %d bytes gives %+v, and error %v", size, timer, err)
+	}
+}
