@@ -56,6 +56,10 @@ func TestAFailureInNestedLoopsReachesTheCaller(t *testing.T) {
 					t.Fatalf("%d tasks outlived their loop", n)
 				}
 			}
+			// A helper that woke to find nothing left is not waited for, and gives up its place a moment later.
+			for deadline := time.Now().Add(time.Minute); team.spare.Load() != int64(threads-1) && time.Now().Before(deadline); {
+				time.Sleep(patience)
+			}
 			if err := team.Each(t.Context(), threads, plenty, meeting(t, threads)); err != nil { // the team has lost no thread
 				t.Error(err)
 			}
