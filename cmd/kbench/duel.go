@@ -45,6 +45,11 @@ func (d *duel) sample(ctx context.Context, b build, i int) error {
 	}
 	file, err := results.Parse(b.name, out)
 	if err == nil {
+		// Both builds run here, though an older one may have another name for the machine.
+		file.Origin.Machine = results.Here().Machine
+		for k := range file.Samples {
+			file.Samples[k].Machine = file.Origin.Machine
+		}
 		s := &d.sides[i]
 		s.Origin, s.samples = file.Origin, append(s.samples, file.Samples...)
 		if runErr == nil || slices.ContainsFunc(file.Samples, func(s results.Sample) bool { return workload.Verdict(s) != nil }) {

@@ -2,6 +2,7 @@ package results
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"regexp"
 	"runtime"
@@ -63,11 +64,17 @@ var processorLine = regexp.MustCompile(`(?m)^(?:model name|CPU part)\s*: (.+)`)
 
 // processor names the CPU. Linux knows it where cpuid does not: on arm64, and under the noasm tag.
 func processor() string {
+	name := cpuid.CPU.BrandName
 	info, _ := os.ReadFile("/proc/cpuinfo")
 	if match := processorLine.FindSubmatch(info); match != nil {
-		return strings.TrimSpace(string(match[1]))
+		name = string(match[1])
 	}
-	return cmp.Or(strings.TrimSpace(cpuid.CPU.BrandName), "unknown")
+	name = cmp.Or(strings.TrimSpace(name), "unknown")
+	// A virtual machine may give every generation one name, such as "AMD EPYC".
+	if !strings.ContainsAny(name, "0123456789") && cpuid.CPU.Family > 0 {
+		name += fmt.Sprintf(", family %d, model %d", cpuid.CPU.Family, cpuid.CPU.Model)
+	}
+	return name
 }
 
 // comment is a field that a file holds as "# key: value".
