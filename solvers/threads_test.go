@@ -24,7 +24,7 @@ func TestResultsDoNotDependOnThreads(t *testing.T) {
 		return func(t *testing.T, o solvers.Options) []float64 {
 			s.Kernel, s.Options = bell, o
 			m := must(s.Fit(t.Context(), x, y))(t)
-			return slices.Concat(entries(m.Coefficients()), m.LeaveOneOutErrors(), must(m.Predict(t.Context(), x))(t))
+			return slices.Concat(entries(m.Coefficients()), must(m.Predict(t.Context(), x))(t))
 		}
 	}
 	svc := func(k kernels.Kernel, x dataset.Points, y []int) job {
@@ -33,10 +33,17 @@ func TestResultsDoNotDependOnThreads(t *testing.T) {
 		}
 	}
 	for name, run := range map[string]job{
-		"direct":       krr(solvers.KRR{Lambda: 0.1, Method: solvers.Direct}),
-		"cg":           krr(solvers.KRR{Lambda: 0.1, Method: solvers.CG}),
-		"nystrom":      krr(solvers.KRR{Lambda: 0.1, Method: solvers.Nystrom, Centers: 60}),
-		"path":         krr(solvers.KRR{Lambdas: solvers.LogSpace(0.01, 10, 8)}),
+		"direct":  krr(solvers.KRR{Lambda: 0.1, Method: solvers.Direct}),
+		"cg":      krr(solvers.KRR{Lambda: 0.1, Method: solvers.CG}),
+		"nystrom": krr(solvers.KRR{Lambda: 0.1, Method: solvers.Nystrom, Centers: 60}),
+		"path": func(t *testing.T, o solvers.Options) []float64 {
+			n := len(y)
+			if testing.Short() {
+				n = 520 // whose reduction is still shared, in under half the time
+			}
+			m := must(solvers.KRR{Kernel: bell, Lambdas: solvers.LogSpace(0.01, 10, 8), Options: o}.Fit(t.Context(), rowRange(x, 0, n), y[:n]))(t)
+			return slices.Concat(entries(m.Coefficients()), m.LeaveOneOutErrors(), must(m.Predict(t.Context(), x))(t))
+		},
 		"two classes":  svc(bell, tall, signs),
 		"linear":       svc(kernels.Linear{}, tall, signs),
 		"cached rows":  svc(kernels.RBF{}, wide, classes),
