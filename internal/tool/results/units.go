@@ -35,7 +35,7 @@ const (
 const Exact = 1e-17
 
 // unitLines tell benchstat which way is better, and which values are no measurements but
-// the same in every sample. The accuracy and RMSE of some peers are not.
+// the same in every sample. The objective at which scikit-learn stops is not.
 const unitLines = "Unit " + Flops + " better=higher\n" +
 	"Unit " + Points + " better=higher\n" +
 	"Unit " + OfPeak + " better=higher\n" +
@@ -43,7 +43,7 @@ const unitLines = "Unit " + Flops + " better=higher\n" +
 	"Unit " + Error + " better=lower\n" +
 	"Unit " + PeakResident + " better=lower\n" +
 	"Unit " + Dual + " better=higher assume=exact\n" +
-	"Unit " + Objective + " better=lower assume=exact\n" +
+	"Unit " + Objective + " better=lower\n" +
 	"Unit " + NLL + " better=lower assume=exact\n" +
 	"Unit " + Accuracy + " better=higher assume=exact\n" +
 	"Unit " + RMSE + " better=lower assume=exact\n" +
