@@ -71,6 +71,7 @@ func TestCompare(t *testing.T) {
 		"no answer": {1, "", steady("100 dual"), steady(""), "dual is no longer reported"},
 
 		"more allocated":    {1, "", steady("0 B/op"), steady("16 B/op"), "B/op grew from 0 to 16"},
+		"a thread's start":  {0, "", strings.ReplaceAll(old, "%peak", "%peak 512 B/op"), strings.ReplaceAll(old, "%peak", "%peak 1040 B/op"), "ok"},
 		"more objects":      {1, "", steady("400 allocs/op"), steady("500 allocs/op"), "allocs/op grew"},
 		"uncounted":         {1, "", steady("0 B/op"), steady(""), "B/op is no longer reported"},
 		"emptied pools":     {0, "", steady("1e6 B/op") + series("4e6 B/op", 100), steady("4e6 B/op") + series("1e6 B/op", 100), "ok"},

@@ -146,6 +146,9 @@ func (j judge) weighTime(v *verdict) {
 // a run does or does not find in its pools makes a few MiB of difference.
 const memoryNoise = 8 << 20
 
+// threadStart is what a workload's run may allocate merely because it had to start its threads again.
+var threadStart = map[string]float64{results.Allocated: 4 << 10, results.Objects: 32}
+
 // weighMemory needs no pairs, since memory does not drift.
 func (j judge) weighMemory(v *verdict) {
 	for _, unit := range []string{results.Allocated, results.Objects, results.PeakResident} {
@@ -155,7 +158,11 @@ func (j judge) weighMemory(v *verdict) {
 		}
 		c := unpairedChange(before, after)
 		v.Changes[unit] = c
-		if most := float64(c.Old)*j.MemoryOver.ratio() + min(slices.Max(before)-slices.Min(before), memoryNoise); !(float64(c.New) <= most) {
+		noise := min(slices.Max(before)-slices.Min(before), memoryNoise)
+		if v.after[0].Setting("precision") != "" {
+			noise = max(noise, threadStart[unit])
+		}
+		if most := float64(c.Old)*j.MemoryOver.ratio() + noise; !(float64(c.New) <= most) {
 			v.addFault("memory", "%s grew from %.0f to %.0f", unit, c.Old, c.New)
 			v.unsettled = v.unsettled || slices.Min(after) <= most
 		}
