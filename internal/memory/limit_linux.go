@@ -21,9 +21,15 @@ var processLimits = []processLimit{
 }
 
 // Mappable returns the bytes that the process's own limits let it allocate.
-func Mappable() int64 {
+func Mappable() int64 { return mappable(true) }
+
+// mappable may leave out the margin for the heap's next step.
+func mappable(margin bool) int64 {
 	room := int64(math.MaxInt64)
 	for _, l := range processLimits {
+		if !margin {
+			l.step = 0
+		}
 		var limit unix.Rlimit
 		if unix.Getrlimit(l.resource, &limit) == nil && limit.Cur < math.MaxInt64 {
 			idle := measure("/memory/classes/heap/free:bytes", "/memory/classes/heap/released:bytes")

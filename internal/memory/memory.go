@@ -19,6 +19,10 @@ const small = 4 << 20
 // the container or the process, and at most half of the address space that an int spans.
 func Available() int64 { return min(available(), Mappable(), math.MaxInt/2) }
 
+// AvailableAsPlanned is [Available] for a mapping that a job's budget has already counted. The budget left a
+// margin for the heap's next step. If the heap has since taken it, asking for another would refuse a job that fits.
+func AvailableAsPlanned() int64 { return min(available(), mappable(false), math.MaxInt/2) }
+
 // reading is the free memory at some time.
 type reading struct {
 	bytes int64

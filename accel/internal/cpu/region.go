@@ -43,7 +43,7 @@ func (e *engine[T]) allocate(rows, cols int) ([]T, *region, error) {
 		return takeZeros[T](s, rows*cols), &region{release: s.release}, nil
 	}
 	e.collectIfGrown(int64(min(bytes, 1<<62)))
-	room := memory.Available() // the system would grant more than it has, and kill the process later
+	room := memory.AvailableAsPlanned() // the system would grant more than it has, and kill the process later
 	if e.maxBytes > 0 {
 		room = min(room, e.maxBytes)
 	}
