@@ -77,6 +77,7 @@ func (f *fuse) checkFailures(t *testing.T, work func() error) {
 			value = p.Value
 		}
 		if after < at && at > 1 { // machines that race to fill a cache make the count vary
+			f.set(0, nil)
 			continue
 		}
 		if returned || value != map[bool]any{false: errCallback}[exits] {
