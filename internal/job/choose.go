@@ -49,7 +49,7 @@ func (in Input) choose(offer dispatch.Choice, hostBudget float64, t Task) (*Job,
 	}
 	if device, ok := offer.Backend.(compute.Device); ok {
 		if err := device.Prepare(best.method.Work, best.method.Precision); err != nil {
-			return nil, fmt.Errorf("backend %s is not available: %w", device.Name(), err)
+			return nil, dispatch.Unavailable(device.Name(), err)
 		}
 	}
 	return best.job.on(offer), nil

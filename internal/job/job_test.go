@@ -252,3 +252,12 @@ func TestAGivenBudgetThatIsTooSmallDoesNotOpenTheGPU(t *testing.T) {
 		t.Errorf("error %v, want ErrMemory", err)
 	}
 }
+
+func TestANamedGPUWithoutItsLibrariesIsUnavailable(t *testing.T) {
+	traits, _ := gpu(2, 80*gib).Preview(0)
+	cause := errors.New("no cuBLAS")
+	_, err := start(madeUp{name: "gpu", traits: traits, unprepared: cause}, nil, gib, Data{}, Method{Name: "a factor"})
+	if !errors.Is(err, dispatch.ErrUnavailable) || !errors.Is(err, cause) {
+		t.Errorf("got %v", err)
+	}
+}
