@@ -3,10 +3,8 @@ package solvers_test
 import (
 	"fmt"
 	"math"
-	"os"
 	"runtime"
 	"runtime/debug"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/mat"
@@ -14,6 +12,7 @@ import (
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/tool/realdata"
+	"github.com/mercer-go/mercer/internal/tool/usage"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -36,22 +35,19 @@ func measure(b *testing.B, job func() solvers.Report) (peak int64) {
 
 // resetPeak lowers the peak to the bytes in use now, and returns it.
 func resetPeak(tb testing.TB) int64 {
-	const reset = "5" // see proc_pid_clear_refs(5)
 	debug.FreeOSMemory()
-	if runtime.GOOS == "linux" {
-		if err := os.WriteFile("/proc/self/clear_refs", []byte(reset), 0); err != nil {
-			tb.Fatal(err)
-		}
+	if !usage.ResetPeak() && runtime.GOOS == "linux" {
+		tb.Fatal("cannot reset the peak of resident memory")
 	}
 	return peakResident(tb)
 }
 
-func peakResident(tb testing.TB) (bytes int64) {
-	if runtime.GOOS == "linux" {
-		_, rest, _ := strings.Cut(string(must(os.ReadFile("/proc/self/status"))(tb)), "VmHWM:")
-		must(fmt.Sscan(rest, &bytes))(tb)
+func peakResident(tb testing.TB) int64 {
+	peak := usage.Peak()
+	if peak == 0 && runtime.GOOS == "linux" {
+		tb.Fatal("cannot read the peak of resident memory")
 	}
-	return bytes << 10
+	return peak
 }
 
 // measureKRR times a fit, which must keep to its budget, and returns the RMSE at z.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"runtime/pprof"
 	"slices"
@@ -185,10 +184,7 @@ func (c *runCommand) profiled(work func() error) error {
 	}
 	err := work()
 	pprof.StopCPUProfile()
-	return errors.Join(err, outfile.Write(outfile.File{Path: c.CPUProfile, Kind: outfile.Profile, Content: func(w io.Writer) error {
-		_, err := profile.WriteTo(w)
-		return err
-	}}))
+	return errors.Join(err, outfile.Write(outfile.File{Path: c.CPUProfile, Kind: outfile.Profile, Content: outfile.Bytes(profile.Bytes())}))
 }
 
 func (c *runCommand) run(ctx context.Context, streams command.Streams) error {
