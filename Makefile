@@ -44,6 +44,9 @@ bench-scaling: | $(CASES) ## measure the gain from this machine's cores, and mod
 generate: ## rewrite the generated assembly
 	cd accel/simd/_asm && go run .
 
+# golangci-lint finds cached results by content but keeps their absolute paths, so a shared
+# cache replays another checkout's findings. The path is in the name, since a checkout may move.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
 lint: export PATH := $(abspath $(LINTERS))/bin:$(PATH)
 lint: | $(LINTERS) ## lint the Go, Python, shell and workflow files
 	go vet ./...
