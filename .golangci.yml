@@ -25,6 +25,7 @@ linters:
             - github.com/mercer-go/mercer/dataset$
             - github.com/mercer-go/mercer/kernels
             - github.com/mercer-go/mercer/internal/datafile
+            - github.com/mercer-go/mercer/internal/job
             - github.com/mercer-go/mercer/internal/lower
             - github.com/mercer-go/mercer/internal/memory
             - github.com/mercer-go/mercer/internal/modelfile
@@ -140,6 +141,7 @@ linters:
           deny: *outside-the-layer
           allow:
             - github.com/mercer-go/mercer/internal/datafile
+            - github.com/mercer-go/mercer/internal/memory
             - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points
 formatters:

@@ -12,6 +12,7 @@ import (
 	"github.com/mercer-go/mercer/dataset/internal/parse"
 	"github.com/mercer-go/mercer/dataset/internal/scan"
 	"github.com/mercer-go/mercer/internal/datafile"
+	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -162,6 +163,9 @@ func (d *Data) Categories(j int) ([]string, error) {
 // Matrix returns a copy of the given columns, with NaN for missing values. Its error has the fault of every bad one.
 func (d *Data) Matrix(columns []int) (*mat.Dense, error) {
 	f := d.frame
+	if err := memory.Require(8 * float64(f.Rows) * float64(len(columns))); err != nil {
+		return nil, fmt.Errorf("%s: a matrix of its %d rows %w: use fewer rows", f.File, f.Rows, err)
+	}
 	x := points.NewDense(f.Rows, len(columns))
 	var to, from []int // of the columns stored as numbers, which are copied a row at a time
 	var faults []error

@@ -8,7 +8,6 @@ package dataset
 
 import (
 	"fmt"
-	"math"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -129,33 +128,17 @@ func public(a points.Annotated) Points {
 	return a.Set
 }
 
-// maxDense bounds the values that a sparse set may expand to: 8 GiB, or 1 GiB on a 32-bit machine.
-const maxDense = min(1<<30, math.MaxInt/16)
-
 // Dense returns dense or sparse vectors as a matrix, which shares the memory of dense ones.
 func Dense(x Points) (*mat.Dense, error) {
 	a, err := points.From(x)
 	if err != nil {
 		return nil, err
 	}
-	m, err := expand(a.Set)
+	m, err := points.Expand(a.Set)
 	if err != nil {
 		return nil, err
 	}
 	return matrix(m), nil
-}
-
-func expand(x points.Set) (*points.Dense, error) {
-	v, ok := x.(points.Vectors)
-	if !ok {
-		return nil, fmt.Errorf("the points are %s, not vectors", points.Describe(x))
-	}
-	if _, sparse := v.(*points.Sparse); sparse {
-		if n, d := v.Dims(); d > maxDense/max(n, 1) {
-			return nil, fmt.Errorf("%d sparse vectors of length %d are too large to make dense: use them as they are", n, d)
-		}
-	}
-	return points.ToDense(v), nil
 }
 
 // matrix returns the mat.Dense that shares m. Gonum has one empty matrix, 0×0.

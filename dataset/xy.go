@@ -88,7 +88,7 @@ func (d *Data) Precomputed(columns []int) (Points, error) {
 	if d.ZeroBased != Yes {
 		return nil, fmt.Errorf("%s: a precomputed kernel is a table, or a LIBSVM file whose rows begin with 0:i", d.frame.File)
 	}
-	all, err := expand(d.frame.Points)
+	all, err := points.Expand(d.frame.Points)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", d.frame.File, err)
 	}

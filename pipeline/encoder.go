@@ -1,13 +1,13 @@
 package pipeline
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -16,8 +16,8 @@ import (
 // is learned from the training rows before the solver sees them.
 type encoder struct {
 	features []feature
-	scaling  dataset.Scaling // over the encoded columns; empty for none
-	offset   float64         // subtracted from a regression's targets
+	scaling  points.Scaling // over the encoded columns; empty for none
+	offset   float64        // subtracted from a regression's targets
 }
 
 // feature is one column of a table, which becomes one number or, if it has
@@ -42,15 +42,16 @@ func (e *encoder) width() int {
 }
 
 // learnFeatures finds the categories and fills of a table from the rows of positive weight.
-func learnFeatures(l *layout, in inputs, weights []float64) []feature {
+func learnFeatures(ctx context.Context, l *layout, in inputs, weights []float64) ([]feature, error) {
 	if in.set != nil {
-		return nil
+		return nil, nil
 	}
 	means, totals := make([]float64, in.numbers.Cols), make([]float64, in.numbers.Cols)
 	lows, highs := slices.Repeat([]float64{math.Inf(1)}, len(means)), slices.Repeat([]float64{math.Inf(-1)}, len(means))
-	for i, w := range weights {
+	if err := points.Walk(ctx, in.numbers, len(weights), func(i int) {
+		w := weights[i]
 		if w == 0 {
-			continue
+			return
 		}
 		for j, v := range in.numbers.Row(i) {
 			if !math.IsNaN(v) {
@@ -62,12 +63,17 @@ func learnFeatures(l *layout, in inputs, weights []float64) []feature {
 				}
 			}
 		}
+	}); err != nil {
+		return nil, err
 	}
 	var features []feature
 	columns, k := in.categories, 0
 	for _, j := range l.having(isFeature) {
 		f := feature{name: l.names[j]}
 		if l.roles[j] == categoryRole {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
 			f.categories, f.fill = learnCategories(columns[0], weights, l.isVerbatim(j))
 			columns = columns[1:]
 		} else {
@@ -76,7 +82,7 @@ func learnFeatures(l *layout, in inputs, weights []float64) []feature {
 		}
 		features = append(features, f)
 	}
-	return features
+	return features, nil
 }
 
 // learnCategories returns the categories of a column, and the place of the commonest. If cells
@@ -102,12 +108,12 @@ func learnCategories(cells []string, weights []float64, verbatim bool) (vocabula
 }
 
 // learnScaling fits the scaling to unscaled points. With keepUnits it only centres them.
-func (e *encoder) learnScaling(x points.Set, weights []float64, scale Scale, keepUnits bool) (err error) {
-	switch x := dataset.WithWeights(x, weights); scale {
+func (e *encoder) learnScaling(ctx context.Context, x points.Set, weights []float64, scale Scale, keepUnits bool) (err error) {
+	switch x := (points.Annotated{Set: x, Weights: weights}); scale {
 	case Standard:
-		e.scaling, err = dataset.StandardScaling(x)
+		e.scaling, err = points.StandardScaling(ctx, x)
 	case Range:
-		e.scaling, err = dataset.RangeScaling(x)
+		e.scaling, err = points.RangeScaling(ctx, x)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot scale the features (--scale): %w", err)
@@ -128,28 +134,28 @@ func (e *encoder) learnScaling(x points.Set, weights []float64, scale Scale, kee
 func (e *encoder) scales() bool { return len(e.scaling.Scale) > 0 }
 
 // encode returns the points for some inputs, and marks the answers as expand does.
-func (e *encoder) encode(in inputs, answers []Answer) (points.Set, error) {
-	x, err := e.expand(in, answers)
+func (e *encoder) encode(ctx context.Context, in inputs, answers []Answer) (points.Set, error) {
+	x, err := e.expand(ctx, in, answers)
 	if err != nil {
 		return nil, err
 	}
-	return e.scale(x)
+	return e.scale(ctx, x)
 }
 
-func (e *encoder) scale(x points.Set) (points.Set, error) {
+func (e *encoder) scale(ctx context.Context, x points.Set) (points.Set, error) {
 	if !e.scales() {
 		return x, nil
 	}
-	scaled, err := e.scaling.Apply(x)
+	scaled, err := e.scaling.Apply(ctx, x)
 	if err != nil {
 		return nil, err
 	}
-	return points.FromMatrix(scaled), nil
+	return scaled, nil
 }
 
 // expand fills missing cells and replaces categories by indicators. Unless answers
 // is nil, it has one for each row, whose Filled and Unseen are set.
-func (e *encoder) expand(in inputs, answers []Answer) (points.Set, error) {
+func (e *encoder) expand(ctx context.Context, in inputs, answers []Answer) (points.Set, error) {
 	if in.set != nil {
 		return in.set, nil
 	}
@@ -169,7 +175,7 @@ func (e *encoder) expand(in inputs, answers []Answer) (points.Set, error) {
 		return nil, fmt.Errorf("filling the gaps of %d rows %w: use fewer rows", n, err)
 	}
 	x := points.NewDense(n, width)
-	for i := range n {
+	return x, points.Walk(ctx, x, n, func(i int) {
 		row, numbers, columns := x.Row(i), in.numbers.Row(i), in.categories
 		for j := range e.features {
 			f := &e.features[j]
@@ -187,8 +193,7 @@ func (e *encoder) expand(in inputs, answers []Answer) (points.Set, error) {
 			}
 			row = row[f.width():]
 		}
-	}
-	return x, nil
+	})
 }
 
 // indicate sets the indicator of the cell's category, if it has one.

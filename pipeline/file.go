@@ -205,7 +205,7 @@ func (e *encoder) put(f *modelfile.File) {
 }
 
 func getEncoder(f *modelfile.File, l *layout) *encoder {
-	e := &encoder{scaling: dataset.Scaling{Center: f.Floats("scaling.center"), Scale: f.Floats("scaling.scale")}, offset: f.Float("offset")}
+	e := &encoder{scaling: points.Scaling{Center: f.Floats("scaling.center"), Scale: f.Floats("scaling.scale")}, offset: f.Float("offset")}
 	fills, counts, categories := f.Floats("features.fills"), f.Ints("features.counts"), f.Strings("features.categories")
 	var columns []int
 	if !l.precomputed && !l.takesStrings() {

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers"
@@ -73,12 +74,12 @@ type stage struct {
 func (s *stage) rows() int { return cmp.Or(len(s.train), points.Len(s.x)) }
 
 // trained returns the points of those rows.
-func (s *stage) trained() (points.Annotated, error) {
+func (s *stage) trained(ctx context.Context) (points.Annotated, error) {
 	all, err := points.From(s.x)
 	if err != nil || s.train == nil {
 		return all, err
 	}
-	return all.Subset(s.train), nil
+	return job.Copy(ctx, all, s.train)
 }
 
 // prepare learns from the given rows, or from all for nil.
@@ -102,7 +103,9 @@ func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*st
 		}
 	}
 	if s.scored = s.x; p.recipe.AutoLambda && p.recipe.Solver == KRR {
-		p.mergeCopies(s, x)
+		if err := p.mergeCopies(ctx, s, x); err != nil {
+			return nil, err
+		}
 	}
 	return s, cmp.Or(p.configure(ctx, s), ctx.Err())
 }
@@ -112,14 +115,15 @@ func (p *Problem) centres() bool {
 	return !p.textbook && (p.recipe.Solver == KRR || p.recipe.Solver == GP)
 }
 
-// encode returns the encoder that the given rows teach, and every row under it. Each step is one pass over the rows.
+// encode returns the encoder that the given rows teach, and every row under it.
 func (p *Problem) encode(ctx context.Context, train []int, keepUnits bool) (*encoder, points.Set, error) {
 	weights := p.weightsOf(train)
-	e := &encoder{features: learnFeatures(p.layout, p.in, weights)}
-	if err := ctx.Err(); err != nil {
+	features, err := learnFeatures(ctx, p.layout, p.in, weights)
+	if err != nil {
 		return nil, nil, err
 	}
-	x, err := e.expand(p.in, nil)
+	e := &encoder{features: features}
+	x, err := e.expand(ctx, p.in, nil)
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, nil, err
 	}
@@ -136,16 +140,16 @@ func (p *Problem) encode(ctx context.Context, train []int, keepUnits bool) (*enc
 			defer memory.Release(int64(size))
 		}
 	}
-	if err := cmp.Or(e.learnScaling(x, weights, p.recipe.Scale, keepUnits || p.needsUnits(width)), ctx.Err()); err != nil {
+	if err := e.learnScaling(ctx, x, weights, p.recipe.Scale, keepUnits || p.needsUnits(width)); err != nil {
 		return nil, nil, err
 	}
-	x, err = e.scale(x)
+	x, err = e.scale(ctx, x)
 	return e, x, cmp.Or(err, ctx.Err())
 }
 
 // unscaled returns the points for some inputs, with the categories and fills of all the rows.
-func (p *Problem) unscaled(in inputs) (points.Set, error) {
-	return (&encoder{features: learnFeatures(p.layout, p.in, p.weightsOf(nil))}).expand(in, nil)
+func (p *Problem) unscaled(ctx context.Context, in inputs) (points.Set, error) {
+	return (&encoder{features: p.features}).expand(ctx, in, nil)
 }
 
 // weightsOf returns a weight for every row, which is 0 outside train unless that is nil.

@@ -2,8 +2,10 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
+	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -27,7 +29,7 @@ type splitter[Y solvers.Target] struct {
 	seed   uint64
 }
 
-func newSplitter[Y solvers.Target](p *Problem, f Folds, y []Y) (s splitter[Y], err error) {
+func newSplitter[Y solvers.Target](ctx context.Context, p *Problem, f Folds, y []Y) (s splitter[Y], err error) {
 	const defaultFolds = 5
 	f.Count = cmp.Or(f.Count, defaultFolds)
 	s = splitter[Y]{Folds: f, y: y, groups: p.groups, seed: p.recipe.Options.Seed}
@@ -35,52 +37,54 @@ func newSplitter[Y solvers.Target](p *Problem, f Folds, y []Y) (s splitter[Y], e
 	case f.TimeOrdered && p.groups != nil:
 		err = badSetting("groups", "folds can follow groups (--groups) or time (--time-ordered), not both")
 	case !f.TimeOrdered && p.groups == nil:
-		s.x, err = p.unscaled(p.in)
+		s.x, err = p.unscaled(ctx, p.in)
 	}
 	return s, err
 }
 
 // folds returns k folds.
-func (s splitter[Y]) folds(k int) ([]solvers.Fold, error) {
+func (s splitter[Y]) folds(ctx context.Context, k int) ([]solvers.Fold, error) {
 	switch {
 	case s.TimeOrdered:
 		return solvers.TimeFolds(len(s.y), k)
 	case s.groups != nil:
 		return solvers.GroupFolds(s.groups, k, s.seed)
 	}
-	return solvers.DistinctFolds(s.x, s.y, k, s.seed)
+	return solvers.DistinctFolds(ctx, s.x, s.y, k, s.seed)
 }
 
 // within returns the folds of some of the rows, which they number from 0.
-func (s splitter[Y]) within(rows []int) ([]solvers.Fold, error) {
+func (s splitter[Y]) within(ctx context.Context, rows []int) (_ []solvers.Fold, err error) {
 	if s.y, s.groups = points.Take(s.y, rows), points.Take(s.groups, rows); s.x != nil {
-		s.x = points.Subset(s.x, rows)
+		if s.x, err = job.Copy(ctx, s.x, rows); err != nil {
+			return nil, err
+		}
 	}
-	return s.folds(s.Count)
+	return s.folds(ctx, s.Count)
 }
 
-func (s splitter[Y]) holdout(share float64) (solvers.Fold, error) {
+func (s splitter[Y]) holdout(ctx context.Context, share float64) (solvers.Fold, error) {
 	switch {
 	case s.TimeOrdered:
 		return solvers.TimeHoldout(len(s.y), share)
 	case s.groups != nil:
 		return solvers.GroupHoldout(s.groups, share, s.seed)
 	}
-	return solvers.DistinctHoldout(s.x, s.y, share, s.seed)
+	return solvers.DistinctHoldout(ctx, s.x, s.y, share, s.seed)
 }
 
 // outer returns the folds that test a whole search, or nil if it asks for none.
-func (s splitter[Y]) outer(search Search) ([]solvers.Fold, error) {
+func (s splitter[Y]) outer(ctx context.Context, search Search) ([]solvers.Fold, error) {
 	switch {
 	case search.Holdout != 0 && search.OuterFolds != 0:
 		return nil, badSetting("holdout", "a search is tested by --holdout or by --outer-folds, not both")
 	case search.Holdout != 0:
-		fold, err := s.holdout(search.Holdout)
+		fold, err := s.holdout(ctx, search.Holdout)
 		return []solvers.Fold{fold}, err
 	case search.OuterFolds == 0:
 		return nil, nil
 	}
-	folds, err := s.folds(search.OuterFolds)
+	folds, err := s.folds(ctx, search.OuterFolds)
 	if setting, ok := errors.AsType[*solvers.SettingError](err); ok {
 		setting.Name = "outer-folds"
 	}
@@ -88,10 +92,10 @@ func (s splitter[Y]) outer(search Search) ([]solvers.Fold, error) {
 }
 
 // copies returns how many rows go with an identical, earlier one.
-func (s splitter[Y]) copies() int {
+func (s splitter[Y]) copies(ctx context.Context) (int, error) {
 	if s.x == nil {
-		return 0
+		return 0, nil
 	}
-	_, different := points.Twins(s.x)
-	return len(s.y) - different
+	_, different, err := points.Twins(ctx, s.x)
+	return len(s.y) - different, err
 }

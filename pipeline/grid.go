@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -32,7 +33,7 @@ func (p *Problem) variesLengths(s *stage, g solvers.Grid) bool {
 }
 
 // defaultGrid returns the given values, with defaults from the stage's training rows for what they and the recipe leave open.
-func (p *Problem) defaultGrid(s *stage, given solvers.Grid) grid {
+func (p *Problem) defaultGrid(ctx context.Context, s *stage, given solvers.Grid) (grid, error) {
 	r, g := p.recipe, grid{values: solvers.Grid{}}
 	optimises := r.Solver == GP && !r.NoOptimize
 	switch {
@@ -50,21 +51,27 @@ func (p *Problem) defaultGrid(s *stage, given solvers.Grid) grid {
 	case r.Lambda == nil && (r.Solver == KRR || r.Solver == Logistic):
 		g.values["lambda"] = []float64{1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10}
 	case r.Lambda == nil && r.Solver == Spline:
+		variance, err := s.totalVariance(ctx)
+		if err != nil {
+			return g, err
+		}
 		// A spline smooths over a width of (λ·σ/n)^¼ or so, which this takes from σ/n to σ.
-		n, cube := float64(s.rows()), math.Pow(s.totalVariance(), 1.5)
+		n, cube := float64(s.rows()), math.Pow(variance, 1.5)
 		g.values["lambda"] = solvers.LogSpace(cube/(n*n*n), cube*n, 17)
 	case r.Noise == nil && r.Solver == GP && !optimises:
 		g.values["noise"] = powersOfFour(powerOfTwo(s.spread*s.spread)/4096, 7)
 	}
 	variesKernel := slices.ContainsFunc(slices.Collect(maps.Keys(given)), func(name string) bool { return !slices.Contains(solverNumbers, name) })
 	if !variesKernel && !optimises && r.Solver != Spline {
-		p.varyKernel(s, &g)
+		if err := p.varyKernel(ctx, s, &g); err != nil {
+			return g, err
+		}
 	}
 	maps.Copy(g.values, given)
-	return g
+	return g, nil
 }
 
-func (p *Problem) varyKernel(s *stage, g *grid) {
+func (p *Problem) varyKernel(ctx context.Context, s *stage, g *grid) error {
 	k := p.recipe.Kernel
 	vary := func(name string, first, last int, kernel func(int) kernels.Kernel) {
 		for i := first; i <= last && k == nil && p.recipe.Solver != GP; i++ {
@@ -74,10 +81,10 @@ func (p *Problem) varyKernel(s *stage, g *grid) {
 	switch p.in.set.(type) {
 	case points.Strings:
 		vary("length", 3, 8, wordKernel)
-		return
+		return nil
 	case points.Graphs:
 		vary("iterations", 1, 5, graphKernel)
-		return
+		return nil
 	}
 	if k == nil {
 		k = kernels.RBF{}
@@ -86,9 +93,13 @@ func (p *Problem) varyKernel(s *stage, g *grid) {
 		return q.Value != 0 || q.Kind != param.Gamma && q.Kind != param.LengthScale
 	})
 	if len(unset) != 1 {
-		return
+		return nil
 	}
-	name, variance := unset[0].Name, s.totalVariance()
+	variance, err := s.totalVariance(ctx)
+	if err != nil {
+		return err
+	}
+	name := unset[0].Name
 	if len(kernels.Describe(k)) == 1 {
 		name = unset[0].Key
 	}
@@ -100,6 +111,7 @@ func (p *Problem) varyKernel(s *stage, g *grid) {
 	default:
 		g.values[name] = powersOfFour(powerOfTwo(1/variance)/64, 7)
 	}
+	return nil
 }
 
 // describe returns the settings of the i-th of n trials.
@@ -112,13 +124,16 @@ func (g grid) describe(values map[string]float64, i, n int) map[string]float64 {
 }
 
 // totalVariance returns the sum of the features' variances in training, or 1 if that is 0 or overflows.
-func (s *stage) totalVariance() float64 {
-	valid, _ := s.trained()
-	_, total := param.Variances(valid.Set)
-	if total == 0 || math.IsNaN(total) || math.IsInf(total, 1) {
-		return 1
+func (s *stage) totalVariance(ctx context.Context) (float64, error) {
+	valid, err := s.trained(ctx)
+	if err != nil {
+		return 0, err
 	}
-	return total
+	_, total, err := param.Variances(ctx, valid.Set)
+	if total == 0 || math.IsNaN(total) || math.IsInf(total, 1) {
+		return 1, err
+	}
+	return total, err
 }
 
 func powerOfTwo(near float64) float64 { return math.Exp2(math.Round(math.Log2(near))) }

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -53,16 +54,23 @@ func (m *Model) Importances(ctx context.Context, d *dataset.Data, p solvers.Perm
 	if err != nil {
 		return nil, err
 	}
-	answers, features := points.Take(b.Answers, rows), m.shufflers(points.Subset(all.Set, rows))
+	x, err := job.Copy(ctx, all.Set, rows)
+	if err == nil {
+		err = job.RequireCopy(x, len(rows)) // which each shuffle makes
+	}
+	if err != nil {
+		return nil, err
+	}
+	answers, features := points.Take(b.Answers, rows), m.shufflers(ctx, x)
 	base, err := m.score(truth, answers)
 	if err != nil {
 		return nil, err
 	}
 	shuffled := make([]Answer, len(answers))
 	found, err := p.Run(ctx, base, len(rows), len(features), func(j int, order []int) (solvers.Scores, error) {
-		changed, z := features[j].shuffle(order)
-		if len(changed) == 0 {
-			return base, nil
+		changed, z, err := features[j].shuffle(order)
+		if err != nil || len(changed) == 0 {
+			return base, err
 		}
 		again := make([]Answer, len(changed))
 		if err := m.answer(ctx, z, details, again); err != nil {

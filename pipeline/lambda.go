@@ -9,6 +9,7 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
@@ -16,12 +17,16 @@ import (
 
 // mergeCopies gives the first of each set of identical training rows their whole weight and their mean
 // target. A ridge fit stays the same, and leave-one-out can no longer predict a row from its own copy.
-func (p *Problem) mergeCopies(s *stage, x points.Set) {
+func (p *Problem) mergeCopies(ctx context.Context, s *stage, x points.Set) error {
 	all, merged := p.weightsOf(s.train), slices.Clone(p.weightsOf(nil))
 	rows := weighted(all)
-	twin, count := points.Twins(points.Subset(x, rows))
-	if count == len(rows) {
-		return
+	trained, err := job.Copy(ctx, x, rows)
+	if err != nil {
+		return err
+	}
+	twin, count, err := points.Twins(ctx, trained)
+	if err != nil || count == len(rows) {
+		return err
 	}
 	given, total := s.targets, floats.Sum(all)
 	s.targets = slices.Clone(s.targets)
@@ -40,6 +45,7 @@ func (p *Problem) mergeCopies(s *stage, x points.Set) {
 		s.scatter += all[i] / total * away * away
 	}
 	s.x = dataset.WithWeights(x, merged)
+	return nil
 }
 
 // weighted returns the rows whose weight is not zero.

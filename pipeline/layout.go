@@ -1,12 +1,14 @@
 package pipeline
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -166,13 +168,14 @@ func listed(names []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-func (in inputs) subset(rows []int) inputs {
+func (in inputs) subset(ctx context.Context, rows []int) (out inputs, err error) {
 	if in.set != nil {
-		return inputs{set: points.Subset(in.set, rows)}
+		out.set, err = job.Copy(ctx, in.set, rows)
+		return out, err
 	}
-	out := inputs{numbers: points.Subset(in.numbers, rows).(*points.Dense)}
 	for _, cells := range in.categories {
 		out.categories = append(out.categories, points.Take(cells, rows))
 	}
-	return out
+	out.numbers, err = job.Copy(ctx, in.numbers, rows)
+	return out, err
 }

@@ -104,9 +104,20 @@ func (p *Problem) describeLoneClasses(d *dataset.Data, note func(format string, 
 }
 
 func (p *Problem) describeFeatures(note func(format string, args ...any)) {
+	if p.in.set != nil {
+		return
+	}
+	gaps := make([]int, p.in.numbers.Cols)
+	for i := range p.rows {
+		for j, v := range p.in.numbers.Row(i) {
+			if math.IsNaN(v) {
+				gaps[j]++
+			}
+		}
+	}
 	var encoded, filled []string
 	number, columns, cells := 0, p.in.categories, 0
-	for _, f := range learnFeatures(p.layout, p.in, p.weightsOf(nil)) {
+	for _, f := range p.features {
 		if f.categorical() {
 			p.notes = append(p.notes, respellings(f.name, columns[0], f.categories)...)
 			count := fmt.Sprint(f.width())
@@ -116,12 +127,7 @@ func (p *Problem) describeFeatures(note func(format string, args ...any)) {
 			encoded, columns = append(encoded, fmt.Sprintf("%q (%s)", f.name, count)), columns[1:]
 			continue
 		}
-		missing := 0
-		for i := range p.rows {
-			if math.IsNaN(p.in.numbers.Row(i)[number]) {
-				missing++
-			}
-		}
+		missing := gaps[number]
 		if number, cells = number+1, cells+missing; missing > 0 {
 			filled = append(filled, fmt.Sprintf("%q (%d)", f.name, missing))
 		}

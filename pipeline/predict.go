@@ -109,7 +109,7 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	}
 	m.blankCategories(in, d.Reading.Missing)
 	b := &Batch{Answers: make([]Answer, d.Len()), Files: filesOf(d), Notes: describeStrings(in, d.Where)}
-	x, err := m.encoder.encode(in, b.Answers)
+	x, err := m.encoder.encode(ctx, in, b.Answers)
 	if err != nil {
 		return nil, fmt.Errorf("%s, or a later row: %w", d.Where(0), err)
 	}

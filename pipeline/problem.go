@@ -26,13 +26,14 @@ type Problem struct {
 	notes     []string
 	files     []string // of every row that was read, if each has its own
 
-	rows    []int // of the file, that have a target
-	in      inputs
-	weights []float64 // nil for equal ones
-	groups  []int
-	targets []float64  // of a regression
-	classes vocabulary // of a classification
-	labels  []int      // the codes of its classes
+	rows     []int // of the file, that have a target
+	in       inputs
+	features []feature // of a table, as all the rows teach them
+	weights  []float64 // nil for equal ones
+	groups   []int
+	targets  []float64  // of a regression
+	classes  vocabulary // of a classification
+	labels   []int      // the codes of its classes
 
 	folds []solvers.Fold // all that a search fits, where no Train means every row; only in the copy that it makes
 }
@@ -89,13 +90,18 @@ func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.So
 		return nil, err
 	}
 	if len(p.rows) < d.Len() {
-		p.in = in.subset(p.rows)
+		if p.in, err = in.subset(ctx, p.rows); err != nil {
+			return nil, err
+		}
 	}
 	if in.set != nil && d.Format != dataset.Table {
 		_, p.layout.width = in.set.Dims()
 	}
 	if _, vectors := in.set.(points.Vectors); in.set != nil && !vectors && (r.Scale == Standard || r.Scale == Range) {
 		return nil, badSetting("scale", "only vectors can be scaled (--scale), and these are %s", points.Describe(in.set))
+	}
+	if p.features, err = learnFeatures(ctx, p.layout, p.in, p.weightsOf(nil)); err != nil {
+		return nil, err
 	}
 	p.recipe.Scale = p.chooseScale()
 	if err := cmp.Or(p.checkKernel(ctx), ctx.Err()); err != nil {

@@ -10,12 +10,13 @@ import (
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/datafile"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // A file of ranges for svm-scale has the line "x", then the interval that every feature is mapped
 // onto, then "index low high" for each feature. Nothing is clipped, so it can standardise too.
 
-func formatRanges(s dataset.Scaling) []byte {
+func formatRanges(s points.Scaling) []byte {
 	text := []byte("x\n-1 1\n")
 	for j, center := range s.Center {
 		text = fmt.Appendf(text, "%d %v %v\n", j+1, center-s.Scale[j], center+s.Scale[j])
@@ -24,7 +25,7 @@ func formatRanges(s dataset.Scaling) []byte {
 }
 
 // parseRanges returns the scaling of at least the given number of features.
-func parseRanges(text string, width int) (s dataset.Scaling, err error) {
+func parseRanges(text string, width int) (s points.Scaling, err error) {
 	words := strings.Fields(text)
 	if len(words) > 0 && words[0] == "y" {
 		return s, errors.New("the ranges scale the target too: pass the data through svm-scale instead")

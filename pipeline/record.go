@@ -58,7 +58,7 @@ func (m *Model) PredictRecords(ctx context.Context, records []Record, details ..
 		return nil, err
 	}
 	answers := make([]Answer, len(records))
-	x, err := m.encoder.encode(in, answers)
+	x, err := m.encoder.encode(ctx, in, answers)
 	if err == nil {
 		err = m.answer(ctx, x, details, answers)
 	}

@@ -103,7 +103,11 @@ func (p *Problem) checkKernel(ctx context.Context) error {
 	if p.recipe.Kernel == nil || p.layout.precomputed || lower.ItemType(p.recipe.Kernel) != nil {
 		return nil
 	}
-	first, err := p.unscaled(p.in.subset([]int{0}))
+	in, err := p.in.subset(ctx, []int{0})
+	if err != nil {
+		return err
+	}
+	first, err := p.unscaled(ctx, in)
 	if err != nil {
 		return err
 	}

@@ -157,7 +157,7 @@ func supervise[Y solvers.Target, M solvers.Model](s *stage, y []Y, solver interf
 		if s.train == nil {
 			return solver.Fit(ctx, s.x, y)
 		}
-		x, err := s.trained()
+		x, err := s.trained(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -19,6 +19,7 @@ type tuner[Y solvers.Target] struct {
 	*Problem // a copy, which lists the folds
 	split    splitter[Y]
 	outer    []solvers.Fold
+	copies   int // of earlier rows
 
 	whole     *stage
 	keepUnits bool
@@ -31,17 +32,20 @@ type tuner[Y solvers.Target] struct {
 // newTuner sets up the search. Unless it tunes, that has the recipe as its only trial.
 func newTuner[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search, tunes bool) (t *tuner[Y], err error) {
 	t = &tuner[Y]{Problem: new(*p), given: s.Grid, tunes: tunes}
-	if t.split, err = newSplitter(p, s.Folds, y); err != nil {
+	if t.split, err = newSplitter(ctx, p, s.Folds, y); err != nil {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	folds, err := t.split.folds(t.split.Count)
+	folds, err := t.split.folds(ctx, t.split.Count)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	if t.outer, err = t.split.outer(s); err != nil {
+	if t.outer, err = t.split.outer(ctx, s); err != nil {
+		return nil, err
+	}
+	if t.copies, err = t.split.copies(ctx); err != nil {
 		return nil, err
 	}
 	t.folds = append([]solvers.Fold{{}}, folds...)
@@ -58,7 +62,9 @@ func newTuner[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search
 		t.search.Prepare = t.preparer(ctx)
 	}
 	if tunes {
-		t.grid = t.defaultGrid(t.whole, s.Grid)
+		if t.grid, err = t.defaultGrid(ctx, t.whole, s.Grid); err != nil {
+			return nil, err
+		}
 		t.search.Grid, t.search.Kernels, t.search.Metric = t.grid.values, t.grid.kernels, cmp.Or(s.Metric, p.recipe.defaultMetric())
 	}
 	return t, t.checkGrid(t.whole, s.Grid)
@@ -196,7 +202,7 @@ func (t *tuner[Y]) nest(ctx context.Context) (*Validation, []*solvers.SearchResu
 	n := solvers.Nested[Y]{Search: t.search}
 	n.Search.Folds = t.outer
 	n.Inner = func(train []int) ([]solvers.Fold, error) {
-		folds, err := t.split.within(train)
+		folds, err := t.split.within(ctx, train)
 		t.folds = []solvers.Fold{{Train: train}}
 		for _, f := range folds {
 			t.folds = append(t.folds, solvers.Fold{Train: points.Take(train, f.Train)})
@@ -213,7 +219,8 @@ func (t *tuner[Y]) nest(ctx context.Context) (*Validation, []*solvers.SearchResu
 			if err != nil {
 				return nil, err
 			}
-			return t.defaultGrid(s, t.given).values, nil
+			g, err := t.defaultGrid(ctx, s, t.given)
+			return g.values, err
 		}
 	}
 	var chosen []map[string]float64
@@ -265,7 +272,7 @@ func (t *tuner[Y]) trials(result *solvers.SearchResult[Y]) (all []Trial, best Tr
 func (t *tuner[Y]) validation(v solvers.Validation[Y]) Validation {
 	p, n := t.Problem, len(v.Rows)
 	out := Validation{
-		Scores: v.Scores, FoldScores: v.FoldScores, Baseline: v.Baseline, Copies: t.split.copies(), Classes: slices.Clone(p.classes.words),
+		Scores: v.Scores, FoldScores: v.FoldScores, Baseline: v.Baseline, Copies: t.copies, Classes: slices.Clone(p.classes.words),
 		Rows: points.Take(p.rows, v.Rows), Answers: make([]Answer, n), Truth: make([]Answer, n),
 	}
 	out.Files = points.Take(p.files, out.Rows)

@@ -160,6 +160,40 @@ func TestLongPassesLookAtTheContext(t *testing.T) {
 	}
 }
 
+// Each call has a fault that it finds only after a pass over all its points, so it returns the context's error only from within that pass.
+func TestPassesOverManyPointsCanBeCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	x, y := dataset.Regression(3000, 200, 0.1, 1)
+	k, tight := kernels.RBF{Gamma: 1}, solvers.Options{Memory: 1}
+	search := solvers.Search[float64]{Solver: solvers.KRR{Kernel: k}, Grid: solvers.Grid{"unknown": {1}}}
+	nested := solvers.Nested[float64]{Search: search}
+	nested.Search.Folds = must(solvers.RandomFolds(len(y), 5, 1))(t)
+	for name, work := range map[string]func(context.Context) error{
+		"the default γ": func(ctx context.Context) error {
+			return errorOf(solvers.KRR{Kernel: kernels.RBF{}, Method: solvers.Nystrom, Options: tight}.Fit(ctx, x, y))
+		},
+		"a copy": func(ctx context.Context) error { return errorOf(solvers.PCA{Kernel: k, Options: tight}.Fit(ctx, x)) },
+		"a GP's start": func(ctx context.Context) error {
+			return errorOf(solvers.GP{Kernel: k, Optimize: true, Options: tight}.Fit(ctx, x, y))
+		},
+		"an SVR's folds": func(ctx context.Context) error {
+			return errorOf(solvers.SVR{Kernel: k, Probability: true, MaxIterations: -1}.Fit(ctx, x, y))
+		},
+		"default folds": func(ctx context.Context) error { return errorOf(search.Run(ctx, x, y)) },
+		"inner folds":   func(ctx context.Context) error { return errorOf(nested.Run(ctx, x, y)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			if err := work(t.Context()); err == nil {
+				t.Fatal("the call has no fault to find")
+			}
+			if err := work(ctx); !errors.Is(err, context.Canceled) {
+				t.Errorf("it went on to the error %v", err)
+			}
+		})
+	}
+}
+
 func TestAPredictionNeedNotWaitForAnotherToBindTheModel(t *testing.T) {
 	f := new(fuse)
 	d := f.training(10)

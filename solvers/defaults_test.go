@@ -84,7 +84,7 @@ func TestCopiesShareAFold(t *testing.T) {
 		rows[i] = i % n
 	}
 	x := must(dataset.Subset(dataset.Normal(n, 2, 1), rows))(t)
-	for _, fold := range must(solvers.DistinctFolds(x, make([]float64, len(rows)), 5, 1))(t) {
+	for _, fold := range must(solvers.DistinctFolds(t.Context(), x, make([]float64, len(rows)), 5, 1))(t) {
 		for _, i := range fold.Test {
 			if len(fold.Test) != 18 || slices.Contains(fold.Train, (i+n)%len(rows)) {
 				t.Fatalf("the test set is %v", fold.Test)

@@ -2,11 +2,13 @@ package solvers
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -51,27 +53,42 @@ func deal(labels []int, k int, seed uint64) []int {
 // Equal points are not copies where the features allow so few combinations, as a few
 // categories do, that the rows cover them twice over: new data repeats those too.
 // Nor are they where they are all of one of two classes, without which no fold could be fitted.
-func DistinctFolds[Y Target](x dataset.Points, y []Y, k int, seed uint64) ([]Fold, error) {
+func DistinctFolds[Y Target](ctx context.Context, x dataset.Points, y []Y, k int, seed uint64) ([]Fold, error) {
 	data, err := validSet(x, len(y))
 	if err != nil {
 		return nil, err
 	}
-	return distinctFolds(data.Set, y, k, seed)
+	return distinctFolds(ctx, data.Set, y, k, seed)
 }
 
-func distinctFolds[Y Target](x points.Set, y []Y, k int, seed uint64) ([]Fold, error) {
+func distinctFolds[Y Target](ctx context.Context, x points.Set, y []Y, k int, seed uint64) ([]Fold, error) {
 	if err := checkFoldCount(k, len(y), "rows"); err != nil {
 		return nil, err
 	}
-	twin, strata := distinctPoints(x, y)
+	twin, strata, err := distinctPoints(ctx, x, y)
+	if err != nil {
+		return nil, err
+	}
 	k = min(k, len(strata))
 	return partition(points.Take(deal(strata, k, seed), twin), k), nil
 }
 
+// distinctFoldsWithin returns the folds of some of the rows, which they number from 0.
+func distinctFoldsWithin[Y Target](ctx context.Context, x points.Set, y []Y, rows []int, k int, seed uint64) ([]Fold, error) {
+	x, err := job.Copy(ctx, x, rows)
+	if err != nil {
+		return nil, err
+	}
+	return distinctFolds(ctx, x, points.Take(y, rows), k, seed)
+}
+
 // distinctPoints numbers the rows from 0, giving copies of a point one number. strata
 // has the label of each number, or zeros if y holds no labels.
-func distinctPoints[Y Target](x points.Set, y []Y) (twin, strata []int) {
-	twin, count := points.Twins(x)
+func distinctPoints[Y Target](ctx context.Context, x points.Set, y []Y) (twin, strata []int, err error) {
+	twin, count, err := points.Twins(ctx, x)
+	if err != nil {
+		return nil, nil, err
+	}
 	labels, _ := any(y).([]int)
 	if classes := distinct(labels); len(classes) == 2 {
 		for _, class := range classes {
@@ -82,7 +99,7 @@ func distinctPoints[Y Target](x points.Set, y []Y) (twin, strata []int) {
 	for i, label := range labels {
 		strata[twin[i]] = label
 	}
-	return twin, strata
+	return twin, strata, nil
 }
 
 // separateLoneTwins marks the rows of a class as distinct if all are copies of one point, so that
@@ -173,11 +190,11 @@ func splitBy(n int, isTested func(row int) bool) (f Fold) {
 }
 
 // foldsFor returns the caller's folds once checked, or the default ones for nil.
-func foldsFor[Y Target](folds []Fold, x points.Set, y []Y, seed uint64) ([]Fold, error) {
+func foldsFor[Y Target](ctx context.Context, folds []Fold, x points.Set, y []Y, seed uint64) ([]Fold, error) {
 	if folds != nil {
 		return folds, checkFolds(folds, len(y))
 	}
-	return distinctFolds(x, y, defaultFolds, seed)
+	return distinctFolds(ctx, x, y, defaultFolds, seed)
 }
 
 func checkFolds(folds []Fold, n int) error {

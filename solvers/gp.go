@@ -141,10 +141,11 @@ func (s GP) condition(ctx context.Context, data gp.Observations) (*GPModel, erro
 
 // conditionExact solves (K + noise)·α = y. It keeps the factor if there is room, for the likelihood and variances.
 func (s GP) conditionExact(ctx context.Context, m *GPModel, data gp.Observations) error {
-	if err := job.RequireCopy(data.X); err != nil {
+	x, err := job.Copy(ctx, data.X, points.Range(0, len(data.Y)))
+	if err != nil {
 		return err
 	}
-	data.X = points.Clone(data.X)
+	data.X = x
 	system, err := s.system(ctx, data, s.Method)
 	if err != nil {
 		return err
@@ -229,7 +230,7 @@ const inducingVectors = 5
 
 // conditionInducing finds the variational posterior on some of the points, in one pass over them all.
 func (s GP) conditionInducing(ctx context.Context, m *GPModel, data gp.Observations) error {
-	k, err := lower.Resolve(s.Kernel, data.X, nil)
+	k, err := lower.Resolve(ctx, s.Kernel, data.X, nil)
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func (s GP) evidence(ctx context.Context, data gp.Observations, evaluations int)
 	if s.Method == CG {
 		return e, fmt.Errorf("the method %s gives no likelihood: use %s or %s, and then fit with the hyperparameters found", CG, Auto, Nystrom)
 	}
-	if s.Kernel, err = lower.Resolve(s.Kernel, data.X, nil); err != nil {
+	if s.Kernel, err = lower.Resolve(ctx, s.Kernel, data.X, nil); err != nil {
 		return e, err
 	}
 	e.Data, e.Inducing, s.Options.Precision = data, s.Method == Nystrom, accel.Float64
@@ -77,7 +77,7 @@ func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPMo
 	if s.Restarts < 0 {
 		return nil, fmt.Errorf("the number of restarts is %d: it must not be negative", s.Restarts)
 	}
-	box, err := hyper.New(hyper.Settings{Kernel: s.Kernel, Noise: s.Noise, Fixed: s.Fixed, Bounds: s.Bounds}, data.X, data.Y)
+	box, err := hyper.New(ctx, hyper.Settings{Kernel: s.Kernel, Noise: s.Noise, Fixed: s.Fixed, Bounds: s.Bounds}, data.X, data.Y)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package solvers
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -12,7 +13,7 @@ import (
 // DistinctHoldout sets aside a share of the rows for testing, at random. As in
 // [DistinctFolds], each class gives its share and copies of a point stay together.
 // Every class keeps a point to train on.
-func DistinctHoldout[Y Target](x dataset.Points, y []Y, share float64, seed uint64) (Fold, error) {
+func DistinctHoldout[Y Target](ctx context.Context, x dataset.Points, y []Y, share float64, seed uint64) (Fold, error) {
 	data, err := validSet(x, len(y))
 	if err != nil {
 		return Fold{}, err
@@ -20,7 +21,10 @@ func DistinctHoldout[Y Target](x dataset.Points, y []Y, share float64, seed uint
 	if err := checkHoldout(share, len(y), "rows"); err != nil {
 		return Fold{}, err
 	}
-	twin, strata := distinctPoints(data.Set, y)
+	twin, strata, err := distinctPoints(ctx, data.Set, y)
+	if err != nil {
+		return Fold{}, err
+	}
 	return holdOut(twin, strata, share, seed)
 }
 

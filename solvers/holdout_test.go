@@ -44,7 +44,7 @@ func TestHoldoutTakesItsShareOfEachClass(t *testing.T) {
 	x := dataset.Normal(len(y), 2, 1)
 	for _, share := range []float64{1e-9, 0.1, 0.25, 0.5, 0.999} {
 		for seed := range uint64(5) {
-			f := must(solvers.DistinctHoldout(x, y, share, seed))(t)
+			f := must(solvers.DistinctHoldout(t.Context(), x, y, share, seed))(t)
 			wantSplit(t, f, points.Range(0, len(y)))
 			tested := make([]int, len(sizes))
 			for _, i := range f.Test {
@@ -55,7 +55,7 @@ func TestHoldoutTakesItsShareOfEachClass(t *testing.T) {
 					t.Errorf("a share of %v tests %d of a class of %d", share, tested[class], size)
 				}
 			}
-			same, other := must(solvers.DistinctHoldout(x, y, share, seed))(t), must(solvers.DistinctHoldout(x, y, share, seed+1))(t)
+			same, other := must(solvers.DistinctHoldout(t.Context(), x, y, share, seed))(t), must(solvers.DistinctHoldout(t.Context(), x, y, share, seed+1))(t)
 			if !reflect.DeepEqual(f, same) || share == 0.5 && reflect.DeepEqual(f, other) {
 				t.Errorf("a share of %v does not follow seed %d", share, seed)
 			}
@@ -72,7 +72,7 @@ func TestHoldoutKeepsCopiesAndGroupsTogether(t *testing.T) {
 	x := must(dataset.Subset(dataset.Normal(60, 2, 1), rows))(t)
 	for seed := range uint64(10) {
 		for _, f := range []solvers.Fold{
-			must(solvers.DistinctHoldout(x, make([]float64, len(rows)), 0.3, seed))(t),
+			must(solvers.DistinctHoldout(t.Context(), x, make([]float64, len(rows)), 0.3, seed))(t),
 			must(solvers.GroupHoldout(groups, 0.3, seed))(t),
 		} {
 			wantSplit(t, f, groups)
@@ -95,12 +95,12 @@ func TestTimeHoldoutTestsTheEnd(t *testing.T) {
 func TestBadHoldouts(t *testing.T) {
 	x := dataset.Normal(3, 2, 1)
 	for _, share := range []float64{0, 1, -0.2, 20, math.NaN()} {
-		wantSetting(t, errorOf(solvers.DistinctHoldout(x, []int{0, 0, 1}, share, 0)), "holdout")
+		wantSetting(t, errorOf(solvers.DistinctHoldout(t.Context(), x, []int{0, 0, 1}, share, 0)), "holdout")
 		wantSetting(t, errorOf(solvers.GroupHoldout([]int{0, 0, 1}, share, 0)), "holdout")
 		wantSetting(t, errorOf(solvers.TimeHoldout(3, share)), "holdout")
 	}
-	refused(t, errorOf(solvers.DistinctHoldout(x, []int{0, 1}, 0.5, 0)), "3 points and 2 targets")
-	refused(t, errorOf(solvers.DistinctHoldout(x, []int{0, 1, 2}, 0.5, 0)), "one distinct point")
+	refused(t, errorOf(solvers.DistinctHoldout(t.Context(), x, []int{0, 1}, 0.5, 0)), "3 points and 2 targets")
+	refused(t, errorOf(solvers.DistinctHoldout(t.Context(), x, []int{0, 1, 2}, 0.5, 0)), "one distinct point")
 	refused(t, errorOf(solvers.GroupHoldout([]int{5, 5}, 0.5, 0)), "too few groups (1)")
 	refused(t, errorOf(solvers.TimeHoldout(-1, 0.5)), "too few rows")
 }

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -52,6 +53,9 @@ func PermutationImportance[Y Target](ctx context.Context, m Predictor[Y], x data
 	if !ok {
 		return nil, fmt.Errorf("importance shuffles the features of vectors, and the points are %s", points.Describe(data.Set))
 	}
+	if err := job.RequireCopy(vectors, len(y)); err != nil { // which each shuffle makes
+		return nil, err
+	}
 	base, err := predictFor(ctx, p.Metric, m, data)
 	if err != nil {
 		return nil, err
@@ -66,9 +70,9 @@ func PermutationImportance[Y Target](ctx context.Context, m Predictor[Y], x data
 		for k, i := range rows {
 			from[i] = rows[order[k]]
 		}
-		changed, z := points.Shuffled(vectors, features[j], from)
-		if len(changed) == 0 {
-			return scores, nil
+		changed, z, err := points.Shuffled(ctx, vectors, features[j], from)
+		if err != nil || len(changed) == 0 {
+			return scores, err
 		}
 		again, err := predictFor(ctx, p.Metric, m, points.Annotated{Set: z, Noise: points.Take(data.Noise, changed)})
 		if err != nil {

@@ -76,7 +76,7 @@ func (s KRR) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*K
 	if err != nil {
 		return nil, err
 	}
-	if s.Kernel, err = lower.Resolve(s.Kernel, data.Set, data.Weights); err != nil {
+	if s.Kernel, err = lower.Resolve(ctx, s.Kernel, data.Set, data.Weights); err != nil {
 		return nil, err
 	}
 	fit := KRR.fitExact
@@ -195,11 +195,12 @@ func weightedRows(data points.Annotated) []int {
 
 // problem states the equations, and starts the task that is to be done with them. The caller frees their system.
 func (s KRR) problem(ctx context.Context, data points.Annotated, y *points.Dense, rows []int, task func(d job.Data, sides int) job.Task) (*ridgeProblem, error) {
-	if err := job.RequireCopy(data.Set); err != nil {
+	x, err := job.Copy(ctx, data.Set, rows)
+	if err != nil {
 		return nil, err
 	}
-	p, x := &ridgeProblem{rows: rows, weights: points.Take(data.Weights, rows)}, points.Subset(data.Set, rows)
-	k, err := lower.Resolve(s.Kernel, x, p.weights)
+	p := &ridgeProblem{rows: rows, weights: points.Take(data.Weights, rows)}
+	k, err := lower.Resolve(ctx, s.Kernel, x, p.weights)
 	if err != nil {
 		return nil, err
 	}

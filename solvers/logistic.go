@@ -100,7 +100,7 @@ func (s Logistic) fitEach(ctx context.Context, data points.Annotated, y []int, l
 	if err != nil {
 		return err
 	}
-	if s.Kernel, err = lower.Resolve(s.Kernel, data.Set, data.Weights); err != nil {
+	if s.Kernel, err = lower.Resolve(ctx, s.Kernel, data.Set, data.Weights); err != nil {
 		return err
 	}
 	f, err := s.open(ctx, data, p, cmp.Or(slices.Min(lambdas), 1))
@@ -192,12 +192,13 @@ func (s Logistic) open(ctx context.Context, data points.Annotated, p logistic.Pr
 
 // openExact gives p the span of all its points that have weight, and drops the rest.
 func (s Logistic) openExact(ctx context.Context, data points.Annotated, p *logistic.Problem) (*logisticFit, error) {
-	if err := job.RequireCopy(data.Set); err != nil {
+	rows := weightedRows(data)
+	x, err := job.Copy(ctx, data.Set, rows)
+	if err != nil {
 		return nil, err
 	}
-	rows := weightedRows(data)
 	p.Class, p.Weight = points.Take(p.Class, rows), points.Take(p.Weight, rows)
-	x, functions := points.Subset(data.Set, rows), multiclass.Columns(p.Classes)
+	functions := multiclass.Columns(p.Classes)
 	j, err := s.Options.request().StartOn(ctx, s.Kernel, x, func(d job.Data) job.Task { return logistic.ExactTask(d, functions) })
 	if err != nil {
 		return nil, err
@@ -255,8 +256,16 @@ func (s Logistic) fitPath(ctx context.Context, data points.Annotated, y []int, f
 	}
 	results := newPathResults[int](len(values), len(folds))
 	for f, fold := range folds {
-		labels, test, left := points.Take(y, fold.Train), data.Subset(fold.Test), len(values)
-		err := weighOnly[int](s, labels, y).(Logistic).fitEach(ctx, data.Subset(fold.Train), labels, values, func(v int, m *LogisticModel) error {
+		train, err := job.Copy(ctx, data, fold.Train)
+		if err != nil {
+			return nil, err
+		}
+		test, err := job.Copy(ctx, data, fold.Test)
+		if err != nil {
+			return nil, err
+		}
+		labels, left := points.Take(y, fold.Train), len(values)
+		err = weighOnly[int](s, labels, y).(Logistic).fitEach(ctx, train, labels, values, func(v int, m *LogisticModel) error {
 			p, err := m.detail(ctx, test)
 			results[v][f], left = heldOut[int]{p, m.report.Converged, err}, v
 			return nil

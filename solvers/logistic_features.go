@@ -23,10 +23,10 @@ const newtonMethod = "newton"
 func (s Logistic) openFeatures(ctx context.Context, data points.Annotated, p logistic.Problem) (*logisticFit, error) {
 	rows, x := weightedRows(data), data.Set
 	if len(rows) < points.Len(x) {
-		if err := job.RequireCopy(x); err != nil {
+		var err error
+		if x, err = job.Copy(ctx, x, rows); err != nil {
 			return nil, err
 		}
-		x = points.Subset(x, rows)
 	}
 	j, err := s.Options.request().StartOn(ctx, s.Kernel, x, logistic.DirectTask)
 	if errors.Is(err, ErrMemory) {
@@ -42,7 +42,10 @@ func (s Logistic) openFeatures(ctx context.Context, data points.Annotated, p log
 	var features *logistic.Features
 	_, d := x.Dims()
 	_, linear := s.Kernel.(kernels.Linear)
-	switch spread := leastSpread(x); {
+	spread, err := leastSpread(ctx, x)
+	switch {
+	case err != nil:
+		return nil, err
 	case linear && spread < blurred && d <= maxRank:
 		// w·z is Σⱼ wⱼ·k(eⱼ, z), so the model rests on the unit vectors.
 		units := indicators(points.Range(0, d), d)
@@ -87,17 +90,17 @@ func (s Logistic) pivot(ctx context.Context, j *job.Job, maxRank int) (*logistic
 
 // leastSpread returns the narrowest range of a feature that varies, as a share of
 // the largest entry. It is +Inf if there is none, or if the points are not vectors.
-func leastSpread(x points.Set) float64 {
+func leastSpread(ctx context.Context, x points.Set) (float64, error) {
 	least := math.Inf(1)
 	if _, ok := x.(points.Vectors); !ok {
-		return least
+		return least, nil
 	}
 	type extent struct {
 		low, high float64
 		stored    int
 	}
 	extents, largest := map[int]extent{}, 0.0
-	for i := range points.Len(x) {
+	err := points.Walk(ctx, x, points.Len(x), func(i int) {
 		index, values := points.StoredValues(x, i)
 		for j, v := range values {
 			if index != nil {
@@ -106,7 +109,7 @@ func leastSpread(x points.Set) float64 {
 			e := cmp.Or(extents[j], extent{low: v, high: v})
 			extents[j], largest = extent{min(e.low, v), max(e.high, v), e.stored + 1}, max(largest, math.Abs(v))
 		}
-	}
+	})
 	for _, e := range extents {
 		if e.stored < points.Len(x) {
 			e.low, e.high = min(e.low, 0), max(e.high, 0)
@@ -115,5 +118,5 @@ func leastSpread(x points.Set) float64 {
 			least = min(least, (e.high-e.low)/largest)
 		}
 	}
-	return least
+	return least, err
 }

@@ -312,7 +312,7 @@ func TestLogisticStartsEachLambdaFromTheLast(t *testing.T) {
 
 func TestLogisticPathAgreesWithPlainFits(t *testing.T) {
 	x, y := sectors(90, 3, 8)
-	e, _ := newExperiment(x, y, nil, 0)
+	e, _ := newExperiment(t.Context(), x, y, nil, 0)
 	s, lambdas := Logistic{Kernel: kernels.RBF{}, Tolerance: 1e-13}, []float64{1e-3, 0.1, 10}
 	shared, err := s.fitPath(t.Context(), points.Annotated{Set: points.FromMatrix(x)}, y, e.folds, lambdas)
 	if err != nil {

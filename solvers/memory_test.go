@@ -23,6 +23,7 @@ const mib = 1 << 20
 type budgeted func(context.Context, solvers.Options) error
 
 // leastBudget returns, to within 3%, the least budget from floor up that run accepts.
+// It cancels each try, so run must weigh its budget before any long pass, such as that for a default γ.
 func leastBudget(ctx context.Context, floor int64, run budgeted) int64 {
 	cancelled, cancel := context.WithCancel(ctx)
 	cancel()
@@ -164,7 +165,7 @@ func TestMethodsKeepToTheirMemory(t *testing.T) {
 		}
 	}
 	svc := func(ctx context.Context, o solvers.Options) error {
-		return errorOf(solvers.SVC{Kernel: kernels.RBF{}, Options: o}.Fit(ctx, wideX, wideLabels))
+		return errorOf(solvers.SVC{Kernel: kernels.RBF{Gamma: 1. / 200}, Options: o}.Fit(ctx, wideX, wideLabels))
 	}
 	// Each machine packs all the points for itself.
 	fewX, fewLabels := dataset.Normal(200, 3000, 1), make([]int, 200)

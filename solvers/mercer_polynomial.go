@@ -1,6 +1,7 @@
 package solvers
 
 import (
+	"context"
 	"fmt"
 	"math"
 
@@ -31,7 +32,7 @@ func PolynomialFeatures(k kernels.Polynomial, x dataset.Points) (*mat.Dense, err
 	if !ok || d == 0 {
 		return nil, fmt.Errorf("a polynomial takes vectors of one or more features, but the points are %s", points.Describe(data.Set))
 	}
-	resolved, err := lower.Resolve(k, data.Set, nil)
+	resolved, err := lower.Resolve(context.Background(), k, data.Set, nil)
 	if err != nil {
 		return nil, err
 	}

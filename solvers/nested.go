@@ -43,7 +43,7 @@ func (n Nested[Y]) Run(ctx context.Context, x dataset.Points, y []Y) (*NestedRes
 	}
 	var options Options
 	n.Search.Solver.edit(func(s settings) { options = *s.options })
-	e, err := newExperiment(x, y, n.Search.Folds, options.Seed)
+	e, err := newExperiment(ctx, x, y, n.Search.Folds, options.Seed)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (n Nested[Y]) Run(ctx context.Context, x dataset.Points, y []Y) (*NestedRes
 	for f, fold := range e.folds {
 		search := n.Search
 		search.Solver = countingOn(search.Solver, f, len(e.folds))
-		if search.Folds, err = n.innerFolds(e, fold.Train, options.Seed); err != nil {
+		if search.Folds, err = n.innerFolds(ctx, e, fold.Train, options.Seed); err != nil {
 			return nil, fmt.Errorf("splitting the %d rows that are not held out: %w", len(fold.Train), err)
 		}
 		if n.Grid != nil {
@@ -79,11 +79,11 @@ func (n Nested[Y]) Run(ctx context.Context, x dataset.Points, y []Y) (*NestedRes
 }
 
 // innerFolds returns folds within train, by the rows' numbers in the whole data.
-func (n Nested[Y]) innerFolds(e *experiment[Y], train []int, seed uint64) ([]Fold, error) {
+func (n Nested[Y]) innerFolds(ctx context.Context, e *experiment[Y], train []int, seed uint64) ([]Fold, error) {
 	inner := n.Inner
 	if inner == nil {
 		inner = func(train []int) ([]Fold, error) {
-			return distinctFolds(points.Subset(e.data.Set, train), points.Take(e.y, train), defaultFolds, seed)
+			return distinctFoldsWithin(ctx, e.data.Set, e.y, train, defaultFolds, seed)
 		}
 	}
 	places, err := inner(train)
@@ -102,7 +102,7 @@ func (n Nested[Y]) innerFolds(e *experiment[Y], train []int, seed uint64) ([]Fol
 
 // test sets inner.Model to the best candidate's fit to an outer fold, and returns its predictions.
 func (n Nested[Y]) test(ctx context.Context, e *experiment[Y], fold Fold, inner *SearchResult[Y], best candidate) (held heldOut[Y], err error) {
-	prepared, e, err := n.Search.preparedFold(e, fold)
+	prepared, e, err := n.Search.preparedFold(ctx, e, fold)
 	if err != nil {
 		return held, err
 	}

@@ -60,13 +60,13 @@ func TestNestedIsASearchWithinEachFold(t *testing.T) {
 
 	var gram mat.Dense
 	gram.Mul(u, u.T())
-	krr.Solver, krr.Folds = solvers.KRR{Kernel: kernels.Precomputed{}}, []solvers.Fold{must(solvers.DistinctHoldout(u, y, 0.25, 1))(t)}
+	krr.Solver, krr.Folds = solvers.KRR{Kernel: kernels.Precomputed{}}, []solvers.Fold{must(solvers.DistinctHoldout(t.Context(), u, y, 0.25, 1))(t)}
 	wantSeparateSearches(t, solvers.Nested[float64]{Search: krr}, dataset.Precomputed(&gram, nil), y)
 }
 
 func TestNestedLearnsNothingFromHeldOutRows(t *testing.T) {
 	x, y := dataset.Regression(40, 2, 0.1, 1)
-	holdout := must(solvers.DistinctHoldout(x, y, 0.25, 1))(t)
+	holdout := must(solvers.DistinctHoldout(t.Context(), x, y, 0.25, 1))(t)
 	run := func(y []float64) *solvers.NestedResult[float64] {
 		return must(solvers.Nested[float64]{
 			Search: solvers.Search[float64]{

@@ -56,11 +56,10 @@ func (s PCA) decompose(ctx context.Context, x dataset.Points) (*PCAModel, error)
 	if err = cmp.Or(checkTolerance(s.Tolerance), err); err != nil {
 		return nil, err
 	}
-	if err := job.RequireCopy(data.Set); err != nil {
+	if data, err = job.Copy(ctx, data, weightedRows(data)); err != nil {
 		return nil, err
 	}
-	data = data.Subset(weightedRows(data))
-	if s.Kernel, err = lower.Resolve(s.Kernel, data.Set, data.Weights); err != nil {
+	if s.Kernel, err = lower.Resolve(ctx, s.Kernel, data.Set, data.Weights); err != nil {
 		return nil, err
 	}
 	n, wanted := points.Len(data), cmp.Or(s.Components, 2)

@@ -120,7 +120,7 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 	if err != nil {
 		return nil, candidate{}, err
 	}
-	e, err := newExperiment(x, y, s.Folds, options.Seed)
+	e, err := newExperiment(ctx, x, y, s.Folds, options.Seed)
 	if err != nil {
 		return nil, candidate{}, err
 	}
@@ -247,11 +247,11 @@ func (s Search[Y]) prepared(x dataset.Points, y []Y, train []int) (p Prepared[Y]
 }
 
 // preparedFold returns the problem for one fold of e, and the experiment of that fold alone.
-func (s Search[Y]) preparedFold(e *experiment[Y], fold Fold) (Prepared[Y], *experiment[Y], error) {
+func (s Search[Y]) preparedFold(ctx context.Context, e *experiment[Y], fold Fold) (Prepared[Y], *experiment[Y], error) {
 	p, err := s.prepared(e.data, e.y, fold.Train)
 	if err != nil {
 		return p, nil, err
 	}
-	alone, err := newExperiment(p.X, p.Y, []Fold{fold}, 0)
+	alone, err := newExperiment(ctx, p.X, p.Y, []Fold{fold}, 0)
 	return p, alone, err
 }

@@ -71,7 +71,7 @@ func (t *trials[Y]) predict(ctx context.Context, lines [][]candidate) ([][]outco
 
 // tryFold prepares a fold, and adds it to the outcomes of the candidates that have not failed.
 func (t *trials[Y]) tryFold(ctx context.Context, fold Fold, lines [][]candidate, outcomes [][]outcome[Y], advance func()) error {
-	prepared, e, err := t.preparedFold(t.experiment, fold)
+	prepared, e, err := t.preparedFold(ctx, t.experiment, fold)
 	if err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func (s smoSettings) bind(ctx context.Context, data points.Annotated) (svm.Setti
 	if s.maxIterations < 0 {
 		return settings, fmt.Errorf("MaxIterations is %d: use a positive limit, or 0 for the default", s.maxIterations)
 	}
-	k, err := lower.Resolve(s.kernel, data.Set, data.Weights)
+	k, err := lower.Resolve(ctx, s.kernel, data.Set, data.Weights)
 	if err = cmp.Or(checkNonNegative("the tolerance", s.tolerance), err); err != nil {
 		return settings, err
 	}

@@ -130,7 +130,7 @@ func (s svrSpec) train(ctx context.Context, x points.Set, y []float64, c float64
 	var tested []int
 	var residuals []float64
 	if s.probability {
-		folds, err := distinctFolds(points.Subset(data.Set, rows), points.Take(y, rows), svm.CalibrationFolds, s.options.Seed)
+		folds, err := distinctFoldsWithin(ctx, data.Set, y, rows, svm.CalibrationFolds, s.options.Seed)
 		if err != nil {
 			return nil, fmt.Errorf("the scale of the errors comes from cross-validation: %w", err)
 		}

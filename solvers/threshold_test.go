@@ -92,7 +92,7 @@ func TestSearchScoresAtItsThreshold(t *testing.T) {
 				t.Errorf("at %+v the recall is %v, want %v, below the usual %v", threshold, trial.Scores.Recall, want.Recall, plain.Scores.Recall)
 			}
 		}
-		search.Folds = []solvers.Fold{must(solvers.DistinctHoldout(x, y, 0.5, 1))(t)}
+		search.Folds = []solvers.Fold{must(solvers.DistinctHoldout(t.Context(), x, y, 0.5, 1))(t)}
 		held := must(solvers.Nested[int]{Search: search}.Run(t.Context(), x, y))(t).Validation.Predictions
 		if want := must(threshold.Apply(held))(t); !slices.Equal(held.Values, want.Values) {
 			t.Errorf("at %+v the held-out labels are %v, want %v", threshold, held.Values, want.Values)

@@ -49,7 +49,7 @@ type experiment[Y Target] struct {
 	place []int // where in rows each test row of each fold is
 }
 
-func newExperiment[Y Target](x dataset.Points, y []Y, folds []Fold, seed uint64) (*experiment[Y], error) {
+func newExperiment[Y Target](ctx context.Context, x dataset.Points, y []Y, folds []Fold, seed uint64) (*experiment[Y], error) {
 	data, err := validSet(x, len(y))
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func newExperiment[Y Target](x dataset.Points, y []Y, folds []Fold, seed uint64)
 	if p, ok := data.Set.(*points.Precomputed); ok {
 		data.Set = p.WithDiagonal() // test rows need it for their variances
 	}
-	if folds, err = foldsFor(folds, data.Set, y, seed); err != nil {
+	if folds, err = foldsFor(ctx, folds, data.Set, y, seed); err != nil {
 		return nil, err
 	}
 	var tested []int
@@ -70,7 +70,9 @@ func newExperiment[Y Target](x dataset.Points, y []Y, folds []Fold, seed uint64)
 		tested = append(tested, f.Test...)
 	}
 	order := points.Range(0, len(tested))
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(tested[a], tested[b]) })
+	if err := points.Sort(ctx, slices.SortStableFunc, order, func(a, b int) int { return cmp.Compare(tested[a], tested[b]) }); err != nil {
+		return nil, err
+	}
 	e := &experiment[Y]{data: data, y: y, folds: folds, rows: points.Take(tested, order), place: make([]int, len(order))}
 	for to, from := range order {
 		e.place[from] = to
@@ -132,11 +134,11 @@ func (e *experiment[Y]) fitPath(ctx context.Context, s Solver[Y], values []float
 	}
 	results := make([][]heldOut[Y], len(values))
 	for _, fold := range e.folds {
-		if err := job.RequireCopy(e.data.Set); err != nil {
+		train, err := job.Copy(ctx, e.data, fold.Train)
+		if err != nil {
 			return nil, err
 		}
-		train := e.data.Subset(fold.Train)
-		own, err := lower.Resolve(k, train.Set, train.Weights)
+		own, err := lower.Resolve(ctx, k, train.Set, train.Weights)
 		if err != nil {
 			return nil, errNoPath
 		}
@@ -166,13 +168,19 @@ func (e *experiment[Y]) fitFolds(ctx context.Context, s Solver[Y]) outcome[Y] {
 
 // fitFold returns the model of a fold's training rows, and what it predicts for the test rows.
 func (e *experiment[Y]) fitFold(ctx context.Context, s Solver[Y], fold Fold) (m Predictor[Y], held heldOut[Y]) {
-	if held.err = job.RequireCopy(e.data.Set); held.err != nil {
-		return nil, held
+	train, err := job.Copy(ctx, e.data, fold.Train)
+	if err != nil {
+		return nil, heldOut[Y]{err: err}
 	}
 	y := points.Take(e.y, fold.Train)
-	m, held.err = weighOnly(s, y, e.y).fit(ctx, e.data.Subset(fold.Train), y)
-	if held.converged = held.err == nil; !failed(held.err) {
-		held.Predictions, held.err = PredictAll(ctx, m, e.data.Subset(fold.Test))
+	m, err = weighOnly(s, y, e.y).fit(ctx, train, y)
+	if failed(err) {
+		return m, heldOut[Y]{err: err}
+	}
+	held.converged = err == nil
+	test, err := job.Copy(ctx, e.data, fold.Test)
+	if held.err = err; err == nil {
+		held.Predictions, held.err = PredictAll(ctx, m, test)
 	}
 	return m, held
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -53,17 +54,34 @@ func RequireResult(rows, cols, entryBytes int, remedy string) error {
 	return nil
 }
 
-// RequireCopy is RequireResult for a copy of x, such as a fit takes of its points.
-func RequireCopy(x points.Set) error {
-	entryBytes := 8.0
-	if _, sparse := x.(*points.Sparse); sparse {
-		entryBytes += 4
+// RequireCopy is RequireResult for a copy of n of the points x.
+func RequireCopy(x points.Set, n int) error {
+	if a, ok := x.(points.Annotated); ok {
+		x = a.Set
 	}
-	n := points.Len(x)
-	if err := memory.Require(float64(n) * (entryBytes*storedValues(x) + 8)); err != nil {
+	pointBytes := 8 * storedValues(x)
+	switch x := x.(type) {
+	case *points.Sparse:
+		pointBytes += 4 * storedValues(x)
+	case *points.Precomputed:
+		pointBytes = 8 * float64(x.K.Cols)
+	}
+	if err := memory.Require(float64(n) * (pointBytes + 8)); err != nil {
 		return fmt.Errorf("%w: a copy of the %d points %w: use fewer points", compute.ErrMemory, n, err)
 	}
 	return nil
+}
+
+// Copy is [points.Copy] if there is room for it. It is for copies that grow with the data.
+func Copy[S points.Set](ctx context.Context, x S, rows []int) (none S, err error) {
+	if err := RequireCopy(x, len(rows)); err != nil {
+		return none, err
+	}
+	copied, err := points.Copy(ctx, x, rows)
+	if err != nil {
+		return none, err
+	}
+	return copied.(S), nil
 }
 
 // WithHostVectors returns t for methods that also hold this many numbers on the host for each of n rows.

@@ -40,7 +40,7 @@ type Input struct {
 
 // Bind is [lower.New] within the budget.
 func (r Request) Bind(ctx context.Context, k kernels.Kernel, x points.Set) (Input, error) {
-	k, err := lower.Resolve(k, x, nil)
+	k, err := lower.Resolve(ctx, k, x, nil)
 	if err == nil {
 		err = r.Require("making the images' histograms", lower.Bytes(k, points.Len(x)), "use fewer levels or bins")
 	}

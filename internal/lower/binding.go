@@ -6,6 +6,7 @@
 package lower
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -28,7 +29,7 @@ type Binding struct {
 
 // New binds k to x, which points.From has validated and which must not change. The binding does not keep ctx.
 func New(ctx context.Context, k kernels.Kernel, x points.Set) (*Binding, error) {
-	k, err := Resolve(k, x, nil)
+	k, err := Resolve(ctx, k, x, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -51,8 +52,13 @@ func New(ctx context.Context, k kernels.Kernel, x points.Set) (*Binding, error) 
 
 // Resolve fills in the defaults of k for the validated points x, whose weights may
 // be nil. A fit that binds k to only some of its points calls it first, on them all.
-func Resolve(k kernels.Kernel, x points.Set, weights []float64) (kernels.Kernel, error) {
-	return kernels.ResolveFor(k, width(k, x), func() (mean, variance float64) { return points.Moments(x, weights) })
+func Resolve(ctx context.Context, k kernels.Kernel, x points.Set, weights []float64) (kernels.Kernel, error) {
+	var cancelled error
+	k, err := kernels.ResolveFor(k, width(k, x), func() (mean, variance float64) {
+		mean, variance, cancelled = points.Moments(ctx, x, weights)
+		return mean, variance
+	})
+	return k, cmp.Or(cancelled, err)
 }
 
 // FollowsPoints reports whether k has a γ that Resolve will take from the points.

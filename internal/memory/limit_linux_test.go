@@ -3,11 +3,13 @@ package memory_test
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -141,12 +143,38 @@ func TestFittingUnderALimit(t *testing.T) {
 			refused(t, errorOf(solvers.PCA{Kernel: k, Options: o}.Fit(t.Context(), x)))
 		}
 	})
-	under(t, dataSegment, "fold", func(t *testing.T) func() {
-		const n, d = 1000, 12_000
-		x, y, fold := mat.NewDense(n, d, nil), make([]float64, n), solvers.Fold{Train: points.Range(1, n), Test: []int{0}}
+	const n, d = 1000, 12_000 // of which a copy does not fit
+	nystrom, fold := solvers.KRR{Kernel: k, Lambda: 1, Method: solvers.Nystrom, Centers: 2, Options: o}, solvers.Fold{Train: points.Range(1, n), Test: []int{0}}
+	copying := func(name string, work func(ctx context.Context, x *mat.Dense, y []float64) error) {
+		under(t, dataSegment, name, func(t *testing.T) func() {
+			x := mat.NewDense(n, d, nil)
+			return func() { refused(t, work(t.Context(), x, make([]float64, n))) }
+		})
+	}
+	copying("fold", func(ctx context.Context, x *mat.Dense, y []float64) error {
+		return errorOf(solvers.CrossValidate(ctx, nystrom, x, y, []solvers.Fold{fold}))
+	})
+	copying("path", func(ctx context.Context, x *mat.Dense, _ []float64) error {
+		logistic := solvers.Logistic{Kernel: k, Method: solvers.Nystrom, Centers: 2, Options: o}
+		return errorOf(solvers.CrossValidate(ctx, logistic, x, slices.Repeat([]int{0, 1}, n/2), []solvers.Fold{fold}))
+	})
+	copying("nested", func(ctx context.Context, x *mat.Dense, y []float64) error {
+		return errorOf(solvers.Nested[float64]{Search: solvers.Search[float64]{Solver: nystrom, Folds: []solvers.Fold{fold}}}.Run(ctx, x, y))
+	})
+	copying("calibration", func(ctx context.Context, x *mat.Dense, y []float64) error {
+		return errorOf(solvers.SVR{Kernel: k, Probability: true, Options: o}.Fit(ctx, x, y))
+	})
+	copying("precomputed", func(ctx context.Context, x *mat.Dense, _ []float64) error {
+		const side = 3400
+		gram := dataset.Precomputed(mat.NewDense(side, side, x.RawMatrix().Data[:side*side]), nil)
+		return errorOf(solvers.PCA{Kernel: kernels.Precomputed{}, Options: o}.Fit(ctx, gram))
+	})
+	under(t, dataSegment, "scaling", func(t *testing.T) func() {
+		x, ones := mat.NewDense(n, d, nil), slices.Repeat([]float64{1}, d)
 		return func() {
-			krr := solvers.KRR{Kernel: k, Lambda: 1, Method: solvers.Nystrom, Centers: 2, Options: o}
-			refused(t, errorOf(solvers.CrossValidate(t.Context(), krr, x, y, []solvers.Fold{fold})))
+			if _, err := (dataset.Scaling{Center: ones, Scale: ones}).Apply(x); err == nil || !strings.Contains(err.Error(), "is available") {
+				t.Errorf("got %v, want an error that says what is available", err)
+			}
 		}
 	})
 	under(t, dataSegment, "pipeline", func(t *testing.T) func() {

@@ -3,6 +3,7 @@
 package param
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,24 +54,26 @@ func (p Info) HasGridName(name string) bool { return p.HasName(name) || p.HasNam
 
 // Variances returns the variance of each feature of x that is ever stored, and their sum, which is half
 // the mean squared distance between points. Starts and grids for γ and length scales follow them.
-func Variances(x points.Set) (variances map[int]float64, total float64) {
+func Variances(ctx context.Context, x points.Set) (variances map[int]float64, total float64, err error) {
 	columns := map[int][]float64{} // the stored values
 	variances = map[int]float64{}
 	switch x := x.(type) {
 	case *points.Dense:
 		column := make([]float64, x.Rows)
 		for j := range x.Cols {
-			for i := range column {
-				column[i] = x.Row(i)[j]
+			if err := points.Walk(ctx, x, x.Rows, func(i int) { column[i] = x.Row(i)[j] }); err != nil {
+				return nil, 0, err
 			}
 			variances[j] = variance(column, x.Rows)
 		}
 	case *points.Sparse:
-		for i := range points.Len(x) {
+		if err := points.Walk(ctx, x, points.Len(x), func(i int) {
 			index, value := x.Row(i)
 			for k, j := range index {
 				columns[int(j)] = append(columns[int(j)], value[k])
 			}
+		}); err != nil {
+			return nil, 0, err
 		}
 		for j, column := range columns {
 			variances[j] = variance(column, points.Len(x))
@@ -79,7 +82,7 @@ func Variances(x points.Set) (variances map[int]float64, total float64) {
 	for _, j := range slices.Sorted(maps.Keys(variances)) { // in a fixed order, so that rounding repeats
 		total += variances[j]
 	}
-	return variances, total
+	return variances, total, nil
 }
 
 // variance returns the variance of n values, which are the stored ones and zeros.

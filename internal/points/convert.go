@@ -1,5 +1,12 @@
 package points
 
+import (
+	"fmt"
+	"math"
+
+	"github.com/mercer-go/mercer/internal/memory"
+)
+
 // NewSparse returns a set of no rows, with room for rows rows that store stored entries in all.
 func NewSparse(cols, rows, stored int) *Sparse {
 	return &Sparse{Cols: cols, Start: make([]int, 1, rows+1), Index: make([]int32, 0, stored), Value: make([]float64, 0, stored)}
@@ -47,4 +54,21 @@ func ToDense(x Vectors) *Dense {
 		}
 	}
 	return m
+}
+
+// maxDense bounds the values that a sparse set may expand to: 8 GiB, or 1 GiB on a 32-bit machine.
+const maxDense = min(1<<30, math.MaxInt/16)
+
+// Expand is [ToDense] for points that may not be vectors, or may not fit.
+func Expand(x Set) (*Dense, error) {
+	v, ok := x.(Vectors)
+	if !ok {
+		return nil, fmt.Errorf("the points are %s, not vectors", Describe(x))
+	}
+	if _, sparse := v.(*Sparse); sparse {
+		if n, d := v.Dims(); d > maxDense/max(n, 1) || memory.Require(8*float64(n)*float64(d)) != nil {
+			return nil, fmt.Errorf("%d sparse vectors of length %d are too large to make dense: use them as they are", n, d)
+		}
+	}
+	return ToDense(v), nil
 }

@@ -1,19 +1,24 @@
 package points
 
+import (
+	"cmp"
+	"context"
+)
+
 // Moments returns the mean and variance of all the entries of x, the zeros of sparse
 // vectors included, with each row counted by its weight. weights may be nil.
 // Both are NaN where x has no entries.
-func Moments(x Set, weights []float64) (mean, variance float64) {
+func Moments(ctx context.Context, x Set, weights []float64) (mean, variance float64, err error) {
 	n, d := x.Dims()
 	average := func(of func(v float64) float64) float64 {
 		var sum, total float64
-		for i := range n {
+		err = cmp.Or(err, Walk(ctx, x, n, func(i int) {
 			weight := 1.0
 			if weights != nil {
 				weight = weights[i]
 			}
 			if weight == 0 {
-				continue
+				return
 			}
 			_, stored := StoredValues(x, i)
 			row := float64(d-len(stored)) * of(0)
@@ -21,7 +26,7 @@ func Moments(x Set, weights []float64) (mean, variance float64) {
 				row += of(v)
 			}
 			sum, total = sum+weight*row, total+weight
-		}
+		}))
 		return sum / (total * float64(d))
 	}
 	mean = average(func(v float64) float64 { return v })
@@ -31,7 +36,7 @@ func Moments(x Set, weights []float64) (mean, variance float64) {
 	if variance < rounding*mean*rounding*mean {
 		variance = 0
 	}
-	return mean, variance
+	return mean, variance, err
 }
 
 // StoredValues returns the numbers that x holds for point i, if any. index is nil unless x is sparse.

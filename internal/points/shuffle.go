@@ -1,6 +1,7 @@
 package points
 
 import (
+	"context"
 	"maps"
 	"slices"
 )
@@ -23,7 +24,7 @@ func Features(x Vectors) []int {
 
 // Shuffled gives each row i the value that row from[i] has for one feature. It
 // returns the rows that this changes, and a copy of them as they become.
-func Shuffled(x Vectors, feature int, from []int) (changed []int, z Vectors) {
+func Shuffled(ctx context.Context, x Vectors, feature int, from []int) (changed []int, z Set, err error) {
 	values := column(x, feature)
 	for i, donor := range from {
 		if values[i] != values[donor] {
@@ -32,18 +33,20 @@ func Shuffled(x Vectors, feature int, from []int) (changed []int, z Vectors) {
 	}
 	s, ok := x.(*Sparse)
 	if !ok {
-		m := Subset(x, changed).(*Dense)
-		for k, i := range changed {
-			m.Row(k)[feature] = values[from[i]]
-		}
-		return changed, m
+		dense := x.(*Dense)
+		m := NewDense(len(changed), dense.Cols)
+		return changed, m, Walk(ctx, x, len(changed), func(k int) {
+			copy(m.Row(k), dense.Row(changed[k]))
+			m.Row(k)[feature] = values[from[changed[k]]]
+		})
 	}
 	stored := len(changed)
 	for _, i := range changed {
 		stored += s.Start[i+1] - s.Start[i]
 	}
 	out := NewSparse(s.Cols, len(changed), stored)
-	for _, i := range changed {
+	return changed, out, Walk(ctx, x, len(changed), func(row int) {
+		i := changed[row]
 		index, value := s.Row(i)
 		k, found := slices.BinarySearch(index, int32(feature))
 		out.Index, out.Value = append(out.Index, index[:k]...), append(out.Value, value[:k]...)
@@ -54,8 +57,7 @@ func Shuffled(x Vectors, feature int, from []int) (changed []int, z Vectors) {
 			k++
 		}
 		out.Append(index[k:], value[k:])
-	}
-	return changed, out
+	})
 }
 
 // column returns each point's value for one feature.

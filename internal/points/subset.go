@@ -1,28 +1,37 @@
 package points
 
-import "slices"
+import (
+	"context"
+	"slices"
+)
 
 // set is what every kind of validated set can do.
 type set interface {
 	Set
 	check() error
-	subset(rows []int) Set
+	subset(ctx context.Context, rows []int) (Set, error)
 	slice(i0, i1 int) Set
 }
 
-// Subset returns a copy of the given rows of x, in that order, with their
+// Copy returns a copy of the given rows of x, in that order, with their
 // annotations. x must have passed From. A row may be named more than once.
-func Subset(x Set, rows []int) Set {
-	if a, ok := x.(Annotated); ok {
-		return a.Subset(rows)
+func Copy(ctx context.Context, x Set, rows []int) (Set, error) {
+	a, ok := x.(Annotated)
+	if !ok {
+		return x.(set).subset(ctx, rows)
 	}
-	return x.(set).subset(rows)
+	x, err := Copy(ctx, a.Set, rows)
+	return Annotated{Set: x, Weights: Take(a.Weights, rows), Noise: Take(a.Noise, rows)}, err
+}
+
+// Subset is [Copy] for a few rows, or for a caller without a context.
+func Subset(x Set, rows []int) Set {
+	x, _ = Copy(context.Background(), x, rows) // never cancelled
+	return x
 }
 
 // Subset is the function Subset for a caller that needs the annotations.
-func (a Annotated) Subset(rows []int) Annotated {
-	return Annotated{Set: Subset(a.Set, rows), Weights: Take(a.Weights, rows), Noise: Take(a.Noise, rows)}
-}
+func (a Annotated) Subset(rows []int) Annotated { return Subset(a, rows).(Annotated) }
 
 // Slice returns points i0 to i1 of x, the end excluded, sharing their memory.
 // x must have passed From.
@@ -75,39 +84,33 @@ func (p *Precomputed) slice(i0, i1 int) Set {
 	return &Precomputed{K: p.K.Slice(i0, i1, 0, p.K.Cols), Self: span(p.Self, i0, i1), Column: p.columnsOf(Range(i0, i1))}
 }
 
-func (m *Dense) subset(rows []int) Set {
+func (m *Dense) subset(ctx context.Context, rows []int) (Set, error) {
 	out := NewDense(len(rows), m.Cols)
-	for k, i := range rows {
-		copy(out.Row(k), m.Row(i))
-	}
-	return out
+	return out, Walk(ctx, m, len(rows), func(k int) { copy(out.Row(k), m.Row(rows[k])) })
 }
 
-func (s *Sparse) subset(rows []int) Set {
+func (s *Sparse) subset(ctx context.Context, rows []int) (Set, error) {
 	stored := 0
 	for _, i := range rows {
 		stored += s.Start[i+1] - s.Start[i]
 	}
 	out := NewSparse(s.Cols, len(rows), stored)
-	for _, i := range rows {
-		out.Append(s.Row(i))
-	}
-	return out
+	return out, Walk(ctx, s, len(rows), func(k int) { out.Append(s.Row(rows[k])) })
 }
 
-func (s Strings) subset(rows []int) Set { return Take(s, rows) }
-func (s Items) subset(rows []int) Set   { return Take(s, rows) }
+func (s Strings) subset(_ context.Context, rows []int) (Set, error) { return Take(s, rows), nil }
+func (s Items) subset(_ context.Context, rows []int) (Set, error)   { return Take(s, rows), nil }
 
-func (g Graphs) subset(rows []int) Set {
+func (g Graphs) subset(ctx context.Context, rows []int) (Set, error) {
 	out := Take(g, rows)
-	for i, graph := range out {
-		out[i] = Graph{Labels: slices.Clone(graph.Labels), Edges: slices.Clone(graph.Edges)}
-	}
-	return out
+	return out, Walk(ctx, g, len(out), func(i int) {
+		out[i] = Graph{Labels: slices.Clone(out[i].Labels), Edges: slices.Clone(out[i].Edges)}
+	})
 }
 
-func (p *Precomputed) subset(rows []int) Set {
-	return &Precomputed{K: p.K.subset(rows).(*Dense), Self: Take(p.Self, rows), Column: p.columnsOf(rows)}
+func (p *Precomputed) subset(ctx context.Context, rows []int) (Set, error) {
+	k, err := p.K.subset(ctx, rows)
+	return &Precomputed{K: k.(*Dense), Self: Take(p.Self, rows), Column: p.columnsOf(rows)}, err
 }
 
 // columnsOf returns the reference point that each of rows would be if p is a

@@ -1,6 +1,7 @@
 package points
 
 import (
+	"context"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -9,9 +10,9 @@ import (
 
 // Keys returns a random number for each point, which equal points share. It comes
 // from the point itself and not from its row, except for Items, which cannot be compared.
-func Keys(x Set, seed uint64) []uint64 {
+func Keys(ctx context.Context, x Set, seed uint64) ([]uint64, error) {
 	keys := make([]uint64, Len(x))
-	for i := range keys {
+	return keys, Walk(ctx, x, len(keys), func(i int) {
 		key := seed
 		mix := func(v uint64) { key = rand.NewPCG(key, v).Uint64() }
 		switch x := x.(type) {
@@ -35,8 +36,7 @@ func Keys(x Set, seed uint64) []uint64 {
 			})
 		}
 		keys[i] = key
-	}
-	return keys
+	})
 }
 
 func eachNonZero(x Set, i int, visit func(feature int, v float64)) {
@@ -57,31 +57,43 @@ func eachNonZero(x Set, i int, visit func(feature int, v float64)) {
 //
 // Equal points are not taken for copies where the features allow so few points that
 // any sample must repeat them, new data included, or where too few differ to hold some out.
-func Twins(x Set) (number []int, count int) {
+func Twins(ctx context.Context, x Set) (number []int, count int, err error) {
 	const fewest = 5
-	numbers := map[uint64]int{}
+	keys, err := Keys(ctx, x, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	n, numbers := len(keys), map[uint64]int{}
 	var firsts []int
-	for i, key := range Keys(x, 0) {
-		if _, seen := numbers[key]; !seen {
-			numbers[key], firsts = len(firsts), append(firsts, i)
+	number = make([]int, n)
+	if err := Walk(ctx, x, n, func(i int) {
+		if _, seen := numbers[keys[i]]; !seen {
+			numbers[keys[i]], firsts = len(firsts), append(firsts, i)
 		}
-		number = append(number, numbers[key])
+		number[i] = numbers[keys[i]]
+	}); err != nil {
+		return nil, 0, err
 	}
-	if n := len(number); len(firsts) < fewest || 2*len(firsts) <= n && 2*combinations(x, firsts) <= float64(n) {
-		return Range(0, n), n
+	possible := math.Inf(1)
+	if 2*len(firsts) <= n {
+		possible, err = combinations(ctx, x, firsts)
 	}
-	return number, len(firsts)
+	if len(firsts) < fewest || 2*possible <= float64(n) {
+		return Range(0, n), n, err
+	}
+	return number, len(firsts), err
 }
 
 // combinations returns how many vectors the values in the given rows can make, or
 // +Inf unless every feature has a few levels, as categories and ratings do.
-func combinations(x Set, rows []int) float64 {
+func combinations(ctx context.Context, x Set, rows []int) (float64, error) {
 	const mostLevels = 12
 	if _, ok := x.(Vectors); !ok {
-		return math.Inf(1)
+		return math.Inf(1), nil
 	}
 	values, holders := map[int]map[float64]bool{}, map[int][]int{} // of each feature, where it is not zero
-	for _, i := range rows {
+	if err := Walk(ctx, x, len(rows), func(k int) {
+		i := rows[k]
 		eachNonZero(x, i, func(j int, v float64) {
 			if values[j] == nil {
 				values[j] = map[float64]bool{}
@@ -90,6 +102,8 @@ func combinations(x Set, rows []int) float64 {
 				values[j][v], holders[j] = true, append(holders[j], i)
 			}
 		})
+	}); err != nil {
+		return 0, err
 	}
 	// Neighbouring features that never occur together, as one column's indicators do, count as one.
 	product, levels, held := 1.0, 0, map[int]bool{}
@@ -101,7 +115,10 @@ func combinations(x Set, rows []int) float64 {
 	}
 	for _, j := range slices.Sorted(maps.Keys(values)) {
 		if len(values[j]) > mostLevels {
-			return math.Inf(1)
+			return math.Inf(1), nil
+		}
+		if err := ctx.Err(); err != nil {
+			return 0, err
 		}
 		if slices.ContainsFunc(holders[j], func(i int) bool { return held[i] }) {
 			endRun()
@@ -112,5 +129,5 @@ func combinations(x Set, rows []int) float64 {
 		}
 	}
 	endRun()
-	return product
+	return product, nil
 }

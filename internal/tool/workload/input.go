@@ -133,14 +133,14 @@ func (w *Workload) scale() error {
 	return nil
 }
 
-func (w *Workload) fillDefaults() (err error) {
+func (w *Workload) fillDefaults(ctx context.Context) (err error) {
 	w.C, w.Lambda = cmp.Or(w.C, DefaultC), cmp.Or(w.Lambda, DefaultLambda)
 	w.Epsilon, w.Components = cmp.Or(w.Epsilon, DefaultEpsilon), cmp.Or(w.Components, DefaultComponents)
 	w.Centers = min(cmp.Or(w.Centers, DefaultCenters), w.N)
 	if w.Kernel == nil {
 		w.Kernel = kernels.RBF{Gamma: 1 / float64(max(w.D, 1))}
 	}
-	w.Kernel, err = lower.Resolve(w.Kernel, w.X, nil)
+	w.Kernel, err = lower.Resolve(ctx, w.Kernel, w.X, nil)
 	return err
 }
 

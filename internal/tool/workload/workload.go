@@ -191,7 +191,7 @@ func New(ctx context.Context, s Spec) (*Workload, error) {
 		return nil, err
 	}
 	w.Name = w.name()
-	return w, w.fillDefaults()
+	return w, w.fillDefaults(ctx)
 }
 
 func (s Spec) workload(o op) *Workload {

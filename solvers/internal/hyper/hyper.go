@@ -4,6 +4,7 @@ package hyper
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -50,7 +51,7 @@ type Box struct {
 }
 
 // New returns the box for a fit to the validated points x and the targets y.
-func New(s Settings, x points.Set, y []float64) (*Box, error) {
+func New(ctx context.Context, s Settings, x points.Set, y []float64) (*Box, error) {
 	noise := param.Info{Name: Noise, Value: s.Noise, Kind: param.Noise}
 	given := append(kernels.Describe(s.Kernel), noise)
 	if len(given) == 1 { // perhaps because the kernel is nil
@@ -65,7 +66,10 @@ func New(s Settings, x points.Set, y []float64) (*Box, error) {
 	fixed := func(p param.Info) bool {
 		return slices.ContainsFunc(s.Fixed, p.HasName)
 	}
-	scales := measure(x, y)
+	scales, err := measure(ctx, x, y)
+	if err != nil {
+		return nil, err
+	}
 	var start []kernels.Param
 	for _, p := range given {
 		if p.Value == 0 && !fixed(p) {
@@ -77,7 +81,7 @@ func New(s Settings, x points.Set, y []float64) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	if k, err = lower.Resolve(k, x, nil); err != nil {
+	if k, err = lower.Resolve(ctx, k, x, nil); err != nil {
 		return nil, err
 	}
 	noise.Value = start[len(start)-1].Value

@@ -2,6 +2,7 @@ package hyper
 
 import (
 	"cmp"
+	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -21,9 +22,9 @@ type scales struct {
 	target   float64         // the mean square of the targets, or 1
 }
 
-func measure(x points.Set, y []float64) scales {
-	features, total := param.Variances(x)
-	return scales{features: features, spread: cmp.Or(total, 1), target: cmp.Or(floats.Dot(y, y)/float64(len(y)), 1)}
+func measure(ctx context.Context, x points.Set, y []float64) (scales, error) {
+	features, total, err := param.Variances(ctx, x)
+	return scales{features: features, spread: cmp.Or(total, 1), target: cmp.Or(floats.Dot(y, y)/float64(len(y)), 1)}, err
 }
 
 // guess returns a start for p at which typical points are neither alike nor

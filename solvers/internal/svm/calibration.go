@@ -28,11 +28,14 @@ const inEveryFold = -1
 // together. The order of the rows does not change the deal.
 func NewCalibration(ctx context.Context, sample *Sample, data points.Annotated, seed uint64) (*Calibration, error) {
 	c := &Calibration{fold: make([]int, len(sample.class)), weights: data.Weights, Sigmoids: make([]calibrate.Sigmoid, sample.Machines)}
-	keys := points.Keys(data.Set, seed)
-	if err := ctx.Err(); err != nil {
+	keys, err := points.Keys(ctx, data.Set, seed)
+	if err != nil {
 		return nil, err
 	}
-	twin, _ := points.Twins(data.Set)
+	twin, _, err := points.Twins(ctx, data.Set)
+	if err != nil {
+		return nil, err
+	}
 	dealt := map[int]int{} // the fold of each set of copies
 	for _, members := range sample.members {
 		order := slices.Clone(members)
