@@ -1,6 +1,7 @@
 package points
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -9,10 +10,10 @@ import (
 
 // Firsts returns, for each vector, the first row that stores the same entries, or
 // nil if no vector repeats. It costs little beside one row of kernel values for each.
-func Firsts(team parallel.Team, x Set) []int {
+func Firsts(ctx context.Context, team parallel.Team, x Set) ([]int, error) {
 	vectors, ok := x.(Vectors)
 	if !ok {
-		return nil
+		return nil, nil
 	}
 	hashes := make([]uint64, Len(x))
 	Pass(team, vectors, RangesOf(vectors, 1), func(_, lo, hi int) {
@@ -22,7 +23,8 @@ func Firsts(team parallel.Team, x Set) []int {
 	})
 	firsts, repeats := Range(0, len(hashes)), false
 	byHash := make(map[uint64]int, len(firsts))
-	for i, hash := range hashes {
+	err := Walk(ctx, x, len(hashes), func(i int) {
+		hash := hashes[i]
 		index, value := StoredValues(x, i)
 		first, seen := byHash[hash]
 		if !seen {
@@ -30,11 +32,11 @@ func Firsts(team parallel.Team, x Set) []int {
 		} else if otherIndex, otherValue := StoredValues(x, first); slices.Equal(index, otherIndex) && slices.Equal(value, otherValue) {
 			firsts[i], repeats = first, true
 		}
+	})
+	if err != nil || !repeats {
+		return nil, err
 	}
-	if !repeats {
-		return nil
-	}
-	return firsts
+	return firsts, nil
 }
 
 func hashEntries(index []int32, value []float64) (hash uint64) {

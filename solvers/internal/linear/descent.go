@@ -16,6 +16,8 @@ const (
 	penaltyShare = 0.01
 	// shrinkShare is the part of the last pass's steepest slope that sets a variable aside at its bound.
 	shrinkShare = 0.25
+	// visitsPerPoll is how often a pass looks at its context.
+	visitsPerPoll = 1 << 10
 )
 
 // descent is dual coordinate descent with shrinking (Hsieh et al. 2008), which has no equality constraint and so
@@ -42,7 +44,7 @@ type coordinate struct {
 
 // Descend returns a feasible point near the optimum of p, which must start at 0 and have one constraint.
 // It stops at p's tolerance, or when SMO would go on faster. diagonal holds each point's Self.
-func (x *Points) Descend(ctx context.Context, team parallel.Team, p *compute.Problem, diagonal []float64) compute.Solution {
+func (x *Points) Descend(ctx context.Context, team parallel.Team, p *compute.Problem, diagonal []float64) (compute.Solution, error) {
 	d, all := &descent{Points: x, w: make([]float64, x.features())}, make([]coordinate, 0, len(p.Rows))
 	for v, row := range p.Rows {
 		if sign := float64(p.Sign[v]); p.Upper[v] > 0 {
@@ -60,7 +62,7 @@ func (x *Points) Descend(ctx context.Context, team parallel.Team, p *compute.Pro
 		rng.Shuffle(len(active), func(i, j int) { active[i], active[j] = active[j], active[i] })
 		whole := len(active) == len(all)
 		visits -= len(active) + 1
-		active, low, high = d.pass(active, low, high)
+		active, low, high = d.pass(ctx, active, low, high)
 		d.intercept += d.penalty * d.sum
 		if high-low <= p.Tolerance/2 { // half, since the variables moved on after they were measured
 			if whole {
@@ -69,15 +71,21 @@ func (x *Points) Descend(ctx context.Context, team parallel.Team, p *compute.Pro
 			active, low, high = all, math.Inf(-1), math.Inf(1)
 		}
 	}
+	if err := ctx.Err(); err != nil {
+		return compute.Solution{}, err
+	}
 	balance(all)
-	return d.solution(team, p, all)
+	return d.solution(team, p, all), nil
 }
 
 // pass optimises each active variable in turn, and returns the range of their projected slopes. It moves
 // to the end, and leaves out, those that are held at a bound by a steep slope.
-func (d *descent) pass(active []coordinate, lastLow, lastHigh float64) (kept []coordinate, low, high float64) {
+func (d *descent) pass(ctx context.Context, active []coordinate, lastLow, lastHigh float64) (kept []coordinate, low, high float64) {
 	steepest := max(lastHigh, -lastLow) * shrinkShare
-	for i := 0; i < len(active); i++ {
+	for i, visits := 0, 1; i < len(active); i, visits = i+1, visits+1 {
+		if visits%visitsPerPoll == 0 && ctx.Err() != nil {
+			break
+		}
 		c := &active[i]
 		slope := c.dot(d.w) + d.intercept + d.penalty*d.sum + c.linear
 		if c.beta == c.lower && slope >= 0 || c.beta == c.upper && slope <= 0 {

@@ -1,6 +1,7 @@
 package linear
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -28,7 +29,11 @@ func TestDescentEndsFeasibleAndNearTheOptimum(t *testing.T) {
 	for i := range diagonal {
 		diagonal[i] = set.Self(i)
 	}
-	s, sum := set.Descend(t.Context(), parallel.Team{}, &p, diagonal), 0.0
+	s, err := set.Descend(t.Context(), parallel.Team{}, &p, diagonal)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sum := 0.0
 	for v, alpha := range s.Alpha {
 		if sum += float64(p.Sign[v]) * alpha; alpha < 0 || alpha > p.Upper[v] {
 			t.Fatalf("α %d is %v, and its bound %v", v, alpha, p.Upper[v])
@@ -38,5 +43,16 @@ func TestDescentEndsFeasibleAndNearTheOptimum(t *testing.T) {
 	gap := reference.Gap(p, s.Alpha, gradient)
 	if math.Abs(sum) > 1e-12 || !floats.EqualApprox(s.Gradient, gradient, 1e-12) || math.Abs(s.Gap-gap) > 1e-12 || gap > 0.05 {
 		t.Errorf("Σβ is %g, the gradient is out by %g, and the gap is %g and said to be %g", sum, floats.Distance(s.Gradient, gradient, 1), gap, s.Gap)
+	}
+}
+
+func TestACancelledPassLeavesMostVariablesUnvisited(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	// No variable has a feature, so each is updated when it is visited.
+	all := slices.Repeat([]coordinate{{upper: 1, linear: -1, step: 1}}, 50_000)
+	d := &descent{Points: new(Points)}
+	if d.pass(ctx, all, math.Inf(-1), math.Inf(1)); d.updates == 0 || d.updates > 2000 {
+		t.Errorf("it updated %d variables of %d", d.updates, len(all))
 	}
 }

@@ -1,6 +1,7 @@
 package smo
 
 import (
+	"context"
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
@@ -17,13 +18,13 @@ type copies struct {
 	repeated []bool
 }
 
-func findCopies(team parallel.Team, x points.Set) copies {
-	c := copies{first: points.Firsts(team, x)}
+func findCopies(ctx context.Context, team parallel.Team, x points.Set) (c copies, err error) {
+	c.first, err = points.Firsts(ctx, team, x)
 	c.repeated = make([]bool, len(c.first))
 	for i, first := range c.first {
 		c.repeated[first] = c.repeated[first] || first != i
 	}
-	return c
+	return c, err
 }
 
 // merge returns p with one variable for each such sum, and the one that each of p's went to.

@@ -13,7 +13,11 @@ func TestCopiesAreSolvedForTogether(t *testing.T) {
 	x := points.NewDense(5, 1)
 	copy(x.Data, []float64{7, 3, 7, 7, 7})
 	p := compute.Problem{Rows: []int{0, 1, 2, 3, 4}, Sign: []int8{1, 1, 1, -1, 1}, Linear: []float64{-1, -1, -1, -1, -1}, Upper: []float64{0.1, 1, 0.2, 1, 0.3}}
-	merged, into := findCopies(parallel.Team{}, x).merge(p)
+	found, err := findCopies(t.Context(), parallel.Team{}, x)
+	if err != nil {
+		t.Fatal(err)
+	}
+	merged, into := found.merge(p)
 	if !reflect.DeepEqual(merged.Rows, []int{0, 1, 0}) || !reflect.DeepEqual(into, []int{0, 1, 0, 2, 0}) {
 		t.Fatalf("the rows are %v, and the variables went to %v", merged.Rows, into)
 	}

@@ -55,7 +55,11 @@ func New(ctx context.Context, config Config) (*Solver, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	s := &Solver{Config: config, precision: config.Job.Precision(), copies: findCopies(config.Job.Team, config.Source.Vectors), linear: linear.New(config.Source, 1)}
+	copies, err := findCopies(ctx, config.Job.Team, config.Source.Vectors)
+	if err != nil {
+		return nil, err
+	}
+	s := &Solver{Config: config, precision: config.Job.Precision(), copies: copies, linear: linear.New(config.Source, 1)}
 	if err := s.measure(ctx); err != nil {
 		s.Free()
 		return nil, err
@@ -172,8 +176,8 @@ func (s *Solver) descend(ctx context.Context, machines []*Machine, duals []compu
 		if p.Alpha != nil || len(p.Rows) < fewestVariables {
 			return
 		}
-		start := s.linear.Descend(ctx, s.Job.Team, p, s.diagonal)
-		if points.FirstNonFinite(start.Gradient) >= 0 {
+		start, cancelled := s.linear.Descend(ctx, s.Job.Team, p, s.diagonal)
+		if cancelled != nil || points.FirstNonFinite(start.Gradient) >= 0 {
 			return
 		}
 		p.Alpha, p.Gradient, p.MaxIterations = start.Alpha, start.Gradient, p.MaxIterations-start.Iterations

@@ -42,11 +42,14 @@ func NewCalibration(ctx context.Context, sample *Sample, data points.Annotated, 
 		if err := points.Sort(ctx, slices.SortStableFunc, order, func(a, b int) int { return cmp.Compare(keys[a], keys[b]) }); err != nil {
 			return nil, err
 		}
-		for _, row := range order {
+		if err := points.Walk(ctx, data.Set, len(order), func(k int) {
+			row := order[k]
 			if _, ok := dealt[twin[row]]; !ok {
 				dealt[twin[row]] = len(dealt) % CalibrationFolds
 			}
 			c.fold[row] = dealt[twin[row]]
+		}); err != nil {
+			return nil, err
 		}
 		// Every fold must train on every class, so a class of one point is judged as a training point.
 		if !slices.ContainsFunc(members, func(row int) bool { return c.fold[row] != c.fold[members[0]] }) {
