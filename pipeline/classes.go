@@ -39,8 +39,14 @@ func (p *Problem) readLabels(d *dataset.Data, column int) error {
 		}
 	}
 	codes, _ := p.classes.codes()
-	for _, i := range p.rows {
-		p.labels = append(p.labels, codes[p.classes.find(cells[i])])
+	spellings, _ := distinct(cells)
+	labelOf := map[string]int{} // finding a class can take a regular expression, so it is done once for each spelling
+	for _, spelling := range spellings {
+		labelOf[spelling] = codes[p.classes.find(spelling)]
+	}
+	p.labels = make([]int, len(p.rows))
+	for k, i := range p.rows {
+		p.labels[k] = labelOf[cells[i]]
 	}
 	p.notes = append(p.notes, respellings(p.layout.target(), cells, p.classes)...)
 	return nil

@@ -91,10 +91,7 @@ func respellings(column string, cells []string, v vocabulary) []string {
 // of the pen or a row of totals makes.
 func (p *Problem) describeLoneClasses(d *dataset.Data, note func(format string, args ...any)) {
 	const usual = 5 // rows to a class, below which a lone one is no surprise
-	sizes := map[int]int{}
-	for _, label := range p.labels {
-		sizes[label]++
-	}
+	sizes := points.Tally(p.labels)
 	codes, _ := p.classes.codes()
 	for i, label := range p.labels {
 		if sizes[label] == 1 && len(p.labels) >= usual*len(codes) {

@@ -67,11 +67,6 @@ func checkTargets(y []float64) error {
 	return nil
 }
 
-// distinct returns the values in v, once each and ascending.
-func distinct(v []int) []int {
-	return slices.Clone(slices.Compact(slices.Sorted(slices.Values(v))))
-}
-
 var errNoModel = errors.New("there is no model: use one that Fit or Load returned without an error")
 
 // checkModel refuses the nil pointer that a failed Fit returns, and a model that no fit made.

@@ -68,7 +68,7 @@ func diagnoseKernel(ctx context.Context, k kernels.Kernel, data points.Annotated
 	for _, size := range []int{probes, 512, 32768} {
 		others := probed
 		if size > probes {
-			others = distinct(append(spaced(rows, size), probed...))
+			others = points.Distinct(append(spaced(rows, size), probed...))
 		}
 		cross, err := accel.Cross(ctx, k, points.Subset(data.Set, probed), points.Subset(data.Set, others), accel.Options{Backend: o.Backend, Threads: o.Threads})
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -37,11 +38,15 @@ func StratifiedFolds(labels []int, k int, seed uint64) ([]Fold, error) {
 
 // deal returns which of k folds tests each row, with each label spread evenly over them.
 func deal(labels []int, k int, seed uint64) []int {
-	order := Options{Seed: seed}.random().Perm(len(labels))
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(labels[i], labels[j]) })
+	// The labels take their turns in ascending order, and each deals its rows in a random one.
+	turn, taken := points.Tally(labels), 0
+	for _, label := range slices.Sorted(maps.Keys(turn)) {
+		turn[label], taken = taken, taken+turn[label]
+	}
 	tested := make([]int, len(labels))
-	for turn, i := range order {
-		tested[i] = turn % k
+	for _, i := range (Options{Seed: seed}).random().Perm(len(labels)) {
+		tested[i] = turn[labels[i]] % k
+		turn[labels[i]]++
 	}
 	return tested
 }
@@ -90,7 +95,7 @@ func distinctPoints[Y Target](ctx context.Context, x points.Set, y []Y) (twin, s
 		return nil, nil, err
 	}
 	labels, _ := any(y).([]int)
-	if classes := distinct(labels); len(classes) == 2 {
+	if classes := points.Distinct(labels); len(classes) == 2 {
 		for _, class := range classes {
 			count = separateLoneTwins(twin, count, labels, class)
 		}
@@ -118,14 +123,11 @@ func separateLoneTwins(twin []int, count int, labels []int, class int) int {
 // GroupFolds makes k test sets of nearly equal size that keep together the rows
 // of each group, such as the samples from one patient. groups has a value for each row.
 func GroupFolds(groups []int, k int, seed uint64) ([]Fold, error) {
-	sizes := map[int]int{}
-	for _, g := range groups {
-		sizes[g]++
-	}
+	sizes := points.Tally(groups)
 	if err := checkFoldCount(k, len(sizes), "groups"); err != nil {
 		return nil, err
 	}
-	order := points.Take(distinct(groups), Options{Seed: seed}.random().Perm(len(sizes)))
+	order := points.Take(slices.Sorted(maps.Keys(sizes)), Options{Seed: seed}.random().Perm(len(sizes)))
 	slices.SortStableFunc(order, func(g, h int) int { return cmp.Compare(sizes[h], sizes[g]) })
 	filled, foldOf := make([]int, k), map[int]int{}
 	for _, g := range order {

@@ -55,7 +55,7 @@ func TestStratifiedAndGroupFolds(t *testing.T) {
 		wantPartition(t, stratified, len(labels), k)
 		wantPartition(t, grouped, len(labels), k)
 		largest := 0
-		for _, label := range distinct(labels) {
+		for _, label := range points.Distinct(labels) {
 			has := func(row int) bool { return labels[row] == label }
 			if unevenness(stratified, has) > 1 {
 				t.Fatalf("class %d of %v is spread unevenly over %v", label, labels, stratified)

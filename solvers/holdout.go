@@ -31,7 +31,7 @@ func DistinctHoldout[Y Target](ctx context.Context, x dataset.Points, y []Y, sha
 // GroupHoldout sets aside whole groups for testing, at random, with about a share of
 // the rows between them. groups has a value for each row.
 func GroupHoldout(groups []int, share float64, seed uint64) (Fold, error) {
-	names := distinct(groups)
+	names := points.Distinct(groups)
 	if err := checkHoldout(share, len(names), "groups"); err != nil {
 		return Fold{}, err
 	}
@@ -73,7 +73,7 @@ func holdOut(group, strata []int, share float64, seed uint64) (Fold, error) {
 	}
 	tested, smallest := make([]bool, len(strata)), -1
 	var owed float64 // rows; it carries over between strata, so that their rounding does not add up
-	for _, stratum := range distinct(strata) {
+	for _, stratum := range points.Distinct(strata) {
 		left := len(members[stratum])
 		if left < 2 {
 			continue

@@ -149,7 +149,7 @@ func (m *LogisticModel) encode(f *modelfile.File) string {
 
 func decodeLogistic(d *decoder) Model {
 	m := &LogisticModel{d.fitted, d.expansion(), d.Ints("classes"), d.Ints("support"), d.Float("objective")}
-	d.Require(len(m.classes) >= 2 && slices.Equal(m.classes, distinct(m.classes)), "it needs two or more ascending labels")
+	d.Require(len(m.classes) >= 2 && slices.Equal(m.classes, points.Distinct(m.classes)), "it needs two or more ascending labels")
 	d.Require(m.coef.Rows == multiclass.Columns(len(m.classes)) && m.coef.Cols == len(m.support), "its labels, support and coefficients differ in number")
 	return m
 }

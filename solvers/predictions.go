@@ -76,7 +76,7 @@ func pool[Y Target](parts []heldOut[Y], place []int) Predictions[Y] {
 	n := slices.Max(place) + 1
 	all := Predictions[Y]{Values: make([]Y, n)}
 	for _, p := range parts {
-		all.Classes = distinct(append(all.Classes, p.Classes...))
+		all.Classes = points.Distinct(append(all.Classes, p.Classes...))
 	}
 	everyPart := func(has func(heldOut[Y]) bool) bool {
 		return !slices.ContainsFunc(parts, func(p heldOut[Y]) bool { return !has(p) })

@@ -79,7 +79,7 @@ func (p Predictions[Y]) check(n int) error {
 		return fmt.Errorf("there are %d predictions for %d targets", len(p.Values), n)
 	case p.Std != nil && len(p.Std) != n:
 		return fmt.Errorf("there are %d deviations for %d targets", len(p.Std), n)
-	case !slices.Equal(p.Classes, distinct(p.Classes)):
+	case !slices.Equal(p.Classes, points.Distinct(p.Classes)):
 		return fmt.Errorf("the classes %v are not distinct and ascending", p.Classes)
 	case !hasShape(p.Decision, multiclass.Columns(len(p.Classes))):
 		return fmt.Errorf("the decision values for %d classes must be %d×%d", len(p.Classes), n, multiclass.Columns(len(p.Classes)))

@@ -7,13 +7,15 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // minProbability keeps one confident mistake from making LogLoss infinite.
 const minProbability = 0x1p-52
 
 func (s *Scores) classification(y []int, p Predictions[int], w []float64) {
-	labels := distinct(slices.Concat(y, p.Values))
+	labels := points.Distinct(slices.Concat(y, p.Values))
 	actual, predicted, right := make([]float64, len(labels)), make([]float64, len(labels)), make([]float64, len(labels))
 	for i := range y {
 		c, _ := slices.BinarySearch(labels, y[i])
@@ -38,7 +40,7 @@ func (s *Scores) classification(y []int, p Predictions[int], w []float64) {
 	s.BalancedAccuracy = meanOver(occurring, func(c ClassScores) float64 { return c.Recall })
 
 	scored := occurring
-	if all := distinct(slices.Concat(labels, p.Classes)); len(all) == 2 {
+	if all := points.Distinct(slices.Concat(labels, p.Classes)); len(all) == 2 {
 		scored = []ClassScores{{Label: all[1]}}
 		if c, ok := slices.BinarySearch(labels, all[1]); ok {
 			scored[0] = s.PerClass[c]

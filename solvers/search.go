@@ -174,7 +174,7 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 // usesProbabilities reports whether a metric is computed from probabilities where a model of y has them.
 func usesProbabilities[Y Target](metric Metric, y []Y) bool {
 	ranks := metric == ByAUC || metric == ByAveragePrecision
-	return metric == ByLogLoss || ranks && len(slices.Compact(slices.Sorted(slices.Values(y)))) > 2
+	return metric == ByLogLoss || ranks && len(points.Tally(y)) > 2
 }
 
 // decide gives held-out predictions the labels of the search's threshold, if it has one.

@@ -29,7 +29,7 @@ func (m *SVCModel) rule() multiclass.Rule {
 }
 
 // Classes returns the labels in ascending order.
-func (m *SVCModel) Classes() []int { return distinct(m.labels) }
+func (m *SVCModel) Classes() []int { return points.Distinct(m.labels) }
 
 // Multiclass returns the model's scheme, which is [OneVsOne] for two classes.
 func (m *SVCModel) Multiclass() Multiclass { return m.multiclass }
@@ -140,7 +140,7 @@ func (m *SVCModel) probabilities(dst, f *points.Dense) {
 
 // newLabelPredictions returns room for the labels and decisions of n points.
 func newLabelPredictions(rule multiclass.Rule, n int) Predictions[int] {
-	p := Predictions[int]{Values: make([]int, n), Classes: distinct(rule.Labels), Decision: &mat.Dense{}}
+	p := Predictions[int]{Values: make([]int, n), Classes: points.Distinct(rule.Labels), Decision: &mat.Dense{}}
 	if n > 0 {
 		p.Decision = mat.NewDense(n, multiclass.Columns(len(rule.Labels)), nil)
 	}

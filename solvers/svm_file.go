@@ -77,7 +77,7 @@ func (m *SVCModel) encode(f *modelfile.File) string {
 func decodeSVC(d *decoder) Model {
 	m := &SVCModel{svmModel: d.svm(), labels: d.Ints("svc.labels"), multiclass: Multiclass(d.Int("svc.multiclass"))}
 	sigmoids, k := d.Floats("svc.sigmoids"), len(m.labels)
-	if !d.Require(k >= 2 && len(distinct(m.labels)) == k, "it needs two or more distinct labels") {
+	if !d.Require(k >= 2 && len(points.Distinct(m.labels)) == k, "it needs two or more distinct labels") {
 		return nil
 	}
 	switch m.multiclass {

@@ -142,16 +142,21 @@ func (l *loop) work(done *int64, mustLeave func() bool) {
 			break
 		}
 		l.hire()
-		if l.ctx.Err() == nil {
-			l.task(int(i))
+		if l.ctx.Err() != nil {
+			*done += 1 + l.dropUnstarted()
+			break
 		}
+		l.task(int(i))
 	}
 	returned = true
 }
 
-// abandon ends the loop for a task that did not return. It returns the number of tasks that will now never start.
+// dropUnstarted returns the number of tasks that will now never start.
+func (l *loop) dropUnstarted() int64 { return max(l.n-l.next.Swap(l.n), 0) }
+
+// abandon ends the loop for a task that did not return. It returns the number of tasks that it drops.
 func (l *loop) abandon(recovered any) int64 {
-	unstarted := max(l.n-l.next.Swap(l.n), 0)
+	unstarted := l.dropUnstarted()
 	l.failure.CompareAndSwap(nil, caught(recovered))
 	if ctx, ok := l.ctx.(*abortable); ok {
 		ctx.abort()

@@ -123,6 +123,30 @@ func TestCancellingStopsTasksAndWaits(t *testing.T) {
 	}
 }
 
+// watched counts how often it is asked whether it has ended.
+type watched struct {
+	context.Context
+	looks atomic.Int64
+}
+
+func (w *watched) Err() error {
+	w.looks.Add(1)
+	return w.Context.Err()
+}
+
+// A symmetric product on ten million points has this many tasks.
+func TestACancelledLoopDoesNotCountThroughItsTasks(t *testing.T) {
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, threads := range []int{1, 4} {
+		ctx := &watched{Context: ended}
+		err := NewTeam(threads).Each(ctx, 100_000_000, plenty, func(int) { t.Error("a task started") })
+		if looks := ctx.looks.Load(); !errors.Is(err, context.Canceled) || looks > int64(threads)+1 {
+			t.Errorf("on %d threads, it looked at the context %d times and returned %v", threads, looks, err)
+		}
+	}
+}
+
 // A task that reports late must not undo the report of one that it let start, or the next would wait for ever.
 func TestProgressNeverFalls(t *testing.T) {
 	ended, end := context.WithCancel(t.Context())

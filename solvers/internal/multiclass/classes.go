@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // ErrClass marks the errors that name classes by their labels.
@@ -25,7 +27,7 @@ func Errorf(format string, args ...any) error { return classError{fmt.Errorf(for
 // Index returns the distinct labels in ascending order, of which there must
 // be two or more, and the place of each point's label among them.
 func Index(y []int) (labels, class []int, err error) {
-	labels = slices.Clone(slices.Compact(slices.Sorted(slices.Values(y))))
+	labels = points.Distinct(y)
 	if len(labels) < 2 {
 		return nil, nil, fmt.Errorf("the labels are %v: a classifier needs at least two classes", labels)
 	}
