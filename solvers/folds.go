@@ -180,7 +180,14 @@ func partition(tested []int, k int) []Fold {
 }
 
 // splitBy returns the fold of n rows that tests some and trains on the rest.
-func splitBy(n int, isTested func(row int) bool) (f Fold) {
+func splitBy(n int, isTested func(row int) bool) Fold {
+	tested := 0
+	for i := range n {
+		if isTested(i) {
+			tested++
+		}
+	}
+	f := Fold{Train: make([]int, 0, n-tested), Test: make([]int, 0, tested)}
 	for i := range n {
 		if isTested(i) {
 			f.Test = append(f.Test, i)
