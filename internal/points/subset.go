@@ -98,8 +98,15 @@ func (s *Sparse) subset(ctx context.Context, rows []int) (Set, error) {
 	return out, Walk(ctx, s, len(rows), func(k int) { out.Append(s.Row(rows[k])) })
 }
 
-func (s Strings) subset(_ context.Context, rows []int) (Set, error) { return Take(s, rows), nil }
-func (s Items) subset(_ context.Context, rows []int) (Set, error)   { return Take(s, rows), nil }
+func (s Strings) subset(ctx context.Context, rows []int) (Set, error) {
+	out := make(Strings, len(rows))
+	return out, Walk(ctx, s, len(rows), func(k int) { out[k] = s[rows[k]] })
+}
+
+func (s Items) subset(ctx context.Context, rows []int) (Set, error) {
+	out := make(Items, len(rows))
+	return out, Walk(ctx, s, len(rows), func(k int) { out[k] = s[rows[k]] })
+}
 
 func (g Graphs) subset(ctx context.Context, rows []int) (Set, error) {
 	out := Take(g, rows)
