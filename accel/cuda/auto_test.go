@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -101,7 +102,20 @@ func (f fit) must(t *testing.T, o solvers.Options) solvers.Model {
 
 var rbf = kernels.RBF{Gamma: 0.1}
 
-// The fits are cancelled from the start, so that they choose and do no more. A GPU that is not chosen must not even get a context.
+// untilChosen is a context that ends when a backend first looks at it, so that a fit chooses one and does no more.
+type untilChosen struct {
+	context.Context
+	cancel func()
+}
+
+func (c untilChosen) Err() error {
+	if pc, _, _, _ := runtime.Caller(1); strings.Contains(runtime.FuncForPC(pc).Name(), "/accel/") {
+		c.cancel()
+	}
+	return c.Context.Err()
+}
+
+// A GPU that is not chosen must not even get a context.
 func TestAutoOpensAGPUOnlyForAJobThatGains(t *testing.T) {
 	if _, err := dispatch.Open("simd", 0); err != nil {
 		t.Skip("the sizes suit the speed of a SIMD backend")
@@ -135,8 +149,8 @@ func TestAutoOpensAGPUOnlyForAJobThatGains(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			insert(t, c.card, false)
 			ctx, cancel := context.WithCancel(t.Context())
-			cancel()
-			_, err := c.fit(ctx, solvers.Options{Threads: c.threads, Precision: c.precision, Memory: 64 * gib})
+			defer cancel()
+			_, err := c.fit(untilChosen{ctx, cancel}, solvers.Options{Threads: c.threads, Precision: c.precision, Memory: 64 * gib})
 			if opened := c.card.Contexts > 0; !errors.Is(err, context.Canceled) || opened != c.opened {
 				t.Errorf("opened: %v, with error %v", opened, err)
 			}
