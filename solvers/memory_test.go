@@ -210,16 +210,16 @@ func TestMethodsKeepToTheirMemory(t *testing.T) {
 		{"gp", gp(solvers.GP{Method: solvers.Direct}, 2000, false), 51, 0, 45},
 		{"gp likelihood", gp(solvers.GP{}, 2000, true), 51, 0, 42},
 		{"inducing", gp(solvers.GP{Method: solvers.Nystrom, Centers: 900}, 2000, false), 44, 0, 32},
-		{"inducing bound", gp(solvers.GP{Method: solvers.Nystrom, Centers: 600}, 2000, true), 34, 0, 25},
+		{"inducing bound", gp(solvers.GP{Method: solvers.Nystrom, Centers: 600}, 2000, true), 34, 0, 28},
 		{"logistic", logistic(solvers.Logistic{}, 2000), 0.6, 64, 33},
 		{"nystrom logistic", logistic(solvers.Logistic{Method: solvers.Nystrom, Centers: 800}, 2000), 33, 0, 10},
 		{"pca", pca(6000), 29, 0, 22},
 		{"stored pca", pca(2000), 12, 64, 41},
-		{"svm", svc, 39, 0, 22},
+		{"svm", svc, 39, 0, 26},
 		{"svm on strings", spectrum, 30, 0, 13},
 		{"svm with a small cache", svc, 39, 58, 35},
 		{"svm with a cache", svc, 39, 96, 55},
-		{"svms side by side", againstAll, 38, 48, 17},
+		{"svms side by side", againstAll, 38, 48, 22},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			o := solvers.Options{Memory: leastBudget(t.Context(), int64(0.8*c.asks*mib), c.run), Threads: 64}

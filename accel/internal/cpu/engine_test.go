@@ -198,6 +198,22 @@ func TestScratchIsAsStated(t *testing.T) {
 	}
 }
 
+// The arrays that a stack outgrows count against the budget too.
+func TestASolveGrowsItsStackOnce(t *testing.T) {
+	const n, p = 2000, compute.Float64
+	b := backend(1)
+	l, m := must(b.NewMatrix(n, n, p)), must(b.NewMatrix(100, n, p))
+	check(l.AddDiagonal(slices.Repeat([]float64{1}, n)))
+	cpu.DrainScratch()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	check(m.Solve(t.Context(), l, compute.NoTrans))
+	runtime.ReadMemStats(&after)
+	if taken, solution := after.TotalAlloc-before.TotalAlloc, uint64(100*n*p.Size()); taken > 2*solution {
+		t.Errorf("it allocated %d bytes for a solution of %d", taken, solution)
+	}
+}
+
 // countdown is a context that ends after it has been looked at some times.
 type countdown struct {
 	context.Context

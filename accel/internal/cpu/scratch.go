@@ -58,12 +58,18 @@ func (s *scratch) reset() { s.used = 0 }
 // rewind gives back what was taken since s.used was mark.
 func (s *scratch) rewind(mark int) { s.used = mark }
 
+// reserve makes room to take this many more bytes. Work that keeps many buffers asks
+// for them all at once, since each holds on to the array that the stack has outgrown.
+func (s *scratch) reserve(bytes int) {
+	if s.used+bytes > len(s.bytes) {
+		s.bytes = aligned[byte](max(s.used+bytes, len(s.bytes)*3/2))
+	}
+}
+
 // take returns n values that hold anything. T must have no pointers.
 func take[T any](s *scratch, n int) []T {
 	size := roundUp(n*sizeOf[T](), cacheLine)
-	if s.used+size > len(s.bytes) {
-		s.bytes = aligned[byte](max(s.used+size, len(s.bytes)*3/2)) // earlier buffers keep the old array alive
-	}
+	s.reserve(size)
 	s.used += size
 	return reinterpret[T](s.bytes[s.used-size : s.used])[:n]
 }

@@ -90,6 +90,8 @@ func (t *Table[T]) solveBlocked(ctx context.Context, s *scratch, m view[T], l op
 		x      packed[T]
 	}
 	var solved []block
+	const passing = 2 * solveDepth // more rows and columns than one block's own buffers have
+	s.reserve(((l.rows+passing)*roundUp(m.rows, t.NR) + passing*solveDepth) * sizeOf[T]())
 	blocks := ceilDiv(skipped+l.rows, solveDepth)
 	for b := 0; b < blocks && ctx.Err() == nil; b++ {
 		lo := b * solveDepth
