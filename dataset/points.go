@@ -114,7 +114,7 @@ func Subset(x Points, rows []int) (Points, error) {
 			return nil, fmt.Errorf("row %d is not among the %d points, which count from 0", i, n)
 		}
 	}
-	return public(a.Subset(rows)), nil
+	return public(points.Subset(a, rows).(points.Annotated)), nil
 }
 
 // public returns a in the form that is of most use to a caller.

@@ -48,7 +48,7 @@ func (p *Problem) readLabels(d *dataset.Data, column int) error {
 	for k, i := range p.rows {
 		p.labels[k] = labelOf[cells[i]]
 	}
-	p.notes = append(p.notes, respellings(p.layout.target(), cells, p.classes)...)
+	p.notes = append(p.notes, respellings(p.layout.target(), spellings, p.classes)...)
 	return nil
 }
 

@@ -77,8 +77,7 @@ func idleFlags(o dataset.ReadOptions, format dataset.Format) (flags []string) {
 }
 
 // respellings says that two spellings among the cells were taken for one word, if any were.
-func respellings(column string, cells []string, v vocabulary) []string {
-	spellings, _ := distinct(cells)
+func respellings(column string, spellings []string, v vocabulary) []string {
 	for _, spelling := range spellings {
 		if _, isNumber := wordValue(spelling); !isNumber && !v.has(spelling) && v.find(spelling) >= 0 {
 			return []string{fmt.Sprintf("spellings such as %.40q and %.40q in column %q count as one: --text keeps them apart", v.words[v.find(spelling)], spelling, column)}
@@ -116,7 +115,8 @@ func (p *Problem) describeFeatures(note func(format string, args ...any)) {
 	number, columns, cells := 0, p.in.categories, 0
 	for _, f := range p.features {
 		if f.categorical() {
-			p.notes = append(p.notes, respellings(f.name, columns[0], f.categories)...)
+			spellings, _ := distinct(columns[0])
+			p.notes = append(p.notes, respellings(f.name, spellings, f.categories)...)
 			count := fmt.Sprint(f.width())
 			if f.categories.has("") {
 				count += ", one of them for missing cells"

@@ -19,7 +19,7 @@ type tuner[Y solvers.Target] struct {
 	*Problem // a copy, which lists the folds
 	split    splitter[Y]
 	outer    []solvers.Fold
-	copies   int // of earlier rows
+	copies   int // of earlier rows; counted only where a Validation will report them
 
 	whole     *stage
 	keepUnits bool
@@ -43,9 +43,6 @@ func newTuner[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search
 		return nil, err
 	}
 	if t.outer, err = t.split.outer(ctx, s); err != nil {
-		return nil, err
-	}
-	if t.copies, err = t.split.copies(ctx); err != nil {
 		return nil, err
 	}
 	t.folds = append([]solvers.Fold{{}}, folds...)
@@ -108,6 +105,9 @@ func prepared[Y solvers.Target](ctx context.Context, p *Problem, train []int, ke
 
 func crossValidate[Y solvers.Target](ctx context.Context, p *Problem, y []Y, folds Folds) (*Validation, error) {
 	t, err := newTuner(ctx, p, y, Search{Folds: folds}, false)
+	if err == nil {
+		t.copies, err = t.split.copies(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -140,6 +140,9 @@ func crossValidate[Y solvers.Target](ctx context.Context, p *Problem, y []Y, fol
 
 func tune[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search) (*Tuning, error) {
 	t, err := newTuner(ctx, p, y, s, true)
+	if err == nil {
+		t.copies, err = t.split.copies(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -183,7 +183,7 @@ func testedOnce(folds []Fold, n int) (rows, ends []int) {
 		rows = append(rows, fold.Test...)
 		ends = append(ends, len(rows))
 	}
-	if len(rows) != n || len(points.Distinct(rows)) != n {
+	if len(rows) != n || len(points.Tally(rows)) != n {
 		return nil, nil
 	}
 	return rows, ends

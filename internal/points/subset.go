@@ -30,9 +30,6 @@ func Subset(x Set, rows []int) Set {
 	return x
 }
 
-// Subset is the function Subset for a caller that needs the annotations.
-func (a Annotated) Subset(rows []int) Annotated { return Subset(a, rows).(Annotated) }
-
 // Slice returns points i0 to i1 of x, the end excluded, sharing their memory.
 // x must have passed From.
 func Slice(x Set, i0, i1 int) Set {

@@ -103,7 +103,7 @@ func (m *Model) checkClasses(classes, vectors int) error {
 	switch {
 	case len(m.Labels) != classes || len(m.Sizes) != classes:
 		return fmt.Errorf("label has %d values and nr_sv has %d, but nr_class is %d", len(m.Labels), len(m.Sizes), classes)
-	case len(slices.Compact(slices.Sorted(slices.Values(m.Labels)))) != classes:
+	case len(points.Tally(m.Labels)) != classes:
 		return errors.New("a label is listed twice")
 	case total != int64(vectors) || slices.Min(m.Sizes) < 0:
 		return fmt.Errorf("nr_sv must be counts that add up to total_sv, which is %d", vectors)
