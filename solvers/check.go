@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -65,6 +67,18 @@ func checkTargets(y []float64) error {
 		return fmt.Errorf("target %d is %v: remove the row or give it a finite target", i, y[i])
 	}
 	return nil
+}
+
+// targetRows returns the targets in the columns of y as rows.
+func targetRows(y mat.Matrix) (*points.Dense, error) {
+	targets, err := points.From(y)
+	if err != nil {
+		return nil, fmt.Errorf("targets: %w", err)
+	}
+	if n, t := targets.Dims(); n == 0 || t == 0 {
+		return nil, errors.New("there are no targets to fit")
+	}
+	return points.FromMatrix(y.T()), nil
 }
 
 var errNoModel = errors.New("there is no model: use one that Fit or Load returned without an error")

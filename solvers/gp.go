@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -62,6 +63,21 @@ type GP struct {
 
 // Fit conditions the process on the targets y.
 func (s GP) Fit(ctx context.Context, x dataset.Points, y []float64) (*GPModel, error) {
+	return s.fitRows(ctx, x, points.RowVector(y))
+}
+
+// FitMulti conditions on several targets, which share the kernel, the noise and one factor, and so
+// should be of like size. y has a row for each point and a column for each target.
+func (s GP) FitMulti(ctx context.Context, x dataset.Points, y mat.Matrix) (*GPModel, error) {
+	rows, err := targetRows(y)
+	if err != nil {
+		return nil, err
+	}
+	return s.fitRows(ctx, x, rows)
+}
+
+// fitRows fits a target in each row of y.
+func (s GP) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*GPModel, error) {
 	data, err := s.observe(x, y)
 	if err != nil {
 		return nil, err
@@ -71,18 +87,22 @@ func (s GP) Fit(ctx context.Context, x dataset.Points, y []float64) (*GPModel, e
 		fit = GP.conditionAtOptimum
 	}
 	m, err := finish(&s.Options, func() (*GPModel, error) { return fit(s, ctx, data) })
-	if m != nil {
-		m.report.Warning = diagnose(ctx, m, points.Annotated{Set: data.X}, y, s.Options, "lower the noise")
+	if m != nil && m.report.Warning == "" {
+		m.report.Warning = diagnose(ctx, m.Target(0), points.Annotated{Set: data.X}, y.Row(0), s.Options, "lower the noise")
 	}
 	return m, err
 }
 
 // observe validates the settings and the data. Its points are still the caller's.
-func (s GP) observe(x dataset.Points, y []float64) (gp.Observations, error) {
-	if err := cmp.Or(checkNonNegative("the noise", s.Noise), s.Method.check(s.Centers), checkTolerance(s.Tolerance), checkTargets(y)); err != nil {
+func (s GP) observe(x dataset.Points, y *points.Dense) (gp.Observations, error) {
+	err := cmp.Or(checkNonNegative("the noise", s.Noise), s.Method.check(s.Centers), checkTolerance(s.Tolerance))
+	for t := range y.Rows {
+		err = cmp.Or(err, checkTargets(y.Row(t)))
+	}
+	if err != nil {
 		return gp.Observations{}, err
 	}
-	data, err := validSet(x, len(y))
+	data, err := validSet(x, y.Cols)
 	if err != nil {
 		return gp.Observations{}, err
 	}
@@ -93,13 +113,16 @@ func (s GP) observe(x dataset.Points, y []float64) (gp.Observations, error) {
 	if err != nil {
 		return gp.Observations{}, err
 	}
-	o := gp.Observations{X: data.Set, Y: floats.SubTo(prior, y, prior), OwnNoise: slices.Clone(data.Noise)}
+	o := gp.Observations{X: data.Set, Y: points.NewDense(y.Dims()), OwnNoise: slices.Clone(data.Noise), Offsets: make([]float64, y.Rows)}
 	if p, ok := o.X.(*points.Precomputed); ok {
 		o.X = p.WithDiagonal()
 	}
-	if s.Center {
-		o.Offset = stat.Mean(o.Y, nil)
-		floats.AddConst(-o.Offset, o.Y)
+	for t := range y.Rows {
+		residuals := floats.SubTo(o.Y.Row(t), y.Row(t), prior)
+		if s.Center {
+			o.Offsets[t] = stat.Mean(residuals, nil)
+			floats.AddConst(-o.Offsets[t], residuals)
+		}
 	}
 	return o, nil
 }
@@ -141,7 +164,7 @@ func (s GP) condition(ctx context.Context, data gp.Observations) (*GPModel, erro
 
 // conditionExact solves (K + noise)·α = y. It keeps the factor if there is room, for the likelihood and variances.
 func (s GP) conditionExact(ctx context.Context, m *GPModel, data gp.Observations) error {
-	x, err := job.Copy(ctx, data.X, points.Range(0, len(data.Y)))
+	x, err := job.Copy(ctx, data.X, points.Range(0, data.Len()))
 	if err != nil {
 		return err
 	}
@@ -153,9 +176,9 @@ func (s GP) conditionExact(ctx context.Context, m *GPModel, data gp.Observations
 	var solution ridge.Solution
 	var factor *ridge.Factor
 	if s.keepsFactor(system.Job) {
-		solution, factor, err = system.Direct(ctx, system.Precision, points.RowVector(data.Y))
+		solution, factor, err = system.Direct(ctx, system.Precision, data.Y)
 	} else {
-		solution, err = system.Solve(ctx, s.Method.family(), points.RowVector(data.Y))
+		solution, err = system.Solve(ctx, s.Method.family(), data.Y)
 	}
 	if factor == nil {
 		system.Free()
@@ -171,12 +194,12 @@ func (s GP) conditionExact(ctx context.Context, m *GPModel, data gp.Observations
 func (s GP) system(ctx context.Context, data gp.Observations, otherwise Method) (*ridge.System, error) {
 	noise, p := data.Noise(s.Noise), compute.Precision(s.Options.Precision)
 	task := func(d job.Data) job.Task {
-		t := otherwise.exactTask(d, p, "noise", slices.Min(noise) > 0, 1)
+		t := otherwise.exactTask(d, p, "noise", slices.Min(noise) > 0, data.Y.Rows)
 		if s.Method == CG {
 			return t
 		}
 		others := t.Methods
-		t.Methods = []job.Method{ridge.FactorMethod(d, p, 1)}
+		t.Methods = []job.Method{ridge.FactorMethod(d, p, data.Y.Rows)}
 		t.Methods[0].Name = "keeping " + t.Methods[0].Name
 		if otherwise != Direct && slices.Min(noise) > 0 {
 			for _, m := range others {
@@ -213,20 +236,20 @@ func (s GP) keepsFactor(j *job.Job) bool { return s.Method != CG && j.Chosen == 
 // setExact completes a model from a solve. If there is a factor, the model takes
 // it over with the system's points.
 func (m *GPModel) setExact(ctx context.Context, o Options, system *ridge.System, data gp.Observations, solution ridge.Solution, factor *ridge.Factor) error {
-	m.expansion = newExpansion(system.Job.Binding.Kernel(), data.X, solution.X, []float64{data.Offset}, o)
+	m.expansion = newExpansion(system.Job.Binding.Kernel(), data.X, solution.X, data.Offsets, o)
 	m.residuals, m.ownNoise = data.Y, data.OwnNoise
 	m.report = solveReport(system.Job, solution.Method, solution.Result, solution.Jitter)
 	if factor == nil {
 		return nil
 	}
-	m.likelihood = gp.LogLikelihood(data.Y, solution.X.Data, factor)
+	m.likelihood = gp.LogLikelihood(data.Y, solution.X, factor)
 	var err error
 	m.cache.posterior, err = gp.NewExact(ctx, system, factor)
 	return err
 }
 
-// inducingVectors counts what a fit on inducing points holds for each row: the target, two noises, and the two lists of a diagnosis.
-const inducingVectors = 5
+// inducingVectors counts what a fit on inducing points holds for each row beside its targets: two noises, and the two lists of a diagnosis.
+const inducingVectors = 4
 
 // conditionInducing finds the variational posterior on some of the points, in one pass over them all.
 func (s GP) conditionInducing(ctx context.Context, m *GPModel, data gp.Observations) error {
@@ -237,7 +260,7 @@ func (s GP) conditionInducing(ctx context.Context, m *GPModel, data gp.Observati
 	centers := s.inducingPoints(data)
 	size := points.Len(centers)
 	j, err := s.Options.request().StartOn(ctx, k, centers, func(d job.Data) job.Task {
-		return nystrom.Task(d, nystrom.ConditionMatrices, float64(len(data.Y)), 2*float64(size)).WithHostVectors(inducingVectors, len(data.Y))
+		return nystrom.Task(d, nystrom.ConditionMatrices, float64(data.Len()), 2*float64(size)).WithHostVectors(inducingVectors+data.Y.Rows, data.Len())
 	})
 	if err != nil {
 		return err
@@ -246,7 +269,7 @@ func (s GP) conditionInducing(ctx context.Context, m *GPModel, data gp.Observati
 	if err != nil {
 		return err
 	}
-	m.expansion = newExpansion(j.Binding.Kernel(), centers, points.RowVector(variational.Coefficients), []float64{data.Offset}, s.Options)
+	m.expansion = newExpansion(j.Binding.Kernel(), centers, variational.Coefficients, data.Offsets, s.Options)
 	m.likelihood, m.weightFactor = variational.Bound, points.NewDense(size, size)
 	m.cache.posterior = gp.NewInducing(j, basis, variational.Factor)
 	if err := variational.Factor.L.Read(m.weightFactor); err != nil {
@@ -260,7 +283,7 @@ func (s GP) conditionInducing(ctx context.Context, m *GPModel, data gp.Observati
 }
 
 func (s GP) inducingPoints(data gp.Observations) points.Set {
-	return points.Subset(data.X, nystrom.Draw(len(data.Y), cmp.Or(s.Centers, defaultCenters), nil, s.Options.random()))
+	return points.Subset(data.X, nystrom.Draw(data.Len(), cmp.Or(s.Centers, defaultCenters), nil, s.Options.random()))
 }
 
 func (s GP) fit(ctx context.Context, x dataset.Points, y []float64) (Regressor, error) {

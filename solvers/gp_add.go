@@ -20,7 +20,7 @@ import (
 // hyperparameters and prior mean. It extends the factor, in O(n²) operations for
 // each point. A model without a factor, or without room for a second, is fitted again.
 func (m *GPModel) Add(ctx context.Context, x dataset.Points, y []float64) (*GPModel, error) {
-	if err := m.checkReady(); err != nil {
+	if err := m.checkSingle(); err != nil {
 		return nil, err
 	}
 	if m.method == Nystrom {
@@ -45,7 +45,7 @@ func (m *GPModel) add(ctx context.Context, data gp.Observations) (*GPModel, erro
 
 // joined returns m's observations followed by new ones.
 func (m *GPModel) joined(x dataset.Points, y []float64) (gp.Observations, error) {
-	more, err := m.settings().observe(x, y)
+	more, err := m.settings().observe(x, points.RowVector(y))
 	if err != nil {
 		return more, err
 	}
@@ -57,8 +57,8 @@ func (m *GPModel) joined(x dataset.Points, y []float64) (gp.Observations, error)
 		return more, err
 	}
 	all := joined.(points.Annotated)
-	floats.AddConst(-m.offset[0], more.Y)
-	return gp.Observations{X: all.Set, Y: slices.Concat(m.residuals, more.Y), OwnNoise: all.Noise, Offset: m.offset[0]}, nil
+	floats.AddConst(-m.offset[0], more.Y.Data)
+	return gp.Observations{X: all.Set, Y: points.RowVector(slices.Concat(m.residuals.Data, more.Y.Data)), OwnNoise: all.Noise, Offsets: m.offset}, nil
 }
 
 // extend returns the model of data, which begins with m's, or nil if m's factor is no help.
@@ -86,7 +86,7 @@ func (m *GPModel) extend(ctx context.Context, data gp.Observations) (*GPModel, e
 	}
 	added := *m
 	added.cache = newPosteriorCache()
-	solution, err := system.SolveWith(ctx, factor, points.RowVector(data.Y))
+	solution, err := system.SolveWith(ctx, factor, data.Y)
 	if err == nil {
 		err = added.setExact(ctx, m.options, system, data, solution, factor)
 	}

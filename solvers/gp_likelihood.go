@@ -9,6 +9,7 @@ import (
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/lower"
+	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers/internal/cg"
 	"github.com/mercer-go/mercer/solvers/internal/gp"
@@ -28,7 +29,7 @@ type Likelihood struct {
 // Likelihood evaluates the likelihood of y and its gradient at the hyperparameters
 // as they are. It computes in float64, and holds one n×n matrix however many they are.
 func (s GP) Likelihood(ctx context.Context, x dataset.Points, y []float64) (Likelihood, error) {
-	data, err := s.observe(x, y)
+	data, err := s.observe(x, points.RowVector(y))
 	if err != nil {
 		return Likelihood{}, err
 	}
@@ -62,12 +63,12 @@ func (s GP) evidence(ctx context.Context, data gp.Observations, evaluations int)
 	e.Data, e.Inducing, s.Options.Precision = data, s.Method == Nystrom, accel.Float64
 	if e.Inducing {
 		e.Job, err = s.Options.request().StartOn(ctx, s.Kernel, s.inducingPoints(data), func(d job.Data) job.Task {
-			return nystrom.Task(d, nystrom.GradientMatrices, float64(evaluations)*float64(len(data.Y)), 8*float64(d.N)).WithHostVectors(inducingVectors, len(data.Y))
+			return nystrom.Task(d, nystrom.GradientMatrices, float64(evaluations)*float64(data.Len()), 8*float64(d.N)).WithHostVectors(inducingVectors+data.Y.Rows, data.Len())
 		})
 		return e, err
 	}
 	e.Job, err = s.Options.request().StartOn(ctx, s.Kernel, data.X, func(d job.Data) job.Task { // an inverse takes twice as long as the factor
-		return factorTask(d, 1, 3*float64(evaluations), "the exact likelihood", "use the method nystrom, which bounds it, or fewer points")
+		return factorTask(d, data.Y.Rows, 3*float64(evaluations), "the exact likelihood", "use the method nystrom, which bounds it, or fewer points")
 	})
 	return e, err
 }
@@ -77,7 +78,7 @@ func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPMo
 	if s.Restarts < 0 {
 		return nil, fmt.Errorf("the number of restarts is %d: it must not be negative", s.Restarts)
 	}
-	box, err := hyper.New(ctx, hyper.Settings{Kernel: s.Kernel, Noise: s.Noise, Fixed: s.Fixed, Bounds: s.Bounds}, data.X, data.Y)
+	box, err := hyper.New(ctx, hyper.Settings{Kernel: s.Kernel, Noise: s.Noise, Fixed: s.Fixed, Bounds: s.Bounds}, data.X, data.Y.Data)
 	if err != nil {
 		return nil, err
 	}

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
@@ -30,7 +28,8 @@ type GPModel struct {
 	likelihood float64 // NaN if unknown
 
 	// An exact model keeps its observations: the targets less the prior mean, and their own noise.
-	residuals, ownNoise []float64
+	residuals *points.Dense
+	ownNoise  []float64
 	// An inducing-point model keeps the factor of its weights' precision.
 	weightFactor *points.Dense
 	cache        *posteriorCache
@@ -75,67 +74,37 @@ func (m *GPModel) checkReady() error {
 	return nil
 }
 
-// Predict returns the posterior mean at each point.
-func (m *GPModel) Predict(ctx context.Context, x dataset.Points) ([]float64, error) {
-	if err := m.checkReady(); err != nil {
-		return nil, err
+// checkSingle is checkReady for a method that speaks of one target.
+func (m *GPModel) checkSingle() error {
+	err := m.checkReady()
+	if err == nil && m.Targets() > 1 {
+		return fmt.Errorf("the model has %d targets: choose one with Target, or use PredictMulti", m.Targets())
 	}
-	f, err := m.evaluate(ctx, x)
-	if err != nil {
-		return nil, err
-	}
-	if !m.hasMean {
-		return f.Data, nil
-	}
-	z, err := points.From(x)
-	if err != nil {
-		return nil, err
-	}
-	prior, err := priorMean(m.mean, z.Set)
-	if err != nil {
-		return nil, err
-	}
-	return floats.AddTo(prior, prior, f.Data), nil
+	return err
 }
 
-// PredictStd returns the posterior mean and standard deviations at each point.
-// Each takes O(n²) operations, or a solve by conjugate gradients if the model has no factor.
-func (m *GPModel) PredictStd(ctx context.Context, x dataset.Points) (Marginals, error) {
-	mean, err := m.Predict(ctx, x)
-	if err != nil {
-		return Marginals{}, err
-	}
-	z, err := points.From(x)
-	if err != nil {
-		return Marginals{}, err
-	}
-	variances, err := finishOn(m, func(m *GPModel) ([]float64, error) {
-		p, err := m.posterior(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return p.Variances(ctx, z.Set)
-	})
-	if err != nil {
-		return Marginals{}, explain(err, "noise")
-	}
-	return m.marginals(mean, variances, z.Noise), nil
-}
+// Targets returns the number of targets, which is 1 unless the model came from [GP.FitMulti].
+func (m *GPModel) Targets() int { return m.coef.Rows }
 
-// marginals takes the variances of f, and the points' own noise or nil.
-func (m *GPModel) marginals(mean, variances, own []float64) Marginals {
-	result := Marginals{Mean: mean, Std: variances, NoisyStd: gp.Observations{Y: mean, OwnNoise: own}.Noise(m.noise)}
-	for i, v := range variances {
-		v = max(v, 0)
-		result.Std[i], result.NoisyStd[i] = math.Sqrt(v), math.Sqrt(v+result.NoisyStd[i])
+// Target returns the model of target t alone, counting from 0. It shares m's factor, and has
+// no likelihood unless t is the only target. It panics if there is no such target.
+func (m *GPModel) Target(t int) *GPModel {
+	offset := m.offset[t]
+	if m.Targets() == 1 {
+		return m
 	}
-	return result
+	one, n := *m, m.coef.Cols
+	one.expansion, one.likelihood = newExpansion(m.kernel, m.x, m.coef.Slice(t, t+1, 0, n), []float64{offset}, m.options), math.NaN()
+	if m.residuals != nil {
+		one.residuals = points.RowVector(m.residuals.Row(t))
+	}
+	return &one
 }
 
 // LeaveOneOut returns, at each training point, the posterior given all the other
 // points, with the same hyperparameters and prior mean. It takes as long as a direct fit.
 func (m *GPModel) LeaveOneOut(ctx context.Context) (Marginals, error) {
-	if err := m.checkReady(); err != nil {
+	if err := m.checkSingle(); err != nil {
 		return Marginals{}, err
 	}
 	if m.method == CG || m.method == Nystrom {
@@ -161,14 +130,14 @@ func (m *GPModel) leaveOneOut(ctx context.Context) (Marginals, error) {
 		return Marginals{}, err
 	}
 	for i, noise := range m.observations().Noise(m.noise + p.Factor.Jitter) {
-		mean[i] += m.offset[0] + m.residuals[i] - m.coef.Data[i]/variances[i]
+		mean[i] += m.offset[0] + m.residuals.Data[i] - m.coef.Data[i]/variances[i]
 		variances[i] = 1/variances[i] - noise
 	}
 	return m.marginals(mean, variances, m.ownNoise), nil
 }
 
 func (m *GPModel) observations() gp.Observations {
-	return gp.Observations{X: m.x, Y: m.residuals, OwnNoise: m.ownNoise, Offset: m.offset[0]}
+	return gp.Observations{X: m.x, Y: m.residuals, OwnNoise: m.ownNoise, Offsets: m.offset}
 }
 
 // settings returns the solver that gives m from its observations.
@@ -197,7 +166,7 @@ func (m *GPModel) encode(f *modelfile.File) string {
 	if m.method == Nystrom {
 		f.PutDense("weight-factor", m.weightFactor)
 	} else {
-		f.PutFloats("residuals", m.residuals)
+		f.PutFloats("residuals", m.residuals.Data)
 		f.PutFloats("point-noise", m.ownNoise)
 	}
 	return "gp"
@@ -212,14 +181,14 @@ func decodeGP(d *decoder) Model {
 	n := m.coef.Cols
 	err := cmp.Or(checkNonNegative("the noise", m.noise), checkNonNegative("the jitter", m.report.Jitter), m.method.check(0), checkTolerance(m.tolerance))
 	d.Require(err == nil, "%v", err)
-	d.Require(m.coef.Rows == 1 && n > 0, "a Gaussian process has one target and at least one point")
+	d.Require(n > 0, "a Gaussian process has at least one point")
 	if m.method == Nystrom {
 		m.weightFactor = d.Dense("weight-factor")
 		d.Require(m.weightFactor.Rows == n && m.weightFactor.Cols == n && points.FirstNonFinite(m.weightFactor.Data) < 0, "its factor does not match its centers")
 		return m
 	}
-	m.residuals, m.ownNoise = d.Floats("residuals"), d.Floats("point-noise")
+	m.residuals, m.ownNoise = &points.Dense{Rows: m.coef.Rows, Cols: n, Stride: n, Data: d.Floats("residuals")}, d.Floats("point-noise")
 	_, err = points.From(points.Annotated{Set: m.x, Noise: m.ownNoise})
-	d.Require(cmp.Or(err, checkTargets(m.residuals)) == nil && len(m.residuals) == n, "its targets or their noise do not match its points")
+	d.Require(cmp.Or(err, checkTargets(m.residuals.Data)) == nil && len(m.residuals.Data) == m.coef.Rows*n, "its targets or their noise do not match its points")
 	return m
 }

@@ -61,6 +61,18 @@ func finishOn[T any](m *GPModel, work func(*GPModel) (T, error)) (T, error) {
 	})
 }
 
+// withPosterior returns the result of work on m's posterior.
+func withPosterior[T any](ctx context.Context, m *GPModel, work func(*gp.Posterior) (T, error)) (T, error) {
+	result, err := finishOn(m, func(m *GPModel) (none T, err error) {
+		p, err := m.posterior(ctx)
+		if err != nil {
+			return none, err
+		}
+		return work(p)
+	})
+	return result, explain(err, "noise")
+}
+
 func (m *GPModel) rebuildExact(ctx context.Context) (_ *gp.Posterior, err error) {
 	s := m.settings()
 	system, err := s.system(ctx, m.observations(), CG)

@@ -60,14 +60,11 @@ func (s KRR) Fit(ctx context.Context, x dataset.Points, y []float64) (*KRRModel,
 // FitMulti fits several targets at little more than the cost of one. y has a
 // row for each point and a column for each target.
 func (s KRR) FitMulti(ctx context.Context, x dataset.Points, y mat.Matrix) (*KRRModel, error) {
-	targets, err := points.From(y)
+	rows, err := targetRows(y)
 	if err != nil {
-		return nil, fmt.Errorf("targets: %w", err)
+		return nil, err
 	}
-	if n, t := targets.Dims(); n == 0 || t == 0 {
-		return nil, errors.New("there are no targets to fit")
-	}
-	return s.fitRows(ctx, x, points.FromMatrix(y.T()))
+	return s.fitRows(ctx, x, rows)
 }
 
 // fitRows fits a target in each row of y.

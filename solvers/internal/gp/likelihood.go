@@ -22,22 +22,25 @@ import (
 // Observations are what a process is conditioned on.
 type Observations struct {
 	X        points.Set
-	Y        []float64 // less the prior mean
-	OwnNoise []float64 // of each point, or nil
-	Offset   float64   // the constant in the prior mean
+	Y        *points.Dense // a row for each target, less the prior mean, with no gaps between rows
+	OwnNoise []float64     // of each point, or nil
+	Offsets  []float64     // the constant in each target's prior mean
 }
+
+// Len returns the number of points.
+func (o Observations) Len() int { return o.Y.Cols }
 
 // Noise returns each point's variance, given the one that they share.
 func (o Observations) Noise(shared float64) []float64 {
-	noise := make([]float64, len(o.Y))
+	noise := make([]float64, o.Len())
 	copy(noise, o.OwnNoise)
 	floats.AddConst(shared, noise)
 	return noise
 }
 
-// LogLikelihood returns log N(y | 0, A), given α = A⁻¹y and the factor of A.
-func LogLikelihood(y, alpha []float64, f *ridge.Factor) float64 {
-	return -(floats.Dot(y, alpha) + f.LogDet + float64(len(y))*math.Log(2*math.Pi)) / 2
+// LogLikelihood returns the sum of log N(y | 0, A) over the rows y, given each α = A⁻¹y and the factor of A.
+func LogLikelihood(y, alpha *points.Dense, f *ridge.Factor) float64 {
+	return -(floats.Dot(y.Data, alpha.Data) + float64(y.Rows)*(f.LogDet+float64(y.Cols)*math.Log(2*math.Pi))) / 2
 }
 
 // Evidence is the marginal likelihood of some observations, as a function of the hyperparameters.
@@ -79,7 +82,7 @@ func (e Evidence) At(ctx context.Context, k kernels.Kernel, noise float64) (Like
 	return l, nil
 }
 
-// exact uses the derivative by A = K + noise, which is ½·(ααᵀ − A⁻¹).
+// exact uses the derivative by A = K + noise, which is ½·(ααᵀ − A⁻¹) for each target.
 func (e Evidence) exact(ctx context.Context, j *job.Job, noise float64) (l Likelihood, gradient []float64, err error) {
 	system := &ridge.System{Job: j, Shift: e.Data.Noise(noise)}
 	defer system.Free()
@@ -88,8 +91,8 @@ func (e Evidence) exact(ctx context.Context, j *job.Job, noise float64) (l Likel
 		return l, nil, err
 	}
 	defer factor.Free()
-	alpha := make([]float64, len(e.Data.Y))
-	if err := factor.Solve(ctx, points.RowVector(alpha), points.RowVector(e.Data.Y)); err != nil {
+	alpha := points.NewDense(e.Data.Y.Dims())
+	if err := factor.Solve(ctx, alpha, e.Data.Y); err != nil {
 		return l, nil, err
 	}
 	l.Value, l.Jitter = LogLikelihood(e.Data.Y, alpha, factor), factor.Jitter
@@ -98,10 +101,10 @@ func (e Evidence) exact(ctx context.Context, j *job.Job, noise float64) (l Likel
 	if err := byA.Invert(ctx); err != nil {
 		return l, nil, err
 	}
-	if err := ridge.AddOuter(ctx, factor.Backend, compute.Float64, byA, 0.5, alpha, -0.5); err != nil {
+	if err := ridge.AddOuter(ctx, factor.Backend, compute.Float64, byA, 0.5, alpha, -0.5*float64(alpha.Rows)); err != nil {
 		return l, nil, err
 	}
-	byNoise := make([]float64, len(alpha))
+	byNoise := make([]float64, alpha.Cols)
 	if err := byA.Diagonal(byNoise); err != nil {
 		return l, nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
@@ -52,6 +53,18 @@ func NewExact(ctx context.Context, system *ridge.System, factor *ridge.Factor) (
 // NewInducing takes over a basis of inducing points, and the factor of B.
 func NewInducing(j *job.Job, basis *nystrom.Basis, weights *ridge.Factor) *Posterior {
 	return &Posterior{Resident: basis.Resident, Job: j, Factor: basis.Factor, weights: weights, rows: varianceRows}
+}
+
+// Term returns the posterior of one term k of the kernel's sum. It shares p's factors. The caller frees its Points.
+func (p *Posterior) Term(ctx context.Context, k kernels.Kernel) (*Posterior, error) {
+	j, err := p.Job.Rebind(ctx, k, p.Binding.Points())
+	if err != nil {
+		return nil, err
+	}
+	term := *p
+	term.Binding = j.Binding
+	term.Points, err = p.Backend.Load(ctx, j.Binding.Source(), p.Precision)
+	return &term, err
 }
 
 // Variances returns that of f at each of the validated points z.

@@ -13,6 +13,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -139,18 +141,20 @@ func (b *Basis) features(ctx context.Context, x points.Set, rows int, visit func
 	})
 }
 
-// moments adds Σ wᵢ·φᵢ·φᵢᵀ to the symmetric second and Σ wᵢ·yᵢ·φᵢ to first, for a
-// block of features, which it overwrites.
-func (b *Basis) moments(ctx context.Context, second, first, phi compute.Matrix, weights, y []float64) error {
-	roots, scaled := make([]float64, len(y)), make([]float64, len(y))
+// moments adds Σ wᵢ·φᵢ·φᵢᵀ to the symmetric second and Σ wᵢ·yᵢ·φᵢ to a row of first for each
+// row of y, for a block of features, which it overwrites.
+func (b *Basis) moments(ctx context.Context, second, first, phi compute.Matrix, weights []float64, y *points.Dense) error {
+	roots, scaled := make([]float64, y.Cols), points.NewDense(y.Dims())
 	for i, w := range weights {
 		roots[i] = math.Sqrt(w)
-		scaled[i] = roots[i] * y[i]
+	}
+	for t := range y.Rows {
+		floats.MulTo(scaled.Row(t), roots, y.Row(t))
 	}
 	if err := phi.Scale(roots, nil); err != nil {
 		return err
 	}
-	row, err := b.Backend.Upload(points.RowVector(scaled), compute.Float64)
+	row, err := b.Backend.Upload(scaled, compute.Float64)
 	if err != nil {
 		return err
 	}
@@ -173,7 +177,7 @@ func (b *Basis) zero(ctx context.Context, m compute.Matrix) error {
 
 // addOuter sets the symmetric m to alpha·v·vᵀ + beta·m.
 func (b *Basis) addOuter(ctx context.Context, m compute.Matrix, alpha float64, v []float64, beta float64) error {
-	return ridge.AddOuter(ctx, b.Backend, compute.Float64, m, alpha, v, beta)
+	return ridge.AddOuter(ctx, b.Backend, compute.Float64, m, alpha, points.RowVector(v), beta)
 }
 
 func repeat(v float64, n int) []float64 { return slices.Repeat([]float64{v}, n) }

@@ -22,27 +22,28 @@ const (
 // Observations are the values Y of a Gaussian process of mean zero at X, with
 // noise whose variances, the diagonal of D, are positive.
 type Observations struct {
-	X        points.Set
-	Y, Noise []float64
+	X     points.Set
+	Y     *points.Dense // a row for each target
+	Noise []float64
 }
 
 // Posterior is the variational posterior of Titsias (2009), with the centres as
 // inducing points. The weights on the features have the precision B = I + ΦᵀD⁻¹Φ.
 type Posterior struct {
-	Coefficients []float64     // of the mean, on the centres
+	Coefficients *points.Dense // of each target's mean, on the centres
 	Factor       *ridge.Factor // of B
 	// Bound is log N(y | 0, ΦΦᵀ + D) − ½·tr D⁻¹(K − ΦΦᵀ), which is at most the
-	// log marginal likelihood.
+	// log marginal likelihood, summed over the targets.
 	Bound float64
 }
 
 // Condition returns the posterior, from one pass over the data. The caller frees its factor.
 func (b *Basis) Condition(ctx context.Context, o Observations) (*Posterior, error) {
-	m := b.Factor.Len()
-	c := points.NewDense(1, m) // ΦᵀD⁻¹y
-	var deviance float64       // −2 times the bound
+	m, targets := b.Factor.Len(), o.Y.Rows
+	c := points.NewDense(targets, m) // ΦᵀD⁻¹y
+	var deviance float64             // −2 times the bound
 	factor, err := ridge.Cholesky(ctx, b.Backend, compute.Float64, m, []float64{0}, func(precision compute.Matrix) error {
-		sum, err := b.newMatrix(1, m)
+		sum, err := b.newMatrix(targets, m)
 		if err != nil {
 			return err
 		}
@@ -52,10 +53,12 @@ func (b *Basis) Condition(ctx context.Context, o Observations) (*Posterior, erro
 			if err != nil {
 				return err
 			}
-			y, weights := o.Y[i0:i1], make([]float64, i1-i0)
+			y, weights := o.Y.Slice(0, targets, i0, i1), make([]float64, i1-i0)
 			for i, noise := range o.Noise[i0:i1] {
 				weights[i] = 1 / noise
-				deviance += math.Log(2*math.Pi*noise) + (y[i]*y[i]+unexplained[i])/noise
+				for t := range targets {
+					deviance += math.Log(2*math.Pi*noise) + (y.Row(t)[i]*y.Row(t)[i]+unexplained[i])/noise
+				}
 			}
 			return b.moments(ctx, precision, sum, phi, weights, y)
 		})
@@ -70,9 +73,9 @@ func (b *Basis) Condition(ctx context.Context, o Observations) (*Posterior, erro
 	if err != nil {
 		return nil, err
 	}
-	w := points.NewDense(1, m)
+	w := points.NewDense(targets, m)
 	if err = factor.Solve(ctx, w, c); err == nil {
-		deviance += factor.LogDet - floats.Dot(w.Data, c.Data)
+		deviance += float64(targets)*factor.LogDet - floats.Dot(w.Data, c.Data)
 		err = b.Factor.Substitute(ctx, w, compute.Trans)
 	}
 	if err == nil && points.FirstNonFinite(append(c.Data, deviance)) >= 0 {
@@ -82,7 +85,7 @@ func (b *Basis) Condition(ctx context.Context, o Observations) (*Posterior, erro
 		factor.Free()
 		return nil, err
 	}
-	return &Posterior{Coefficients: w.Data, Factor: factor, Bound: -deviance / 2}, nil
+	return &Posterior{Coefficients: w, Factor: factor, Bound: -deviance / 2}, nil
 }
 
 // unexplained returns k(x,x) − ‖φ(x)‖² for a block of points.
@@ -98,7 +101,7 @@ func unexplained(ctx context.Context, k compute.Operator, phi compute.Matrix) ([
 }
 
 // Gradient differentiates p's bound by each parameter of the kernel, and last by
-// a variance added to all the noise. With a = D⁻¹(y − K_nm·β), its derivatives are
+// a variance added to all the noise. With a = D⁻¹(y − K_nm·β), its derivatives for each target are
 //
 //	by K_nm:      C = a·βᵀ + D⁻¹·Φ·(I − B⁻¹)·L⁻¹,
 //	by K_mm:      −½·Cᵀ·Φ·L⁻¹,
@@ -162,12 +165,15 @@ func (g *gradient) prepare(ctx context.Context) error {
 // addBlock adds the terms of rows i0 to i1.
 func (g *gradient) addBlock(ctx context.Context, k compute.Operator, phi compute.Matrix, i0, i1 int) error {
 	m, rows := g.Factor.Len(), i1-i0
-	a, inverseNoise := make([]float64, rows), make([]float64, rows)
-	if err := k.Apply(ctx, points.RowVector(a), points.RowVector(g.p.Coefficients)); err != nil {
+	a, inverseNoise := points.NewDense(g.Y.Rows, rows), make([]float64, rows)
+	if err := k.Apply(ctx, a, g.p.Coefficients); err != nil {
 		return err
 	}
 	for i, noise := range g.Noise[i0:i1] {
-		a[i], inverseNoise[i] = (g.Y[i0+i]-a[i])/noise, 1/noise
+		inverseNoise[i] = 1 / noise
+		for t := range a.Rows {
+			a.Row(t)[i] = (g.Y.Row(t)[i0+i] - a.Row(t)[i]) / noise
+		}
 	}
 	// Each entry of C occurs twice in a symmetric matrix, so joint holds half of it.
 	halfCross, corner := g.joint.Slice(m, m+rows, 0, m), g.joint.Slice(m, m+rows, m, m+rows)
@@ -180,7 +186,7 @@ func (g *gradient) addBlock(ctx context.Context, k compute.Operator, phi compute
 	if err := g.zero(ctx, corner); err != nil {
 		return err
 	}
-	if err := corner.AddDiagonal(floats.ScaleTo(make([]float64, rows), -0.5, inverseNoise)); err != nil {
+	if err := corner.AddDiagonal(floats.ScaleTo(make([]float64, rows), -0.5*float64(a.Rows), inverseNoise)); err != nil {
 		return err
 	}
 	if err := g.addJoint(ctx, points.Slice(g.X, i0, i1)); err != nil {
@@ -189,17 +195,17 @@ func (g *gradient) addBlock(ctx context.Context, k compute.Operator, phi compute
 	return g.addNoise(ctx, k, phi, a, inverseNoise)
 }
 
-func (g *gradient) setHalfCross(ctx context.Context, dst, phi compute.Matrix, a, inverseNoise []float64) error {
-	if err := dst.Mul(ctx, 0.5, phi, compute.NoTrans, g.toCross, compute.NoTrans, 0); err != nil {
+func (g *gradient) setHalfCross(ctx context.Context, dst, phi compute.Matrix, a *points.Dense, inverseNoise []float64) error {
+	if err := dst.Mul(ctx, 0.5*float64(a.Rows), phi, compute.NoTrans, g.toCross, compute.NoTrans, 0); err != nil {
 		return err
 	}
 	if err := dst.Scale(inverseNoise, nil); err != nil {
 		return err
 	}
 	var vectors [2]compute.Matrix
-	for i, v := range [][]float64{a, g.p.Coefficients} {
+	for i, v := range []*points.Dense{a, g.p.Coefficients} {
 		var err error
-		if vectors[i], err = g.Backend.Upload(points.RowVector(v), compute.Float64); err != nil {
+		if vectors[i], err = g.Backend.Upload(v, compute.Float64); err != nil {
 			return err
 		}
 		defer vectors[i].Free()
@@ -232,7 +238,7 @@ func (g *gradient) addJoint(ctx context.Context, block points.Set) error {
 }
 
 // addNoise adds ½·Σ aᵢ² − 1/Dᵢᵢ + vᵢ/Dᵢᵢ² for the posterior variances v. It overwrites phi.
-func (g *gradient) addNoise(ctx context.Context, k compute.Operator, phi compute.Matrix, a, inverseNoise []float64) error {
+func (g *gradient) addNoise(ctx context.Context, k compute.Operator, phi compute.Matrix, a *points.Dense, inverseNoise []float64) error {
 	unexplained, err := unexplained(ctx, k, phi)
 	if err != nil {
 		return err
@@ -240,13 +246,15 @@ func (g *gradient) addNoise(ctx context.Context, k compute.Operator, phi compute
 	if err := phi.Solve(ctx, g.p.Factor.L, compute.NoTrans); err != nil {
 		return err
 	}
-	uncertain := make([]float64, len(a))
+	uncertain := make([]float64, a.Cols)
 	if err := phi.SquaredNorms(uncertain, compute.NoTrans); err != nil {
 		return err
 	}
+	byNoise := floats.Dot(a.Data, a.Data)
 	for i, w := range inverseNoise {
-		g.sum[len(g.sum)-1] += (a[i]*a[i] - w + (unexplained[i]+uncertain[i])*w*w) / 2
+		byNoise += float64(a.Rows) * ((unexplained[i]+uncertain[i])*w*w - w)
 	}
+	g.sum[len(g.sum)-1] += byNoise / 2
 	return nil
 }
 

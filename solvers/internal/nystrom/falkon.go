@@ -70,7 +70,7 @@ func (b *Basis) Preconditioner(ctx context.Context, r Regression) (*ridge.Factor
 		for i0 := 0; i0 < len(rows); i0 += featureRows {
 			i1 := min(i0+featureRows, len(rows))
 			err := b.features(ctx, points.Subset(r.X, rows[i0:i1]), featureRows, func(_ compute.Operator, phi compute.Matrix, _, _ int) error {
-				return b.moments(ctx, h, sum, phi, weights[i0:i1], repeat(1, i1-i0))
+				return b.moments(ctx, h, sum, phi, weights[i0:i1], points.RowVector(repeat(1, i1-i0)))
 			})
 			if err != nil {
 				return err

@@ -110,13 +110,13 @@ func (f *Factor) inverseBlock(ctx context.Context, i0, i1 int, lost []float64) (
 		if err := p.RankK(ctx, 1, v, compute.NoTrans, 0); err != nil {
 			return err
 		}
-		return AddOuter(ctx, f.Backend, f.Precision, p, -1, lost, 1)
+		return AddOuter(ctx, f.Backend, f.Precision, p, -1, points.RowVector(lost), 1)
 	})
 }
 
-// AddOuter sets the symmetric m, of precision p, to alpha·v·vᵀ + beta·m.
-func AddOuter(ctx context.Context, b compute.Backend, p compute.Precision, m compute.Matrix, alpha float64, v []float64, beta float64) error {
-	row, err := b.Upload(points.RowVector(v), p)
+// AddOuter sets the symmetric m, of precision p, to beta·m plus alpha·v·vᵀ for each row v.
+func AddOuter(ctx context.Context, b compute.Backend, p compute.Precision, m compute.Matrix, alpha float64, v *points.Dense, beta float64) error {
+	row, err := b.Upload(v, p)
 	if err != nil {
 		return err
 	}
