@@ -62,6 +62,11 @@ func formula[T any](k Kernel) (func(x, y T) float64, error) {
 		return func(x, y T) float64 { return k.Scale * parts[0](x, y) }, nil
 	case Normalized:
 		return normalized(parts[0]), nil
+	case On:
+		if inner, ok := any(parts[0]).(func(x, y []float64) float64); ok {
+			chosen := func(x, y []float64) float64 { return inner(points.Take(x, k.Columns), points.Take(y, k.Columns)) }
+			return any(chosen).(func(x, y T) float64), nil
+		}
 	case Constant:
 		return func(_, _ T) float64 { return k.Value }, nil
 	case over[T]:
@@ -112,8 +117,10 @@ func asGraph(x any) points.Graph {
 func checkPoints(k Kernel, x, y any) error {
 	_, err := edit(k, func(f form) (err error) {
 		switch k := f.value().(type) {
+		case On:
+			err = checkLengths(x.([]float64), y.([]float64))
 		case over[[]float64]:
-			err = checkVectors(f.value(), x.([]float64), y.([]float64))
+			err = checkVectors(f, x.([]float64), y.([]float64))
 		case over[string]:
 			_, err = points.From(points.Strings{x.(string), y.(string)})
 		case over[points.Graph]:
@@ -128,10 +135,21 @@ func checkPoints(k Kernel, x, y any) error {
 	return err
 }
 
-func checkVectors(k Kernel, x, y []float64) error {
+func checkLengths(x, y []float64) error {
 	if len(x) != len(y) {
 		return fmt.Errorf("vectors have %d and %d features, but must have the same number", len(x), len(y))
 	}
+	return nil
+}
+
+func checkVectors(f form, x, y []float64) error {
+	if err := checkLengths(x, y); err != nil {
+		return err
+	}
+	if f.columns != nil {
+		x, y = points.Take(x, f.columns), points.Take(y, f.columns)
+	}
+	k := f.value()
 	_, counts := k.(histogram)
 	for _, v := range slices.Concat(x, y) {
 		if !finite(v) || counts && v < 0 {

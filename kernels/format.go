@@ -35,6 +35,8 @@ func text(k Kernel, at position) string {
 		s, bare = number(k.Scale)+"*"+text(k.Kernel, afterScale), asTerm
 	case Product:
 		s, bare = join(k, "*", asFactor), afterScale
+	case On:
+		return "on(" + columnsText(k) + "," + text(k.Kernel, inSum) + ")"
 	case function:
 		return "func(" + strconv.Quote(k.name) + ")"
 	default:

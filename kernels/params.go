@@ -79,7 +79,7 @@ func editParams(k Kernel, visit func(p param.Info, field *float64)) (Kernel, err
 			if !s.varies() {
 				continue
 			}
-			p := param.Info{Name: owner + "." + s.key, Value: s.get(), Kind: s.kind, Kernel: f.value(), Owner: owner, Key: s.key}
+			p := param.Info{Name: owner + "." + s.key, Value: s.get(), Kind: s.kind, Kernel: f.value(), Owner: owner, Key: s.key, Columns: f.columns}
 			if f.name == s.key { // "scale" and not "scale.scale"
 				p.Name = owner
 			}
@@ -89,6 +89,9 @@ func editParams(k Kernel, visit func(p param.Info, field *float64)) (Kernel, err
 			}
 			for j := range list {
 				p.Name, p.Value, p.PerFeature, p.Feature = name+"["+strconv.Itoa(j)+"]", list[j], true, j
+				if j < len(f.columns) {
+					p.Feature = f.columns[j]
+				}
 				visit(p, &list[j])
 			}
 		}

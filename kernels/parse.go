@@ -15,7 +15,7 @@ func named() []Kernel {
 		Linear{}, Polynomial{}, RBF{}, Sigmoid{}, Laplacian{}, Matern{}, RationalQuadratic{}, Periodic{},
 		Spline{}, Constant{}, Intersection{}, ChiSquared{}, AdditiveChiSquared{}, Hellinger{},
 		Spectrum{}, GapWeighted{}, WeightedDegree{}, WeisfeilerLehman{}, ShortestPath{}, Pyramid{},
-		Normalized{}, Precomputed{},
+		Normalized{}, On{}, Precomputed{},
 	}
 }
 
@@ -27,7 +27,9 @@ func named() []Kernel {
 // A number scales the product that it is in, or alone is a [Constant]. Spaces,
 // the case of names, and empty parentheses do not matter. A gamma may also be
 // auto, for [AutoGamma], or scale, for the default. A kernel made by
-// [Func] is written func("name"), and must be among funcs.
+// [Func] is written func("name"), and must be among funcs. The names of an [On]'s
+// columns keep their case, and need double quotes unless they are made of letters,
+// digits, "_", "." and "-".
 //
 // The limits are 16 MiB of text, 1,024 parts and 32 levels of nesting.
 func Parse(text string, funcs ...Kernel) (Kernel, error) {
@@ -67,7 +69,9 @@ func ParseFixed(text string, funcs ...Kernel) (k Kernel, fixed []string, err err
 //
 //	sum     = product {"+" product}
 //	product = factor {"*" factor}
-//	factor  = value | "(" sum ")" | name ["(" [sum | string | setting {"," setting}] ")"]
+//	factor  = value | "(" sum ")" | name ["(" [[columns ","] sum | string | setting {"," setting}] ")"]
+//	columns = column | "[" column {"," column} "]"
+//	column  = word | string
 //	setting = name "=" (value | list | "fixed(" list ")")
 //	list    = "[" value {"," value} "]"
 //	value   = plain | "fixed(" plain ")"
@@ -180,6 +184,11 @@ func (p *parser) function() expression {
 func (p *parser) arguments(f form) expression {
 	if len(f.parts) > 0 {
 		p.expect("(")
+		if on, ok := f.kernel.(*On); ok {
+			if p.columns(on); !p.accept(",") {
+				p.expected(`"," and a kernel, as in on([1,2],rbf()),`)
+			}
+		}
 		inner := p.sum()
 		p.expect(")")
 		*f.parts[0] = inner.kernel

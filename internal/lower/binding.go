@@ -8,6 +8,7 @@ package lower
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
@@ -54,8 +55,17 @@ func New(ctx context.Context, k kernels.Kernel, x points.Set) (*Binding, error) 
 // be nil. A fit that binds k to only some of its points calls it first, on them all.
 func Resolve(ctx context.Context, k kernels.Kernel, x points.Set, weights []float64) (kernels.Kernel, error) {
 	var cancelled error
-	k, err := kernels.ResolveFor(k, width(k, x), func() (mean, variance float64) {
-		mean, variance, cancelled = points.Moments(ctx, x, weights)
+	vectors, isVectors := x.(points.Vectors)
+	if !isVectors && kernels.Validate(k) == nil && Uses[kernels.On](k) {
+		return nil, fmt.Errorf("kernel on: it takes vectors, but the points are %s", points.Describe(x))
+	}
+	_, sparse := x.(*points.Sparse)
+	k, err := kernels.ResolveByColumns(k, width(k, x), sparse, func(columns []int) (mean, variance float64) {
+		seen := x
+		if columns != nil && isVectors {
+			seen = compute.Gather(vectors, columns)
+		}
+		mean, variance, cancelled = points.Moments(ctx, seen, weights)
 		return mean, variance
 	})
 	return k, cmp.Or(cancelled, err)
@@ -70,7 +80,9 @@ func FollowsPoints(k kernels.Kernel) bool {
 // blank pixels that end every image, so there a pyramid's stated size counts.
 func width(k kernels.Kernel, x points.Set) int {
 	_, d := x.Dims()
-	if _, sparse := x.(*points.Sparse); sparse && kernels.Validate(k) == nil {
+	if _, sparse := x.(*points.Sparse); sparse {
+		// An image inside an On is as wide as its columns. An invalid k leaves nil, for Resolve to report.
+		k, _ = MapOn(k, func(kernels.On) (kernels.On, error) { return kernels.On{}, nil })
 		if p, ok := find[kernels.Pyramid](k); ok {
 			return max(d, p.Width*p.Height)
 		}

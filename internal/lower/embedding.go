@@ -51,7 +51,7 @@ func isCosine(k kernels.Kernel) bool {
 // maxPathNodes bounds a graph whose every pair of nodes is visited.
 const maxPathNodes = 10_000
 
-// embed returns the embedding of a kernel that afterEmbedding accepts, or nil if
+// embed returns the embedding of a kernel that afterEmbedding accepts, or of an On around one, or nil if
 // the kernel is cheaper without one. Its vectors are new, and may be changed.
 func embed(ctx context.Context, k kernels.Kernel, x points.Set) (*embedding, error) {
 	switch k := k.(type) {
@@ -61,6 +61,8 @@ func embed(ctx context.Context, k kernels.Kernel, x points.Set) (*embedding, err
 		return embedScaled(ctx, k.Kernel, x, func(row []float64) { floats.Scale(math.Sqrt(k.Scale), row) })
 	case kernels.Normalized:
 		return embedScaled(ctx, k.Kernel, x, normalize)
+	case kernels.On:
+		return embedOn(ctx, k, x)
 	case kernels.Linear:
 		d, err := newDomain(x)
 		if err != nil {

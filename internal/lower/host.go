@@ -61,6 +61,8 @@ func bind(ctx context.Context, k kernels.Kernel, x points.Set) (hostKernel, erro
 		return bind(ctx, kernels.Product{k.Kernel, kernels.Constant{Value: k.Scale}}, x)
 	case kernels.Normalized:
 		return bindNormalized(ctx, k.Kernel, x)
+	case kernels.On:
+		return bindOn(ctx, k, x)
 	case kernels.Constant:
 		e := pairwise(func(_, _ int) float64 { return k.Value }, func(int) float64 { return k.Value })
 		return hostKernel{gram: e, query: func(context.Context, points.Set) (entries, error) { return e, nil }}, nil

@@ -1,9 +1,11 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
 
@@ -24,14 +26,45 @@ func WithParams(k kernels.Kernel, values []float64) kernels.Kernel {
 // default, stay as they are.
 //
 // Unequal factors turn one length scale into one for each feature. A period has
-// no such form, so there they are an error.
+// no such form, so there they are an error. Inside an On, only its columns' factors count.
 func Rescale(k kernels.Kernel, factors []float64) (kernels.Kernel, error) {
 	k, err := kernels.WithParams(k)
 	if err != nil || len(factors) == 0 {
 		return k, err
 	}
+	_, err = MapOn(k, func(on kernels.On) (kernels.On, error) {
+		_, err := kernels.Resolve(on, len(factors)) // refuses names, and columns that have no factor
+		return on, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	k = mapLeaves(k, nil, func(leaf kernels.Kernel, columns []int) kernels.Kernel {
+		own := factors
+		if columns != nil {
+			own = points.Take(factors, columns)
+		}
+		leaf, failure := rescaleLeaf(leaf, own)
+		err = cmp.Or(err, failure)
+		return leaf
+	})
+	if err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// rescaleLeaf is Rescale for an elementary kernel, and the factors of the features that it sees.
+func rescaleLeaf(leaf kernels.Kernel, factors []float64) (_ kernels.Kernel, err error) {
 	equal := slices.Min(factors) == slices.Max(factors)
-	lengths := func(all float64, each []float64) (float64, []float64) {
+	if k, ok := leaf.(kernels.Periodic); ok {
+		if k.Period != 0 && !equal {
+			err = fmt.Errorf("kernel %v has one period for all features: scale them all alike or not at all, or choose its column with on(…)", k)
+		}
+		k.Period *= factors[0]
+		return k, err
+	}
+	leaf = mapLengthScales(leaf, func(all float64, each []float64) (float64, []float64) {
 		switch {
 		case len(each) == 0 && (equal || all == 0):
 			return all * factors[0], nil
@@ -45,22 +78,8 @@ func Rescale(k kernels.Kernel, factors []float64) (kernels.Kernel, error) {
 			each[j] *= factors[j]
 		}
 		return 0, each
-	}
-	k = mapLeaves(k, func(leaf kernels.Kernel) kernels.Kernel {
-		k, ok := leaf.(kernels.Periodic)
-		if !ok {
-			return mapLengthScales(leaf, lengths)
-		}
-		if k.Period != 0 && !equal {
-			err = fmt.Errorf("kernel %v has one period for all features: scale them all alike, or not at all", k)
-		}
-		k.Period *= factors[0]
-		return k
 	})
-	if err != nil {
-		return nil, err
-	}
-	return k, nil
+	return leaf, err
 }
 
 // ShareLengthScales writes as one the length scales that are equal for all features. It overwrites k's slices.
@@ -71,7 +90,7 @@ func ShareLengthScales(k kernels.Kernel) kernels.Kernel {
 		}
 		return all, each
 	}
-	return mapLeaves(k, func(leaf kernels.Kernel) kernels.Kernel { return mapLengthScales(leaf, share) })
+	return mapLeaves(k, nil, func(leaf kernels.Kernel, _ []int) kernels.Kernel { return mapLengthScales(leaf, share) })
 }
 
 // mapLengthScales replaces the LengthScale and LengthScales of an elementary kernel, if it has them, by f of them.
@@ -94,21 +113,4 @@ func mapLengthScales(leaf kernels.Kernel, f func(all float64, each []float64) (f
 func Uses[K kernels.Kernel](k kernels.Kernel) bool {
 	_, ok := find[K](k)
 	return ok
-}
-
-// mapLeaves replaces each elementary kernel in k by f of it. It overwrites k's slices.
-func mapLeaves(k kernels.Kernel, f func(kernels.Kernel) kernels.Kernel) kernels.Kernel {
-	switch k := k.(type) {
-	case kernels.Scaled:
-		return kernels.Scaled{Scale: k.Scale, Kernel: mapLeaves(k.Kernel, f)}
-	case kernels.Normalized:
-		return kernels.Normalized{Kernel: mapLeaves(k.Kernel, f)}
-	case kernels.Sum, kernels.Product:
-		parts := partsOf(k)
-		for i := range parts {
-			parts[i] = mapLeaves(parts[i], f)
-		}
-		return k
-	}
-	return f(k)
 }

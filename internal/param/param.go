@@ -37,7 +37,8 @@ type Info struct {
 	Kernel     fmt.Stringer // the part of the kernel that has it: a kernels.RBF
 	Owner, Key string       // the names of that part and of its setting: "rbf2" and "lengthscale"
 	PerFeature bool         // the setting has a value for each feature,
-	Feature    int          // and this is the value for feature 3
+	Feature    int          // and this is the value for feature 3, or inside a kernels.On for Columns[3]
+	Columns    []int        // the features of the points that Kernel sees, or nil for all
 }
 
 // IsLength reports whether p is in the units of the features.
