@@ -18,7 +18,7 @@ func drawKernel(t *rapid.T, depth int) kernels.Kernel {
 	optional := func() float64 { return positive() * float64(rapid.IntRange(0, 1).Draw(t, "given")) }
 	count := func() int { return rapid.IntRange(0, 6).Draw(t, "count") }
 	part := func() kernels.Kernel { return drawKernel(t, depth-1) }
-	switch rapid.IntRange(0, 4*min(depth, 1)).Draw(t, "form") {
+	switch rapid.IntRange(0, 6*min(depth, 1)).Draw(t, "form") {
 	case 1:
 		return kernels.Sum{part(), part(), part()}
 	case 2:
@@ -27,6 +27,11 @@ func drawKernel(t *rapid.T, depth int) kernels.Kernel {
 		return kernels.Scaled{Scale: positive(), Kernel: part()}
 	case 4:
 		return kernels.Normalized{Kernel: part()}
+	case 5:
+		return kernels.On{Columns: rapid.Permutation([]int{0, 1, 2}).Draw(t, "columns"), Kernel: part()}
+	case 6:
+		name := rapid.OneOf(rapid.StringN(1, 4, -1), rapid.StringMatching(`-?[0-9]{1,2}`))
+		return kernels.On{Names: rapid.SliceOfNDistinct(name, 1, 3, rapid.ID).Draw(t, "names"), Kernel: part()}
 	}
 	a, b, n := optional(), optional(), count()
 	return rapid.SampledFrom([]kernels.Kernel{
@@ -103,6 +108,16 @@ var faults = map[string]string{
 	"normalize":                   `expected "("`,
 	`func("other")`:               `"other" is a Go function`,
 	"func(other)":                 "double quotes",
+	"on([1,0],rbf)":               "column 7: there is no column 0: columns count from 1",
+	"on(-1,rbf)":                  "no column -1",
+	"on(99999999999,rbf)":         "no column 99999999999",
+	"on([],rbf)":                  "expected a column's number or name",
+	`on([""],rbf)`:                "name is empty",
+	"on([2,2],rbf)":               "column 2 (counting from 1) is given twice",
+	"on([a,a],rbf)":               `"a" is given twice`,
+	"on([wind speed],rbf)":        "double quotes",
+	"on(rbf())":                   "as in on([1,2],rbf())",
+	"on([4,5],on(4,rbf))":         "the on around it has only 2",
 	"periodic(period=fixed(1.0))": "periodic.period as fixed",
 }
 

@@ -34,7 +34,7 @@ func (c *call) putProgram(alloc allocator, source compute.Program, p compute.Pre
 	for i, f := range source.Factors {
 		flat.Factors[i] = kernel.Factor{
 			Reduction: f.Reduction, Profile: f.Profile, Gamma: f.Gamma, Offset: f.Offset, Power: f.Power, Period: f.Period,
-			Scales: put(c, alloc, f.Scales), ScaleCount: len(f.Scales),
+			Scales: put(c, alloc, f.Scales), ScaleCount: len(f.Scales), Columns: put(c, alloc, narrow(f.Columns)), ColumnCount: len(f.Columns),
 		}
 	}
 	return program{Program: source, p: p, at: put(c, alloc, []kernel.Program{flat})}

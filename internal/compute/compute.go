@@ -133,7 +133,7 @@ type Points interface {
 	// Gradient differentiates Σᵢⱼ wᵢⱼ k(xᵢ,xⱼ) for the symmetric w given by its
 	// lower triangle. The result is the loaded Program with each of its numbers
 	// replaced by the derivative with respect to it (0 for an integer Power or
-	// an unused number). It needs Float64, and a Source without Host.
+	// an unused number), and without Columns. It needs Float64, and a Source without Host.
 	Gradient(ctx context.Context, w Matrix) (Program, error)
 	// NewBatch starts a batch. cacheBytes bounds its row cache, with what it takes to run more problems at once.
 	NewBatch(cacheBytes int64) (Batch, error)

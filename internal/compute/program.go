@@ -8,14 +8,14 @@ type Program struct {
 	Factors []Factor
 }
 
-// Linear returns c if the kernel is c·x·y with c > 0.
+// Linear returns c if the kernel is c·x·y over all the features, with c > 0.
 func (p Program) Linear() (c float64, ok bool) {
 	if len(p.Terms) != 1 || len(p.Terms[0].Factors) != 1 {
 		return 0, false
 	}
 	f := p.Factors[p.Terms[0].Factors[0]]
 	c = p.Terms[0].Scale * f.Gamma
-	return c, c > 0 && f.Reduction == Dot && f.Profile == Identity && f.Offset == 0
+	return c, c > 0 && f.Reduction == Dot && f.Profile == Identity && f.Offset == 0 && f.Columns == nil
 }
 
 // Limits on a Program. Larger kernels are evaluated on the host.
@@ -32,7 +32,9 @@ type Term struct {
 
 // Factor is the elementary kernel
 //
-//	Profile(u), where u = Gamma·Reduction(x∘Scales, y∘Scales) + Offset.
+//	Profile(u), where u = Gamma·Reduction(x∘Scales, y∘Scales) + Offset,
+//
+// and x and y are the points' Columns.
 type Factor struct {
 	Reduction Reduction
 	Profile   Profile
@@ -40,7 +42,10 @@ type Factor struct {
 	Offset    float64   // only with Dot
 	Power     float64   // only with Polynomial and RationalQuadratic
 	Period    float64   // only with Periodic
-	Scales    []float64 // one per feature, or nil; only with SquaredDistance
+	Scales    []float64 // one for each feature that it sees, or nil; only with SquaredDistance
+	// Columns is the features that it sees, strictly rising and at least one, or nil
+	// for all. One that the points are too narrow to have is 0.
+	Columns []int
 }
 
 // Reduction is a sum over the features of two vectors.

@@ -39,6 +39,9 @@ func (j *Job) seconds(p compute.Precision, c Cost, threads int) float64 {
 	if d.sparsity != nil {
 		width = j.traits.SparseWidth(*d.sparsity)
 	}
+	if !j.traits.Device && d.unseen > 0 { // a device may pass over the features that a factor leaves out
+		width *= 1 - d.unseen/d.factors
+	}
 	entry := d.factors * (2*width + rates.ProfileFlops) / rates.Flops[p] / units
 	if d.onHost {
 		entry = hostEntrySeconds / float64(threads)

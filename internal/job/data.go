@@ -17,6 +17,7 @@ type Data struct {
 
 	stored   float64 // the numbers that a reduction reads for a point
 	factors  float64
+	unseen   float64           // the sum over the factors of the share of the features that each leaves out
 	places   float64           // that it gives every loaded point, for features that many have
 	sparsity *compute.Sparsity // nil unless the points are sparse
 	onHost   bool
@@ -63,6 +64,11 @@ func describe(binding *lower.Binding) Data {
 	x, factors := source.Vectors, float64(max(len(source.Program.Factors), 1))
 	d := Data{N: points.Len(x), stored: storedValues(x), factors: factors}
 	d.Values = factors * d.stored // each factor may need its own view of a point
+	for _, f := range source.Program.Factors {
+		if _, width := x.Dims(); f.Columns != nil && len(f.Columns) < width {
+			d.unseen += 1 - float64(len(f.Columns))/float64(width)
+		}
+	}
 	if sparse, ok := x.(*points.Sparse); ok {
 		d.sparsity = sparsityOf(sparse)
 		d.places = factors * d.sparsity.Common

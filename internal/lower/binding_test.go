@@ -47,6 +47,8 @@ var (
 		"laplacian", "matern(nu=0.5)", "matern(lengthscale=[4,3,2,1])", "matern(nu=2.5,lengthscale=3)", "rq(alpha=0.7,lengthscale=2)",
 		"rq(lengthscale=[1,2,3,4])", "periodic(period=1.7,lengthscale=2)", "intersection", "hellinger", "additive_chi2", "chi2",
 		"spline", "pyramid(levels=2,bins=3)", "3",
+		"on([4,1,3],rq(lengthscale=[1,2,3]))", "on(2,periodic(period=1.7))", "on([3,2],linear)", "on([4,2,1],on([3,1],matern(lengthscale=[1,2]))+chi2)",
+		"on([1,3],spline)", "on([2,4],normalize(poly(coef0=1)))", "on([2,3],2*normalize(linear))", "on([4,2,3,1],pyramid(levels=2,bins=3))",
 	}
 	stringLeaves = []string{"spectrum(length=1)", "spectrum", "gapweight(length=2)", "gapweight(length=6,lambda=0.9)", "weighted_degree", `func("bytes")`, "3"}
 	graphLeaves  = []string{"wl", "wl(iterations=1)", "shortest_path", `func("nodes")`, "3"}
@@ -168,7 +170,9 @@ func TestKernelsPastTheProgramLimitsRunOnTheHost(t *testing.T) {
 func TestFastPaths(t *testing.T) {
 	dna := points.Strings(strings.Fields(strings.Repeat("ACGTTGCAACGTGGCATCGATCGATTAGCA ", 200)))
 	for text, x := range map[string]points.Set{
-		"4*rbf(lengthscale=[1,2])*periodic+rq*(linear+1)+normalize(chi2)": dense([]float64{1, 2}),
+		"4*rbf(lengthscale=[1,2])*periodic+rq*(linear+1)+normalize(chi2)":                                     dense([]float64{1, 2}),
+		"on(1,rbf)*on(2,periodic)+normalize(on([3,1],matern(lengthscale=[1,2])))+on([2,3],on(1,chi2)+linear)": dense([]float64{-1, 2, 3}),
+		"on([5,1,2,3],2*pyramid)":                    dense([]float64{1, 2, 3, 4, 5}),
 		"2*normalize(pyramid)+1":                     dense([]float64{1, 2, 3, 4}),
 		"normalize(spectrum+2*spectrum(length=1))+1": dna,
 		"normalize(gapweight)":                       dna,
@@ -224,6 +228,15 @@ func TestRefusals(t *testing.T) {
 		{"rbf(lengthscale=1e-200)", pair, nil, "too large or too small"},
 		{"chi2", dense([]float64{1, -2}), nil, "row 0, feature 1"},
 		{"spline*hellinger", pair, points.ToSparse(dense([]float64{0, -2})), "row 0, feature 1"},
+		{"on(1,rbf)", words, nil, "takes vectors, but the points are strings"},
+		{"on(1,precomputed)", unit, nil, "takes vectors"},
+		{"on(1,spectrum)", pair, nil, "takes strings"},
+		{"on(day,rbf)", pair, nil, "only package pipeline"},
+		{"on(3,rbf)", pair, nil, "have 2 features"},
+		{"on(1,rbf)", pair, dense([]float64{1}), "have 1 features"},
+		{"on(1,spline)", pair, dense([]float64{1}), "have 1 features"},
+		{"on(2,chi2)+rbf", pair, dense([]float64{-1, -2}), "row 0, feature 1"},
+		{"on(2,spline*chi2)", pair, dense([]float64{-1, -2}), "among the columns of on([2],"},
 		{"pyramid", pair, nil, "not an image"},
 		{"normalize(sigmoid(gamma=auto,coef0=-9))", pair, nil, "cannot be normalised"},
 		{"shortest_path", points.Graphs{{Labels: make([]int, 10_001)}}, nil, "at most 10000"},

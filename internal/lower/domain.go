@@ -13,7 +13,8 @@ import (
 type domain struct {
 	x           points.Vectors
 	width       int
-	nonNegative bool
+	nonNegative bool  // in every feature
+	counts      []int // or only in these, which rise
 	perFeature  bool
 }
 
@@ -24,9 +25,12 @@ func newDomain(x points.Set, factors ...factor) (domain, error) {
 		if !f.representable() {
 			return d, fmt.Errorf("a kernel setting is too large or too small to compute with: keep length scales between 1e-150 and 1e150")
 		}
-		d.nonNegative = d.nonNegative || f.Reduction >= compute.ChiSquared
-		d.perFeature = d.perFeature || f.Scales != nil
+		if f.Reduction >= compute.ChiSquared {
+			d.nonNegative, d.counts = d.nonNegative || f.Columns == nil, append(d.counts, f.Columns...)
+		}
+		d.perFeature = d.perFeature || f.Scales != nil && f.Columns == nil
 	}
+	slices.Sort(d.counts)
 	var err error
 	if d.x, err = as[points.Vectors](x, "vectors"); err == nil {
 		_, err = d.admit(x)
@@ -52,13 +56,25 @@ func (d domain) admit(z points.Set) (points.Vectors, error) {
 	if got != want && denseX && denseZ && n > 0 || got > want && d.perFeature {
 		return nil, fmt.Errorf("points have %d features, but the training points had %d", got, want)
 	}
-	for i := 0; i < n && d.nonNegative; i++ {
+	for i := 0; i < n && (d.nonNegative || d.counts != nil); i++ {
 		row := rowOf(v, i)
-		if j := slices.IndexFunc(row.value, func(v float64) bool { return v < 0 }); j >= 0 {
+		if j := d.firstNegative(row); j >= 0 {
 			return nil, fmt.Errorf("row %d, feature %d (counting from 0) is %v, but a histogram kernel takes no negative values: leave the features unscaled, or use another kernel", i, row.feature(j), row.value[j])
 		}
 	}
 	return v, nil
+}
+
+// firstNegative returns the place in row.value of the first that is negative and must not be, or −1.
+func (d domain) firstNegative(row vector) int {
+	for j, v := range row.value {
+		if v < 0 {
+			if _, counted := slices.BinarySearch(d.counts, row.feature(j)); counted || d.nonNegative {
+				return j
+			}
+		}
+	}
+	return -1
 }
 
 // as returns s as the type of set that a kernel takes.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
 
@@ -86,6 +87,26 @@ func radial(p compute.Profile, c, all float64, each []float64) factor {
 		}
 		return d
 	}}
+}
+
+// on returns f for the given features of wider points, or as it is for nil. Backends
+// take them rising, so its scales are sorted with them.
+func (f factor) on(columns []int) factor {
+	f.Columns = slices.Sorted(slices.Values(columns))
+	if columns == nil || f.Scales == nil {
+		return f
+	}
+	places, sorted := make([]int, len(columns)), make([]float64, len(columns))
+	for j, column := range columns {
+		places[j], _ = slices.BinarySearch(f.Columns, column)
+		sorted[places[j]] = f.Scales[j]
+	}
+	chain := f.chain
+	f.Scales, f.chain = sorted, func(g compute.Factor) []float64 {
+		g.Scales = points.Take(g.Scales, places)
+		return chain(g)
+	}
+	return f
 }
 
 // representable reports whether squaring the length scales stayed in float64's range.

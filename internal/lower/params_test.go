@@ -76,6 +76,9 @@ func TestRescale(t *testing.T) {
 		{"2*rbf(lengthscale=3)*periodic(period=1,lengthscale=5)", []float64{2, 2}, "2*rbf(lengthscale=6)*periodic(period=2,lengthscale=5)"},
 		{"normalize(matern(lengthscale=3))+rq(lengthscale=[1,2])", []float64{2, 4}, "normalize(matern(lengthscale=[6,12]))+rq(lengthscale=[2,8])"},
 		{"rbf(gamma=3)+matern", []float64{2, 4}, "rbf(gamma=3)+matern()"},
+		{"on(2,periodic(period=1))+on([3,1],rbf(lengthscale=1)*on(1,rq(lengthscale=1)))", []float64{2, 4, 8}, "on([2],periodic(period=4))+on([3,1],rbf(lengthscale=[8,2])*on([1],rq(lengthscale=8)))"},
+		{"on(3,rbf)", []float64{2, 4}, ""},
+		{"on(day,rbf)", []float64{2, 4}, ""},
 		{"periodic(period=1)", []float64{2, 4}, ""},
 		{"rbf(lengthscale=[1])", []float64{2, 4}, ""},
 	} {
@@ -107,8 +110,8 @@ func TestRescaleKnowsEveryLength(t *testing.T) {
 
 func TestShareLengthScales(t *testing.T) {
 	own := kernels.Func("[1,1]", func(_, _ []float64) float64 { return 1 })
-	k := lower.ShareLengthScales(kernels.Sum{parse(t, "2*rq(lengthscale=[3,3])*matern(lengthscale=[1,2])"), own})
-	if want := `2*rq(lengthscale=3)*matern(lengthscale=[1,2])+func("[1,1]")`; k.String() != want {
+	k := lower.ShareLengthScales(kernels.Sum{parse(t, "2*on([1,2],rq(lengthscale=[3,3]))*matern(lengthscale=[1,2])"), own})
+	if want := `2*on([1,2],rq(lengthscale=3))*matern(lengthscale=[1,2])+func("[1,1]")`; k.String() != want {
 		t.Errorf("got %v, want %s", k, want)
 	}
 }

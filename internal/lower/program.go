@@ -28,7 +28,7 @@ type term struct {
 // compile returns k as a program, or nil if backends cannot evaluate it.
 func compile(k kernels.Kernel) *program {
 	p := new(program)
-	if p.terms = p.expand(k); p.terms == nil || len(p.factors) > compute.MaxFactors || p.embedded != nil && len(p.factors) > 1 {
+	if p.terms = p.expand(k, nil); p.terms == nil || len(p.factors) > compute.MaxFactors || p.embedded != nil && len(p.factors) > 1 {
 		return nil
 	}
 	return p
@@ -46,14 +46,31 @@ func (p *program) embed(ctx context.Context, x points.Set) (*embedding, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.embedding(), nil
+	e, columns := d.embedding(), p.sharedColumns()
+	if columns == nil {
+		return e, nil
+	}
+	e.features = float64(len(columns))
+	return e.then(ctx, func(_ context.Context, v points.Vectors) points.Vectors { return compute.Gather(v, columns) })
 }
 
-// expand returns the terms of k, or nil if it has no such form or too many.
-func (p *program) expand(k kernels.Kernel) []term {
+// sharedColumns returns the columns that every factor has, if they all have the same. Backends are then
+// given those alone, so that a linear kernel still collapses to weights and a GPU holds nothing else.
+func (p *program) sharedColumns() []int {
+	if len(p.factors) == 0 || slices.ContainsFunc(p.factors, func(f factor) bool { return !slices.Equal(f.Columns, p.factors[0].Columns) }) {
+		return nil
+	}
+	return p.factors[0].Columns
+}
+
+// expand returns the terms of k on the given features, which are nil for all. It returns nil if k has no such form, or too many terms.
+func (p *program) expand(k kernels.Kernel, columns []int) []term {
 	// A scale stays out of the features, where backends can differentiate by it.
 	if _, scaled := k.(kernels.Scaled); !scaled && afterEmbedding(k) != nil {
-		p.embedded, k = k, afterEmbedding(k)
+		if p.embedded = k; columns != nil {
+			p.embedded = kernels.On{Columns: columns, Kernel: k}
+		}
+		k, columns = afterEmbedding(k), nil
 	}
 	var terms []term
 	switch k := k.(type) {
@@ -61,10 +78,12 @@ func (p *program) expand(k kernels.Kernel) []term {
 		if !hasUnitDiagonal(k.Kernel) {
 			return nil
 		}
-		return p.expand(k.Kernel)
+		return p.expand(k.Kernel, columns)
+	case kernels.On:
+		return p.expand(k.Kernel, within(columns, k))
 	case kernels.Sum:
 		for _, part := range k {
-			more := p.expand(part)
+			more := p.expand(part, columns)
 			if terms = append(terms, more...); more == nil || len(terms) > compute.MaxTerms {
 				return nil
 			}
@@ -72,12 +91,12 @@ func (p *program) expand(k kernels.Kernel) []term {
 	case kernels.Product:
 		terms = []term{{}}
 		for _, part := range k {
-			if terms = multiply(terms, p.expand(part)); len(terms) > compute.MaxTerms {
+			if terms = multiply(terms, p.expand(part, columns)); len(terms) > compute.MaxTerms {
 				return nil
 			}
 		}
 	case kernels.Scaled:
-		return p.expand(kernels.Product{kernels.Constant{Value: k.Scale}, k.Kernel})
+		return p.expand(kernels.Product{kernels.Constant{Value: k.Scale}, k.Kernel}, columns)
 	case kernels.Constant:
 		p.params = append(p.params, k.Value)
 		return []term{{scales: []int{len(p.params) - 1}}}
@@ -86,7 +105,7 @@ func (p *program) expand(k kernels.Kernel) []term {
 		if !ok {
 			return nil
 		}
-		p.factors, p.first = append(p.factors, f), append(p.first, len(p.params))
+		p.factors, p.first = append(p.factors, f.on(columns)), append(p.first, len(p.params))
 		for _, param := range kernels.Params(k) {
 			p.params = append(p.params, param.Value)
 		}
@@ -97,6 +116,9 @@ func (p *program) expand(k kernels.Kernel) []term {
 
 // hasUnitDiagonal reports whether normalising k is known to change nothing.
 func hasUnitDiagonal(k kernels.Kernel) bool {
+	if on, ok := k.(kernels.On); ok {
+		return hasUnitDiagonal(on.Kernel)
+	}
 	f, elementary := factorOf(k)
 	_, pyramid := k.(kernels.Pyramid)
 	return pyramid || elementary && f.Reduction.IsDistance()
@@ -125,7 +147,11 @@ func (p *program) lowered() compute.Program {
 	for _, t := range p.terms {
 		out.Terms = append(out.Terms, compute.Term{Scale: p.scale(t), Factors: t.factors})
 	}
+	gathered := p.sharedColumns() != nil
 	for _, f := range p.factors {
+		if gathered {
+			f.Columns = nil
+		}
 		out.Factors = append(out.Factors, f.Factor)
 	}
 	return out

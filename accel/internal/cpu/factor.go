@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
 )
@@ -9,11 +10,12 @@ import (
 // factor is one elementary kernel between two point sets.
 type factor[T Float] struct {
 	*plan
-	table   *Table[T]
-	weights []T
-	rows    *side[T]
-	x       *side[T] // the loaded points, of which cols has some
-	cols    *columns[T]
+	features *features // among those that it sees
+	table    *Table[T]
+	weights  []T
+	rows     *side[T]
+	x        *side[T] // the loaded points, of which cols has some
+	cols     *columns[T]
 }
 
 // Tile sets dst to the factor's values from row i0 and column j0.
@@ -114,14 +116,23 @@ func (f *factor[T]) merge(i, j int) (sum float64) {
 	return sum
 }
 
-// selfValue returns f(x,x) for a point's stored values.
-func selfValue(f compute.Factor, values []float64) float64 {
+// selfValue returns f(x,x) for a point's stored values, whose index is nil if it is dense.
+func selfValue(f compute.Factor, index []int32, values []float64) float64 {
 	if f.Reduction.IsDistance() {
 		return 1
 	}
 	term, sum := Term(f.Reduction), 0.0
-	for _, v := range values {
-		sum += term(v, v)
+	for k := 0; k < len(values) && f.Columns == nil; k++ {
+		sum += term(values[k], values[k])
+	}
+	for _, j := range f.Columns {
+		k, stored := j, j < len(values)
+		if index != nil {
+			k, stored = slices.BinarySearch(index, int32(j))
+		}
+		if stored {
+			sum += term(values[k], values[k])
+		}
 	}
 	switch u := f.Gamma*sum + f.Offset; f.Profile {
 	case compute.Polynomial:

@@ -14,7 +14,7 @@ import (
 type differentiation struct {
 	*program[float64]
 	w         view[float64]
-	byFeature view[float64] // Xᵀ, for factors with scales or a period
+	byFeature map[*features]view[float64] // Xᵀ as the factors with scales or a period see it
 }
 
 func (x *pointSet[T]) Gradient(ctx context.Context, w compute.Matrix) (compute.Program, error) {
@@ -23,17 +23,20 @@ func (x *pointSet[T]) Gradient(ctx context.Context, w compute.Matrix) (compute.P
 	if !ok {
 		return compute.Program{}, errors.New("gradients need float64 and a kernel over vectors")
 	}
-	d := differentiation{program: p, w: valuesOf[float64](w)}
+	d := differentiation{program: p, w: valuesOf[float64](w), byFeature: map[*features]view[float64]{}}
 	size := p.size
-	if slices.ContainsFunc(p.factors, func(f factor[float64]) bool { return f.Scales != nil || f.Reduction == compute.Periodic }) {
+	for _, f := range p.factors {
+		if _, done := d.byFeature[f.features]; done || f.Scales == nil && f.Reduction != compute.Periodic {
+			continue
+		}
 		padded := roundUp(size.n, p.engine.wide())
-		data, memory, err := p.engine.allocate(p.features.count, padded)
+		data, memory, err := p.engine.allocate(f.features.count, padded)
 		if err != nil {
 			return compute.Program{}, err
 		}
 		defer memory.free()
-		d.byFeature = view[float64]{p.features.count, padded, padded, data}
-		d.transposePoints()
+		d.byFeature[f.features] = view[float64]{f.features.count, padded, padded, data}
+		transposePoints(d.byFeature[f.features], f.features.renumber(p.engine.team, compute.Gather(p.z, f.Columns)).known)
 	}
 	const height = stripRows
 	bands := make([]compute.Program, ceilDiv(size.m, height))
@@ -55,15 +58,14 @@ func (x *pointSet[T]) Gradient(ctx context.Context, w compute.Matrix) (compute.P
 	return total, nil
 }
 
-func (d *differentiation) transposePoints() {
-	known := d.features.renumber(d.engine.team, d.z).known
-	for i := range d.size.n {
-		index, values := points.StoredValues(known, i)
+func transposePoints(dst view[float64], x points.Vectors) {
+	for i := range points.Len(x) {
+		index, values := points.StoredValues(x, i)
 		for j, v := range values {
 			if index != nil {
 				j = int(index[j])
 			}
-			*d.byFeature.at(j, i) = v
+			*dst.at(j, i) = v
 		}
 	}
 }
@@ -139,7 +141,7 @@ func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
 		factor.reduce(s, u, tile.i0, tile.j0)
 		factor.profile(compute.Identity, u, tile.i0, tile.j0)
 		throughProfile(&sum.Factors[f], factor.Factor, weights.data, u.data, values[f])
-		d.throughReduction(&sum.Factors[f], factor.Factor, weights, spare, tile)
+		d.throughReduction(&sum.Factors[f], factor, weights, spare, tile)
 	}
 }
 
@@ -182,10 +184,11 @@ func throughProfile(sum *compute.Factor, f compute.Factor, weights, arguments, v
 }
 
 // throughReduction takes the weights of the arguments, and adds the derivatives by f's scales or period to sum.
-func (d *differentiation) throughReduction(sum *compute.Factor, f compute.Factor, weights, spare view[float64], tile area) {
-	for feature := range d.byFeature.rows {
-		x := d.byFeature.row(feature)
-		if j := d.features.original(feature); j < len(f.Scales) {
+func (d *differentiation) throughReduction(sum *compute.Factor, f *factor[float64], weights, spare view[float64], tile area) {
+	byFeature := d.byFeature[f.features]
+	for feature := range byFeature.rows {
+		x := byFeature.row(feature)
+		if j := f.features.original(feature); j < len(f.Scales) {
 			d.engine.Reduce[compute.SquaredDistance](spare.rows, spare.cols, 1, x[tile.i0:], 1, x[tile.j0:], one, spare.data, spare.stride)
 			sum.Scales[j] += 2 * f.Gamma * f.Scales[j] * d.dot(weights.data, spare.data)
 		}

@@ -14,13 +14,12 @@ const tileRows, tileBytes = stripRows / 2, 24 << 10
 
 // program is the tiler of a [compute.Program].
 type program[T Float] struct {
-	engine   *engine[T]
-	size     shape
-	features *features
-	terms    []compute.Term
-	factors  []factor[T]
-	z        points.Vectors
-	linear   float64 // c if the kernel is c·x·y, and otherwise 0
+	engine  *engine[T]
+	size    shape
+	terms   []compute.Term
+	factors []factor[T]
+	z       points.Vectors
+	linear  float64 // c if the kernel is c·x·y, and otherwise 0
 	// inFloats is the same kernel without integer products, for queries that they cannot take.
 	inFloats func() tiler[T]
 }
@@ -28,22 +27,30 @@ type program[T Float] struct {
 // newProgram returns false if src's range is too wide for T.
 func (e *engine[T]) newProgram(ctx context.Context, src compute.Source) (*program[T], bool) {
 	n, _ := src.Vectors.Dims()
-	p := &program[T]{engine: e, features: featuresOf(e.team, src.Vectors), terms: src.Program.Terms, z: src.Vectors}
-	x := p.features.renumber(e.team, src.Vectors)
+	p := &program[T]{engine: e, terms: src.Program.Terms, z: src.Vectors}
 	p.size = shape{m: n, n: n, height: tileRows, align: e.wide(), flops: 1, mirrors: true}
 	if c, ok := src.Program.Linear(); ok {
 		p.linear = c
 	}
 	p.inFloats = sync.OnceValue(func() tiler[T] { return e.withoutIntegers().newTiler(context.Background(), src) })
 	depth, sparse, indexed := 0, false, false
-	for _, f := range src.Program.Factors {
+	var (
+		names *features
+		x     renumbered
+	)
+	for i, f := range src.Program.Factors {
+		if i == 0 || !slices.Equal(f.Columns, src.Program.Factors[i-1].Columns) {
+			seen := compute.Gather(src.Vectors, f.Columns)
+			names = featuresOf(e.team, seen)
+			x = names.renumber(e.team, seen)
+		}
 		var rows *side[T]
 		plan := e.newIntegerPlan(f, x.known)
 		if plan != nil {
 			rows = e.newSide(ctx, nil, plan, x)
 		}
 		if rows == nil {
-			if plan = e.newPlan(f, p.features, lift(f, x.known)); plan.needsFloat64 {
+			if plan = e.newPlan(f, names, lift(f, x.known)); plan.needsFloat64 {
 				return nil, false
 			}
 			rows = e.newSide(ctx, nil, plan, x)
@@ -54,7 +61,7 @@ func (e *engine[T]) newProgram(ctx context.Context, src compute.Source) (*progra
 		weights := make([]T, len(plan.weight))
 		convert(weights, plan.weight)
 		cols := e.newColumns(ctx, plan, rows, points.Range(0, n))
-		p.factors = append(p.factors, factor[T]{plan, e.Table, weights, rows, rows, cols})
+		p.factors = append(p.factors, factor[T]{plan, names, e.Table, weights, rows, rows, cols})
 		p.size.flops += plan.flops
 		depth, sparse, indexed = depth+plan.depth, sparse || plan.method == sparseProduct, indexed || cols.postings != nil
 	}
@@ -77,9 +84,13 @@ func (p *program[T]) Query(s *scratch, z compute.Source) tiler[T] {
 	out := *p
 	out.z, out.factors = z.Vectors, slices.Clone(p.factors)
 	out.size.m, _ = z.Vectors.Dims()
-	queries := p.features.renumber(p.engine.team, z.Vectors)
+	var queries renumbered
 	for i := range out.factors {
-		if out.factors[i].rows = p.engine.newSide(context.Background(), s, out.factors[i].plan, queries); out.factors[i].rows == nil {
+		f := &out.factors[i]
+		if i == 0 || f.features != out.factors[i-1].features {
+			queries = f.features.renumber(p.engine.team, compute.Gather(z.Vectors, f.Columns))
+		}
+		if f.rows = p.engine.newSide(context.Background(), s, f.plan, queries); f.rows == nil {
 			return p.inFloats().Query(s, z)
 		}
 	}
@@ -113,11 +124,11 @@ func (p *program[T]) Bytes(chosen []int) (bytes float64) {
 }
 
 func (p *program[T]) Self(_ context.Context, i int) (sum float64) {
-	_, values := points.StoredValues(p.z, i)
+	index, values := points.StoredValues(p.z, i)
 	for _, term := range p.terms {
 		product := term.Scale
 		for _, f := range term.Factors {
-			product *= selfValue(p.factors[f].Factor, values)
+			product *= selfValue(p.factors[f].Factor, index, values)
 		}
 		sum += product
 	}

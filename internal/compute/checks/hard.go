@@ -17,6 +17,7 @@ func hardCases() []Case {
 		inBoth("Kernel", "underflow", checkUnderflow),
 		inBoth("Kernel", "overflow", checkOverflow),
 		inBoth("Kernel", "random-program", checkRandomPrograms),
+		inBoth("Kernel", "unseen-columns", checkUnseenColumns),
 	)
 }
 
@@ -60,6 +61,24 @@ func checkFarFromOrigin(t *trial) {
 			t.on("points near %g, d=%d", far, d)
 			everyWay(t, radial(compute.Exponential, 1), line(d, far, far+1, far+3))
 		}
+	}
+}
+
+// No reduction may be touched by the features that it does not see, though they are huge or negative.
+func checkUnseenColumns(t *trial) {
+	x := build(7, 70, func(_, j int) float64 {
+		if j%17 != 1 {
+			return -1e30 * t.rng.Float64()
+		}
+		return float64(t.rng.IntN(4)) / 4
+	})
+	for r := compute.Dot; r <= compute.Hellinger; r++ {
+		f := compute.Factor{Reduction: r, Gamma: 0.5, Period: 2.5}
+		if r.IsDistance() {
+			f.Profile = compute.Exponential
+		}
+		t.on("reduction %d on 5 of 70 columns", r)
+		everyWay(t, on(f, 1, 18, 35, 52, 69), x)
 	}
 }
 

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -30,6 +31,11 @@ func polynomial(degree, gamma, offset float64) compute.Factor {
 	return compute.Factor{Profile: compute.Polynomial, Power: degree, Gamma: gamma, Offset: offset}
 }
 
+func on(f compute.Factor, columns ...int) compute.Factor {
+	f.Columns = columns
+	return f
+}
+
 func rbf() kernel { return kernel{name: "rbf", program: single(radial(compute.Exponential, 0.75))} }
 
 func onHost() kernel { return kernel{name: "host", program: rbf().program, onHost: true} }
@@ -45,6 +51,14 @@ func catalogue() []kernel {
 	}
 	scaled := rbf().program
 	scaled.Terms[0].Scale = 2.5
+	// The columns overlap, span several of a GPU's stages, and pass the end of the narrower forms.
+	onColumns := compute.Program{
+		Factors: []compute.Factor{
+			on(radial(compute.Exponential, 2), 0, 2, 3, 5, 8, 11, 20, 36), on(periodic, 1), on(linear, 2, 4), radial(compute.Matern32, 2),
+			on(radial(compute.Matern12, 1), 4, 21), on(compute.Factor{Reduction: compute.Intersection, Gamma: 1}, 0, 7, 130),
+		},
+		Terms: []compute.Term{{Scale: 1.5, Factors: []int{0, 1}}, {Scale: 0.5, Factors: []int{2, 3}}, {Scale: 0.7, Factors: []int{4}}, {Scale: 0.3, Factors: []int{5}}},
+	}
 	return []kernel{
 		rbf(),
 		{name: "rbf-per-feature", program: scaled, perFeature: true},
@@ -63,6 +77,8 @@ func catalogue() []kernel {
 		{name: "hellinger", program: single(compute.Factor{Reduction: compute.Hellinger, Gamma: 1})},
 		{name: "constant", program: compute.Program{Terms: []compute.Term{{Scale: 1.25}}}},
 		{name: "composite", program: composite, perFeature: true},
+		{name: "columns", program: onColumns, perFeature: true},
+		{name: "linear-on-columns", program: single(on(linear, 1, 2, 4, 9))},
 		onHost(),
 	}
 }
@@ -162,7 +178,7 @@ func (t *trial) draw(k kernel, n int, f form) loaded {
 	k.program = cloneProgram(k.program)
 	for i := range k.program.Factors {
 		if factor := &k.program.Factors[i]; k.perFeature && factor.Reduction == compute.SquaredDistance {
-			factor.Scales = build(1, f.d, func(_, _ int) float64 { return 0.5 + t.rng.Float64() }).Row(0)
+			factor.Scales = build(1, cmp.Or(len(factor.Columns), f.d), func(_, _ int) float64 { return 0.5 + t.rng.Float64() }).Row(0)
 		}
 	}
 	return t.load(k, t.vectors(n, f, k.needsNonNegative()))

@@ -5,6 +5,7 @@ package reference
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
@@ -95,7 +96,7 @@ func evaluate(p compute.Program, x, y vector) float64 {
 	return sum
 }
 
-// reduce sums over the features that either vector has. The others add 0.
+// reduce sums over those of f's features that either vector has. The others add 0.
 func reduce(f *compute.Factor, x, y vector) float64 {
 	var sum float64
 	for i, j := 0, 0; i < len(x.index) || j < len(y.index); {
@@ -109,9 +110,16 @@ func reduce(f *compute.Factor, x, y vector) float64 {
 		if inY {
 			b, feature, j = y.value[j], y.index[j], j+1
 		}
+		place, seen := int(feature), true
+		if f.Columns != nil {
+			place, seen = slices.BinarySearch(f.Columns, place)
+		}
+		if !seen {
+			continue
+		}
 		term := summand(f, a, b)
-		if int(feature) < len(f.Scales) {
-			term *= f.Scales[feature] * f.Scales[feature]
+		if place < len(f.Scales) {
+			term *= f.Scales[place] * f.Scales[place]
 		}
 		sum += term
 	}

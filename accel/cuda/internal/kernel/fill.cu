@@ -2,10 +2,12 @@
 
 #include "tile.cuh"
 
-// The form of feature k in which a factor's tile sums it.
+// The form of feature k in which a factor's tile sums it. One that it does not see is 0, which adds nothing to any reduction.
 INLINE double view_of(const Factor& factor, double value, double centre, i64 k) {
+    i64 place = place_of(factor, k);
+    if (place < 0) return 0;
     switch (factor.reduction) {
-    case SquaredDistance: return (value - centre) * feature_scale(factor, k) * sqrt(factor.gamma);
+    case SquaredDistance: return (value - centre) * scale_at(factor, place) * sqrt(factor.gamma);
     case Manhattan: return (value - centre) * factor.gamma;
     case Periodic: return remainder(value, factor.period) / factor.period;
     case Hellinger: return sqrt(value);

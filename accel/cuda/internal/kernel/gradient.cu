@@ -30,7 +30,7 @@ OUTLINE double slope(const Factor& factor, double reduced, double value) {
 
 OUTLINE double period_slope(const Factor& factor, const Set& x, i64 i, i64 j) {
     double sum = 0;
-    each_feature(x, i, x, j, [&](i64, double a, double b) {
+    each_feature(factor, x, i, x, j, [&](i64, double a, double b) {
         double turns = (a - b) / factor.period;
         sum += turns * sinpi(2 * turns);
     });
@@ -42,7 +42,10 @@ OUTLINE double sparse_feature(const Set& x, i64 i, i64 k) {
     return at < 0 ? 0 : x.values[at];
 }
 
-INLINE double feature(const Set& x, i64 i, i64 k) { return x.start ? sparse_feature(x, i, k) : x.values[i * x.width + k]; }
+INLINE double feature(const Set& x, i64 i, i64 k) {
+    if (x.start) return sparse_feature(x, i, k);
+    return k < x.width ? x.values[i * x.width + k] : 0;
+}
 
 INLINE void add_warp_sum(double* total, double v) {
     v = warp_sum(v);
@@ -89,11 +92,12 @@ KERNEL(Gradient)(const Program* program, const Set* x, i64 f, i64 others, const 
                 if (factor.reduction == Periodic) own[SumPeriod] += weight * period_slope(factor, *x, tile.row(a), tile.col(b));
                 return weight;
             });
-            for (i64 k = 0; k < sum_count - SumFeature; k++) {
+            for (i64 place = 0; place < sum_count - SumFeature; place++) {
+                i64 k = factor.column_count ? factor.columns[place] : place;
                 double xi[SPAN], xj[SPAN], sum = 0;
                 EACH(a) xi[a] = feature(*x, tile.z.point(tile.row(a)), k), xj[a] = feature(*x, tile.x.point(tile.col(a)), k);
                 EACH_ENTRY(a, b) sum += h[a][b] * (xi[a] - xj[b]) * (xi[a] - xj[b]);
-                add_warp_sum(sums + SumFeature + k, sum);
+                add_warp_sum(sums + SumFeature + place, sum);
             }
         }
     }

@@ -96,6 +96,8 @@ type (
 		Gamma, Offset, Power, Period float64
 		Scales                       pointer
 		ScaleCount                   int
+		Columns                      pointer
+		ColumnCount                  int
 	}
 	// Term is a compute.Term, with a bit for each factor.
 	Term struct {

@@ -19,6 +19,8 @@ struct Factor {
     double period;
     const double* scales;
     i64 scale_count;
+    const int* columns;
+    i64 column_count;  // 0 if it sees every feature
 };
 
 struct Term {
@@ -70,7 +72,10 @@ INLINE i64 search(const int* sorted, i64 lo, i64 hi, i64 key) {
 
 INLINE bool has_factor(const Term& term, int f) { return (term.factors >> f) & 1; }
 
-INLINE double feature_scale(const Factor& factor, i64 k) { return k < factor.scale_count ? factor.scales[k] : 1.0; }
+// The place of feature k among those that a factor sees, or −1.
+INLINE i64 place_of(const Factor& factor, i64 k) { return factor.column_count ? search(factor.columns, 0, factor.column_count, k) : k; }
+
+INLINE double scale_at(const Factor& factor, i64 place) { return place < factor.scale_count ? factor.scales[place] : 1.0; }
 
 // One feature's part in a reduction. Periodic takes features in periods.
 template <class T>
@@ -90,11 +95,15 @@ INLINE T summand(i64 reduction, T a, T b) {
     }
 }
 
-// Calls visit(k, zᵢₖ, xⱼₖ), in order, for each feature k that either point stores.
+// Calls visit(its place, zᵢₖ, xⱼₖ), in order, for each feature k that the factor sees and either point stores.
 template <class Visit>
-INLINE void each_feature(const Set& z, i64 i, const Set& x, i64 j, Visit visit) {
+INLINE void each_feature(const Factor& factor, const Set& z, i64 i, const Set& x, i64 j, Visit visit) {
     if (!x.start) {
-        for (i64 k = 0; k < x.width; k++) visit(k, z.values[i * z.width + k], x.values[j * x.width + k]);
+        i64 count = factor.column_count ? factor.column_count : x.width;
+        for (i64 place = 0; place < count; place++) {
+            i64 k = factor.column_count ? factor.columns[place] : place;
+            if (k < x.width) visit(place, z.values[i * z.width + k], x.values[j * x.width + k]);
+        }
         return;
     }
     const unsigned none = 0xffffffffu;
@@ -105,7 +114,8 @@ INLINE void each_feature(const Set& z, i64 i, const Set& x, i64 j, Visit visit) 
         unsigned kx = q < q_end ? (unsigned)x.index[q] : none;
         double a = kz <= kx ? z.values[p++] : 0.0;
         double b = kx <= kz ? x.values[q++] : 0.0;
-        visit(kz < kx ? kz : kx, a, b);
+        i64 place = place_of(factor, kz < kx ? kz : kx);
+        if (place >= 0) visit(place, a, b);
     }
 }
 
@@ -113,9 +123,9 @@ INLINE void each_feature(const Set& z, i64 i, const Set& x, i64 j, Visit visit) 
 OUTLINE double reduce_pair(const Factor& factor, const Set& z, i64 i, const Set& x, i64 j) {
     double sum = 0;
     i64 reduction = factor.reduction;
-    each_feature(z, i, x, j, [&](i64 k, double a, double b) {
+    each_feature(factor, z, i, x, j, [&](i64 place, double a, double b) {
         if (reduction == SquaredDistance || reduction == Periodic) {
-            a = reduction == Periodic ? (a - b) / factor.period : (a - b) * feature_scale(factor, k);
+            a = reduction == Periodic ? (a - b) / factor.period : (a - b) * scale_at(factor, place);
             b = 0;
         }
         sum += summand(reduction, a, b);

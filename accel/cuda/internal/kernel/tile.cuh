@@ -101,14 +101,19 @@ INLINE void accumulate(Entries& sum, const Staged& z, const Staged& x, int depth
 // Sums over the views of factor f. For three reductions that is a plain product.
 INLINE void reduce_views(Entries& sum, const Tile& tile, int f) {
     Staged &z = staging().dense.z, &x = staging().dense.x;
-    i64 reduction = tile.program.factors[f].reduction, width = tile.x.set.width;
+    const Factor& factor = tile.program.factors[f];
+    i64 reduction = factor.reduction, first = 0, end = tile.x.set.width;
+    if (factor.column_count) {  // the views are 0 before its first column and after its last
+        i64 last = factor.columns[factor.column_count - 1];
+        first = factor.columns[0], end = last < end ? last + 1 : end;
+    }
     EACH_ENTRY(a, b) sum[a][b] = 0;
-    for (i64 k0 = 0; k0 < width; k0 += DEPTH) {
+    for (i64 k0 = first; k0 < end; k0 += DEPTH) {
         __syncthreads();
         stage(z, tile.z, tile.i0, f, k0);
         stage(x, tile.x, tile.j0, f, k0);
         __syncthreads();
-        int depth = width - k0 < DEPTH ? (int)(width - k0) : DEPTH;
+        int depth = end - k0 < DEPTH ? (int)(end - k0) : DEPTH;
         if (reduction == Dot || reduction == SquaredDistance || reduction == Hellinger) {
             accumulate<4>(sum, z, x, depth, [](real a, real b) { return a * b; });
         } else if (reduction == Manhattan) {
@@ -146,10 +151,11 @@ INLINE void reduce_postings(Entries& sum, const Tile& tile, const Factor& factor
         EACH(b) {
             int k = threadIdx.x % DEPTH, col = tile_col(b);
             i64 at = x.start[j[b]] + k0 + k;
-            i64 posting = at < x.start[j[b] + 1] ? search(z.features, run[0], run[1], x.index[at]) : -1;
+            i64 place = at < x.start[j[b] + 1] ? place_of(factor, x.index[at]) : -1;
+            i64 posting = place >= 0 ? search(z.features, run[0], run[1], x.index[at]) : -1;
             staged.holders[k][col] = posting < 0 ? 0 : z.holders[posting];
             if (posting < 0) continue;
-            double value = x.values[at], scale = feature_scale(factor, x.index[at]);
+            double value = x.values[at], scale = scale_at(factor, place);
             staged.first[k][col] = z.first[posting];
             staged.x[k][col] = (real)(factor.reduction == SquaredDistance ? value * scale * (scale * factor.gamma) : value);
         }
