@@ -15,13 +15,10 @@ import (
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
-	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
-	"github.com/mercer-go/mercer/solvers/internal/cg"
 	"github.com/mercer-go/mercer/solvers/internal/gp"
 	"github.com/mercer-go/mercer/solvers/internal/hyper"
-	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
 
@@ -37,25 +34,29 @@ type GP struct {
 	// Center adds a constant to the prior mean, so that it averages what the targets do.
 	Center bool
 
-	// Optimize has Fit choose the kernel's hyperparameters and the noise by
-	// maximum marginal likelihood. The search starts from the values given, which
-	// may be those of an earlier model. Any left at zero start from the data's scale.
-	// If the data's scale is likelier than where it ends, it starts again from there.
+	// Optimize has Fit choose the kernel's hyperparameters and the noise by maximum
+	// marginal likelihood. The search tries the values given, where any left at zero
+	// follow the data's scale, and many others that suit the data.
 	Optimize bool
+	// Local has it only climb from the values given, such as those of an earlier model.
+	Local bool
 	// Fixed names hyperparameters that the search leaves alone: those of
 	// [kernels.Params], and "noise".
 	Fixed []string
 	// Bounds holds the least and greatest value of hyperparameters, by name. The
 	// others stay within a factor of 10⁶ of where they start, or of the data's scale.
 	Bounds map[string][2]float64
-	// Restarts is the number of further searches, from random starting points.
+	// Priors holds beliefs about hyperparameters, by name. The search then maximises the posterior.
+	Priors map[string]Prior
+	// Restarts is the number of further climbs, from random starting points.
 	Restarts int
 
 	// Method Auto factors the Gram matrix if the budget holds it, since the
 	// likelihood and variances need the factor, and otherwise iterates. Nystrom
 	// makes the centres inducing points, and the likelihood its variational bound.
+	// Approx does too, and leaves nothing to choose.
 	Method  Method
-	Centers int // for Nystrom; 1,000 by default
+	Centers int // for Nystrom, 1,000 by default; or to overrule Approx
 	// Tolerance bounds the relative residual of an exact fit, as for [KRR].
 	Tolerance float64
 	Options   Options
@@ -82,20 +83,26 @@ func (s GP) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*GP
 	if err != nil {
 		return nil, err
 	}
-	fit := GP.condition
-	if s.Optimize {
-		fit = GP.conditionAtOptimum
-	}
-	m, err := finish(&s.Options, func() (*GPModel, error) { return fit(s, ctx, data) })
-	if m != nil && m.report.Warning == "" {
-		m.report.Warning = diagnose(ctx, m.Target(0), points.Annotated{Set: data.X}, y.Row(0), s.Options, "lower the noise")
+	var reason string
+	s.Method, s.Centers, reason = s.Method.settle(s.Centers, data.Len())
+	m, err := finish(&s.Options, func() (*GPModel, error) {
+		if s.Optimize {
+			return s.conditionAtOptimum(ctx, data)
+		}
+		return s.condition(ctx, data, nil)
+	})
+	if m != nil {
+		m.report.Reason = clauses(m.report.Reason, reason)
+		if m.report.Warning == "" {
+			m.report.Warning = diagnose(ctx, m.Target(0), points.Annotated{Set: data.X}, y.Row(0), s.Options, "lower the noise")
+		}
 	}
 	return m, err
 }
 
 // observe validates the settings and the data. Its points are still the caller's.
 func (s GP) observe(x dataset.Points, y *points.Dense) (gp.Observations, error) {
-	err := cmp.Or(checkNonNegative("the noise", s.Noise), s.Method.check(s.Centers), checkTolerance(s.Tolerance))
+	err := cmp.Or(checkNonNegative("the noise", s.Noise), s.Method.checkGP(s.Centers), checkTolerance(s.Tolerance))
 	for t := range y.Rows {
 		err = cmp.Or(err, checkTargets(y.Row(t)))
 	}
@@ -146,17 +153,22 @@ func priorMean(mean func([]float64) float64, x points.Set) ([]float64, error) {
 	return values, nil
 }
 
-// condition fits with the hyperparameters as they are.
-func (s GP) condition(ctx context.Context, data gp.Observations) (*GPModel, error) {
+// condition fits with the hyperparameters as they are. box is that of the search that found them, or nil.
+func (s GP) condition(ctx context.Context, data gp.Observations, box *hyper.Box) (*GPModel, error) {
 	m := &GPModel{
 		noise: s.Noise, mean: s.Mean, hasMean: s.Mean != nil, method: cmp.Or(s.Method, Auto),
 		tolerance: s.Tolerance, likelihood: math.NaN(), cache: newPosteriorCache(),
 	}
-	condition := s.conditionExact
-	if s.Method == Nystrom {
-		condition = s.conditionInducing
+	var err error
+	switch s.Method {
+	case Nystrom:
+		err = s.conditionInducing(ctx, m, data)
+	case Approx:
+		err = s.conditionApprox(ctx, m, data, box)
+	default:
+		err = s.conditionExact(ctx, m, data)
 	}
-	if err := condition(ctx, m, data); err != nil {
+	if err != nil {
 		return nil, explain(err, "noise")
 	}
 	return m, residualError(m.report, "noise")
@@ -246,44 +258,6 @@ func (m *GPModel) setExact(ctx context.Context, o Options, system *ridge.System,
 	var err error
 	m.cache.posterior, err = gp.NewExact(ctx, system, factor)
 	return err
-}
-
-// inducingVectors counts what a fit on inducing points holds for each row beside its targets: two noises, and the two lists of a diagnosis.
-const inducingVectors = 4
-
-// conditionInducing finds the variational posterior on some of the points, in one pass over them all.
-func (s GP) conditionInducing(ctx context.Context, m *GPModel, data gp.Observations) error {
-	k, err := lower.Resolve(ctx, s.Kernel, data.X, nil)
-	if err != nil {
-		return err
-	}
-	centers := s.inducingPoints(data)
-	size := points.Len(centers)
-	j, err := s.Options.request().StartOn(ctx, k, centers, func(d job.Data) job.Task {
-		return nystrom.Task(d, nystrom.ConditionMatrices, float64(data.Len()), 2*float64(size)).WithHostVectors(inducingVectors+data.Y.Rows, data.Len())
-	})
-	if err != nil {
-		return err
-	}
-	basis, variational, err := gp.Variational(ctx, j, data, s.Noise)
-	if err != nil {
-		return err
-	}
-	m.expansion = newExpansion(j.Binding.Kernel(), centers, variational.Coefficients, data.Offsets, s.Options)
-	m.likelihood, m.weightFactor = variational.Bound, points.NewDense(size, size)
-	m.cache.posterior = gp.NewInducing(j, basis, variational.Factor)
-	if err := variational.Factor.L.Read(m.weightFactor); err != nil {
-		return err
-	}
-	for i := range size {
-		clear(m.weightFactor.Row(i)[i+1:])
-	}
-	m.report = solveReport(j, string(Nystrom), cg.Result{Converged: true}, basis.Factor.Jitter)
-	return nil
-}
-
-func (s GP) inducingPoints(data gp.Observations) points.Set {
-	return points.Subset(data.X, nystrom.Draw(data.Len(), cmp.Or(s.Centers, defaultCenters), nil, s.Options.random()))
 }
 
 func (s GP) fit(ctx context.Context, x dataset.Points, y []float64) (Regressor, error) {

@@ -17,14 +17,14 @@ import (
 )
 
 // Add returns the model given further points as well, with the same
-// hyperparameters and prior mean. It extends the factor, in O(n²) operations for
-// each point. A model without a factor, or without room for a second, is fitted again.
+// hyperparameters and prior mean. It shares the factor and adds rows, in O(n²) operations
+// for each point. A model without a factor, or without room for a second, is fitted again.
 func (m *GPModel) Add(ctx context.Context, x dataset.Points, y []float64) (*GPModel, error) {
 	if err := m.checkSingle(); err != nil {
 		return nil, err
 	}
-	if m.method == Nystrom {
-		return nil, fmt.Errorf("points cannot be added to a model of the method %s: fit again", Nystrom)
+	if m.method.inducing() {
+		return nil, fmt.Errorf("points cannot be added to a model of the method %s: fit again", m.method)
 	}
 	data, err := m.joined(x, y)
 	if err != nil {
@@ -36,7 +36,7 @@ func (m *GPModel) Add(ctx context.Context, x dataset.Points, y []float64) (*GPMo
 func (m *GPModel) add(ctx context.Context, data gp.Observations) (*GPModel, error) {
 	added, err := m.extend(ctx, data)
 	if added == nil && (err == nil || ridge.Indefinite(err) || errors.Is(err, ErrMemory)) {
-		return m.settings().condition(ctx, data)
+		return m.settings().condition(ctx, data, nil)
 	} else if err != nil {
 		return nil, explain(err, "noise")
 	}

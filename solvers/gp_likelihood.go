@@ -1,9 +1,9 @@
 package solvers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
@@ -33,6 +33,9 @@ func (s GP) Likelihood(ctx context.Context, x dataset.Points, y []float64) (Like
 	if err != nil {
 		return Likelihood{}, err
 	}
+	if s.Method == Approx {
+		return Likelihood{}, fmt.Errorf("the centres of the method %s move with the hyperparameters, so it gives no gradient: use %s or %s", Approx, Auto, Nystrom)
+	}
 	return finish(&s.Options, func() (Likelihood, error) { return s.likelihood(ctx, data) })
 }
 
@@ -49,7 +52,11 @@ func (s GP) likelihood(ctx context.Context, data gp.Observations) (Likelihood, e
 	if s.Method == Nystrom {
 		method = string(Nystrom)
 	}
-	return Likelihood{l.Value, l.Gradient, solveReport(e.Job, method, cg.Result{Converged: true}, l.Jitter)}, nil
+	gradient := append(kernels.Params(e.Job.Binding.Kernel()), kernels.Param{Name: hyper.Noise})
+	for i, derivative := range l.Gradient {
+		gradient[i].Value = derivative
+	}
+	return Likelihood{l.Value, gradient, solveReport(e.Job, method, cg.Result{Converged: true}, l.Jitter)}, nil
 }
 
 // evidence starts the job for about this many evaluations of the likelihood.
@@ -62,46 +69,13 @@ func (s GP) evidence(ctx context.Context, data gp.Observations, evaluations int)
 	}
 	e.Data, e.Inducing, s.Options.Precision = data, s.Method == Nystrom, accel.Float64
 	if e.Inducing {
-		e.Job, err = s.Options.request().StartOn(ctx, s.Kernel, s.inducingPoints(data), func(d job.Data) job.Task {
+		e.Job, err = s.Options.request().StartOn(ctx, s.Kernel, s.inducingPoints(data, cmp.Or(s.Centers, defaultCenters)), func(d job.Data) job.Task {
 			return nystrom.Task(d, nystrom.GradientMatrices, float64(evaluations)*float64(data.Len()), 8*float64(d.N)).WithHostVectors(inducingVectors+data.Y.Rows, data.Len())
 		})
 		return e, err
 	}
 	e.Job, err = s.Options.request().StartOn(ctx, s.Kernel, data.X, func(d job.Data) job.Task { // an inverse takes twice as long as the factor
-		return factorTask(d, data.Y.Rows, 3*float64(evaluations), "the exact likelihood", "use the method nystrom, which bounds it, or fewer points")
+		return factorTask(d, data.Y.Rows, 3*float64(evaluations), "the exact likelihood", "use the method approx, which needs far less, or fewer points")
 	})
 	return e, err
-}
-
-// conditionAtOptimum fits with the hyperparameters of the greatest likelihood.
-func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPModel, error) {
-	if s.Restarts < 0 {
-		return nil, fmt.Errorf("the number of restarts is %d: it must not be negative", s.Restarts)
-	}
-	box, err := hyper.New(ctx, hyper.Settings{Kernel: s.Kernel, Noise: s.Noise, Fixed: s.Fixed, Bounds: s.Bounds}, data.X, data.Y.Data)
-	if err != nil {
-		return nil, err
-	}
-	s.Kernel, _ = box.At(box.Start)
-	e, err := s.evidence(ctx, data, gp.TypicalEvaluations*(1+s.Restarts))
-	if err != nil {
-		return nil, err
-	}
-	best, err := e.Maximize(ctx, gp.Search{Box: box, Restarts: s.Restarts, Random: s.Options.random(), Progress: func(iterations int) {
-		s.Options.tell(Progress{Stage: "optimize", Done: iterations})
-	}})
-	if err != nil {
-		return nil, explain(err, "noise")
-	}
-	s.Kernel, s.Noise = best.Kernel, best.Noise
-	m, err := finish(&s.Options, func() (*GPModel, error) { return s.condition(ctx, data) }) // without searching again
-	if m == nil {
-		return nil, err
-	}
-	m.report.Iterations, m.report.Time = best.Iterations, time.Since(e.Job.Started)
-	if !best.Converged {
-		m.report.Converged = false
-		err = fmt.Errorf("%w: the likelihood was still rising after %d iterations: fit again from this model's kernel and noise", ErrNotConverged, best.Iterations)
-	}
-	return m, err
 }

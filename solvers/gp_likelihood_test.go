@@ -132,7 +132,7 @@ func TestGPOptimizeEndsWhereThereIsNoSlope(t *testing.T) {
 		for _, s := range []solvers.GP{{}, {Method: solvers.Nystrom, Centers: 50}} {
 			s.Kernel, s.Optimize, s.Options = unitScales, true, o
 			model := must(s.Fit(t.Context(), x, y))(t)
-			s.Kernel, s.Noise = model.Kernel(), model.Noise()
+			s.Kernel, s.Noise, s.Local = model.Kernel(), model.Noise(), true
 			for _, slope := range must(s.Likelihood(t.Context(), x, y))(t).Gradient {
 				near(t, "slope by log "+slope.Name, slope.Value*paramsOf(model)[slope.Name], 0, 0.01)
 			}
@@ -209,7 +209,7 @@ func TestGPRestartsLeaveALocalOptimum(t *testing.T) {
 		y[i] = math.Sin(8*v) + 0.05*math.Sin(1e3*v*v)
 	}
 	// From a long length scale, it all looks like noise.
-	s := solvers.GP{Kernel: kernels.RBF{LengthScale: 30}, Noise: 0.5, Optimize: true}
+	s := solvers.GP{Kernel: kernels.RBF{LengthScale: 30}, Noise: 0.5, Optimize: true, Local: true}
 	once := must(s.Fit(t.Context(), column(x), y))(t)
 	s.Restarts = 8
 	best := must(s.Fit(t.Context(), column(x), y))(t)

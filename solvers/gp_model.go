@@ -31,8 +31,9 @@ type GPModel struct {
 	residuals *points.Dense
 	ownNoise  []float64
 	// An inducing-point model keeps the factor of its weights' precision.
-	weightFactor *points.Dense
-	cache        *posteriorCache
+	weightFactor  *points.Dense
+	approximation Approximation
+	cache         *posteriorCache
 }
 
 // Marginals is the posterior at each of some points.
@@ -46,7 +47,7 @@ type Marginals struct {
 // Noise returns the noise variance that all points share.
 func (m *GPModel) Noise() float64 { return m.noise }
 
-// LogLikelihood returns the log marginal likelihood of the targets, or for Nystrom
+// LogLikelihood returns the log marginal likelihood of the targets, or for Nystrom and Approx
 // its variational bound. ok is false after a fit that iterated, which gives none.
 func (m *GPModel) LogLikelihood() (value float64, ok bool) {
 	if math.IsNaN(m.likelihood) {
@@ -107,7 +108,7 @@ func (m *GPModel) LeaveOneOut(ctx context.Context) (Marginals, error) {
 	if err := m.checkSingle(); err != nil {
 		return Marginals{}, err
 	}
-	if m.method == CG || m.method == Nystrom {
+	if m.method == CG || m.method.inducing() {
 		return Marginals{}, errLeaveOneOutMethod
 	}
 	return finishOn(m, func(m *GPModel) (Marginals, error) { return m.leaveOneOut(ctx) })
@@ -163,8 +164,9 @@ func (m *GPModel) encode(f *modelfile.File) string {
 	f.PutText("method", string(m.method))
 	f.PutFloat("tolerance", m.tolerance)
 	f.PutFloat("log-likelihood", m.likelihood)
-	if m.method == Nystrom {
+	if m.method.inducing() {
 		f.PutDense("weight-factor", m.weightFactor)
+		m.approximation.put(f)
 	} else {
 		f.PutFloats("residuals", m.residuals.Data)
 		f.PutFloats("point-noise", m.ownNoise)
@@ -179,12 +181,11 @@ func decodeGP(d *decoder) Model {
 		cache: newPosteriorCache(),
 	}
 	n := m.coef.Cols
-	err := cmp.Or(checkNonNegative("the noise", m.noise), checkNonNegative("the jitter", m.report.Jitter), m.method.check(0), checkTolerance(m.tolerance))
+	err := cmp.Or(checkNonNegative("the noise", m.noise), checkNonNegative("the jitter", m.report.Jitter), m.method.checkGP(0), checkTolerance(m.tolerance))
 	d.Require(err == nil, "%v", err)
 	d.Require(n > 0, "a Gaussian process has at least one point")
-	if m.method == Nystrom {
-		m.weightFactor = d.Dense("weight-factor")
-		d.Require(m.weightFactor.Rows == n && m.weightFactor.Cols == n && points.FirstNonFinite(m.weightFactor.Data) < 0, "its factor does not match its centers")
+	if m.method.inducing() {
+		m.weightFactor, m.approximation = d.weightFactor("weight-factor", n), d.approximation(m.method, n)
 		return m
 	}
 	m.residuals, m.ownNoise = &points.Dense{Rows: m.coef.Rows, Cols: n, Stride: n, Data: d.Floats("residuals")}, d.Floats("point-noise")

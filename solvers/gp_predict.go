@@ -93,7 +93,7 @@ func (m *GPModel) PredictStdMulti(ctx context.Context, x dataset.Points) ([]Marg
 }
 
 // Terms returns the terms of the kernel's sum, such as a trend and a season, or else the kernel alone.
-// A scale that multiplies a sum goes with each of its terms.
+// A scale or a choice of columns for a whole sum goes with each of its terms.
 func (m *GPModel) Terms() []kernels.Kernel { return termsOf(m.Kernel()) }
 
 func termsOf(k kernels.Kernel) (terms []kernels.Kernel) {
@@ -105,6 +105,10 @@ func termsOf(k kernels.Kernel) (terms []kernels.Kernel) {
 	case kernels.Scaled:
 		for _, term := range termsOf(k.Kernel) {
 			terms = append(terms, kernels.Scaled{Scale: k.Scale, Kernel: term})
+		}
+	case kernels.On:
+		for _, term := range termsOf(k.Kernel) {
+			terms = append(terms, kernels.On{Columns: k.Columns, Kernel: term})
 		}
 	default:
 		terms = append(terms, k)

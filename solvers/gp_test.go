@@ -205,7 +205,7 @@ func TestGPRefusesBadInput(t *testing.T) {
 		"noise is -1":                  {Kernel: bell, Noise: -1},
 		"mean function is NaN":         {Kernel: bell, Mean: func([]float64) float64 { return math.NaN() }},
 		"cg needs a positive noise":    {Kernel: bell, Method: solvers.CG},
-		"nystrom needs a positive noi": {Kernel: bell, Method: solvers.Nystrom},
+		"approx need a positive noise": {Kernel: bell, Method: solvers.Nystrom},
 		"gives no likelihood":          {Kernel: bell, Method: solvers.CG, Optimize: true},
 		"restarts is -1":               {Kernel: bell, Optimize: true, Restarts: -1},
 		`no hyperparameter "gamma"`:    {Kernel: bell, Optimize: true, Fixed: []string{"gamma"}},
@@ -213,7 +213,7 @@ func TestGPRefusesBadInput(t *testing.T) {
 		"noise are -1 and 1":           bounded(-1, 1),
 		"noise are NaN and 1":          bounded(math.NaN(), 1),
 		"pivot":                        {Kernel: kernels.Sigmoid{Gamma: 2, Offset: -1}},
-		"positive semi-definite":       {Kernel: kernels.Sigmoid{Gamma: 2, Offset: -1}, Noise: 1e-3, Optimize: true},
+		"positive semi-definite":       {Kernel: kernels.Sigmoid{Gamma: 2, Offset: -1}, Noise: 1e-3, Optimize: true, Local: true},
 		"overflow":                     {Kernel: kernels.Polynomial{Degree: 900, Gamma: 100}},
 	} {
 		refused(t, errorOf(s.Fit(t.Context(), x, y)), cause)

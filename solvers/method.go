@@ -7,13 +7,14 @@ import (
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/solvers/internal/cg"
+	"github.com/mercer-go/mercer/solvers/internal/gp"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
 
 // Method says how a solver deals with the Gram matrix.
 type Method string
 
-// The methods. All but Nystrom give the same answer, to the solver's tolerance.
+// The methods. All but Nystrom and Approx give the same answer, to the solver's tolerance.
 const (
 	// Auto is the exact method that should be fastest within the memory budget.
 	// It is the default, and never approximates.
@@ -26,19 +27,32 @@ const (
 	// Nystrom approximates: the fitted function rests on a random sample of the
 	// points, its centres. Time is linear in n, and memory is a few numbers for each point.
 	Nystrom Method = "nystrom"
+	// Approx is for a [GP] or [GPC] on more points than an exact fit can take. It finds the hyperparameters
+	// on a sample, and chooses how many centres to have and where. Time is linear in n.
+	Approx Method = "approx"
 )
 
 // defaultCenters is the number of centres for Nystrom where none is given.
 const defaultCenters = 1000
 
-// check validates a method and the number of centres that goes with it.
+// inducing reports whether the method's models rest on centres.
+func (m Method) inducing() bool { return m == Nystrom || m == Approx }
+
+// check validates a method, and the number of centres that goes with it, for any solver but a Gaussian process.
 func (m Method) check(centers int) error {
+	if m == Approx {
+		return fmt.Errorf("the method %s is for Gaussian processes: use %s, which approximates too", Approx, Nystrom)
+	}
+	return m.checkGP(centers)
+}
+
+func (m Method) checkGP(centers int) error {
 	switch {
-	case m != "" && m != Auto && m != Direct && m != CG && m != Nystrom:
-		return fmt.Errorf("method %q is unknown: use %s, %s, %s or %s", string(m), Auto, Direct, CG, Nystrom)
+	case m != "" && m != Auto && m != Direct && m != CG && !m.inducing():
+		return fmt.Errorf("method %q is unknown: use %s, %s, %s, %s or, for a Gaussian process, %s", string(m), Auto, Direct, CG, Nystrom, Approx)
 	case centers < 0:
-		return fmt.Errorf("the number of centers is %d: it must be positive, or 0 for %d", centers, defaultCenters)
-	case centers > 0 && m != Nystrom:
+		return fmt.Errorf("the number of centers is %d: it must be positive, or 0 for the default", centers)
+	case centers > 0 && !m.inducing():
 		return fmt.Errorf("centers are for the method %s, which approximates: choose it, or leave them out", Nystrom)
 	}
 	return nil
@@ -112,6 +126,8 @@ func explain(err error, shift string) error {
 	switch {
 	case errors.Is(err, ridge.ErrNoShift):
 		return fmt.Errorf("the method %s needs a positive %s", CG, shift)
+	case errors.Is(err, gp.ErrNoNoise):
+		return fmt.Errorf("the methods %s and %s need a positive noise", Nystrom, Approx)
 	case ridge.Indefinite(err):
 		return fmt.Errorf("%w, even with jitter: use a positive semi-definite kernel, or raise the %s", err, shift)
 	}

@@ -3,6 +3,7 @@ package solvers
 import (
 	"errors"
 	"math/rand/v2"
+	"time"
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/internal/compute"
@@ -89,9 +90,18 @@ func (o Options) progress(stage string) func(iteration int, residual float64) {
 	}
 }
 
+// passProgress returns the callback for a stage that passes once over n rows, and starts now.
+func (o Options) passProgress(stage string, n int) func(rows int) {
+	started := time.Now()
+	return func(rows int) {
+		o.tell(Progress{Stage: stage, Done: rows, Total: n, Left: time.Duration(float64(time.Since(started)) * float64(n-rows) / float64(max(rows, 1)))})
+	}
+}
+
 // Progress is the state of a running fit or search.
 type Progress struct {
-	Stage       string  // what is being done, such as "smo" or "search"
-	Done, Total int     // steps of this stage; Total is 0 where it is not known
-	Residual    float64 // the gap or residual that must fall to the tolerance, or 0
+	Stage       string        // what is being done, such as "smo" or "search"
+	Done, Total int           // steps of this stage; Total is 0 where it is not known
+	Residual    float64       // the gap or residual that must fall to the tolerance, or 0
+	Left        time.Duration // an estimate of the time that the stage still needs, or 0
 }

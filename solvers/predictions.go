@@ -34,7 +34,7 @@ type detailer[Y Target] interface {
 }
 
 var (
-	_ = []detailer[int]{(*SVCModel)(nil), (*LogisticModel)(nil)}
+	_ = []detailer[int]{(*SVCModel)(nil), (*LogisticModel)(nil), (*GPCModel)(nil)}
 	_ = []detailer[float64]{(*GPModel)(nil)}
 )
 

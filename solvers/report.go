@@ -2,6 +2,7 @@ package solvers
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ type Report struct {
 	Time       time.Duration
 	// Warning is empty unless the settings gave a model that is of no use: one whose
 	// answer is constant, or whose kernel finds no two points alike. It says what to try.
+	// For a Gaussian process it also names the hyperparameters that ended at a bound.
 	Warning string
 	// Reason says why the fit had its backend, method, precision and threads. It speaks
 	// of the machine that made the fit, and a model file does not keep it.
@@ -34,6 +36,11 @@ func newReport(j *job.Job, method string) Report {
 		Backend: accel.Backend(j.Backend.Name()), Precision: accel.Precision(j.Request.Precision),
 		Method: method, Converged: true, Time: time.Since(j.Started), Reason: j.Reason(),
 	}
+}
+
+// clauses joins the parts of a reason or a warning that are not empty.
+func clauses(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
 // String returns the report as one line.

@@ -21,6 +21,7 @@ import (
 var decoders = map[string]func(*decoder) Model{
 	"krr":       decodeKRR,
 	"gp":        decodeGP,
+	"gpc":       decodeGPC,
 	"svc":       decodeSVC,
 	"svr":       decodeSVR,
 	"spline":    decodeSpline,

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -112,8 +114,8 @@ func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
 	w.clear()
 	for i := tile.i0; i < tile.i1; i++ {
 		row := w.row(i - tile.i0)
-		for j := tile.j0; j < min(tile.j1, i+1); j++ {
-			row[j-tile.j0] = 2 * *d.w.at(i, j)
+		if given := d.w.row(i)[tile.j0:max(min(tile.j1, i+1), tile.j0)]; len(given) > 0 {
+			floats.ScaleTo(row[:len(given)], 2, given)
 		}
 		if tile.j0 <= i && i < tile.j1 {
 			row[i-tile.j0] /= 2
@@ -140,9 +142,28 @@ func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
 		factor := &d.factors[f]
 		factor.reduce(s, u, tile.i0, tile.j0)
 		factor.profile(compute.Identity, u, tile.i0, tile.j0)
-		throughProfile(&sum.Factors[f], factor.Factor, weights.data, u.data, values[f])
-		d.throughReduction(&sum.Factors[f], factor, weights, spare, tile)
+		if !d.throughExponential(&sum.Factors[f], factor.Factor, weights.data, u.data, values[f], spare.data) {
+			throughProfile(&sum.Factors[f], factor.Factor, weights.data, u.data, values[f])
+		}
+		d.throughReduction(s, &sum.Factors[f], factor, weights, spare, tile)
 	}
+}
+
+// throughExponential is throughProfile in vector operations, for the commonest profile.
+// It declines any other, and an argument that has overflowed, which must not meet its value of 0.
+func (d *differentiation) throughExponential(sum *compute.Factor, f compute.Factor, weights, arguments, values, spare []float64) bool {
+	if f.Profile != compute.Exponential {
+		return false
+	}
+	d.engine.Hadamard(len(weights), weights, values, spare)
+	byGamma := -d.dot(spare, arguments) / unit(f)
+	if math.IsNaN(byGamma) {
+		return false
+	}
+	sum.Gamma += byGamma / f.Gamma
+	clear(weights)
+	d.engine.Axpy(len(weights), -1, spare, weights)
+	return true
 }
 
 // throughProfile takes the weights of f's values, adds the derivatives by the
@@ -184,7 +205,7 @@ func throughProfile(sum *compute.Factor, f compute.Factor, weights, arguments, v
 }
 
 // throughReduction takes the weights of the arguments, and adds the derivatives by f's scales or period to sum.
-func (d *differentiation) throughReduction(sum *compute.Factor, f *factor[float64], weights, spare view[float64], tile area) {
+func (d *differentiation) throughReduction(s *scratch, sum *compute.Factor, f *factor[float64], weights, spare view[float64], tile area) {
 	byFeature := d.byFeature[f.features]
 	for feature := range byFeature.rows {
 		x := byFeature.row(feature)
@@ -192,14 +213,38 @@ func (d *differentiation) throughReduction(sum *compute.Factor, f *factor[float6
 			d.engine.Reduce[compute.SquaredDistance](spare.rows, spare.cols, 1, x[tile.i0:], 1, x[tile.j0:], one, spare.data, spare.stride)
 			sum.Scales[j] += 2 * f.Gamma * f.Scales[j] * d.dot(weights.data, spare.data)
 		}
-		for i := 0; i < weights.rows && f.Reduction == compute.Periodic; i++ {
-			for j, w := range weights.row(i) {
-				if angle := math.Pi * (x[tile.i0+i] - x[tile.j0+j]) / f.Period; w != 0 {
-					sum.Period -= w * f.Gamma * math.Sin(2*angle) * angle / f.Period
-				}
-			}
+		if f.Reduction == compute.Periodic {
+			sum.Period -= f.Gamma * math.Pi / (f.Period * f.Period) * d.turns(s, weights, x[tile.i0:tile.i1], x[tile.j0:tile.j1], f.Period)
 		}
 	}
+}
+
+// turns returns Σ wᵢⱼ·(zᵢ − xⱼ)·sin(2π(zᵢ − xⱼ)/period). The sine of a difference splits
+// into products, so it takes one for each point and not for each pair.
+func (d *differentiation) turns(s *scratch, w view[float64], z, x []float64, period float64) (sum float64) {
+	defer s.rewind(s.used)
+	// Places are measured from the tile's first, so that a distant origin costs no digits.
+	polar := func(v float64) (place, sin, cos float64) {
+		place = v - x[0]
+		cycles := place / period
+		sin, cos = math.Sincos(2 * math.Pi * (cycles - math.Round(cycles)))
+		return place, sin, cos
+	}
+	columns, rows := takeView[float64](s, 4, w.cols), takeView[float64](s, 4, w.rows)
+	columns.clear()
+	rows.clear()
+	for j, v := range x {
+		place, sin, cos := polar(v)
+		*columns.at(0, j), *columns.at(1, j), *columns.at(2, j), *columns.at(3, j) = cos, sin, place*cos, place*sin
+	}
+	for k := range columns.rows {
+		d.engine.Dots(w.rows, w.cols, w.data, w.stride, columns.row(k), rows.row(k))
+	}
+	for i, v := range z {
+		place, sin, cos := polar(v)
+		sum += sin*(place**rows.at(0, i)-*rows.at(2, i)) - cos*(place**rows.at(1, i)-*rows.at(3, i))
+	}
+	return sum
 }
 
 var one = []float64{1}

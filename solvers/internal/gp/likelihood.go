@@ -1,12 +1,10 @@
 // Package gp holds the algorithms of Gaussian process regression: the marginal
-// likelihood with its gradient and its maximum, and the posterior's covariance.
+// likelihood with its gradient, and the posterior's covariance.
 package gp
 
 import (
 	"context"
-	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -15,32 +13,29 @@ import (
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers/internal/hyper"
-	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
-
-// Observations are what a process is conditioned on.
-type Observations struct {
-	X        points.Set
-	Y        *points.Dense // a row for each target, less the prior mean, with no gaps between rows
-	OwnNoise []float64     // of each point, or nil
-	Offsets  []float64     // the constant in each target's prior mean
-}
-
-// Len returns the number of points.
-func (o Observations) Len() int { return o.Y.Cols }
-
-// Noise returns each point's variance, given the one that they share.
-func (o Observations) Noise(shared float64) []float64 {
-	noise := make([]float64, o.Len())
-	copy(noise, o.OwnNoise)
-	floats.AddConst(shared, noise)
-	return noise
-}
 
 // LogLikelihood returns the sum of log N(y | 0, A) over the rows y, given each α = A⁻¹y and the factor of A.
 func LogLikelihood(y, alpha *points.Dense, f *ridge.Factor) float64 {
 	return -(floats.Dot(y.Data, alpha.Data) + float64(y.Rows)*(f.LogDet+float64(y.Cols)*math.Log(2*math.Pi))) / 2
+}
+
+// NoiseOnly returns about the greatest log likelihood that the observations have with no kernel at all.
+func NoiseOnly(o Observations) float64 {
+	best, shared := math.Inf(-1), o.MeanSquare()
+	for range 40 { // without noises of the points' own, the first is the best
+		deviance := 0.0
+		for i, noise := range o.Noise(shared) {
+			for t := range o.Y.Rows {
+				deviance += math.Log(2*math.Pi*noise) + o.Y.Row(t)[i]*o.Y.Row(t)[i]/noise
+			}
+		}
+		if best, shared = max(best, -deviance/2), 0.8*shared; o.OwnNoise == nil {
+			break
+		}
+	}
+	return best
 }
 
 // Evidence is the marginal likelihood of some observations, as a function of the hyperparameters.
@@ -54,7 +49,7 @@ type Evidence struct {
 // Likelihood is the logarithm of an Evidence at one kernel and noise.
 type Likelihood struct {
 	Value    float64
-	Gradient []kernels.Param // by the kernel's parameters, and last by the noise
+	Gradient []float64 // by the kernel's parameters, and last by the noise
 	Jitter   float64
 }
 
@@ -75,26 +70,66 @@ func (e Evidence) At(ctx context.Context, k kernels.Kernel, noise float64) (Like
 	if points.FirstNonFinite(append(gradient, l.Value)) >= 0 {
 		return Likelihood{}, compute.ErrOverflow
 	}
-	l.Gradient = append(kernels.Params(k), kernels.Param{Name: hyper.Noise})
-	for i, derivative := range gradient {
-		l.Gradient[i].Value = derivative
-	}
+	l.Gradient = gradient
 	return l, nil
+}
+
+// Path returns At, as a search takes it.
+func (e Evidence) Path() hyper.Gradient {
+	return func(ctx context.Context, k kernels.Kernel, noise float64) (float64, []float64, error) {
+		l, err := e.At(ctx, k, noise)
+		return l.Value, l.Gradient, err
+	}
+}
+
+// Score is At without the gradient, in a third of the operations.
+func (e Evidence) Score(ctx context.Context, k kernels.Kernel, noise float64) (s hyper.Score, err error) {
+	j, err := e.Job.Rebind(ctx, k, e.Job.Binding.Points())
+	if err != nil {
+		return s, err
+	}
+	if e.Inducing {
+		basis, posterior, err := Variational(ctx, j, e.Data, noise)
+		if err != nil {
+			return s, err
+		}
+		basis.Free()
+		posterior.Factor.Free()
+		return hyper.Score{Value: posterior.Bound, Misfit: posterior.Misfit, Count: len(e.Data.Y.Data)}, nil
+	}
+	system := &ridge.System{Job: j, Shift: e.Data.Noise(noise)}
+	defer system.Free()
+	factor, alpha, err := solve(ctx, system, e.Data.Y)
+	if err != nil {
+		return s, err
+	}
+	defer factor.Free()
+	return hyper.Score{Value: LogLikelihood(e.Data.Y, alpha, factor), Misfit: floats.Dot(e.Data.Y.Data, alpha.Data), Count: len(alpha.Data)}, nil
+}
+
+// solve returns the system's factor, which the caller frees, and its solution for each row of y.
+func solve(ctx context.Context, system *ridge.System, y *points.Dense) (*ridge.Factor, *points.Dense, error) {
+	factor, err := system.Factor(ctx, compute.Float64)
+	if err != nil {
+		return nil, nil, err
+	}
+	alpha := points.NewDense(y.Dims())
+	if err := factor.Solve(ctx, alpha, y); err != nil {
+		factor.Free()
+		return nil, nil, err
+	}
+	return factor, alpha, nil
 }
 
 // exact uses the derivative by A = K + noise, which is ½·(ααᵀ − A⁻¹) for each target.
 func (e Evidence) exact(ctx context.Context, j *job.Job, noise float64) (l Likelihood, gradient []float64, err error) {
 	system := &ridge.System{Job: j, Shift: e.Data.Noise(noise)}
 	defer system.Free()
-	factor, err := system.Factor(ctx, compute.Float64)
+	factor, alpha, err := solve(ctx, system, e.Data.Y)
 	if err != nil {
 		return l, nil, err
 	}
 	defer factor.Free()
-	alpha := points.NewDense(e.Data.Y.Dims())
-	if err := factor.Solve(ctx, alpha, e.Data.Y); err != nil {
-		return l, nil, err
-	}
 	l.Value, l.Jitter = LogLikelihood(e.Data.Y, alpha, factor), factor.Jitter
 
 	byA := factor.L
@@ -125,26 +160,4 @@ func (e Evidence) bound(ctx context.Context, j *job.Job, noise float64) (l Likel
 	defer posterior.Factor.Free()
 	gradient, err = basis.Gradient(ctx, e.Data.withNoise(noise), posterior)
 	return Likelihood{Value: posterior.Bound, Jitter: basis.Factor.Jitter}, gradient, err
-}
-
-func (o Observations) withNoise(shared float64) nystrom.Observations {
-	return nystrom.Observations{X: o.X, Y: o.Y, Noise: o.Noise(shared)}
-}
-
-// Variational conditions on data through the job's points, as inducing points. The caller frees the basis and the posterior's factor.
-func Variational(ctx context.Context, j *job.Job, data Observations, noise float64) (*nystrom.Basis, *nystrom.Posterior, error) {
-	observed := data.withNoise(noise)
-	if slices.Min(observed.Noise) == 0 {
-		return nil, nil, errors.New("the method nystrom needs a positive noise")
-	}
-	basis, err := nystrom.NewBasis(ctx, j, nystrom.SmoothJitter)
-	if err != nil {
-		return nil, nil, err
-	}
-	posterior, err := basis.Condition(ctx, observed)
-	if err != nil {
-		basis.Free()
-		return nil, nil, err
-	}
-	return basis, posterior, nil
 }

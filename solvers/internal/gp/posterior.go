@@ -1,6 +1,7 @@
 package gp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,6 +104,30 @@ func (p *Posterior) variances(ctx context.Context, dst []float64, k compute.Oper
 		dst[i] = math.Min(v, prior[i])
 	}
 	return err
+}
+
+// HeldOutErrors returns, for some of the observations that an inducing-point posterior was conditioned on, the
+// squared errors that they would have had if left out, over their predicted variances. fitted is the mean at each.
+func (p *Posterior) HeldOutErrors(ctx context.Context, o Observations, fitted *points.Dense, shared float64) (squares []float64, err error) {
+	noise := o.Noise(shared)
+	err = p.EachBlock(ctx, o.X, p.rows, func(k compute.Operator, i0, i1 int) error {
+		prior, parts := make([]float64, i1-i0), points.NewDense(2, i1-i0)
+		explained, uncertain := parts.Row(0), parts.Row(1)
+		if err := cmp.Or(k.Diagonal(ctx, prior), p.terms(ctx, k, func(sign float64, v compute.Matrix) error {
+			return v.SquaredNorms(parts.Row(int(sign+1)/2), compute.NoTrans)
+		})); err != nil {
+			return err
+		}
+		for i, noise := range noise[i0:i1] {
+			kept := 1 - uncertain[i]/noise // of a residual, once the point has pulled the fit to itself
+			for t := range o.Y.Rows {
+				residual := (o.Y.Row(t)[i0+i] - fitted.Row(t)[i0+i]) / kept
+				squares = append(squares, residual*residual/(max(prior[i]-explained[i], 0)+noise/kept))
+			}
+		}
+		return nil
+	})
+	return squares, err
 }
 
 // terms calls add with each matrix v for which sign·v·vᵀ is a term of the covariance.

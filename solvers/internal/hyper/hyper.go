@@ -1,5 +1,5 @@
-// Package hyper turns a Gaussian process's hyperparameters into the bounded
-// variables of an optimiser.
+// Package hyper chooses a Gaussian process's hyperparameters. It turns them into the
+// bounded variables of an optimiser, and searches those for the greatest evidence.
 package hyper
 
 import (
@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/lower"
@@ -20,13 +19,11 @@ import (
 // Noise is the name of the last hyperparameter, which is not the kernel's.
 const Noise = "noise"
 
-const (
-	// defaultRange is the factor by which a value without bounds may move beyond both
-	// its start and the data's scale.
-	defaultRange = 1e6
-	// drawRange is the factor by which a restart may lie beyond both the start and the data's scale.
-	drawRange = 30
-)
+// defaultRange is the factor by which a value without bounds may move beyond both its start and the data's scale.
+const defaultRange = 1e6
+
+// Prior is the logarithm of a density over a hyperparameter's logarithm, but for a constant, with its derivative.
+type Prior func(logValue float64) (logDensity, slope float64)
 
 // Settings are the starting values, with 0 for those to take from the data, and
 // the limits on them by name.
@@ -35,23 +32,37 @@ type Settings struct {
 	Noise  float64
 	Fixed  []string
 	Bounds map[string][2]float64
+	Priors map[string]Prior
+	// Noiseless says that the process has no noise, which then is 0 and has no name.
+	Noiseless bool
+	// Proportional says that the targets are normal, with no covariance but the kernel and the noise.
+	Proportional bool
 }
 
 // Box has a variable for each hyperparameter that is not fixed: its logarithm,
 // or for one that may be zero or negative its inverse hyperbolic sine.
 type Box struct {
 	Start, Lower, Upper []float64
-	// Scales is the point at the data's scale.
-	Scales []float64
 
 	kernel kernels.Kernel
-	params []param.Info // at the start
-	free   []int        // the index in params of each variable
-	bounds [][2]float64 // on its value
+	params []param.Info // at the start, with the noise last
+	free   []variable
+	// amplitudes are variables that multiply the kernel and the noise as a whole when they all move alike, or nil.
+	amplitudes []int
 }
 
-// New returns the box for a fit to the validated points x and the targets y.
-func New(ctx context.Context, s Settings, x points.Set, y []float64) (*Box, error) {
+// variable is a hyperparameter that is not fixed.
+type variable struct {
+	param.Info
+	index   int        // in the box's params
+	bounds  [2]float64 // on its value
+	bounded bool       // by the user
+	scale   float64    // its value at the data's scale
+	prior   Prior      // or nil
+}
+
+// New returns the box for a fit to the validated points x, and targets of this mean square.
+func New(ctx context.Context, s Settings, x points.Set, meanSquare float64) (*Box, error) {
 	noise := param.Info{Name: Noise, Value: s.Noise, Kind: param.Noise}
 	given := append(kernels.Describe(s.Kernel), noise)
 	if len(given) == 1 { // perhaps because the kernel is nil
@@ -59,14 +70,17 @@ func New(ctx context.Context, s Settings, x points.Set, y []float64) (*Box, erro
 			return nil, err
 		}
 	}
-	bounded := slices.Sorted(maps.Keys(s.Bounds))
-	if err := checkNames(given, slices.Concat(s.Fixed, bounded)); err != nil {
+	named := given
+	if s.Noiseless {
+		named = given[:len(given)-1]
+	}
+	if err := checkNames(named, slices.Concat(s.Fixed, slices.Sorted(maps.Keys(s.Bounds)), slices.Sorted(maps.Keys(s.Priors)))); err != nil {
 		return nil, err
 	}
 	fixed := func(p param.Info) bool {
-		return slices.ContainsFunc(s.Fixed, p.HasName)
+		return slices.ContainsFunc(s.Fixed, p.HasName) || s.Noiseless && p.Kind == param.Noise
 	}
-	scales, err := measure(ctx, x, y)
+	scales, err := measure(ctx, x, meanSquare)
 	if err != nil {
 		return nil, err
 	}
@@ -90,18 +104,29 @@ func New(ctx context.Context, s Settings, x points.Set, y []float64) (*Box, erro
 		if fixed(p) {
 			continue
 		}
-		scale := cmp.Or(scales.guess(p), p.Value)
-		bounds := defaultBounds(p, scale)
-		for _, name := range bounded { // sorted, so "a[1]" overrides "a"
-			if p.HasName(name) {
-				bounds = s.Bounds[name]
-			}
+		v := variable{Info: p, index: i, scale: cmp.Or(scales.guess(p), p.Value)}
+		if v.bounds, v.bounded = lookup(s.Bounds, p); !v.bounded {
+			v.bounds = defaultBounds(p, v.scale)
 		}
-		if err := box.add(i, bounds, scale); err != nil {
+		v.prior, _ = lookup(s.Priors, p)
+		if err := box.add(v); err != nil {
 			return nil, err
 		}
 	}
+	if s.Proportional {
+		box.findAmplitudes()
+	}
 	return box, nil
+}
+
+// lookup returns the setting for p. One for "a[1]" overrides one for "a".
+func lookup[T any](settings map[string]T, p param.Info) (setting T, ok bool) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if p.HasName(name) {
+			setting, ok = settings[name], true
+		}
+	}
+	return setting, ok
 }
 
 func checkNames(params []param.Info, names []string) error {
@@ -111,7 +136,7 @@ func checkNames(params []param.Info, names []string) error {
 			for _, p := range params {
 				known = append(known, p.Name)
 			}
-			return fmt.Errorf("there is no hyperparameter %q to fix or bound: there are %q", name, known)
+			return fmt.Errorf("there is no hyperparameter %q to fix, bound or give a prior: there are %q", name, known)
 		}
 	}
 	return nil
@@ -127,66 +152,87 @@ func defaultBounds(p param.Info, scale float64) [2]float64 {
 	return [2]float64{min(p.Value, scale) / defaultRange, max(p.Value, scale) * defaultRange}
 }
 
-// add makes hyperparameter i a variable. A start outside its bounds moves to the nearer.
-func (s *Box) add(i int, bounds [2]float64, scale float64) error {
-	p, least, most := s.params[i], bounds[0], bounds[1]
-	if p.Kind == param.Decay {
-		most = min(most, 1)
+// add gives the box a variable. A start outside its bounds moves to the nearer.
+func (b *Box) add(v variable) error {
+	given := v.bounds
+	if v.Kind == param.Decay {
+		v.bounds[1] = min(v.bounds[1], 1)
 	}
-	start := toVariable(p, min(max(p.Value, least), most))
-	if !(least <= most) || p.Kind != param.Offset && least < 0 || math.IsInf(start, 0) {
-		return fmt.Errorf("the bounds of %s are %v and %v: give the least value first, and values that it can take", p.Name, bounds[0], bounds[1])
+	least, most := v.bounds[0], v.bounds[1]
+	switch {
+	case !(least <= most) || v.Kind != param.Offset && least < 0 || math.IsInf(v.from(v.Value), 0):
+		return fmt.Errorf("the bounds of %s are %v and %v: give the least value first, and values that it can take", v.Name, given[0], given[1])
+	case v.prior != nil && v.Kind == param.Offset:
+		return fmt.Errorf("%s may be zero or negative, and priors are for positive values: bound it instead", v.Name)
 	}
-	s.free, s.bounds = append(s.free, i), append(s.bounds, [2]float64{least, most})
-	s.Scales = append(s.Scales, toVariable(p, min(max(scale, least), most)))
-	s.Start, s.Lower, s.Upper = append(s.Start, start), append(s.Lower, toVariable(p, least)), append(s.Upper, toVariable(p, most))
+	b.free = append(b.free, v)
+	b.Start, b.Lower, b.Upper = append(b.Start, v.from(v.Value)), append(b.Lower, v.from(least)), append(b.Upper, v.from(most))
 	return nil
 }
 
-func toVariable(p param.Info, value float64) float64 {
-	if p.Kind == param.Offset {
+// periodStretch multiplies the logarithm of a period. An error in a period adds up over the cycles, so the likelihood is far steeper by it.
+const periodStretch = 50
+
+// from returns the variable for a value, moved inside the bounds.
+func (v variable) from(value float64) float64 {
+	switch value = v.clamp(value); v.Kind {
+	case param.Offset:
 		return math.Asinh(value)
+	case param.Period:
+		return periodStretch * math.Log(value)
 	}
 	return math.Log(value)
 }
 
-// fromVariable returns p's value, and its derivative by the variable.
-func fromVariable(p param.Info, v float64) (value, derivative float64) {
-	if p.Kind == param.Offset {
-		return math.Sinh(v), math.Cosh(v)
+// value undoes from, and returns the derivative too.
+func (v variable) value(at float64) (value, derivative float64) {
+	switch v.Kind {
+	case param.Offset:
+		return v.clamp(math.Sinh(at)), math.Cosh(at)
+	case param.Period:
+		return v.clamp(math.Exp(at / periodStretch)), math.Exp(at/periodStretch) / periodStretch
 	}
-	return math.Exp(v), math.Exp(v)
+	return v.clamp(math.Exp(at)), math.Exp(at)
 }
+
+func (v variable) clamp(value float64) float64 { return min(max(value, v.bounds[0]), v.bounds[1]) }
 
 // At returns the hyperparameters at a point. The kernel is nil if one overflowed.
-func (s *Box) At(variables []float64) (k kernels.Kernel, noise float64) {
-	values := make([]float64, len(s.params))
-	for i, p := range s.params {
-		values[i] = p.Value
+func (b *Box) At(point []float64) (k kernels.Kernel, noise float64) {
+	params := make([]kernels.Param, len(b.params))
+	for i, p := range b.params {
+		params[i] = kernels.Param{Name: p.Name, Value: p.Value}
 	}
-	for j, i := range s.free {
-		value, _ := fromVariable(s.params[i], variables[j])
-		values[i] = min(max(value, s.bounds[j][0]), s.bounds[j][1]) // against rounding
+	for j, v := range b.free {
+		params[v.index].Value, _ = v.value(point[j])
 	}
-	last := len(values) - 1
-	return lower.WithParams(s.kernel, values[:last]), values[last]
+	last := len(params) - 1
+	k, _ = kernels.WithParams(b.kernel, params[:last]...)
+	return k, params[last].Value
 }
 
-// Chain sets dst to the gradient by the variables, given the one by all the hyperparameters.
-func (s *Box) Chain(dst, variables []float64, gradient []kernels.Param) {
-	for j, i := range s.free {
-		_, derivative := fromVariable(s.params[i], variables[j])
-		dst[j] = derivative * gradient[i].Value
+// chain sets dst to the gradient by the variables, given the one by all the hyperparameters.
+func (b *Box) chain(dst, point, gradient []float64) {
+	for j, v := range b.free {
+		_, derivative := v.value(point[j])
+		dst[j] = derivative * gradient[v.index]
 	}
 }
 
-// Draw returns a random point within the bounds, about the start and the data's scale.
-func (s *Box) Draw(random *rand.Rand) []float64 {
-	point := make([]float64, len(s.Start))
-	for j, start := range s.Start {
-		least := max(min(start, s.Scales[j])-math.Log(drawRange), s.Lower[j])
-		most := min(max(start, s.Scales[j])+math.Log(drawRange), s.Upper[j])
-		point[j] = least + random.Float64()*(most-least)
+// logPrior returns the sum of the priors at a point, and adds its gradient to dst unless that is nil.
+func (b *Box) logPrior(dst, point []float64) (sum float64) {
+	for j, v := range b.free {
+		if v.prior == nil {
+			continue
+		}
+		value, derivative := v.value(point[j])
+		logDensity, slope := v.prior(math.Log(value))
+		if sum += logDensity; dst != nil {
+			dst[j] += slope * derivative / value
+		}
 	}
-	return point
+	return sum
 }
+
+// FitsNoise reports whether the noise is a variable.
+func (b *Box) FitsNoise() bool { return len(b.free) > 0 && b.free[len(b.free)-1].Kind == param.Noise }

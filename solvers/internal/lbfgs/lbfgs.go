@@ -21,17 +21,7 @@ type Problem struct {
 	MaxStep float64 // the furthest that a variable moves in one iteration
 	// The search ends when no free variable has a slope above Slope, or when
 	// successive iterations each gain less than Gain·max(|f|, 1).
-	Slope, Gain   float64
-	MaxIterations int
-	Progress      func(iteration int, value float64) // may be nil
-}
-
-// Result says where a search stopped.
-type Result struct {
-	X          []float64
-	Value      float64
-	Iterations int
-	Converged  bool // false if the iterations ran out
+	Slope, Gain float64
 }
 
 // ErrStart reports a function that is not finite where the search starts.
@@ -53,48 +43,76 @@ type point struct {
 // pair is a step and the change in the gradient over it.
 type pair struct{ s, y []float64 }
 
-// Minimize searches from start, moved inside the bounds.
-func Minimize(p Problem, start []float64) (Result, error) {
+// Descent is a search under way, which can be paused and taken further.
+type Descent struct {
+	Iterations int
+	Converged  bool
+	// Pace is what the last two iterations gained, or +Inf before them.
+	Pace float64
+
+	problem Problem
+	at      point
+	pairs   []pair
+	idle    int
+	gain    float64 // of the last iteration
+}
+
+// Start begins a search at a point, moved inside the bounds.
+func Start(p Problem, start []float64) (*Descent, error) {
 	at, err := p.evaluate(slices.Clone(start))
 	if err != nil {
-		return Result{}, err
+		return nil, err
 	}
 	if math.IsInf(at.value, 1) {
-		return Result{}, ErrStart
+		return nil, ErrStart
 	}
-	var pairs []pair
-	iterations, idle := 0, 0
-	for {
-		free := p.free(at)
-		slope := masked(at.gradient, free)
-		converged := idle == idleToFinish || floats.Norm(slope, math.Inf(1)) <= p.Slope
-		if converged || iterations == p.MaxIterations {
-			return Result{X: at.x, Value: at.value, Iterations: iterations, Converged: converged}, nil
+	return &Descent{Pace: math.Inf(1), problem: p, at: at, gain: math.Inf(1)}, nil
+}
+
+// X returns the best point so far, which the caller must not change.
+func (d *Descent) X() []float64 { return d.at.x }
+
+// Value returns f at X.
+func (d *Descent) Value() float64 { return d.at.value }
+
+// Inherit takes over the curvature that another search has learned, of a function that is about f/ratio.
+func (d *Descent) Inherit(from *Descent, ratio float64) {
+	for _, p := range from.pairs {
+		d.pairs = append(d.pairs, pair{p.s, floats.ScaleTo(make([]float64, len(p.y)), ratio, p.y)})
+	}
+}
+
+// Run makes at most this many more iterations. It pauses sooner if its Pace falls below enough.
+func (d *Descent) Run(iterations int, enough float64) error {
+	p := d.problem
+	for end := d.Iterations + iterations; ; {
+		free := p.free(d.at)
+		slope := masked(d.at.gradient, free)
+		if d.Converged = d.idle == idleToFinish || floats.Norm(slope, math.Inf(1)) <= p.Slope; d.Converged || d.Iterations == end || d.Pace < enough {
+			return nil
 		}
-		next, blocked, err := p.search(at, direction(slope, pairs, free))
-		if err == nil && blocked && !p.gains(at, next) {
+		next, blocked, err := p.search(d.at, direction(slope, d.pairs, free))
+		if err == nil && blocked && !p.gains(d.at, next) {
 			next, err = p.slide(next, slope)
 		}
 		if err != nil {
-			return Result{}, err
+			return err
 		}
-		if next.value == at.value {
+		if next.value == d.at.value {
 			// Where even steepest descent gains nothing, rounding has ended the search.
-			if pairs == nil {
-				idle = idleToFinish
+			if d.pairs == nil {
+				d.idle = idleToFinish
 			}
-			pairs = nil
+			d.pairs = nil
 			continue
 		}
-		if idle++; p.gains(at, next) {
-			idle = 0
+		if d.idle++; p.gains(d.at, next) {
+			d.idle = 0
 		}
-		pairs = append(pairs[max(len(pairs)-memory+1, 0):], pair{difference(next.x, at.x), difference(next.gradient, at.gradient)})
-		at = next
-		iterations++
-		if p.Progress != nil {
-			p.Progress(iterations, at.value)
-		}
+		gain := d.at.value - next.value
+		d.pairs = append(d.pairs[max(len(d.pairs)-memory+1, 0):], pair{difference(next.x, d.at.x), difference(next.gradient, d.at.gradient)})
+		d.at, d.Pace, d.gain = next, d.gain+gain, gain
+		d.Iterations++
 	}
 }
 

@@ -17,7 +17,7 @@ func rosenbrock(n int, lower, upper float64) Problem {
 			return functions.ExtendedRosenbrock{}.Func(x), nil
 		},
 		Lower: slices.Repeat([]float64{lower}, n), Upper: slices.Repeat([]float64{upper}, n),
-		MaxStep: 5, Slope: 1e-8, Gain: 1e-15, MaxIterations: 200,
+		MaxStep: 5, Slope: 1e-8, Gain: 1e-15,
 	}
 }
 
@@ -42,8 +42,11 @@ func TestMinimize(t *testing.T) {
 		"no room":         {rosenbrock(2, 3, 3), []float64{0, 0}, []float64{3, 3}},
 		"undefined value": {cliff, []float64{0.5, 3}, []float64{1, 1}},
 	} {
-		got, err := Minimize(c.problem, c.start)
-		if err != nil || !got.Converged || !floats.EqualApprox(got.X, c.want, 1e-6) {
+		got, err := Start(c.problem, c.start)
+		for i := 0; i < 100 && err == nil; i++ { // a pause loses nothing
+			err = got.Run(2, 0)
+		}
+		if err != nil || !got.Converged || !floats.EqualApprox(got.X(), c.want, 1e-6) {
 			t.Errorf("%s: %+v, error %v; want %v", name, got, err, c.want)
 		}
 	}
@@ -51,14 +54,17 @@ func TestMinimize(t *testing.T) {
 
 func TestMinimizeSaysWhyItStopped(t *testing.T) {
 	p := rosenbrock(2, -2, 2)
-	p.MaxIterations = 3
-	if got, err := Minimize(p, []float64{-1.2, 1}); err != nil || got.Converged || got.Iterations != 3 {
+	got, _ := Start(p, []float64{-1.2, 1})
+	if err := got.Run(3, 0); err != nil || got.Converged || got.Iterations != 3 {
 		t.Errorf("at the limit: %+v, error %v", got, err)
+	}
+	if err := got.Run(200, 0.01); err != nil || got.Converged || got.Pace >= 0.01 {
+		t.Errorf("at a slow pace: %+v, error %v", got, err)
 	}
 	failure := errors.New("failure")
 	for returned, want := range map[error]error{nil: ErrStart, failure: failure} {
 		p.Evaluate = func(_, _ []float64) (float64, error) { return math.NaN(), returned }
-		if _, err := Minimize(p, []float64{0, 0}); !errors.Is(err, want) {
+		if _, err := Start(p, []float64{0, 0}); !errors.Is(err, want) {
 			t.Errorf("error %v, want %v", err, want)
 		}
 	}

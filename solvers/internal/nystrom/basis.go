@@ -74,22 +74,22 @@ type Basis struct {
 	Factor *ridge.Factor
 }
 
-// Jitters picks, from those of [ridge.Jitters], the ones that a basis is to try.
-type Jitters func(usual []float64) []float64
+// Jitters returns the jitters that a basis is to try, on a diagonal of this typical size.
+type Jitters func(typical float64) []float64
 
 // SlightJitter always adds a little, since the Gram matrix is close to singular.
-func SlightJitter(usual []float64) []float64 { return usual[1:] }
+func SlightJitter(typical float64) []float64 { return ridge.Jitters(compute.Float64, typical)[1:] }
 
 // SmoothJitter is for a variational bound, whose rounding errors grow as the
 // jitter falls. It adds enough for an optimiser to find the bound smooth.
-func SmoothJitter(usual []float64) []float64 { return usual[2:] }
+func SmoothJitter(typical float64) []float64 { return ridge.Jitters(compute.Float64, typical)[2:] }
 
 // NewBasis loads a job's points as centres. Their Gram matrix takes the first of the jitters that works.
 func NewBasis(ctx context.Context, j *job.Job, choose Jitters) (*Basis, error) {
 	system, b := &ridge.System{Job: j, Shift: make([]float64, j.Data.N)}, &Basis{}
-	jitters, err := system.Jitters(ctx, compute.Float64)
+	typical, err := system.MeanDiagonal(ctx, compute.Float64)
 	if err == nil {
-		b.Factor, err = system.Factor(ctx, compute.Float64, choose(jitters)...)
+		b.Factor, err = system.Factor(ctx, compute.Float64, choose(typical)...)
 	}
 	if err != nil {
 		system.Free()
@@ -121,8 +121,21 @@ func (b *Basis) Stream(x points.Set, room float64) *job.Stream {
 	return b.NewStream(x, rows, room)
 }
 
-// features calls visit with the features of rows i0 to i1 of x, which it may overwrite.
+// pass calls visit with a row of m numbers for each of the points i0 to i1 of x, which it may overwrite.
+type pass func(ctx context.Context, x points.Set, rows int, visit func(k compute.Operator, v compute.Matrix, i0, i1 int) error) error
+
+// features is the pass that yields the features φ.
 func (b *Basis) features(ctx context.Context, x points.Set, rows int, visit func(k compute.Operator, phi compute.Matrix, i0, i1 int) error) error {
+	return b.values(ctx, x, rows, func(k compute.Operator, v compute.Matrix, i0, i1 int) error {
+		if err := v.Solve(ctx, b.Factor.L, compute.NoTrans); err != nil {
+			return err
+		}
+		return visit(k, v, i0, i1)
+	})
+}
+
+// values is the pass that yields the kernel's values at the centres.
+func (b *Basis) values(ctx context.Context, x points.Set, rows int, visit func(k compute.Operator, v compute.Matrix, i0, i1 int) error) error {
 	m := b.Factor.Len()
 	buffer, err := b.newMatrix(min(rows, points.Len(x)), m)
 	if err != nil {
@@ -130,14 +143,19 @@ func (b *Basis) features(ctx context.Context, x points.Set, rows int, visit func
 	}
 	defer buffer.Free()
 	return b.EachBlock(ctx, x, rows, func(k compute.Operator, i0, i1 int) error {
-		phi := buffer.Slice(0, i1-i0, 0, m)
-		if err := k.Fill(ctx, phi, nil); err != nil {
+		v := buffer.Slice(0, i1-i0, 0, m)
+		if err := k.Fill(ctx, v, nil); err != nil {
 			return err
 		}
-		if err := phi.Solve(ctx, b.Factor.L, compute.NoTrans); err != nil {
-			return err
-		}
-		return visit(k, phi, i0, i1)
+		return visit(k, v, i0, i1)
+	})
+}
+
+// Evaluate returns, in a row for each row of coefficients, the values of its function at the points x.
+func (b *Basis) Evaluate(ctx context.Context, coefficients *points.Dense, x points.Set) (*points.Dense, error) {
+	f := points.NewDense(coefficients.Rows, points.Len(x))
+	return f, b.EachBlock(ctx, x, featureRows, func(k compute.Operator, i0, i1 int) error {
+		return k.Apply(ctx, f.Slice(0, f.Rows, i0, i1), coefficients)
 	})
 }
 

@@ -1,15 +1,14 @@
 package nystrom
 
 import (
+	"cmp"
 	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/internal/compute"
-	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
-	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
 
@@ -25,6 +24,8 @@ type Observations struct {
 	X     points.Set
 	Y     *points.Dense // a row for each target
 	Noise []float64
+	// Progress, if not nil, is told how many rows a pass has done.
+	Progress func(rows int)
 }
 
 // Posterior is the variational posterior of Titsias (2009), with the centres as
@@ -35,57 +36,73 @@ type Posterior struct {
 	// Bound is log N(y | 0, ΦΦᵀ + D) − ½·tr D⁻¹(K − ΦΦᵀ), which is at most the
 	// log marginal likelihood, summed over the targets.
 	Bound float64
+	// Misfit and Unexplained are two of its parts: yᵀ(ΦΦᵀ + D)⁻¹y over all targets, and the trace.
+	Misfit, Unexplained float64
 }
 
 // Condition returns the posterior, from one pass over the data. The caller frees its factor.
 func (b *Basis) Condition(ctx context.Context, o Observations) (*Posterior, error) {
+	p, c, err := b.sumMoments(ctx, o, b.features, unexplained, func(precision compute.Matrix) error { return precision.AddDiagonal(repeat(1, b.Factor.Len())) })
+	if err != nil {
+		return nil, err
+	}
+	return b.complete(ctx, o, p, c)
+}
+
+// sumMoments factors what prior writes plus VᵀD⁻¹V, for the rows V that a pass yields.
+// It also returns VᵀD⁻¹y, and sets the posterior's Unexplained to the sum of some variances over D.
+func (b *Basis) sumMoments(ctx context.Context, o Observations, pass pass,
+	variances func(context.Context, compute.Operator, compute.Matrix) ([]float64, error), prior func(compute.Matrix) error) (p *Posterior, c *points.Dense, err error) {
 	m, targets := b.Factor.Len(), o.Y.Rows
-	c := points.NewDense(targets, m) // ΦᵀD⁻¹y
-	var deviance float64             // −2 times the bound
-	factor, err := ridge.Cholesky(ctx, b.Backend, compute.Float64, m, []float64{0}, func(precision compute.Matrix) error {
-		sum, err := b.newMatrix(targets, m)
+	p, c = &Posterior{}, points.NewDense(targets, m)
+	p.Factor, err = ridge.Cholesky(ctx, b.Backend, compute.Float64, m, []float64{0}, func(second compute.Matrix) error {
+		first, err := b.newMatrix(targets, m)
 		if err != nil {
 			return err
 		}
-		defer sum.Free()
-		err = b.features(ctx, o.X, featureRows, func(k compute.Operator, phi compute.Matrix, i0, i1 int) error {
-			unexplained, err := unexplained(ctx, k, phi)
+		defer first.Free()
+		if err := prior(second); err != nil {
+			return err
+		}
+		err = pass(ctx, o.X, featureRows, func(k compute.Operator, v compute.Matrix, i0, i1 int) error {
+			unexplained, err := variances(ctx, k, v)
 			if err != nil {
 				return err
 			}
-			y, weights := o.Y.Slice(0, targets, i0, i1), make([]float64, i1-i0)
-			for i, noise := range o.Noise[i0:i1] {
-				weights[i] = 1 / noise
-				for t := range targets {
-					deviance += math.Log(2*math.Pi*noise) + (y.Row(t)[i]*y.Row(t)[i]+unexplained[i])/noise
-				}
+			weights := floats.DivTo(make([]float64, i1-i0), repeat(1, i1-i0), o.Noise[i0:i1])
+			if p.Unexplained += floats.Dot(weights, unexplained); o.Progress != nil {
+				o.Progress(i0)
 			}
-			return b.moments(ctx, precision, sum, phi, weights, y)
+			return b.moments(ctx, second, first, v, weights, o.Y.Slice(0, targets, i0, i1))
 		})
-		if err != nil {
-			return err
-		}
-		if err := sum.Read(c); err != nil {
-			return err
-		}
-		return precision.AddDiagonal(repeat(1, m))
+		return cmp.Or(err, first.Read(c))
 	})
-	if err != nil {
-		return nil, err
+	return p, c, err
+}
+
+// complete finishes a posterior that has its Factor and Unexplained, given c = ΦᵀD⁻¹y. It frees the factor if it fails.
+func (b *Basis) complete(ctx context.Context, o Observations, p *Posterior, c *points.Dense) (*Posterior, error) {
+	p.Coefficients = points.NewDense(c.Dims())
+	err := p.Factor.Solve(ctx, p.Coefficients, c)
+	p.Misfit = -floats.Dot(p.Coefficients.Data, c.Data)
+	each := p.Factor.LogDet + p.Unexplained // the part of −2·Bound that every target has
+	for i, noise := range o.Noise {
+		each += math.Log(2 * math.Pi * noise)
+		for t := range o.Y.Rows {
+			p.Misfit += o.Y.Row(t)[i] * o.Y.Row(t)[i] / noise
+		}
 	}
-	w := points.NewDense(targets, m)
-	if err = factor.Solve(ctx, w, c); err == nil {
-		deviance += float64(targets)*factor.LogDet - floats.Dot(w.Data, c.Data)
-		err = b.Factor.Substitute(ctx, w, compute.Trans)
+	if p.Bound = -(float64(o.Y.Rows)*each + p.Misfit) / 2; err == nil {
+		err = b.Factor.Substitute(ctx, p.Coefficients, compute.Trans)
 	}
-	if err == nil && points.FirstNonFinite(append(c.Data, deviance)) >= 0 {
+	if err == nil && points.FirstNonFinite(append(c.Data, p.Bound)) >= 0 {
 		err = compute.ErrOverflow
 	}
 	if err != nil {
-		factor.Free()
+		p.Factor.Free()
 		return nil, err
 	}
-	return &Posterior{Coefficients: w, Factor: factor, Bound: -deviance / 2}, nil
+	return p, nil
 }
 
 // unexplained returns k(x,x) − ‖φ(x)‖² for a block of points.
@@ -98,188 +115,4 @@ func unexplained(ctx context.Context, k compute.Operator, phi compute.Matrix) ([
 	err := phi.SquaredNorms(explained, compute.NoTrans)
 	floats.Sub(prior, explained)
 	return prior, err
-}
-
-// Gradient differentiates p's bound by each parameter of the kernel, and last by
-// a variance added to all the noise. With a = D⁻¹(y − K_nm·β), its derivatives for each target are
-//
-//	by K_nm:      C = a·βᵀ + D⁻¹·Φ·(I − B⁻¹)·L⁻¹,
-//	by K_mm:      −½·Cᵀ·Φ·L⁻¹,
-//	by k(xᵢ,xᵢ):  −½/Dᵢᵢ.
-func (b *Basis) Gradient(ctx context.Context, o Observations, p *Posterior) ([]float64, error) {
-	m := b.Factor.Len()
-	rows := min(max(m, featureRows/8), featureRows)
-	g := &gradient{Basis: b, Observations: o, p: p, sum: make([]float64, len(kernels.Params(b.Binding.Kernel()))+1)}
-	for _, matrix := range []struct {
-		field *compute.Matrix
-		size  int
-	}{{&g.toCross, m}, {&g.byCenters, m}, {&g.joint, m + rows}} {
-		var err error
-		if *matrix.field, err = b.newMatrix(matrix.size, matrix.size); err != nil {
-			return nil, err
-		}
-		defer (*matrix.field).Free()
-	}
-	if err := g.prepare(ctx); err != nil {
-		return nil, err
-	}
-	err := b.features(ctx, o.X, rows, func(k compute.Operator, phi compute.Matrix, i0, i1 int) error {
-		return g.addBlock(ctx, k, phi, i0, i1)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return g.sum, g.addCenters(ctx)
-}
-
-// gradient accumulates the result of Basis.Gradient.
-type gradient struct {
-	*Basis
-	Observations
-	p   *Posterior
-	sum []float64
-
-	toCross   compute.Matrix // (I − B⁻¹)·L⁻¹
-	byCenters compute.Matrix // −½·CᵀΦ
-	// joint holds the derivatives by the Gram matrix of the centres followed by a
-	// block, since backends differentiate only such a matrix.
-	joint compute.Matrix
-}
-
-func (g *gradient) prepare(ctx context.Context) error {
-	m := g.Factor.Len()
-	if err := g.toCross.AddDiagonal(repeat(-1, m)); err != nil {
-		return err
-	}
-	for _, op := range []compute.Transpose{compute.NoTrans, compute.Trans} {
-		if err := g.toCross.Solve(ctx, g.p.Factor.L, op); err != nil {
-			return err
-		}
-	}
-	if err := g.toCross.AddDiagonal(repeat(1, m)); err != nil {
-		return err
-	}
-	return g.toCross.Solve(ctx, g.Factor.L, compute.Trans)
-}
-
-// addBlock adds the terms of rows i0 to i1.
-func (g *gradient) addBlock(ctx context.Context, k compute.Operator, phi compute.Matrix, i0, i1 int) error {
-	m, rows := g.Factor.Len(), i1-i0
-	a, inverseNoise := points.NewDense(g.Y.Rows, rows), make([]float64, rows)
-	if err := k.Apply(ctx, a, g.p.Coefficients); err != nil {
-		return err
-	}
-	for i, noise := range g.Noise[i0:i1] {
-		inverseNoise[i] = 1 / noise
-		for t := range a.Rows {
-			a.Row(t)[i] = (g.Y.Row(t)[i0+i] - a.Row(t)[i]) / noise
-		}
-	}
-	// Each entry of C occurs twice in a symmetric matrix, so joint holds half of it.
-	halfCross, corner := g.joint.Slice(m, m+rows, 0, m), g.joint.Slice(m, m+rows, m, m+rows)
-	if err := g.setHalfCross(ctx, halfCross, phi, a, inverseNoise); err != nil {
-		return err
-	}
-	if err := g.byCenters.Mul(ctx, -1, halfCross, compute.Trans, phi, compute.NoTrans, 1); err != nil {
-		return err
-	}
-	if err := g.zero(ctx, corner); err != nil {
-		return err
-	}
-	if err := corner.AddDiagonal(floats.ScaleTo(make([]float64, rows), -0.5*float64(a.Rows), inverseNoise)); err != nil {
-		return err
-	}
-	if err := g.addJoint(ctx, points.Slice(g.X, i0, i1)); err != nil {
-		return err
-	}
-	return g.addNoise(ctx, k, phi, a, inverseNoise)
-}
-
-func (g *gradient) setHalfCross(ctx context.Context, dst, phi compute.Matrix, a *points.Dense, inverseNoise []float64) error {
-	if err := dst.Mul(ctx, 0.5*float64(a.Rows), phi, compute.NoTrans, g.toCross, compute.NoTrans, 0); err != nil {
-		return err
-	}
-	if err := dst.Scale(inverseNoise, nil); err != nil {
-		return err
-	}
-	var vectors [2]compute.Matrix
-	for i, v := range []*points.Dense{a, g.p.Coefficients} {
-		var err error
-		if vectors[i], err = g.Backend.Upload(v, compute.Float64); err != nil {
-			return err
-		}
-		defer vectors[i].Free()
-	}
-	return dst.Mul(ctx, 0.5, vectors[0], compute.Trans, vectors[1], compute.NoTrans, 1)
-}
-
-// addJoint carries the derivatives in joint on to the kernel's parameters.
-func (g *gradient) addJoint(ctx context.Context, block points.Set) error {
-	if len(g.sum) == 1 {
-		return nil
-	}
-	x, err := points.Concat(g.Binding.Points(), block)
-	if err != nil {
-		return err
-	}
-	binding, err := lower.New(ctx, g.Binding.Kernel(), x)
-	if err != nil {
-		return err
-	}
-	loaded, err := g.Backend.Load(ctx, binding.Source(), compute.Float64)
-	if err != nil {
-		return err
-	}
-	defer loaded.Free()
-	n := points.Len(x)
-	part, err := binding.Gradient(ctx, loaded, g.joint.Slice(0, n, 0, n))
-	floats.Add(g.sum[:len(part)], part)
-	return err
-}
-
-// addNoise adds ½·Σ aᵢ² − 1/Dᵢᵢ + vᵢ/Dᵢᵢ² for the posterior variances v. It overwrites phi.
-func (g *gradient) addNoise(ctx context.Context, k compute.Operator, phi compute.Matrix, a *points.Dense, inverseNoise []float64) error {
-	unexplained, err := unexplained(ctx, k, phi)
-	if err != nil {
-		return err
-	}
-	if err := phi.Solve(ctx, g.p.Factor.L, compute.NoTrans); err != nil {
-		return err
-	}
-	uncertain := make([]float64, a.Cols)
-	if err := phi.SquaredNorms(uncertain, compute.NoTrans); err != nil {
-		return err
-	}
-	byNoise := floats.Dot(a.Data, a.Data)
-	for i, w := range inverseNoise {
-		byNoise += float64(a.Rows) * ((unexplained[i]+uncertain[i])*w*w - w)
-	}
-	g.sum[len(g.sum)-1] += byNoise / 2
-	return nil
-}
-
-// addCenters adds the terms of K_mm, whose jitter is in proportion to its trace.
-func (g *gradient) addCenters(ctx context.Context) error {
-	if len(g.sum) == 1 {
-		return nil
-	}
-	if err := g.byCenters.Solve(ctx, g.Factor.L, compute.Trans); err != nil {
-		return err
-	}
-	m := g.Factor.Len()
-	slopes, diagonal := make([]float64, m), make([]float64, m)
-	if err := g.byCenters.Diagonal(slopes); err != nil {
-		return err
-	}
-	if err := g.Points.Diagonal(ctx, diagonal); err != nil {
-		return err
-	}
-	if trace := floats.Sum(diagonal); trace > 0 {
-		if err := g.byCenters.AddDiagonal(repeat(floats.Sum(slopes)*g.Factor.Jitter/trace, m)); err != nil {
-			return err
-		}
-	}
-	part, err := g.Binding.Gradient(ctx, g.Points, g.byCenters)
-	floats.Add(g.sum[:len(part)], part)
-	return err
 }

@@ -1,6 +1,7 @@
 package ridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -17,6 +18,9 @@ type Factor struct {
 	L         compute.Matrix
 	Jitter    float64
 	LogDet    float64 // of L·Lᵀ
+
+	// tail, if not nil, holds the factor's last rows. L then has only the first ones, and belongs to the factor that was extended.
+	tail compute.Matrix
 }
 
 // Jitters returns what to add in turn to a diagonal of this typical size, from
@@ -42,7 +46,7 @@ func Cholesky(ctx context.Context, b compute.Backend, p compute.Precision, n int
 	f := &Factor{Backend: b, Precision: p, L: l}
 	for _, f.Jitter = range jitters {
 		if err = fill(l); err == nil {
-			err = f.factorFrom(ctx, 0, 0)
+			err = f.factorRows(ctx, l, 0)
 		}
 		if !Indefinite(err) {
 			break
@@ -61,11 +65,12 @@ func Indefinite(err error) bool {
 	return errors.As(err, &pivot)
 }
 
-// factorFrom factors rows i0 and after, whose earlier columns are already those
+// factorRows factors the last rows of the matrix, whose earlier columns are already those
 // of L. logDet belongs to the rows before them.
-func (f *Factor) factorFrom(ctx context.Context, i0 int, logDet float64) error {
-	n := f.Len()
-	corner := f.L.Slice(i0, n, i0, n)
+func (f *Factor) factorRows(ctx context.Context, rows compute.Matrix, logDet float64) error {
+	count, n := rows.Dims()
+	i0 := n - count
+	corner := rows.Slice(0, count, i0, n)
 	before, after := make([]float64, n-i0), make([]float64, n-i0)
 	if err := corner.AddDiagonal(slices.Repeat([]float64{f.Jitter}, n-i0)); err != nil {
 		return err
@@ -77,7 +82,7 @@ func (f *Factor) factorFrom(ctx context.Context, i0 int, logDet float64) error {
 		return compute.ErrOverflow
 	}
 	if i0 > 0 {
-		if err := corner.RankK(ctx, -1, f.L.Slice(i0, n, 0, i0), compute.NoTrans, 1); err != nil {
+		if err := corner.RankK(ctx, -1, rows.Slice(0, count, 0, i0), compute.NoTrans, 1); err != nil {
 			return err
 		}
 	}
@@ -103,12 +108,22 @@ const roundingUlps = 32
 
 // Len returns the order of L.
 func (f *Factor) Len() int {
-	n, _ := f.L.Dims()
+	_, n := cmp.Or(f.tail, f.L).Dims()
 	return n
 }
 
-// Free releases L.
-func (f *Factor) Free() { f.L.Free() }
+// Host returns a copy of L, with zeros above its diagonal. The factor must not come from [System.Extend].
+func (f *Factor) Host() (*points.Dense, error) {
+	l := points.NewDense(f.Len(), f.Len())
+	err := f.L.Read(l)
+	for i := range l.Rows {
+		clear(l.Row(i)[i+1:])
+	}
+	return l, err
+}
+
+// Free releases the rows that are the factor's own.
+func (f *Factor) Free() { cmp.Or(f.tail, f.L).Free() }
 
 // Solve sets each row of dst to (L·Lᵀ)⁻¹ times that row of src.
 func (f *Factor) Solve(ctx context.Context, dst, src *points.Dense) error {
@@ -120,7 +135,7 @@ func (f *Factor) Solve(ctx context.Context, dst, src *points.Dense) error {
 func (f *Factor) Substitute(ctx context.Context, v *points.Dense, ops ...compute.Transpose) error {
 	return compute.Modify(f.Backend, f.Precision, v, func(m compute.Matrix) error {
 		for _, op := range ops {
-			if err := m.Solve(ctx, f.L, op); err != nil {
+			if err := f.substitute(ctx, m, op); err != nil {
 				return err
 			}
 		}
@@ -137,7 +152,7 @@ func (f *Factor) Whiten(ctx context.Context, k compute.Operator) (compute.Matrix
 		return nil, err
 	}
 	if err = k.Fill(ctx, v, nil); err == nil {
-		err = v.Solve(ctx, f.L, compute.NoTrans)
+		err = f.substitute(ctx, v, compute.NoTrans)
 	}
 	if err != nil {
 		v.Free()

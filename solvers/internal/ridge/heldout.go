@@ -39,7 +39,7 @@ func (f *Factor) inverseRows(ctx context.Context, i0, i1 int) (compute.Matrix, e
 		return nil, err
 	}
 	if err = v.Slice(0, i1-i0, 0, i1-i0).AddDiagonal(slices.Repeat([]float64{1}, i1-i0)); err == nil {
-		err = v.Solve(ctx, f.L.Slice(i0, n, i0, n), compute.NoTrans)
+		err = f.corner(i0).substitute(ctx, v, compute.NoTrans)
 	}
 	if err != nil {
 		v.Free()

@@ -137,13 +137,16 @@ func PrecisionFor(ctx context.Context, in job.Input, shift []float64) (compute.P
 	return sensitivity.Precision(), err
 }
 
+// MeanDiagonal returns the mean of K's diagonal.
+func (s *System) MeanDiagonal(ctx context.Context, p compute.Precision) (float64, error) {
+	d, err := s.diagonal(ctx, p)
+	return stat.Mean(d, nil), err
+}
+
 // Jitters returns the jitters that suit K's diagonal.
 func (s *System) Jitters(ctx context.Context, p compute.Precision) ([]float64, error) {
-	d, err := s.diagonal(ctx, p)
-	if err != nil {
-		return nil, err
-	}
-	return Jitters(p, stat.Mean(d, nil)), nil
+	typical, err := s.MeanDiagonal(ctx, p)
+	return Jitters(p, typical), err
 }
 
 // checkPrice comes before the bulk of a solve is done in precision p.

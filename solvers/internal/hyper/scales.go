@@ -5,8 +5,6 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/mercer-go/mercer/internal/param"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
@@ -22,15 +20,22 @@ type scales struct {
 	target   float64         // the mean square of the targets, or 1
 }
 
-func measure(ctx context.Context, x points.Set, y []float64) (scales, error) {
+func measure(ctx context.Context, x points.Set, meanSquare float64) (scales, error) {
 	features, total, err := param.Variances(ctx, x)
-	return scales{features: features, spread: cmp.Or(total, 1), target: cmp.Or(floats.Dot(y, y)/float64(len(y)), 1)}, err
+	return scales{features: features, spread: cmp.Or(total, 1), target: cmp.Or(meanSquare, 1)}, err
 }
 
 // guess returns a start for p at which typical points are neither alike nor
 // unrelated, or 0 to leave p its default.
 func (s scales) guess(p param.Info) float64 {
 	d := float64(max(len(s.features), 1))
+	if p.Columns != nil {
+		d, s.spread = float64(len(p.Columns)), 0
+		for _, j := range p.Columns {
+			s.spread += s.features[j]
+		}
+		s.spread = cmp.Or(s.spread, 1)
+	}
 	switch p.Kind {
 	case param.Noise:
 		return noiseShare * s.target

@@ -1,0 +1,185 @@
+package hyper
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/param"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+)
+
+// The ranges over which starts are spread, as multiples of the data's scale.
+const (
+	// usualShortest gives way to the distance between neighbours, where that is known and shorter.
+	usualShortest, longest      = 0.3, 5
+	leastVariance, mostVariance = 5e-4, 3
+	leastNoise, mostNoise       = 3e-3, 10
+	// featureSpread is the deviation between the logarithms of one kernel's length scales.
+	featureSpread = 1.3
+)
+
+// sampler draws starting points that suit some data.
+type sampler struct {
+	*Box
+	random   *rand.Rand
+	shortest []float64   // for each variable that measures distance, the least length as a multiple of the data's scale
+	periods  [][]float64 // for each variable that is a period, those that the data suggests
+}
+
+// sampler measures the points x. Given their targets y, it also looks for periods, in time that grows as n².
+func (b *Box) sampler(x points.Set, y []float64, random *rand.Rand) sampler {
+	s := sampler{b, random, slices.Repeat([]float64{usualShortest}, len(b.free)), make([][]float64, len(b.free))}
+	for j, v := range b.free {
+		seen := featuresSeen(x, v.Info)
+		switch {
+		case seen == nil:
+		case b.follows(j):
+			s.shortest[j] = s.shortest[j-1]
+		case v.Kind == param.LengthScale || v.Kind == param.Gamma:
+			s.shortest[j] = min(nearestShare(seen), usualShortest)
+		case v.Kind == param.Period && seen.Cols == 1 && y != nil:
+			s.periods[j] = periods(points.Clone(seen).(*points.Dense).Data, y)
+		}
+	}
+	return s
+}
+
+// featuresSeen returns the features of x that p's kernel sees, or nil if they are not a few numbers.
+func featuresSeen(x points.Set, p param.Info) *points.Dense {
+	const few = 8 // beyond which neighbours are hardly nearer than other points
+	vectors, ok := x.(points.Vectors)
+	if _, d := x.Dims(); !ok || d == 0 || cmp.Or(len(p.Columns), d) > few {
+		return nil
+	}
+	return points.ToDense(compute.Gather(vectors, p.Columns))
+}
+
+// nearestShare returns the median distance to a point's nearest distinct neighbour, as a share of the data's length scale.
+func nearestShare(x *points.Dense) float64 {
+	const probes = 15
+	nearest, meanSquare := slices.Repeat([]float64{math.Inf(1)}, probes), 0.0
+	for k := range nearest {
+		for i := range x.Rows {
+			squared := 0.0
+			for j, v := range x.Row(k * x.Rows / probes) {
+				squared += (v - x.Row(i)[j]) * (v - x.Row(i)[j])
+			}
+			if meanSquare += squared / float64(probes*x.Rows); squared > 0 {
+				nearest[k] = min(nearest[k], squared)
+			}
+		}
+	}
+	slices.Sort(nearest)
+	return 2 * math.Sqrt(nearest[probes/2]/meanSquare) // the scale is half the root mean square distance
+}
+
+// draw returns n starts that cover the ranges evenly. The length scales of one kernel move together, each with a little of its own.
+func (s sampler) draw(n int) []start {
+	starts := make([]start, n)
+	for i := range starts {
+		starts[i].point = make([]float64, len(s.free))
+	}
+	// The first variable that is not a variance takes even steps. The others turn by irrational
+	// angles, as in Kronecker's sequence, so that every pair of them covers its square.
+	turns, stepped := []float64{math.Phi, math.Sqrt2, math.Sqrt(3), math.Sqrt(7), math.Sqrt(11), math.Sqrt(13), math.Sqrt(19), math.Sqrt(23)}, false
+	var turn, phase float64
+	for j, v := range s.free {
+		switch {
+		case s.follows(j):
+		case !stepped && v.Kind != param.Variance:
+			turn, phase, stepped = 1/float64(n), s.random.Float64()/float64(n), true
+		case len(s.amplitudes) > 0 && j == s.amplitudes[0]: // which the others are relative to
+			turn, phase = 0, 0.8
+		case len(turns) > 0:
+			turn, phase, turns = turns[0], s.random.Float64(), turns[1:]
+		default:
+			turn, phase = s.random.Float64(), s.random.Float64()
+		}
+		for i := range starts {
+			value := s.quantile(j, math.Mod(phase+float64(i)*turn, 1))
+			if s.follows(j) || s.follows(j+1) {
+				value *= math.Exp(featureSpread * s.random.NormFloat64())
+			}
+			starts[i].point[j] = v.from(value)
+		}
+	}
+	return starts
+}
+
+// follows reports whether variable j is a length scale of the same kernel as the one before.
+func (b *Box) follows(j int) bool {
+	return 0 < j && j < len(b.free) && b.free[j].PerFeature && b.free[j-1].PerFeature && b.free[j].Owner == b.free[j-1].Owner
+}
+
+// quantile returns the value of variable j that lies a share u of the way through its range.
+func (s sampler) quantile(j int, u float64) float64 {
+	v := s.free[j]
+	between := func(least, most float64) float64 {
+		// Where bounds cut into the range, it is spread over what they leave, or over them if that is nothing.
+		least, most = v.clamp(least*v.scale), v.clamp(most*v.scale)
+		if least == most {
+			least, most = v.clamp(least/100), v.clamp(most*100)
+		}
+		return least * math.Pow(most/least, u)
+	}
+	switch v.Kind {
+	case param.LengthScale:
+		return between(s.shortest[j], longest)
+	case param.Gamma:
+		power := -2.0 // of the length that γ stands for
+		if _, ok := v.Kernel.(kernels.Laplacian); ok {
+			power = -1
+		}
+		return between(math.Pow(s.shortest[j], power), math.Pow(longest, power))
+	case param.Variance:
+		return between(leastVariance, mostVariance)
+	case param.Noise:
+		return between(leastNoise, mostNoise)
+	case param.Period:
+		const found = 0.8 // of the starts: the rest keep the period given
+		if u >= found {
+			return v.Value
+		}
+		if periods := s.periods[j]; periods != nil { // the likeliest most often
+			return periods[int(u*u/(found*found)*float64(len(periods)))]
+		}
+		return between(0.03, 10)
+	case param.Offset:
+		return v.Value + 2*u
+	}
+	return between(0.3, 3)
+}
+
+// wiggly returns a point with the shortest length scales and a moderate noise. Peaks
+// of that kind are narrow and starts near them score badly, so it always gets a climb.
+func (s sampler) wiggly(from []float64) start {
+	point := slices.Clone(from)
+	for j, v := range s.free {
+		switch v.Kind {
+		case param.LengthScale, param.Gamma:
+			point[j] = v.from(s.quantile(j, 0))
+		case param.Noise:
+			point[j] = v.from(v.scale)
+		}
+	}
+	return start{point: point}
+}
+
+// moves returns starts that differ from a point in one variable: a term that had collapsed comes back, or a feature that was ignored.
+func (s sampler) moves(from []float64) (starts []start) {
+	const mostMoved = 3 * mostVariables
+	chosen := s.random.Perm(len(s.free))
+	for _, j := range chosen[:min(len(chosen), mostMoved)] {
+		for _, u := range []float64{0.1, 0.5, 0.9} {
+			moved := slices.Clone(from)
+			if moved[j] = s.free[j].from(s.quantile(j, u)); math.Abs(moved[j]-from[j]) > 1 {
+				starts = append(starts, start{point: moved})
+			}
+		}
+	}
+	return starts
+}

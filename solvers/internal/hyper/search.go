@@ -1,0 +1,185 @@
+package hyper
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/parallel"
+	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers/internal/lbfgs"
+)
+
+// Evidence is the marginal likelihood of some data, as a function of the hyperparameters. It is safe for concurrent use.
+type Evidence interface {
+	Score(ctx context.Context, k kernels.Kernel, noise float64) (Score, error)
+	// Path returns a function for one climb, which may carry work over from one point to the next.
+	Path() Gradient
+}
+
+// Gradient returns a log likelihood, with its derivatives by the kernel's parameters and last by the noise.
+type Gradient func(ctx context.Context, k kernels.Kernel, noise float64) (value float64, gradient []float64, err error)
+
+// Stage is the evidence of some of the data.
+type Stage struct {
+	Evidence Evidence
+	X        points.Set
+	Y        []float64     // a target for each point, in which to look for periods
+	Flops    float64       // of one gradient, roughly
+	Team     parallel.Team // for evaluations side by side
+}
+
+// Search looks for the greatest evidence in a box.
+//
+// The evidence has several peaks, and plateaus where everything is noise or a term has no effect. So the search
+// scores many starts that suit the data, and races the best of them by L-BFGS. It then moves one variable at a time
+// from the winner, and races again. All that is done on the first stage, which is small. Each later stage has more
+// of the data, and climbs on from the peaks of the one before.
+type Search struct {
+	Box    *Box
+	Stages []Stage
+	// Local has it climb from the box's start, without looking elsewhere.
+	Local bool
+	// Restarts is the number of further climbs on the last stage, from random starts.
+	Restarts int
+	// Rough has it try half as many starts and stop near the peak, for data that is only a sample.
+	Rough    bool
+	Random   *rand.Rand
+	Progress func(Progress)
+}
+
+// Optimum is where a search ended.
+type Optimum struct {
+	Kernel     kernels.Kernel
+	Noise      float64
+	Value      float64 // the log likelihood of the last stage, without the priors
+	Iterations int     // of all the climbs
+	Converged  bool
+	// Faults say which hyperparameters ended at a bound, and which terms have no effect.
+	Faults []string
+}
+
+// The effort of a search, for each variable up to the tenth. On 130 real series and small tables,
+// halving it misses a peak several times as often, and doubling it finds few more.
+const (
+	drawsEach, runnersEach, movesEach = 12, 1.5, 1.3
+	mostVariables                     = 10
+	moveRounds                        = 2
+)
+
+const (
+	mostIterations = 1000
+	// A runner rests once two iterations gain less than this, or this in a rough search.
+	raceGain, roughGain = 0.02, 0.5
+)
+
+// searcher is a search under way.
+type searcher struct {
+	Search
+	clock
+	stage  Stage
+	climbs []*lbfgs.Descent // all that were started
+}
+
+// Maximize runs the search.
+func (s Search) Maximize(ctx context.Context) (Optimum, error) {
+	r := &searcher{Search: s, stage: s.Stages[0]}
+	r.plan(s)
+	sampler := s.Box.sampler(r.stage.X, r.stage.Y, s.Random)
+	peaks, err := r.explore(ctx, sampler)
+	for i := 1; i < len(s.Stages) && err == nil; i++ {
+		peaks, err = r.advance(ctx, s.Stages[i], peaks)
+	}
+	if err != nil {
+		return Optimum{}, err
+	}
+	restarted, err := r.begin(ctx, sampler.draw(s.Restarts))
+	if err != nil {
+		return Optimum{}, err
+	}
+	finalists, enough := append(peaks[:min(len(peaks), 1)], restarted...), 0.0
+	if s.Rough {
+		enough = roughGain
+	}
+	if err := r.run(ctx, finalists, mostIterations, enough); err != nil {
+		return Optimum{}, err
+	}
+	if len(finalists) == 0 {
+		return Optimum{}, r.failure(ctx)
+	}
+	best := finalists[0]
+	found := Optimum{Value: -best.Value() - s.Box.logPrior(nil, best.X()), Converged: best.Converged || best.Pace < enough}
+	found.Kernel, found.Noise = s.Box.At(best.X())
+	for _, c := range r.climbs {
+		found.Iterations += c.Iterations
+	}
+	found.Faults, err = r.faults(ctx, best.X(), found.Value)
+	return found, err
+}
+
+// failure returns why the box's start is of no use, for a search in which no point was.
+func (r *searcher) failure(ctx context.Context) (err error) {
+	if k, noise := r.Box.At(r.Box.Start); k != nil {
+		_, err = r.stage.Evidence.Score(ctx, k, noise)
+	}
+	return cmp.Or(err, compute.ErrOverflow)
+}
+
+// explore returns climbs to the peaks of the first stage, best first.
+func (r *searcher) explore(ctx context.Context, sampler sampler) ([]*lbfgs.Descent, error) {
+	if r.Local || len(r.Box.free) == 0 {
+		return r.race(ctx, []start{{point: r.Box.Start}}, nil)
+	}
+	effort := float64(min(len(r.Box.free), mostVariables))
+	if r.Rough {
+		effort = min(effort, mostVariables/2)
+	}
+	drawn, err := r.rank(ctx, append(sampler.draw(int(drawsEach*effort)), start{point: r.Box.Start}))
+	if err != nil {
+		return nil, err
+	}
+	wiggly, err := r.rank(ctx, []start{sampler.wiggly(r.Box.Start)})
+	if err != nil {
+		return nil, err
+	}
+	peaks, err := r.race(ctx, append(r.Box.diverse(drawn, max(int(runnersEach*(effort-1)), 2)), wiggly...), nil)
+	for round := 0; round < moveRounds && len(peaks) > 0 && err == nil; round++ {
+		before := peaks[0].Value()
+		var moved []start
+		if moved, err = r.rank(ctx, sampler.moves(peaks[0].X())); err != nil {
+			break
+		}
+		if peaks, err = r.race(ctx, r.Box.diverse(moved, int(movesEach*(effort-2))), peaks); before-peaks[0].Value() < roughGain/5 {
+			break
+		}
+	}
+	return peaks, err
+}
+
+// advance moves on to a stage with more data. That can change which peak is highest,
+// or show finer detail, so it scores some rivals of the best peak so far.
+func (r *searcher) advance(ctx context.Context, stage Stage, peaks []*lbfgs.Descent) ([]*lbfgs.Descent, error) {
+	const rivals, runners = 4, 2
+	var starts []start
+	for _, c := range peaks {
+		starts = append(starts, start{point: c.X(), from: c, growth: float64(points.Len(stage.X)) / float64(points.Len(r.stage.X))})
+	}
+	starts = append(r.Box.diverse(starts, rivals), start{point: r.Box.Start})
+	if !r.Local {
+		starts = append(starts, r.Box.sampler(stage.X, nil, r.Random).wiggly(starts[0].point))
+	}
+	r.stage = stage
+	r.nextStage()
+	starts, err := r.rank(ctx, starts)
+	if err != nil {
+		return nil, err
+	}
+	return r.race(ctx, r.Box.diverse(starts, runners), nil)
+}
+
+func sortClimbs(climbs []*lbfgs.Descent) {
+	slices.SortStableFunc(climbs, func(a, b *lbfgs.Descent) int { return cmp.Compare(a.Value(), b.Value()) })
+}
