@@ -127,7 +127,7 @@ func (d *Data) Cells(j int) ([]string, error) {
 
 // Categories is Text for a column to train on as categories. Unless the column
 // is in ReadOptions.Text, it refuses one whose values mostly differ, as
-// identifiers, dates and sequences do, or are mostly numbers beside a common word.
+// identifiers and sequences do, or are mostly numbers beside a common word.
 func (d *Data) Categories(j int) ([]string, error) {
 	const few = 10 // values that may all differ and still be categories
 	cells, err := d.Text(j)

@@ -142,10 +142,14 @@ func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (frames i
 		return parse.LIBSVM(ctx, source), nil, nil
 	case Table:
 		p := cmp.Or(o.Precedent, &Precedent{})
+		dates, err := datafile.NewDateFormat(o.DateFormat)
+		if err != nil {
+			return nil, nil, err
+		}
 		return parse.Table(ctx, source, parse.TableOptions{
 			Separator: byte(o.Separator), Decimal: byte(o.Decimal),
 			Header: o.Header == Yes, NoHeader: o.Header == No, Comments: o.Comments == Yes, NoComments: o.Comments == No,
-			RowNames: o.RowNames, FooterGiven: o.Footer != nil, Names: o.Columns, Missing: o.Missing, Text: o.Text,
+			RowNames: o.RowNames, FooterGiven: o.Footer != nil, Names: o.Columns, Missing: o.Missing, Text: o.Text, Dates: dates,
 			Precedent: parse.Precedent{Separator: byte(p.Separator), Decimal: byte(p.Decimal), Width: p.Width, Header: p.Header, IsValue: p.IsValue, Text: p.Text},
 		})
 	}

@@ -42,6 +42,10 @@ type ReadOptions struct {
 	RowNames  bool     // a table's first column names its rows, and is dropped (--row-names)
 	Missing   []string // more spellings of a missing value (--na)
 
+	// DateFormat says how a table spells dates other than ISO's, in the style of strftime,
+	// such as %d/%m/%Y or %Y%m%d. See [Data.DateFormat] (--date-format).
+	DateFormat string
+
 	// NotMissing lists numbers, such as 999, that look like codes for a missing value and are not (--not-na).
 	NotMissing []float64
 

@@ -95,6 +95,11 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 			l.roles[j] = unusedRole
 		}
 	}
+	if !l.precomputed {
+		if err := l.findDates(d); err != nil {
+			return err
+		}
+	}
 	for j := range l.roles {
 		if l.roles[j] == numberRole && d.IsText(j) && !l.precomputed {
 			l.roles[j] = categoryRole
@@ -139,6 +144,7 @@ func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
 		l.upper = true
 		p.in.set = l.sequences(p.in.set.(points.Strings), nil)
 	}
+	p.in.dates = nil // which only new rows give back
 	return target, nil
 }
 

@@ -10,7 +10,7 @@
 //	model, err := problem.Fit(ctx)
 //	answer, err := model.Predict(ctx, pipeline.Record{"island": "Dream", "body_mass_g": 3750})
 //
-// A text column becomes one indicator for each category, and a category that
+// A column of dates becomes days since 1970. A text column becomes one indicator for each category, and a category that
 // training never saw sets none of them. A missing number is filled with the
 // training mean. A missing category has an indicator of its own if training had
 // one, and is otherwise filled with the commonest. In cross-validation,

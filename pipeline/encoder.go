@@ -24,6 +24,7 @@ type encoder struct {
 // categories, an indicator for each.
 type feature struct {
 	name       string
+	date       bool // its numbers are days since 1970
 	categories vocabulary
 	fill       float64 // for a missing cell: a number, or the place of a category
 	low, high  float64 // the range of a number in training
@@ -69,7 +70,7 @@ func learnFeatures(ctx context.Context, l *layout, in inputs, weights []float64)
 	var features []feature
 	columns, k := in.categories, 0
 	for _, j := range l.having(isFeature) {
-		f := feature{name: l.names[j]}
+		f := feature{name: l.names[j], date: l.roles[j] == dateRole}
 		if l.roles[j] == categoryRole {
 			if err := ctx.Err(); err != nil {
 				return nil, err

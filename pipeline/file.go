@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/modelfile"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/points"
@@ -148,6 +149,13 @@ func (l *layout) put(f *modelfile.File) {
 	if l.upper {
 		f.PutBool("input.uppercase", true)
 	}
+	var formats []string
+	for _, j := range l.having(isDate) {
+		formats = append(formats, l.dateFormats[j].String())
+	}
+	if formats != nil {
+		f.PutStrings("input.dateformats", formats)
+	}
 }
 
 func getLayout(f *modelfile.File) *layout {
@@ -175,12 +183,28 @@ func getLayout(f *modelfile.File) *layout {
 	}
 	l.reading.RowNames, l.upper = f.Has("input.rownames") && f.Bool("input.rownames"), f.Has("input.uppercase") && f.Bool("input.uppercase")
 	count := func(r role) int { return bytes.Count(l.roles, []byte{r}) }
-	features := count(numberRole) + count(categoryRole) + count(sequenceRole)
+	features := count(numberRole) + count(dateRole) + count(categoryRole) + count(sequenceRole)
 	f.Require(formatNames[l.format] != "", "the format %q is unknown to this release; use a newer Mercer", l.format)
 	f.Require(len(l.names) == len(l.roles) && features+count(unusedRole)+count(targetRole) == len(l.roles) && count(targetRole) <= 1 &&
 		(features > 0) == (l.format == dataset.Table) && (count(sequenceRole) == 0 || features == 1) && l.width >= 0,
 		"its columns and their roles do not agree")
+	if count(dateRole) > 0 {
+		l.dateFormats = getDateFormats(f, l.having(isDate))
+	}
 	return l
+}
+
+func getDateFormats(f *modelfile.File, columns []int) map[int]datafile.DateFormat {
+	texts, formats := f.Strings("input.dateformats"), map[int]datafile.DateFormat{}
+	if !f.Require(len(texts) == len(columns), "its columns of dates and their formats differ in number") {
+		return nil
+	}
+	for k, j := range columns {
+		var err error
+		formats[j], err = datafile.NewDateFormat(texts[k])
+		f.Require(err == nil, "%v", err)
+	}
+	return formats
 }
 
 func (e *encoder) put(f *modelfile.File) {
@@ -221,10 +245,10 @@ func getEncoder(f *modelfile.File, l *layout) *encoder {
 	for k, j := range columns {
 		n, fill := counts[k], fills[k]
 		isPlace := 0 <= fill && fill < float64(n) && fill == math.Trunc(fill)
-		if !f.Require(l.roles[j] == numberRole && n == 0 || l.roles[j] == categoryRole && n <= len(categories) && isPlace, "the categories of column %q are damaged", l.names[j]) {
+		if !f.Require(isNumeric(l.roles[j]) && n == 0 || l.roles[j] == categoryRole && n <= len(categories) && isPlace, "the categories of column %q are damaged", l.names[j]) {
 			return e
 		}
-		e.features = append(e.features, feature{name: l.names[j], categories: newVocabulary(categories[:n], l.isVerbatim(j)), fill: fill, low: ranges[2*k], high: ranges[2*k+1]})
+		e.features = append(e.features, feature{name: l.names[j], date: isDate(l.roles[j]), categories: newVocabulary(categories[:n], l.isVerbatim(j)), fill: fill, low: ranges[2*k], high: ranges[2*k+1]})
 		categories = categories[n:]
 	}
 	s := e.scaling

@@ -142,6 +142,9 @@ func (m *Model) LIBSVM() (model, ranges []byte, err error) {
 		if f.categorical() {
 			return nil, nil, fmt.Errorf(cannot+"column %q has categories, and LIBSVM takes only numbers", f.name)
 		}
+		if f.date {
+			return nil, nil, fmt.Errorf(cannot+"column %q has dates, and LIBSVM takes only numbers", f.name)
+		}
 	}
 	if _, own := m.classes.codes(); !own {
 		return nil, nil, fmt.Errorf(cannot+"its classes are %s, and LIBSVM's are whole numbers, of which the larger is positive", listed(m.classes.words))

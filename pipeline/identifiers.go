@@ -139,8 +139,8 @@ func (l *layout) leaveOutIDs(d *dataset.Data, in inputs, solver Solver) []string
 		return targetFollows(points.Take(numbers, rows), points.Take(labels, rows))
 	}
 	var ids []int
-	for k, j := range l.having(func(r role) bool { return r == numberRole }) {
-		if isNumericID(l.names[j], d.Len(), func(i int) float64 { return in.numbers.Row(i)[k] }, follows) {
+	for k, j := range l.having(isNumeric) {
+		if l.roles[j] != dateRole && isNumericID(l.names[j], d.Len(), func(i int) float64 { return in.numbers.Row(i)[k] }, follows) {
 			ids = append(ids, j)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -18,6 +19,7 @@ type role = byte
 const (
 	unusedRole   role = '-'
 	numberRole   role = 'n'
+	dateRole     role = 'd'
 	categoryRole role = 'c'
 	sequenceRole role = 's'
 	targetRole   role = 't'
@@ -28,11 +30,12 @@ type layout struct {
 	format      dataset.Format
 	header      bool
 	names       []string
-	roles       []role // for each name
-	precomputed bool   // the rows are kernel values
-	width       int    // the length of the vectors of a file that is not a table
-	verbatim    []int  // the columns that the user asked for as text, whose every spelling is a value of its own
-	upper       bool   // sequences are folded to capitals
+	roles       []role                      // for each name
+	precomputed bool                        // the rows are kernel values
+	width       int                         // the length of the vectors of a file that is not a table
+	verbatim    []int                       // the columns that the user asked for as text, whose every spelling is a value of its own
+	upper       bool                        // sequences are folded to capitals
+	dateFormats map[int]datafile.DateFormat // by column
 	// reading holds what bears on other files: Missing, NotMissing, ZeroBased, the
 	// image size, and a table's Separator, Decimal and RowNames.
 	reading dataset.ReadOptions
@@ -40,12 +43,15 @@ type layout struct {
 
 // inputs are the features of some rows as the file has them.
 type inputs struct {
-	numbers    *points.Dense // a table's numeric features, NaN where missing
+	numbers    *points.Dense // a table's numeric features, with dates as days; NaN where missing
 	categories [][]string    // its others, by column; "" where missing, once that is decided
 	set        points.Set    // in place of those two, points that need no encoding
+	dates      []DateColumn  // as written
 }
 
 func isFeature(r role) bool { return r != unusedRole && r != targetRole }
+
+func isNumeric(r role) bool { return r == numberRole || r == dateRole }
 
 // target returns the name of the target column, or "".
 func (l *layout) target() string {
@@ -129,6 +135,9 @@ func (l *layout) extractTable(d *dataset.Data, contradicts func(placement) bool)
 		switch r {
 		case numberRole:
 			numeric = append(numeric, place[j])
+		case dateRole:
+			cells, _ := d.Cells(place[j]) // a fault shows when they are read as dates
+			in.dates = append(in.dates, DateColumn{l.names[j], cells})
 		case categoryRole, sequenceRole:
 			cells, err := d.Cells(place[j])
 			if err != nil {
@@ -144,15 +153,45 @@ func (l *layout) extractTable(d *dataset.Data, contradicts func(placement) bool)
 		k, err := d.Precomputed(numeric)
 		return inputs{set: k}, target, err
 	}
-	in.numbers = &points.Dense{Rows: d.Len()}
-	if numeric != nil {
-		m, err := d.Matrix(numeric)
+	in.numbers, err = l.numbers(d, place, numeric, contradicts != nil)
+	return in, target, err
+}
+
+// numbers returns the numeric features of d, given the columns of those that are not dates.
+func (l *layout) numbers(d *dataset.Data, place placement, plain []int, isNew bool) (*points.Dense, error) {
+	x := &points.Dense{Rows: d.Len()}
+	if plain != nil {
+		m, err := d.Matrix(plain)
 		if err != nil {
-			return in, 0, err
+			return nil, err
 		}
-		in.numbers = points.FromMatrix(m)
+		x = points.FromMatrix(m)
 	}
-	return in, target, nil
+	columns := l.having(isNumeric)
+	if len(columns) == len(plain) {
+		return x, nil
+	}
+	days, faults := make([][]float64, len(columns)), make([]error, len(columns))
+	for k, j := range columns {
+		if l.roles[j] == dateRole {
+			days[k], faults[k] = l.readDates(d, j, place[j], isNew)
+		}
+	}
+	if err := datafile.JoinErrors(faults); err != nil {
+		return nil, err
+	}
+	all := points.NewDense(x.Rows, len(columns))
+	for i := range all.Rows {
+		rest := x.Row(i)
+		for k := range columns {
+			if days[k] != nil {
+				all.Row(i)[k] = days[k][i]
+			} else {
+				all.Row(i)[k], rest = rest[0], rest[1:]
+			}
+		}
+	}
+	return all, nil
 }
 
 // listed quotes the first few names, for a message.

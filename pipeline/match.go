@@ -113,7 +113,7 @@ func (l *layout) byName(names []string) (p placement, absent string) {
 }
 
 // contradicts reports whether p finds words where training had numbers, numbers
-// where it had words, or a column that lies wholly far from a feature's range.
+// where it had words, anything else where it had dates, or a column that lies wholly far from a feature's range.
 func (m *Model) contradicts(d *dataset.Data, p placement) bool {
 	const far = 10 // widths of the range
 	numbersOf := func(j int) []float64 {
@@ -122,6 +122,12 @@ func (m *Model) contradicts(d *dataset.Data, p placement) bool {
 	}
 	for _, f := range m.encoder.features {
 		j := m.columns[canonical(f.name)]
+		if f.date {
+			if _, err := m.layout.readDates(d, j, p[j], true); err != nil {
+				return true
+			}
+			continue
+		}
 		numbers := numbersOf(j)
 		isNear := func(v float64) bool { return max(f.low-v, v-f.high) <= far*(f.high-f.low) }
 		if f.categories.isWordy() && len(numbers) > 0 ||

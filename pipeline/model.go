@@ -84,6 +84,9 @@ type Feature struct {
 	// Fill is the mean, a float64, or the commonest category, a string. It stands in for a missing value that has no category.
 	Fill          any
 	Center, Scale float64
+	// Date says that its numbers are days since the start of 1970. DateFormat is how training spelt them, or "" for ISO's way.
+	Date       bool
+	DateFormat string
 }
 
 // Info describes the model. The result is the caller's to change.
@@ -113,7 +116,8 @@ func (m *Model) Info() Info {
 	}
 	first := 0
 	for _, f := range e.features {
-		feature := Feature{Name: f.name, Categories: slices.Clone(f.categories.words), Fill: f.fill, Scale: 1}
+		feature := Feature{Name: f.name, Categories: slices.Clone(f.categories.words), Fill: f.fill, Scale: 1, Date: f.date}
+		feature.DateFormat = m.layout.dateFormats[m.columns[canonical(f.name)]].String()
 		if f.categorical() {
 			feature.Fill = f.categories.words[int(f.fill)]
 		} else if e.scales() {

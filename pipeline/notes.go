@@ -69,6 +69,7 @@ func idleFlags(o dataset.ReadOptions, format dataset.Format) (flags []string) {
 	add("--header", o.Header == dataset.Yes, dataset.Table)
 	add("--row-names", o.RowNames, dataset.Table)
 	add("--columns", o.Columns != nil, dataset.Table)
+	add("--date-format", o.DateFormat != "", dataset.Table)
 	add("--comments", o.Comments != dataset.Detect, dataset.Table)
 	add("--zero-based", o.ZeroBased == dataset.Yes, dataset.LIBSVM)
 	add("--image-size", o.ImageWidth != 0, dataset.ImageFolder)
@@ -103,6 +104,7 @@ func (p *Problem) describeFeatures(note func(format string, args ...any)) {
 	if p.in.set != nil {
 		return
 	}
+	p.describeDates(note)
 	gaps := make([]int, p.in.numbers.Cols)
 	for i := range p.rows {
 		for j, v := range p.in.numbers.Row(i) {

@@ -29,7 +29,7 @@ func (m *Model) ReadOptions(o dataset.ReadOptions) dataset.ReadOptions {
 	return o
 }
 
-// textColumns returns the columns of a new table that may hold categories, classes or sequences.
+// textColumns returns the columns of a new table that may hold categories, classes, dates or sequences.
 func (m *Model) textColumns(names []string, header, rowNames bool) (columns []int) {
 	l, err := m.layout.asTable(len(names))
 	if err != nil {
@@ -63,14 +63,14 @@ func (m *Model) judgeHeader(first []string, header, ambiguous bool) (isHeader, i
 	// The reader knows a header best by a word above numbers, which takes a numeric feature whose name is no number.
 	readerCanTell := slices.ContainsFunc(features, func(f feature) bool {
 		_, isNumber := wordValue(f.name)
-		return !f.categorical() && (!l.header || !isNumber)
+		return !f.categorical() && !f.date && (!l.header || !isNumber)
 	})
 	isCategory := func(cell string) bool {
 		_, isNumber := wordValue(cell)
 		return (!isNumber || !readerCanTell) && m.isCategory(cell)
 	}
 	switch {
-	case slices.ContainsFunc(first, isCategory):
+	case slices.ContainsFunc(first, isCategory), slices.ContainsFunc(first, l.isDateCell):
 		return false, false
 	case readerCanTell || l.format != dataset.Table && l.format != dataset.FASTA:
 		return header, ambiguous
@@ -105,7 +105,7 @@ func (m *Model) refuseCodes(in inputs, notMissing []float64, counts func(code fl
 	var faults []error
 	for k, f := range numeric {
 		for _, c := range spans[k].Codes(m.rows, notMissing) {
-			if counts(c.Value) && !datafile.IsWidelyInRange(c.Value, spans) {
+			if !f.date && counts(c.Value) && !datafile.IsWidelyInRange(c.Value, spans) {
 				faults = append(faults, spans[k].CodeError(c, where(c.Row), fmt.Sprintf("column %q", f.name)))
 				break
 			}

@@ -80,6 +80,8 @@ type Batch struct {
 	Answers []Answer
 	// Files has the file of each row, for a folder of images.
 	Files []string
+	// Dates has the features that are dates, as the rows spell them.
+	Dates []DateColumn
 	// Filled counts the missing cells that were filled from the training data, and
 	// Unseen those of a category that training never saw.
 	Filled, Unseen int
@@ -108,7 +110,7 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 		return nil, err
 	}
 	m.blankCategories(in, d.Reading.Missing)
-	b := &Batch{Answers: make([]Answer, d.Len()), Files: filesOf(d), Notes: describeStrings(in, d.Where)}
+	b := &Batch{Answers: make([]Answer, d.Len()), Files: filesOf(d), Dates: in.dates, Notes: describeStrings(in, d.Where)}
 	x, err := m.encoder.encode(ctx, in, b.Answers)
 	if err != nil {
 		return nil, fmt.Errorf("%s, or a later row: %w", d.Where(0), err)

@@ -15,7 +15,7 @@ import (
 //
 // A record has no order of its own. Without columns, they are all the names in any
 // record, in Unicode order, and a solver that has a target needs Target to name it.
-// Of Reading, only Missing, NotMissing and Text apply.
+// Of Reading, only Missing, NotMissing, Text and DateFormat apply.
 func (r Recipe) ReadRecords(ctx context.Context, records []Record, columns ...string) (*Problem, error) {
 	if err := r.Validate(); err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func (r Recipe) ReadRecords(ctx context.Context, records []Record, columns ...st
 			}
 		}
 	}
-	r.Reading = dataset.ReadOptions{Missing: r.Reading.Missing, NotMissing: r.Reading.NotMissing, Text: r.Reading.Text}
+	r.Reading = dataset.ReadOptions{Missing: r.Reading.Missing, NotMissing: r.Reading.NotMissing, Text: r.Reading.Text, DateFormat: r.Reading.DateFormat}
 	d, err := r.readOptions().ReadCells(ctx, columns, rows)
 	if err != nil {
 		return nil, err

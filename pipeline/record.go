@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/datafile"
@@ -19,8 +20,9 @@ import (
 // number of any type, a bool, or a string that is read as a table's cell is, with
 // a decimal point. Without a header, the columns are "1", "2", …, as are the
 // indices of a LIBSVM file. The strings of a FASTA file are called "sequence".
+// A date is a [time.Time], a pointer to one, or text in ISO's format or the training file's.
 //
-// A value is missing if it is nil, NaN, a word for that such as "" or "NA", or
+// A value is missing if it is nil, NaN, a zero time, a word for that such as "" or "NA", or
 // left out. Other names are ignored, except that a name unknown to the training
 // file is an error when a feature is left out, since it is likely misspelt. So is
 // a number such as -9999, far from all that training saw, which is likely meant as missing.
@@ -85,10 +87,14 @@ func (m *Model) tableInputs(records []Record) (inputs, error) {
 			if err != nil {
 				return in, err
 			}
-			if f.categorical() {
+			switch {
+			case f.categorical():
 				columns[0][i], err = m.category(value, f.categories)
 				columns = columns[1:]
-			} else {
+			case f.date:
+				numbers[0], err = m.days(value, f.name)
+				numbers = numbers[1:]
+			default:
 				numbers[0], err = m.number(value)
 				numbers = numbers[1:]
 			}
@@ -204,7 +210,8 @@ func (m *Model) number(value any) (float64, error) {
 // category returns a record's value as a cell of text, in a column of the given categories.
 func (m *Model) category(value any, categories vocabulary) (string, error) {
 	cell, err := cellOf(value)
-	if kind := reflect.ValueOf(value).Kind(); err != nil || kind == reflect.String || kind == reflect.Bool {
+	_, isTime := timeOf(value)
+	if kind := reflect.ValueOf(value).Kind(); err != nil || isTime || kind == reflect.String || kind == reflect.Bool {
 		return cell, err
 	}
 	x, err := m.number(value)
@@ -220,6 +227,11 @@ func (m *Model) category(value any, categories vocabulary) (string, error) {
 
 // cellOf returns a record's value as a table would hold it.
 func cellOf(value any) (string, error) {
+	if t, ok := timeOf(value); ok && t.IsZero() {
+		return "", nil
+	} else if ok {
+		return strings.TrimSuffix(t.Format(time.RFC3339Nano), "T00:00:00Z"), nil
+	}
 	switch v := reflect.ValueOf(value); {
 	case value == nil, v.CanFloat() && math.IsNaN(v.Float()):
 		return "", nil

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/param"
 	"github.com/mercer-go/mercer/internal/points"
@@ -34,6 +35,9 @@ func (r Recipe) Validate() error {
 		if given[name] && !slices.Contains(taken, name) {
 			return badSetting(name, "%s does not take --%s: its settings are --%s", r.Solver, name, strings.Join(taken, ", --"))
 		}
+	}
+	if _, err := datafile.NewDateFormat(r.Reading.DateFormat); err != nil {
+		return badSetting("date-format", "%w (--date-format)", err)
 	}
 	switch {
 	case !slices.Contains([]Scale{"", Auto, None, Standard, Range}, r.Scale):

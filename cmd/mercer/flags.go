@@ -16,34 +16,36 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/solvers"
 )
 
 // readFlags settle what a file leaves open.
 type readFlags struct {
-	Format    string    `enum:"auto,table,libsvm,fasta,graphs,images" default:"auto" help:"What DATA is: ${enum}."`
-	Separator separator `placeholder:"CHAR" help:"Between a table's cells: a character, tab or space."`
-	Decimal   decimal   `placeholder:"MARK" help:"A table's decimal mark: . or ,"`
-	Header    *bool     `negatable:"" help:"Whether a table's first row names its columns."`
-	Columns   []string  `placeholder:"NAME" help:"Names for a table's columns, in order, in place of any header."`
-	Comments  *bool     `negatable:"" help:"Whether a table's lines that begin with # are comments."`
-	Footer    *lines    `placeholder:"LINES" help:"Leave off the last lines. With 0, no row is taken for a summary."`
-	Skip      lines     `placeholder:"LINES" help:"Pass over the first lines."`
-	RowNames  bool      `help:"A table's first column names its rows."`
-	NA        spellings `name:"na" placeholder:"TEXT" help:"More spellings of a missing value, such as -99.99."`
-	NotNA     []finite  `name:"not-na" placeholder:"NUMBER" help:"Numbers, such as 999, that look like codes for a missing value and are real."`
-	Text      []string  `placeholder:"COLUMN" help:"Columns to keep exactly as written, as categories."`
-	ZeroBased *bool     `negatable:"" help:"Whether a LIBSVM file's indices count from 0."`
-	Labels    string    `placeholder:"FILE" help:"A label on a line for each FASTA record."`
-	ImageSize imageSize `placeholder:"WxH" help:"Resample images to this size."`
+	Format     string     `enum:"auto,table,libsvm,fasta,graphs,images" default:"auto" help:"What DATA is: ${enum}."`
+	Separator  separator  `placeholder:"CHAR" help:"Between a table's cells: a character, tab or space."`
+	Decimal    decimal    `placeholder:"MARK" help:"A table's decimal mark: . or ,"`
+	Header     *bool      `negatable:"" help:"Whether a table's first row names its columns."`
+	Columns    []string   `placeholder:"NAME" help:"Names for a table's columns, in order, in place of any header."`
+	Comments   *bool      `negatable:"" help:"Whether a table's lines that begin with # are comments."`
+	Footer     *lines     `placeholder:"LINES" help:"Leave off the last lines. With 0, no row is taken for a summary."`
+	Skip       lines      `placeholder:"LINES" help:"Pass over the first lines."`
+	RowNames   bool       `help:"A table's first column names its rows."`
+	NA         spellings  `name:"na" placeholder:"TEXT" help:"More spellings of a missing value, such as -99.99."`
+	NotNA      []finite   `name:"not-na" placeholder:"NUMBER" help:"Numbers, such as 999, that look like codes for a missing value and are real."`
+	Text       []string   `placeholder:"COLUMN" help:"Columns to keep exactly as written, as categories."`
+	DateFormat dateFormat `placeholder:"FORMAT" help:"How dates other than ISO's are spelt, such as %d/%m/%Y or %Y%m%d."`
+	ZeroBased  *bool      `negatable:"" help:"Whether a LIBSVM file's indices count from 0."`
+	Labels     string     `placeholder:"FILE" help:"A label on a line for each FASTA record."`
+	ImageSize  imageSize  `placeholder:"WxH" help:"Resample images to this size."`
 }
 
 // options returns how to read the data at path, and what to call it.
 func (f readFlags) options(ctx context.Context, path string, streams command.Streams) (dataset.ReadOptions, string) {
 	o := dataset.ReadOptions{
 		Separator: rune(f.Separator), Decimal: rune(f.Decimal), Header: choice(f.Header), Skip: int(f.Skip), RowNames: f.RowNames,
-		Columns: f.Columns, Comments: choice(f.Comments), Footer: (*int)(f.Footer),
+		Columns: f.Columns, Comments: choice(f.Comments), Footer: (*int)(f.Footer), DateFormat: string(f.DateFormat),
 		Missing: f.NA, Text: f.Text, ZeroBased: choice(f.ZeroBased), Labels: f.Labels, ImageWidth: f.ImageSize.width, ImageHeight: f.ImageSize.height,
 	}
 	for _, v := range f.NotNA {
@@ -139,6 +141,16 @@ func (s *spellings) UnmarshalText(text []byte) error {
 		*s = append(*s, strings.Split(string(text), ",")...)
 	}
 	return nil
+}
+
+type dateFormat string
+
+func (f *dateFormat) UnmarshalText(text []byte) error {
+	if *f = dateFormat(text); len(text) == 0 {
+		return errors.New("expected a format such as %d/%m/%Y")
+	}
+	_, err := datafile.NewDateFormat(string(text))
+	return err
 }
 
 type separator rune

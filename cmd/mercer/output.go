@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"syscall"
 
@@ -115,15 +116,23 @@ func writeSheet(w io.Writer, fill func(*sheet) error) error {
 	return cmp.Or(fill(out), out.flush())
 }
 
+var firstHeading = regexp.MustCompile(`^(prediction(_.+)?|pc1)$`)
+
 // holdsFeatures reports whether the file at path is a table whose header names all the features, as the training file's does.
+// Earlier answers, which have their dates beside them, are no such table.
 func holdsFeatures(ctx context.Context, path string, model *pipeline.Model) bool {
-	features := model.Info().Features
+	trained := model.Info()
+	features := trained.Features
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || outfile.IsStdout(path) || features == nil {
 		return false
 	}
 	for d, err := range (dataset.ReadOptions{}).Stream(ctx, path) {
-		return err == nil && d.Header && !slices.ContainsFunc(features, func(f pipeline.Feature) bool {
-			return f.Name == "prediction" || !slices.Contains(d.Names(), f.Name)
+		if err != nil || !d.Header {
+			return false
+		}
+		areAnswers := firstHeading.MatchString(d.Names()[0]) && d.Names()[0] != trained.Target
+		return !slices.ContainsFunc(features, func(f pipeline.Feature) bool {
+			return f.Name == "prediction" || f.Date && areAnswers || !slices.Contains(d.Names(), f.Name)
 		})
 	}
 	return false

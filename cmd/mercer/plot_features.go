@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
@@ -12,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/internal/tool/figure"
 	"github.com/mercer-go/mercer/pipeline"
@@ -24,6 +23,16 @@ type axis struct {
 	values []float64
 
 	center, scale float64 // that undo the scaling of a table
+	date          bool
+	dateFormat    string
+}
+
+// value returns a place on the axis as a record holds it.
+func (a axis) value(v float64) any {
+	if a.date {
+		return datafile.Time(v)
+	}
+	return v
 }
 
 func (a axis) label() string {
@@ -39,7 +48,7 @@ func (s *scene) numericFeatures() (axes []axis) {
 	column := 0
 	for _, f := range s.info.Features {
 		if _, ok := f.Fill.(float64); ok {
-			axes = append(axes, axis{name: f.Name, column: column, center: f.Center, scale: f.Scale})
+			axes = append(axes, axis{name: f.Name, column: column, center: f.Center, scale: f.Scale, date: f.Date, dateFormat: f.DateFormat})
 		}
 		column += max(len(f.Categories), 1)
 	}
@@ -123,7 +132,7 @@ func (s *scene) boundary(ctx context.Context) (figure.Panel, error) {
 	x, y, classes := axes[0], axes[1], s.info.Classes
 	_, isMachine := s.model.Fitted().(machineModel)
 	b := figure.Boundary{
-		Axes:    figure.Axes{Title: s.sliceTitle("decision boundary", 2), X: x.label(), Y: y.label()},
+		Axes:    figure.Axes{Title: s.sliceTitle("decision boundary", 2), X: x.label(), Y: y.label(), XDates: x.date, YDates: y.date},
 		Points:  figure.Points{X: x.values, Y: y.values, Support: s.supportRows()},
 		Margins: isMachine && s.info.Solver != pipeline.OneClass,
 	}
@@ -142,7 +151,7 @@ func (s *scene) boundary(ctx context.Context) (figure.Panel, error) {
 	b.Classify = func(grid *mat.Dense) (class []int, decision []float64, err error) {
 		records := make([]pipeline.Record, grid.RawMatrix().Rows)
 		for i := range records {
-			records[i] = s.typical(pipeline.Record{x.name: grid.At(i, 0), y.name: grid.At(i, 1)})
+			records[i] = s.typical(pipeline.Record{x.name: x.value(grid.At(i, 0)), y.name: y.value(grid.At(i, 1))})
 		}
 		answers, err := s.model.PredictRecords(ctx, records, detail)
 		for i := 0; i < len(answers) && len(classes) == 2; i++ {
@@ -153,71 +162,6 @@ func (s *scene) boundary(ctx context.Context) (figure.Panel, error) {
 		return class, decision, err
 	}
 	return b, nil
-}
-
-func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
-	const (
-		samples = 2000
-		beyond  = 0.05              // the share of the data's range that is drawn on each side
-		band95  = 1.959963984540054 // deviations
-	)
-	axes, err := s.axes(s.X)
-	if err != nil {
-		return nil, err
-	}
-	x := axes[0]
-	low, high := floats.Min(x.values), floats.Max(x.values)
-	margin := beyond * (high - low)
-	from, to := *cmp.Or((*float64)(s.From), new(low-margin)), *cmp.Or((*float64)(s.To), new(high+margin))
-	if !(from < to) || math.IsInf(to-from, 1) {
-		return nil, command.Usagef("a curve cannot run from %v to %v: give its ends (--from, --to)", from, to)
-	}
-	at := floats.Span(make([]float64, samples), from, to)
-	records := make([]pipeline.Record, samples)
-	for i, v := range at {
-		records[i] = s.typical(pipeline.Record{x.name: v})
-	}
-	var details []pipeline.Detail
-	if s.info.Solver == pipeline.GP {
-		details = append(details, pipeline.Std)
-	}
-	answers, err := s.model.PredictRecords(ctx, records, details...)
-	if err != nil {
-		return nil, err
-	}
-
-	shifted := func(by func(pipeline.Answer) float64, times float64) []float64 {
-		values := make([]float64, samples)
-		for i, a := range answers {
-			values[i] = a.Value + times*by(a)
-		}
-		return values
-	}
-	c := figure.Curve{Axes: figure.Axes{Title: s.sliceTitle("fitted curve", 1), X: x.label(), Y: s.target()}}
-	band := func(name string, half func(pipeline.Answer) float64) {
-		c.Bands = append(c.Bands, figure.Band{Name: name, X: at, Low: shifted(half, -1), High: shifted(half, 1)})
-	}
-	epsilon := func(pipeline.Answer) float64 { return s.info.Settings["epsilon"] }
-	c.Lines = []figure.Line{{Name: "prediction", X: at, Y: shifted(epsilon, 0)}}
-	if details != nil {
-		band("95% of observations", func(a pipeline.Answer) float64 { return band95 * a.StdY })
-		band("95% for the function", func(a pipeline.Answer) float64 { return band95 * a.Std })
-	} else if s.info.Settings["epsilon"] > 0 {
-		band("within ε", epsilon)
-	}
-
-	c.Points.Classes = []string{"data"}
-	support := s.supportRows()
-	for i, y := range s.batch.Targets {
-		if math.IsNaN(y) || x.values[i] < from || x.values[i] > to {
-			continue
-		}
-		if _, ok := slices.BinarySearch(support, i); ok {
-			c.Points.Support = append(c.Points.Support, len(c.Points.X))
-		}
-		c.Points.X, c.Points.Y = append(c.Points.X, x.values[i]), append(c.Points.Y, y)
-	}
-	return c, nil
 }
 
 // supportRows returns the rows of the data that are support vectors. They are

@@ -174,6 +174,12 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 // heading names the cells that row adds.
 func (c *predictCommand) heading(out *sheet, b *pipeline.Batch, classes []string) {
 	out.text(answerHeadings(b.Answers[0], classes, c.Std)...)
+	for _, column := range b.Dates {
+		if _, err := strconv.Atoi(column.Name); err == nil { // which would not show that this row is a header
+			column.Name = "date_" + column.Name
+		}
+		out.text(column.Name)
+	}
 	if c.Marks {
 		out.text("filled", "unseen")
 	}
@@ -184,7 +190,11 @@ func (c *predictCommand) heading(out *sheet, b *pipeline.Batch, classes []string
 
 func (c *predictCommand) row(out *sheet, b *pipeline.Batch, i int) {
 	a := b.Answers[i]
-	if out.answer(a, c.Std); c.Marks {
+	out.answer(a, c.Std)
+	for _, column := range b.Dates {
+		out.text(column.Cells[i])
+	}
+	if c.Marks {
 		out.text(strings.Join(a.Filled, ";"), strings.Join(a.Unseen, ";"))
 	}
 	if b.Files != nil {

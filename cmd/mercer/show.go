@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/pipeline"
 	"github.com/mercer-go/mercer/solvers"
@@ -29,6 +31,9 @@ func (c *showCommand) Run(streams command.Streams) error {
 		switch {
 		case f.Categories != nil:
 			row = append(row, field{"fill", f.Fill}, field{"categories", f.Categories})
+		case f.Date:
+			row = append(row, field{"fill", datafile.FormatDays(f.Fill.(float64))}, field{"center", f.Center}, field{"scale", f.Scale},
+				field{"type", "date, in days"}, field{"date_format", cmp.Or(f.DateFormat, "ISO")})
 		case f.Fill != nil:
 			row = append(row, field{"fill", f.Fill}, field{"center", f.Center}, field{"scale", f.Scale})
 		}

@@ -1,5 +1,5 @@
 // Package datafile holds the conventions of data files: how text is encoded, how a cell spells
-// a number or a missing value, what each format looks like, and which files of a folder hold data.
+// a number, a date or a missing value, what each format looks like, and which files of a folder hold data.
 //
 // The readers of package dataset follow them. So does code that meets data without
 // reading a file: a model that answers for a record, and a command that must not overwrite its input.

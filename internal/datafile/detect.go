@@ -33,6 +33,8 @@ func IsLIBSVM(head []byte) bool {
 		}
 		line = opening(line)
 		switch {
+		case IsDate(string(line)): // whose time of day looks like a pair
+			return false
 		case lines > 0:
 		case libsvmRow.Match(line):
 			return true

@@ -170,7 +170,7 @@ func (l *layout) table() (*table, error) {
 			return nil, l.at(names, k+1).Errorf("two columns are named %s: rename one, or say that there is no header (--no-header)", scan.Quote(name))
 		}
 		taken[name] = true
-		t.Columns = append(t.Columns, Column{Name: name, Field: k, Text: !mostlyNumbers(counts[k])})
+		t.Columns = append(t.Columns, Column{Name: name, Field: k, Text: !mostlyNumbers(counts[k]) || l.holdsDates(name, k)})
 	}
 	if len(t.Columns) == 0 {
 		return nil, NoRows(t.File)

@@ -114,6 +114,9 @@ func (l *layout) guessSeparator() separator {
 	if decimal == ',' || best == ' ' {
 		best = ';'
 	}
+	if l.Precedent.Width == 1 && l.isDateColumn(sample(head, ';', l.hashes, judged)) {
+		return ';'
+	}
 	for _, sep := range []separator{'\t', ';', '|', ',', ' '} {
 		records := sample(head, sep, l.hashes, judged)
 		width, count := usualWidth(records)
@@ -129,6 +132,9 @@ func (l *layout) guessSeparator() separator {
 		score := share + numbers/2
 		// The lines within a quoted cell may look like a better table to a separator that does not see its quotes.
 		if sep != ' ' && share > 0.5 && slices.ContainsFunc(records, func(r record) bool { return r.err == nil && scan.CountLines(head[r.offset:r.end]) > 1 }) {
+			score++
+		}
+		if l.keepsDatesWhole(records, width) {
 			score++
 		}
 		if score > bestScore {

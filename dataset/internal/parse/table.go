@@ -21,6 +21,7 @@ type TableOptions struct {
 	RowNames             bool
 	FooterGiven          bool // so that no row is a summary
 	Names, Missing, Text []string
+	Dates                datafile.DateFormat
 	Precedent            Precedent
 }
 

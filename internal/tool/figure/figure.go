@@ -28,6 +28,8 @@ type Panel interface {
 // Axes names a panel and its axes.
 type Axes struct {
 	Title, X, Y string
+	// XDates and YDates say that an axis counts days since 1970, and is labelled with dates.
+	XDates, YDates bool
 }
 
 // Format is a kind of image file.
@@ -151,6 +153,12 @@ func newSheet(axes Axes) *sheet {
 		axis.Label.TextStyle.Font, axis.Label.Padding = sans(11), 4
 		axis.Tick.Label.Font, axis.Tick.Length = sans(9), 4
 		axis.Tick.Marker = plot.TickerFunc(roundTicks)
+	}
+	if axes.XDates {
+		p.X.Tick.Marker = plot.TickerFunc(dateTicks)
+	}
+	if axes.YDates {
+		p.Y.Tick.Marker = plot.TickerFunc(dateTicks)
 	}
 	return &sheet{Plot: p}
 }
