@@ -66,6 +66,7 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 		names []string
 	}{
 		{"target", targetRole, []string{r.Target}}, {"sequence", sequenceRole, []string{r.Sequence}}, {"features", numberRole, r.Features},
+		{"noise-column", noiseRole, []string{r.NoiseColumn}},
 		{"weights", unusedRole, []string{r.Weights}}, {"groups", unusedRole, []string{r.Groups}}, {"ignore", unusedRole, r.Ignore},
 	} {
 		for _, name := range use.names {
@@ -111,17 +112,17 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 	return nil
 }
 
-// readFeatures sets p.in to the features of every row of d, and returns the target's column or −1.
+// readFeatures sets p.in to the features of every row of d, and returns where the other columns are.
 // Its error has the fault of every column that is used.
-func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
+func (p *Problem) readFeatures(d *dataset.Data) (others otherColumns, err error) {
 	r, l := p.recipe, p.layout
-	p.in, target, err = l.extract(d, nil)
+	p.in, others, err = l.extract(d, nil)
 	if err == nil && p.in.set == nil && r.Features == nil {
 		if p.idColumns = l.leaveOutIDs(d, p.in, r.Solver); p.idColumns != nil {
-			p.in, target, err = l.extract(d, nil)
+			p.in, others, err = l.extract(d, nil)
 		}
 		if err == nil && l.leaveOutConstantText(p.in) {
-			p.in, target, err = l.extract(d, nil)
+			p.in, others, err = l.extract(d, nil)
 		}
 	}
 	faults := []error{err}
@@ -135,7 +136,7 @@ func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
 		faults = append(faults, err)
 	}
 	if err := datafile.JoinErrors(faults); err != nil {
-		return 0, err
+		return others, err
 	}
 	for k, j := range l.having(func(r role) bool { return r == categoryRole }) {
 		r.blankTraining(p.in.categories[k], l.reading.Missing, l.isVerbatim(j))
@@ -145,7 +146,7 @@ func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
 		p.in.set = l.sequences(p.in.set.(points.Strings), nil)
 	}
 	p.in.dates = nil // which only new rows give back
-	return target, nil
+	return others, nil
 }
 
 // leaveOutConstantText takes from the features the columns with one word in every row, which say

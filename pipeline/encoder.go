@@ -15,9 +15,10 @@ import (
 // encoder turns inputs into the points that a solver takes. It holds all that
 // is learned from the training rows before the solver sees them.
 type encoder struct {
-	features []feature
-	scaling  points.Scaling // over the encoded columns; empty for none
-	offset   float64        // subtracted from a regression's targets
+	features  []feature
+	scaling   points.Scaling // over the encoded columns; empty for none
+	offset    float64        // subtracted from a regression's targets
+	meanNoise *float64       // of the rows' own noise variances, if they had any
 }
 
 // feature is one column of a table, which becomes one number or, if it has

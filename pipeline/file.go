@@ -185,7 +185,7 @@ func getLayout(f *modelfile.File) *layout {
 	count := func(r role) int { return bytes.Count(l.roles, []byte{r}) }
 	features := count(numberRole) + count(dateRole) + count(categoryRole) + count(sequenceRole)
 	f.Require(formatNames[l.format] != "", "the format %q is unknown to this release; use a newer Mercer", l.format)
-	f.Require(len(l.names) == len(l.roles) && features+count(unusedRole)+count(targetRole) == len(l.roles) && count(targetRole) <= 1 &&
+	f.Require(len(l.names) == len(l.roles) && features+count(unusedRole)+count(targetRole)+count(noiseRole) == len(l.roles) && count(noiseRole) <= 1 && count(targetRole) <= 1 &&
 		(features > 0) == (l.format == dataset.Table) && (count(sequenceRole) == 0 || features == 1) && l.width >= 0,
 		"its columns and their roles do not agree")
 	if count(dateRole) > 0 {
@@ -226,10 +226,17 @@ func (e *encoder) put(f *modelfile.File) {
 	f.PutFloats("scaling.center", e.scaling.Center)
 	f.PutFloats("scaling.scale", e.scaling.Scale)
 	f.PutFloat("offset", e.offset)
+	if e.meanNoise != nil {
+		f.PutFloat("noise.mean", *e.meanNoise)
+	}
 }
 
 func getEncoder(f *modelfile.File, l *layout) *encoder {
 	e := &encoder{scaling: points.Scaling{Center: f.Floats("scaling.center"), Scale: f.Floats("scaling.scale")}, offset: f.Float("offset")}
+	if f.Has("noise.mean") || slices.Contains(l.roles, noiseRole) {
+		e.meanNoise = new(f.Float("noise.mean"))
+		f.Require(*e.meanNoise >= 0 && !math.IsInf(*e.meanNoise, 1), "its mean noise is damaged")
+	}
 	fills, counts, categories := f.Floats("features.fills"), f.Ints("features.counts"), f.Strings("features.categories")
 	var columns []int
 	if !l.precomputed && !l.takesStrings() {

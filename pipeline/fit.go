@@ -92,6 +92,9 @@ func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*st
 	if p.weights != nil {
 		s.x = dataset.WithWeights(x, p.weights)
 	}
+	if p.noise != nil {
+		s.x, e.meanNoise = dataset.WithNoise(s.x, p.noise), new(stat.Mean(p.noise, p.weightsOf(train)))
+	}
 	if p.targets != nil && (p.recipe.Solver != GP || !p.textbook) {
 		mean, spread := stat.PopMeanStdDev(p.targets, p.weightsOf(train))
 		if p.centres() {

@@ -66,14 +66,14 @@ func (m *Model) Importances(ctx context.Context, d *dataset.Data, p solvers.Perm
 	if err != nil {
 		return nil, err
 	}
-	shuffled := make([]Answer, len(answers))
+	shuffled, noise := make([]Answer, len(answers)), points.Take(b.noise, rows)
 	found, err := p.Run(ctx, base, len(rows), len(features), func(j int, order []int) (solvers.Scores, error) {
 		changed, z, err := features[j].shuffle(order)
 		if err != nil || len(changed) == 0 {
 			return base, err
 		}
 		again := make([]Answer, len(changed))
-		if err := m.answer(ctx, z, details, again); err != nil {
+		if err := m.answer(ctx, z, points.Take(noise, changed), details, again); err != nil {
 			return base, err
 		}
 		copy(shuffled, answers)

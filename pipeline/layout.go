@@ -23,6 +23,7 @@ const (
 	categoryRole role = 'c'
 	sequenceRole role = 's'
 	targetRole   role = 't'
+	noiseRole    role = 'v'
 )
 
 // layout is the shape of a training file, by which other files are understood.
@@ -49,7 +50,7 @@ type inputs struct {
 	dates      []DateColumn  // as written
 }
 
-func isFeature(r role) bool { return r != unusedRole && r != targetRole }
+func isFeature(r role) bool { return r != unusedRole && r != targetRole && r != noiseRole }
 
 func isNumeric(r role) bool { return r == numberRole || r == dateRole }
 
@@ -74,27 +75,32 @@ func (l *layout) isVerbatim(j int) bool { return slices.Contains(l.verbatim, j) 
 
 func (l *layout) targetIsVerbatim() bool { return l.isVerbatim(slices.Index(l.roles, targetRole)) }
 
-// extract returns the features of d, and its target column or −1. Where a table
+// otherColumns says where a file has what is not a feature.
+type otherColumns struct {
+	target, noise int // or −1
+}
+
+// extract returns the features of d, and where its other columns are. Where a table
 // fits in several ways, contradicts rules some out; it is nil for the training file.
-func (l *layout) extract(d *dataset.Data, contradicts func(placement) bool) (in inputs, target int, err error) {
+func (l *layout) extract(d *dataset.Data, contradicts func(placement) bool) (in inputs, others otherColumns, err error) {
 	switch {
 	case d.Format == dataset.Table && l.format != dataset.GraphFolder:
 		table, err := l.asTable(len(d.Names()))
 		if err != nil {
-			return in, 0, fmt.Errorf("%s: %w", d.Where(0), err)
+			return in, others, fmt.Errorf("%s: %w", d.Where(0), err)
 		}
 		return table.extractTable(d, contradicts)
 	case d.Format != l.format && (d.Format != dataset.FASTA || !l.takesStrings()):
-		return in, 0, fmt.Errorf("%s: the model was fitted to %s, and this is %s", d.Where(0), formatNames[l.format], formatNames[d.Format])
+		return in, others, fmt.Errorf("%s: the model was fitted to %s, and this is %s", d.Where(0), formatNames[l.format], formatNames[d.Format])
 	}
 	x := d.Points
 	if l.precomputed {
 		if x, err = d.Precomputed(nil); err != nil {
-			return in, 0, err
+			return in, others, err
 		}
 	}
 	valid, err := points.From(x)
-	return inputs{set: valid.Set}, 0, err
+	return inputs{set: valid.Set}, otherColumns{0, -1}, err
 }
 
 var formatNames = map[dataset.Format]string{
@@ -121,40 +127,45 @@ func (l *layout) asTable(n int) (*layout, error) {
 // sequenceName stands for the strings of a FASTA file in a table or a record.
 const sequenceName = "sequence"
 
-func (l *layout) extractTable(d *dataset.Data, contradicts func(placement) bool) (in inputs, target int, err error) {
+func (l *layout) extractTable(d *dataset.Data, contradicts func(placement) bool) (in inputs, others otherColumns, err error) {
 	place, err := l.match(d, contradicts)
 	if err != nil {
-		return in, 0, err
+		return in, others, err
 	}
-	target = -1
-	if j := slices.Index(l.roles, targetRole); j >= 0 {
-		target = place[j]
-	}
+	others = otherColumns{-1, -1}
 	var numeric []int
 	for j, r := range l.roles {
 		switch r {
 		case numberRole:
 			numeric = append(numeric, place[j])
+		case targetRole:
+			others.target = place[j]
+		case noiseRole:
+			others.noise = place[j]
 		case dateRole:
 			cells, _ := d.Cells(place[j]) // a fault shows when they are read as dates
 			in.dates = append(in.dates, DateColumn{l.names[j], cells})
 		case categoryRole, sequenceRole:
 			cells, err := d.Cells(place[j])
 			if err != nil {
-				return in, 0, err
+				return in, others, err
 			}
 			if r == sequenceRole {
-				return inputs{set: l.sequences(cells, d.Reading.Missing)}, target, nil
+				in.set = l.sequences(cells, d.Reading.Missing)
+			} else {
+				in.categories = append(in.categories, cells)
 			}
-			in.categories = append(in.categories, cells)
 		}
+	}
+	if in.set != nil {
+		return in, others, nil
 	}
 	if l.precomputed {
 		k, err := d.Precomputed(numeric)
-		return inputs{set: k}, target, err
+		return inputs{set: k}, others, err
 	}
 	in.numbers, err = l.numbers(d, place, numeric, contradicts != nil)
-	return in, target, err
+	return in, others, err
 }
 
 // numbers returns the numeric features of d, given the columns of those that are not dates.

@@ -57,7 +57,8 @@ func (l *layout) placements(names []string, header, rowNames bool) ([]placement,
 		}
 		return []placement{p}, nil
 	}
-	features := l.having(isFeature)
+	// Placements differ only if they give other answers, which the noise has a part in.
+	features, inputs := l.having(isFeature), l.having(func(r role) bool { return isFeature(r) || r == noiseRole })
 	var fitting []placement
 	try := func(first int, columns []int) {
 		if first+len(columns) != len(names) {
@@ -67,12 +68,13 @@ func (l *layout) placements(names []string, header, rowNames bool) ([]placement,
 		for k, j := range columns {
 			p[j] = first + k
 		}
-		if !slices.ContainsFunc(fitting, func(q placement) bool { return slices.Equal(points.Take(p, features), points.Take(q, features)) }) {
+		if !slices.ContainsFunc(fitting, func(q placement) bool { return slices.Equal(points.Take(p, inputs), points.Take(q, inputs)) }) {
 			fitting = append(fitting, p)
 		}
 	}
 	all, untargeted := points.Range(0, len(l.names)), l.having(func(r role) bool { return r != targetRole })
-	for _, columns := range [][]int{all, untargeted, features, l.having(func(r role) bool { return r != unusedRole })} {
+	used, noiseless := l.having(func(r role) bool { return r != unusedRole }), l.having(func(r role) bool { return isFeature(r) || r == targetRole })
+	for _, columns := range [][]int{all, untargeted, features, used, inputs, noiseless} {
 		try(0, columns)
 	}
 	if l.reading.RowNames && !rowNames {

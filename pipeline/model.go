@@ -63,6 +63,8 @@ type Info struct {
 	Rows     int // that it was fitted to; 0 if that is not known
 	Width    int // of an encoded point; 0 for strings and graphs
 	Target   string
+	// NoiseColumn names the column of a table that has each row's own noise variance, if there is one.
+	NoiseColumn string
 	// Classes are in the order of an Answer's probabilities and decision values.
 	Classes []string
 	// Probabilities says whether the model can give that [Detail].
@@ -96,6 +98,7 @@ func (m *Model) Info() Info {
 		Solver: m.solver, Settings: maps.Clone(m.settings), Scale: m.scale, Format: m.layout.format, Rows: m.rows,
 		Width: max(m.layout.width, e.width()), Target: m.layout.target(), Classes: slices.Clone(m.classes.words),
 		Probabilities: m.check(Probabilities) == nil, FromLIBSVM: m.fromLIBSVM, LeaveOneOutRMSE: m.leaveOneOutRMSE,
+		NoiseColumn: m.layout.noiseColumn(),
 	}
 	if m.threshold != nil {
 		info.Threshold = new(m.threshold.Value)

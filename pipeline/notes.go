@@ -31,6 +31,9 @@ func (p *Problem) describe(d *dataset.Data) {
 	} else if p.targets != nil {
 		note("the target is %q, from %v to %v", l.target(), slices.Min(p.targets), slices.Max(p.targets))
 	}
+	if p.noise != nil {
+		note("each row has a noise variance of its own, from %v to %v", slices.Min(p.noise), slices.Max(p.noise))
+	}
 	if dropped := d.Len() - len(p.rows); dropped > 0 {
 		note("dropped %s without a target", counted(dropped, "row"))
 	}

@@ -38,7 +38,7 @@ func (m *Model) textColumns(names []string, header, rowNames bool) (columns []in
 	fitting, _ := l.placements(names, header, rowNames)
 	for _, p := range fitting {
 		for j, r := range l.roles {
-			if p[j] >= 0 && r != numberRole && r != unusedRole {
+			if p[j] >= 0 && r != numberRole && r != noiseRole && r != unusedRole {
 				columns = append(columns, p[j])
 			}
 		}

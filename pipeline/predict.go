@@ -32,7 +32,7 @@ type Answer struct {
 
 	// The rest are set only where their [Detail] is asked for.
 
-	Std, StdY     float64   // a GP's deviation of f, and of an observation with its noise
+	Std, StdY     float64   // a GP's deviation of f, and of an observation with the shared noise and the row's own
 	Probabilities []float64 // for each of the model's classes
 	Decision      []float64 // as [solvers.Classifier] describes it
 }
@@ -94,6 +94,8 @@ type Batch struct {
 	// missing. A label that the model knows is spelt as its class is.
 	Labels  []string
 	Targets []float64
+
+	noise []float64 // each row's own variance, or nil
 }
 
 // PredictData answers for every row of d, which may be one batch of a stream.
@@ -101,7 +103,7 @@ type Batch struct {
 // Columns are matched by name where both d and the training file have a header.
 // Otherwise they go by place, and a table that fits in two ways is refused. Either way the target may be absent.
 func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Detail) (*Batch, error) {
-	in, target, err := m.layout.extract(d, func(p placement) bool { return m.contradicts(d, p) })
+	in, others, err := m.layout.extract(d, func(p placement) bool { return m.contradicts(d, p) })
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +117,15 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	if err != nil {
 		return nil, fmt.Errorf("%s, or a later row: %w", d.Where(0), err)
 	}
-	if err := m.answer(ctx, x, details, b.Answers); err != nil {
+	if others.noise >= 0 {
+		if b.noise, err = d.Numbers(others.noise); err != nil {
+			return nil, err
+		}
+	}
+	if b.noise, err = m.noiseOf(b.noise, b.Answers, d.Where); err != nil {
+		return nil, err
+	}
+	if err := m.answer(ctx, x, b.noise, details, b.Answers); err != nil {
 		return nil, err
 	}
 	for i := range b.Answers {
@@ -125,7 +135,7 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	if b.Points = exported(x); b.Unseen > 0 {
 		b.Notes = append(b.Notes, m.firstUnseen(d, in))
 	}
-	switch {
+	switch target := others.target; {
 	case target < 0:
 	case m.solver.regresses():
 		b.Targets, err = newTargets(d, target)
@@ -183,13 +193,13 @@ func (m *Model) firstUnseen(d *dataset.Data, in inputs) string {
 	return ""
 }
 
-// answer sets what the model says in the answer for each point.
-func (m *Model) answer(ctx context.Context, x points.Set, details []Detail, answers []Answer) error {
+// answer sets what the model says in the answer for each point, whose own noise variances may be nil.
+func (m *Model) answer(ctx context.Context, x points.Set, noise []float64, details []Detail, answers []Answer) error {
 	if err := m.check(details...); err != nil {
 		return err
 	}
 	if slices.Contains(details, Std) {
-		posterior, err := m.fitted.(*solvers.GPModel).PredictStd(ctx, x)
+		posterior, err := m.fitted.(*solvers.GPModel).PredictStd(ctx, dataset.WithNoise(x, noise))
 		for i := 0; i < len(answers) && err == nil; i++ {
 			answers[i].Value, answers[i].Std, answers[i].StdY = posterior.Mean[i]+m.encoder.offset, posterior.Std[i], posterior.NoisyStd[i]
 		}

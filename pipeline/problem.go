@@ -31,6 +31,7 @@ type Problem struct {
 	features []feature // of a table, as all the rows teach them
 	weights  []float64 // nil for equal ones
 	groups   []int
+	noise    []float64  // each row's own variance, or nil
 	targets  []float64  // of a regression
 	classes  vocabulary // of a classification
 	labels   []int      // the codes of its classes
@@ -69,22 +70,25 @@ func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.So
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	target, err := p.readFeatures(d)
+	others, err := p.readFeatures(d)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	in := p.in
 	switch {
 	case r.Solver.classifies():
-		err = p.readLabels(d, target)
+		err = p.readLabels(d, others.target)
 	case r.Solver.regresses():
-		err = p.readTargets(d, target)
+		err = p.readTargets(d, others.target)
 	}
 	if err == nil {
 		err = p.readWeights(ctx, d)
 	}
 	if err == nil {
 		err = p.readGroups(ctx, d)
+	}
+	if err == nil {
+		err = p.readNoise(ctx, d)
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
@@ -163,7 +167,7 @@ func (p *Problem) readTargets(d *dataset.Data, column int) error {
 	return err
 }
 
-// sideColumn finds a recipe's Weights or Groups: a column of a table or, for other formats, a file of one column.
+// sideColumn finds a recipe's Weights, Groups or NoiseColumn: a column of a table or, for other formats, a file of one column.
 func (p *Problem) sideColumn(ctx context.Context, d *dataset.Data, name string) (*dataset.Data, int, error) {
 	if d.Format == dataset.Table {
 		j, err := d.Column(name)

@@ -37,7 +37,7 @@ var takes = map[Solver][]string{
 	SVR:      {"kernel", "weights", "c", "epsilon", "tol", "probability"},
 	NuSVR:    {"kernel", "weights", "c", "nu", "tol", "probability"},
 	KRR:      {"kernel", "weights", "lambda", "tol", "method", "centers"},
-	GP:       {"kernel", "noise", "no-optimize", "fixed", "tol", "method", "centers"},
+	GP:       {"kernel", "noise", "noise-column", "no-optimize", "fixed", "tol", "method", "centers"},
 	Spline:   {"weights", "lambda"},
 	OneClass: {"kernel", "weights", "nu", "tol", "probability", "threshold"},
 	PCA:      {"kernel", "weights", "components", "tol"},
@@ -75,6 +75,9 @@ type Recipe struct {
 	// Weights and Groups each name a column of a table or, beside data of another
 	// format, a file with a line for each row. A fold keeps a group's rows together.
 	Weights, Groups string
+	// NoiseColumn names, as Weights does, a noise variance for each row's target, which adds to a GP's
+	// shared Noise. A new row that lacks it takes the mean of the training rows'.
+	NoiseColumn string
 	// Positive is the one of two classes that precision, recall and a positive
 	// decision value refer to. By default it is the one that sorts last.
 	Positive string
@@ -120,5 +123,6 @@ func (r Recipe) given() map[string]bool {
 		"multiclass": r.Multiclass != solvers.OneVsOne, "class-weight": r.ClassWeights != nil || r.Balanced,
 		"probability": r.Probability, "no-optimize": r.NoOptimize, "fixed": len(r.Fixed) > 0,
 		"method": r.Method != "", "centers": r.Centers != 0, "components": r.Components != 0,
+		"noise-column": r.NoiseColumn != "",
 	}
 }

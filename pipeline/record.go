@@ -59,10 +59,17 @@ func (m *Model) PredictRecords(ctx context.Context, records []Record, details ..
 	if err != nil {
 		return nil, err
 	}
+	noise, err := m.recordNoise(records)
+	if err != nil {
+		return nil, err
+	}
 	answers := make([]Answer, len(records))
 	x, err := m.encoder.encode(ctx, in, answers)
 	if err == nil {
-		err = m.answer(ctx, x, details, answers)
+		noise, err = m.noiseOf(noise, answers, recordPlace)
+	}
+	if err == nil {
+		err = m.answer(ctx, x, noise, details, answers)
 	}
 	if err != nil {
 		return nil, err
@@ -105,8 +112,10 @@ func (m *Model) tableInputs(records []Record) (inputs, error) {
 	}
 	m.blankCategories(in, m.layout.reading.Missing)
 	// A record has no flag to vouch for a value with, so prices and scores such as 99 and 999.99 pass.
-	return in, m.refuseCodes(in, m.layout.reading.NotMissing, datafile.IsLargeCode, func(i int) string { return fmt.Sprint("record ", i+1) })
+	return in, m.refuseCodes(in, m.layout.reading.NotMissing, datafile.IsLargeCode, recordPlace)
 }
+
+func recordPlace(i int) string { return fmt.Sprint("record ", i+1) }
 
 func (m *Model) stringInputs(records []Record) (inputs, error) {
 	name := sequenceName

@@ -94,7 +94,7 @@ func (r Recipe) checkMethod() error {
 		return badSetting("method", "--method cg gives no likelihood to optimise: use auto or nystrom, or keep the kernel and noise as given (--no-optimize)")
 	case r.Method == solvers.CG && isZero(r.Lambda):
 		return badSetting("lambda", "--method cg needs a positive --lambda")
-	case unfactored && isZero(r.Noise):
+	case unfactored && isZero(r.Noise) && r.NoiseColumn == "":
 		return badSetting("noise", "--method %s needs a positive --noise", r.Method)
 	case unfactored && r.AutoLambda:
 		return badSetting("lambda", "--lambda auto needs the factor of the whole Gram matrix, which --method %s does not make: leave that out, or use tune", r.Method)

@@ -36,6 +36,7 @@ type solverFlags struct {
 	Epsilon     *nonNegative  `placeholder:"E" help:"The error that is free, in the target's units (svr)."`
 	Lambda      lambdaFlag    `placeholder:"L|auto" help:"The λ of K + λI (krr, logistic), or the penalty on curvature (spline). auto chooses it by leave-one-out (krr, spline)."`
 	Noise       *nonNegative  `placeholder:"VARIANCE" help:"The variance of the noise, in the target's units (gp)."`
+	NoiseColumn string        `placeholder:"COLUMN" help:"A noise variance for each row, which adds to --noise; a file of them if DATA is not a table (gp)."`
 	NoOptimize  bool          `help:"Keep the kernel and noise as given (gp)."`
 	Fixed       []string      `placeholder:"NAME" help:"Keep only these as given, such as noise. In a kernel, write fixed(1) (gp)."`
 	Components  count         `placeholder:"N" help:"How many components to keep (pca)."`
@@ -63,7 +64,7 @@ type trainingFlags struct {
 
 // inputs returns the names that may be files to read.
 func (f *trainingFlags) inputs(groups string) []string {
-	return []string{f.Data, f.Read.Labels, f.Model.Weights, groups}
+	return []string{f.Data, f.Read.Labels, f.Model.Weights, f.Model.NoiseColumn, groups}
 }
 
 // problem reads the data, and says what it read. Its fits draw on the bar.
@@ -76,6 +77,7 @@ func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, ba
 	r.C, r.Nu, r.Epsilon, r.Lambda, r.Noise, r.Tolerance = float64(m.C), float64(m.Nu), (*float64)(m.Epsilon), m.Lambda.value, (*float64)(m.Noise), float64(m.Tol)
 	r.AutoLambda, r.NoOptimize, r.Components, r.Centers, r.Probability = m.Lambda.auto, m.NoOptimize, int(m.Components), int(m.Centers), m.Probability
 	r.ClassWeights, r.Balanced, r.Positive, r.Weights, r.Groups = m.ClassWeight.byLabel, m.ClassWeight.balanced, m.Positive, m.Weights, split.Groups
+	r.NoiseColumn = m.NoiseColumn
 	if r.Threshold = m.Threshold.threshold; r.Threshold != nil {
 		r.Threshold.Folds = split.folds()
 	}

@@ -59,6 +59,9 @@ func describe(model *pipeline.Model) report {
 	if info.Target != "" {
 		r.add("target", info.Target)
 	}
+	if info.NoiseColumn != "" {
+		r.add("noise_column", info.NoiseColumn)
+	}
 	if info.Classes != nil {
 		r.add("classes", info.Classes)
 		r.add("probabilities", info.Probabilities)
