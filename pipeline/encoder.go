@@ -17,7 +17,7 @@ import (
 type encoder struct {
 	features  []feature
 	scaling   points.Scaling // over the encoded columns; empty for none
-	offset    float64        // subtracted from a regression's targets
+	target    transform      // of a regression
 	meanNoise *float64       // of the rows' own noise variances, if they had any
 }
 

@@ -225,14 +225,18 @@ func (e *encoder) put(f *modelfile.File) {
 	f.PutStrings("features.categories", categories)
 	f.PutFloats("scaling.center", e.scaling.Center)
 	f.PutFloats("scaling.scale", e.scaling.Scale)
-	f.PutFloat("offset", e.offset)
+	f.PutFloat("offset", e.target.offset)
+	if e.target.log {
+		f.PutBool("target.log", true)
+	}
 	if e.meanNoise != nil {
 		f.PutFloat("noise.mean", *e.meanNoise)
 	}
 }
 
 func getEncoder(f *modelfile.File, l *layout) *encoder {
-	e := &encoder{scaling: points.Scaling{Center: f.Floats("scaling.center"), Scale: f.Floats("scaling.scale")}, offset: f.Float("offset")}
+	e := &encoder{scaling: points.Scaling{Center: f.Floats("scaling.center"), Scale: f.Floats("scaling.scale")}}
+	e.target = transform{offset: f.Float("offset"), log: f.Has("target.log") && f.Bool("target.log")}
 	if f.Has("noise.mean") || slices.Contains(l.roles, noiseRole) {
 		e.meanNoise = new(f.Float("noise.mean"))
 		f.Require(*e.meanNoise >= 0 && !math.IsInf(*e.meanNoise, 1), "its mean noise is damaged")
@@ -260,6 +264,6 @@ func getEncoder(f *modelfile.File, l *layout) *encoder {
 	}
 	s := e.scaling
 	f.Require(len(s.Center) == len(s.Scale) && (!e.scales() || len(s.Scale) == max(l.width, e.width()) && len(s.Scale) >= e.width() && slices.Min(s.Scale) > 0) &&
-		points.FirstNonFinite(slices.Concat(s.Center, s.Scale, fills, []float64{e.offset})) < 0, "its scaling is damaged")
+		points.FirstNonFinite(slices.Concat(s.Center, s.Scale, fills, []float64{e.target.offset})) < 0, "its scaling is damaged")
 	return e
 }

@@ -60,7 +60,7 @@ type stage struct {
 	x       dataset.Points // every row, with its weight
 	scored  dataset.Points // the same, but where x has copies merged
 	scatter float64        // the mean squared distance of the training targets from their copies' mean
-	targets []float64      // less the encoder's offset
+	targets []float64      // under the encoder's transform
 	labels  []int
 	// spread is the size of the targets, which defaults follow, or else 1.
 	spread float64
@@ -95,15 +95,8 @@ func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*st
 	if p.noise != nil {
 		s.x, e.meanNoise = dataset.WithNoise(s.x, p.noise), new(stat.Mean(p.noise, p.weightsOf(train)))
 	}
-	if p.targets != nil && (p.recipe.Solver != GP || !p.textbook) {
-		mean, spread := stat.PopMeanStdDev(p.targets, p.weightsOf(train))
-		if p.centres() {
-			e.offset, s.targets = mean, slices.Clone(p.targets)
-			floats.AddConst(-mean, s.targets)
-		}
-		if slices.Min(p.targets) < slices.Max(p.targets) && spread > 0 {
-			s.spread = spread
-		}
+	if p.targets != nil {
+		s.targets, e.target, s.spread = p.transformed(p.targets, train)
 	}
 	if s.scored = s.x; p.recipe.AutoLambda && p.recipe.Solver == KRR {
 		if err := p.mergeCopies(ctx, s, x); err != nil {
@@ -111,6 +104,22 @@ func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*st
 		}
 	}
 	return s, cmp.Or(p.configure(ctx, s), ctx.Err())
+}
+
+// transformed returns a target as the solver is to fit it, the transform that the given rows teach, and the spread that defaults follow.
+func (p *Problem) transformed(y []float64, train []int) (z []float64, t transform, spread float64) {
+	if z, t.log = y, p.recipe.LogTarget; t.log {
+		z = logsOf(y)
+	}
+	mean, spread := stat.PopMeanStdDev(z, p.weightsOf(train))
+	if p.recipe.Solver == GP && p.textbook || slices.Min(z) == slices.Max(z) || !(spread > 0) {
+		spread = 1
+	}
+	if p.centres() {
+		t.offset, z = mean, slices.Clone(z)
+		floats.AddConst(-mean, z)
+	}
+	return z, t, spread
 }
 
 // centres reports whether the targets lose their mean. The other solvers have an intercept of their own.

@@ -138,6 +138,9 @@ func (m *Model) LIBSVM() (model, ranges []byte, err error) {
 	if m.threshold != nil {
 		return nil, nil, errors.New(cannot + "it has a threshold of its own, which svm-predict would not apply: fit it without one (--threshold)")
 	}
+	if m.encoder.target.log {
+		return nil, nil, errors.New(cannot + "it was fitted to the logs of its target, which svm-predict would not map back: fit it without them (--log-target)")
+	}
 	for _, f := range m.encoder.features {
 		if f.categorical() {
 			return nil, nil, fmt.Errorf(cannot+"column %q has categories, and LIBSVM takes only numbers", f.name)

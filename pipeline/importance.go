@@ -134,11 +134,10 @@ func (m *Model) score(truth, answers []Answer) (solvers.Scores, error) {
 		}
 		return solvers.Score(m.codesOf(truth), p, nil)
 	}
-	p := solvers.Predictions[float64]{Values: m.numbersOf(answers)}
-	for i := 0; i < len(answers) && answers[0].StdY > 0; i++ {
-		p.Std = append(p.Std, answers[i].StdY)
+	if m.solver.regresses() {
+		return scoreValues(m.numbersOf(truth), answers, nil, m.encoder.target.log)
 	}
-	return solvers.Score(m.numbersOf(truth), p, nil)
+	return solvers.Score(m.numbersOf(truth), solvers.Predictions[float64]{Values: m.numbersOf(answers)}, nil)
 }
 
 func (m *Model) codesOf(answers []Answer) []int {

@@ -63,6 +63,8 @@ type Info struct {
 	Rows     int // that it was fitted to; 0 if that is not known
 	Width    int // of an encoded point; 0 for strings and graphs
 	Target   string
+	// LogTarget is the recipe's.
+	LogTarget bool
 	// NoiseColumn names the column of a table that has each row's own noise variance, if there is one.
 	NoiseColumn string
 	// Classes are in the order of an Answer's probabilities and decision values.
@@ -72,6 +74,7 @@ type Info struct {
 	// Threshold is the value of the model's [Threshold], given or tuned, or nil if it has none.
 	Threshold *float64
 	// LeaveOneOutRMSE is that of the λ which [Recipe.AutoLambda] chose for a KRR. It is otherwise 0, as it is once saved.
+	// With LogTarget it is that of the logarithms.
 	LeaveOneOutRMSE float64
 	// FromLIBSVM says that the model was read from a file of LIBSVM's, which holds no scaling: see [Model.WithRanges].
 	FromLIBSVM bool
@@ -98,7 +101,7 @@ func (m *Model) Info() Info {
 		Solver: m.solver, Settings: maps.Clone(m.settings), Scale: m.scale, Format: m.layout.format, Rows: m.rows,
 		Width: max(m.layout.width, e.width()), Target: m.layout.target(), Classes: slices.Clone(m.classes.words),
 		Probabilities: m.check(Probabilities) == nil, FromLIBSVM: m.fromLIBSVM, LeaveOneOutRMSE: m.leaveOneOutRMSE,
-		NoiseColumn: m.layout.noiseColumn(),
+		LogTarget: e.target.log, NoiseColumn: m.layout.noiseColumn(),
 	}
 	if m.threshold != nil {
 		info.Threshold = new(m.threshold.Value)

@@ -31,6 +31,9 @@ func (p *Problem) describe(d *dataset.Data) {
 	} else if p.targets != nil {
 		note("the target is %q, from %v to %v", l.target(), slices.Min(p.targets), slices.Max(p.targets))
 	}
+	if p.recipe.LogTarget {
+		note("fitting the target's logarithm: answers and scores are in its own units, and settings such as the noise are in the logarithm's")
+	}
 	if p.noise != nil {
 		note("each row has a noise variance of its own, from %v to %v", slices.Min(p.noise), slices.Max(p.noise))
 	}

@@ -20,7 +20,8 @@ type Answer struct {
 	// one, beside Probabilities, it is the most probable class. A one-class model gives "1"
 	// inside its region and "-1" for an outlier.
 	Label string
-	// Value is a regression's, in the target's units.
+	// Value is a regression's, in the target's units. With [Recipe.LogTarget] it is e to the fitted
+	// value, which is the median, and the deviations below are those of a log-normal.
 	Value float64
 	// Components are the coordinates that kernel PCA gives.
 	Components []float64
@@ -32,9 +33,11 @@ type Answer struct {
 
 	// The rest are set only where their [Detail] is asked for.
 
-	Std, StdY     float64   // a GP's deviation of f, and of an observation with the shared noise and the row's own
-	Probabilities []float64 // for each of the model's classes
-	Decision      []float64 // as [solvers.Classifier] describes it
+	Std, StdY      float64   // a GP's deviation of f, and of an observation with the shared noise and the row's own
+	Lower, Upper   float64   // the ends of a GP's 95% band for an observation
+	LowerF, UpperF float64   // and of that for f
+	Probabilities  []float64 // for each of the model's classes
+	Decision       []float64 // as [solvers.Classifier] describes it
 }
 
 // Detail is a part of an [Answer] that costs more, and that not every model gives.
@@ -42,9 +45,10 @@ type Detail int
 
 // The details.
 const (
-	Std Detail = iota + 1
+	Std Detail = iota + 1 // which brings Band with it, for a model with [Recipe.LogTarget]
 	Probabilities
 	Decision
+	Band
 )
 
 type (
@@ -62,11 +66,13 @@ func (m *Model) check(details ...Detail) error {
 	for _, detail := range details {
 		optional, isOptional := m.fitted.(interface{ HasProbabilities() bool })
 		switch _, labels := m.fitted.(labeller); {
-		case detail < Std || detail > Decision:
+		case detail < Std || detail > Band:
 			return fmt.Errorf("%d is not a detail", detail)
 		case detail == Std && m.solver != GP:
 			return badSetting("std", "only a gp model gives deviations (--std), and this is %s", m.solver)
-		case detail != Std && !labels:
+		case detail == Band && m.solver != GP:
+			return badSetting("band", "only a gp model gives a band (--band), and this is %s", m.solver)
+		case (detail == Probabilities || detail == Decision) && !labels:
 			return badSetting(map[Detail]string{Probabilities: "proba", Decision: "decision"}[detail], "only a classifier gives probabilities and decision values (--proba, --decision), and this is %s", m.solver)
 		case detail == Probabilities && isOptional && !optional.HasProbabilities():
 			return badSetting("proba", "the model has no probabilities (--proba): fit it with them (--probability)")
@@ -198,13 +204,6 @@ func (m *Model) answer(ctx context.Context, x points.Set, noise []float64, detai
 	if err := m.check(details...); err != nil {
 		return err
 	}
-	if slices.Contains(details, Std) {
-		posterior, err := m.fitted.(*solvers.GPModel).PredictStd(ctx, dataset.WithNoise(x, noise))
-		for i := 0; i < len(answers) && err == nil; i++ {
-			answers[i].Value, answers[i].Std, answers[i].StdY = posterior.Mean[i]+m.encoder.offset, posterior.Std[i], posterior.NoisyStd[i]
-		}
-		return err
-	}
 	switch f := m.fitted.(type) {
 	case labeller:
 		return m.label(ctx, f, x, details, answers)
@@ -215,11 +214,7 @@ func (m *Model) answer(ctx context.Context, x points.Set, noise []float64, detai
 		}
 		return err
 	default:
-		values, err := f.(solvers.Regressor).Predict(ctx, x)
-		for i, v := range values {
-			answers[i].Value = v + m.encoder.offset
-		}
-		return err
+		return m.regress(ctx, x, noise, details, answers)
 	}
 }
 

@@ -37,6 +37,8 @@ type Problem struct {
 	labels   []int      // the codes of its classes
 
 	folds []solvers.Fold // all that a search fits, where no Train means every row; only in the copy that it makes
+	// scoresLogs says that a search scores the logs of a LogTarget, whose errors are normal as its coverage and log loss assume.
+	scoresLogs bool
 }
 
 // Read reads the training data in a file or folder of any [dataset.Format].
@@ -161,10 +163,14 @@ func (p *Problem) readTargets(d *dataset.Data, column int) error {
 	if err == nil {
 		err = p.keep(d, func(i int) bool { return math.IsNaN(y[i]) })
 	}
-	if err == nil {
-		p.targets = points.Take(y, p.rows)
+	if err != nil {
+		return err
 	}
-	return err
+	if i := slices.IndexFunc(y, func(v float64) bool { return v <= 0 }); i >= 0 && p.recipe.LogTarget {
+		return fmt.Errorf("%s: the target, column %q, is %v, which has no logarithm (--log-target): drop the row, add a constant to the column, or fit it as it is", d.Where(i), d.Names()[column], y[i])
+	}
+	p.targets = points.Take(y, p.rows)
+	return nil
 }
 
 // sideColumn finds a recipe's Weights, Groups or NoiseColumn: a column of a table or, for other formats, a file of one column.

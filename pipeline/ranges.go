@@ -75,6 +75,6 @@ func (m *Model) WithRanges(ranges io.Reader) (*Model, error) {
 	}
 	scaled, l := *m, *m.layout
 	l.width = len(scaling.Scale)
-	scaled.layout, scaled.encoder, scaled.scale = &l, &encoder{scaling: scaling, offset: m.encoder.offset}, Range
+	scaled.layout, scaled.encoder, scaled.scale = &l, &encoder{scaling: scaling, target: m.encoder.target}, Range
 	return &scaled, nil
 }

@@ -34,11 +34,11 @@ var takes = map[Solver][]string{
 	SVC:      {"kernel", "weights", "c", "tol", "multiclass", "class-weight", "probability", "positive", "threshold"},
 	NuSVC:    {"kernel", "weights", "nu", "tol", "multiclass", "class-weight", "probability", "positive", "threshold"},
 	Logistic: {"kernel", "weights", "lambda", "tol", "class-weight", "probability", "positive", "threshold", "method", "centers"},
-	SVR:      {"kernel", "weights", "c", "epsilon", "tol", "probability"},
-	NuSVR:    {"kernel", "weights", "c", "nu", "tol", "probability"},
-	KRR:      {"kernel", "weights", "lambda", "tol", "method", "centers"},
-	GP:       {"kernel", "noise", "noise-column", "no-optimize", "fixed", "tol", "method", "centers"},
-	Spline:   {"weights", "lambda"},
+	SVR:      {"kernel", "weights", "c", "epsilon", "tol", "probability", "log-target"},
+	NuSVR:    {"kernel", "weights", "c", "nu", "tol", "probability", "log-target"},
+	KRR:      {"kernel", "weights", "lambda", "tol", "method", "centers", "log-target"},
+	GP:       {"kernel", "noise", "noise-column", "no-optimize", "fixed", "tol", "method", "centers", "log-target"},
+	Spline:   {"weights", "lambda", "log-target"},
 	OneClass: {"kernel", "weights", "nu", "tol", "probability", "threshold"},
 	PCA:      {"kernel", "weights", "components", "tol"},
 }
@@ -85,6 +85,9 @@ type Recipe struct {
 	Threshold *Threshold
 
 	Scale Scale
+	// LogTarget has a regression fit the natural logarithm of its target. Answers and scores are in the target's own
+	// units. The kernel's variance, Noise, NoiseColumn, Epsilon and a GP's likelihood are those of the logarithms.
+	LogTarget bool
 
 	// Kernel has its length scales and periods in the file's units, and acts with
 	// its other settings, such as γ, on the scaled features. The default is RBF
@@ -123,6 +126,6 @@ func (r Recipe) given() map[string]bool {
 		"multiclass": r.Multiclass != solvers.OneVsOne, "class-weight": r.ClassWeights != nil || r.Balanced,
 		"probability": r.Probability, "no-optimize": r.NoOptimize, "fixed": len(r.Fixed) > 0,
 		"method": r.Method != "", "centers": r.Centers != 0, "components": r.Components != 0,
-		"noise-column": r.NoiseColumn != "",
+		"noise-column": r.NoiseColumn != "", "log-target": r.LogTarget,
 	}
 }

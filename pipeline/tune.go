@@ -86,6 +86,10 @@ func (p *Problem) Tune(ctx context.Context, s Search) (*Tuning, error) {
 	switch solver := p.recipe.Solver; {
 	case solver.classifies():
 		return tune(ctx, p, p.labels, s)
+	case p.recipe.LogTarget && (s.Metric == solvers.ByCoverage || s.Metric == solvers.ByLogLoss):
+		inLogs := *p
+		inLogs.scoresLogs = true
+		return tune(ctx, &inLogs, logsOf(p.targets), s)
 	case solver.regresses():
 		return tune(ctx, p, p.targets, s)
 	}

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers"
@@ -19,7 +19,8 @@ type tuner[Y solvers.Target] struct {
 	*Problem // a copy, which lists the folds
 	split    splitter[Y]
 	outer    []solvers.Fold
-	copies   int // of earlier rows; counted only where a Validation will report them
+	inner    []solvers.Fold // of the last outer fold that was searched, with the rows numbered as the problem's
+	copies   int            // of earlier rows; counted only where a Validation will report them
 
 	whole     *stage
 	keepUnits bool
@@ -82,7 +83,7 @@ func (r Recipe) defaultMetric() solvers.Metric {
 // learnsFromRows reports whether the points depend on which rows train. If not,
 // folds can share their kernel values.
 func (p *Problem) learnsFromRows() bool {
-	return p.centres() || p.recipe.AutoLambda || p.recipe.Scale != None && (p.in.set == nil || p.layout.width > 0) ||
+	return p.centres() || p.recipe.LogTarget || p.recipe.AutoLambda || p.recipe.Scale != None && (p.in.set == nil || p.layout.width > 0) ||
 		p.in.set == nil && (p.in.categories != nil || slices.ContainsFunc(p.in.numbers.Data, math.IsNaN))
 }
 
@@ -98,7 +99,13 @@ func prepared[Y solvers.Target](ctx context.Context, p *Problem, train []int, ke
 	out := solvers.Prepared[Y]{X: s.x, Solver: s.solver.(solvers.Solver[Y])}
 	if regression, ok := any(&out).(*solvers.Prepared[float64]); ok {
 		regression.Y = s.targets
-		regression.Restore = func(p *solvers.Predictions[float64]) { floats.AddConst(s.encoder.offset, p.Values) }
+		back := s.encoder.target
+		back.log = back.log && !p.scoresLogs
+		regression.Restore = func(held *solvers.Predictions[float64]) { // which leaves deviations as those of the logs
+			for i, z := range held.Values {
+				held.Values[i] = back.value(z)
+			}
+		}
 	}
 	return out, nil
 }
@@ -133,7 +140,7 @@ func crossValidate[Y solvers.Target](ctx context.Context, p *Problem, y []Y, fol
 	if result == nil {
 		return nil, t.explain(err)
 	}
-	v := t.validation(result.Validation)
+	v := t.validation(result.Validation, t.search.Folds)
 	v.Chosen = chosen
 	return &v, err
 }
@@ -161,9 +168,9 @@ func tune[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search) (*
 			return nil, unconverged
 		}
 	}
-	result, fitted := (*solvers.SearchResult[Y])(nil), t.whole
+	result, fitted, folds := (*solvers.SearchResult[Y])(nil), t.whole, t.search.Folds
 	if s.Holdout != 0 {
-		result = searches[0]
+		result, folds = searches[0], t.inner
 		fitted, err = t.prepare(ctx, t.outer[0].Train, t.keepUnits)
 	} else {
 		result, err = t.search.Fit(ctx, t.whole.scored, y)
@@ -175,7 +182,7 @@ func tune[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search) (*
 	if err != nil {
 		return nil, err
 	}
-	tuning := &Tuning{Metric: result.Metric, Validation: t.validation(result.Validation), Test: test}
+	tuning := &Tuning{Metric: result.Metric, Validation: t.validation(result.Validation, folds), Test: test}
 	tuning.Trials, tuning.Best = t.trials(result)
 	for name, value := range tuning.Best.Settings {
 		if _, ok := fitted.settings[name]; ok {
@@ -200,6 +207,7 @@ func (t *tuner[Y]) checkTrained(train []int) error {
 
 // nest runs the whole search within each outer fold's training rows, and scores it on the others.
 func (t *tuner[Y]) nest(ctx context.Context) (*Validation, []*solvers.SearchResult[Y], error) {
+	caller := t
 	t = new(*t)
 	t.Problem = new(*t.Problem) // whose folds become those of the outer fold in hand
 	n := solvers.Nested[Y]{Search: t.search}
@@ -208,8 +216,9 @@ func (t *tuner[Y]) nest(ctx context.Context) (*Validation, []*solvers.SearchResu
 		folds, err := t.split.within(ctx, train)
 		t.folds = []solvers.Fold{{Train: train}}
 		for _, f := range folds {
-			t.folds = append(t.folds, solvers.Fold{Train: points.Take(train, f.Train)})
+			t.folds = append(t.folds, solvers.Fold{Train: points.Take(train, f.Train), Test: points.Take(train, f.Test)})
 		}
+		caller.inner = t.folds[1:]
 		return folds, err
 	}
 	// A regression's defaults follow the spread of its targets, and ν the sizes of the classes.
@@ -247,7 +256,7 @@ func (t *tuner[Y]) nest(ctx context.Context) (*Validation, []*solvers.SearchResu
 	if result == nil {
 		return nil, nil, t.explain(err)
 	}
-	v := t.validation(result.Validation)
+	v := t.validation(result.Validation, t.outer)
 	v.Chosen = chosen
 	return &v, result.Searches, err
 }
@@ -261,44 +270,17 @@ func (t *tuner[Y]) threshold(result *solvers.SearchResult[Y]) (*solvers.Threshol
 }
 
 func (t *tuner[Y]) trials(result *solvers.SearchResult[Y]) (all []Trial, best Trial) {
+	shift := 0.0
+	if rows := result.Validation.Rows; t.scoresLogs && result.Metric == solvers.ByLogLoss { // p(y) = p(log y)/y
+		shift = stat.Mean(logsOf(points.Take(t.targets, rows)), points.Take(t.weights, rows))
+	}
 	for i, trial := range result.Trials {
-		all = append(all, Trial{t.grid.describe(trial.Settings, i, len(result.Trials)), result.Metric.Of(trial.Scores), t.explain(trial.Err)})
+		all = append(all, Trial{t.grid.describe(trial.Settings, i, len(result.Trials)), result.Metric.Of(trial.Scores) + shift, t.explain(trial.Err)})
 		// Equal trials are in the order that the search prefers.
-		isBest := all[i].Score == result.Metric.Of(result.Best.Scores) && (trial.Err == nil) == (result.Best.Err == nil)
+		isBest := result.Metric.Of(trial.Scores) == result.Metric.Of(result.Best.Scores) && (trial.Err == nil) == (result.Best.Err == nil)
 		if isBest && best.Settings == nil {
 			best = all[i]
 		}
 	}
 	return all, best
-}
-
-func (t *tuner[Y]) validation(v solvers.Validation[Y]) Validation {
-	p, n := t.Problem, len(v.Rows)
-	out := Validation{
-		Scores: v.Scores, FoldScores: v.FoldScores, Baseline: v.Baseline, Copies: t.copies, Classes: slices.Clone(p.classes.words),
-		Rows: points.Take(p.rows, v.Rows), Answers: make([]Answer, n), Truth: make([]Answer, n),
-	}
-	out.Files = points.Take(p.files, out.Rows)
-	switch held := any(v.Predictions).(type) {
-	case solvers.Predictions[int]:
-		codes, _ := p.classes.codes()
-		if len(held.Classes) != len(codes) { // some class was never trained on, so the columns would not be those of Classes
-			held.Decision, held.Probabilities = nil, nil
-		}
-		setLabels(out.Answers, held, p.classes, codes)
-		setLabels(out.Truth, solvers.Predictions[int]{Values: points.Take(p.labels, v.Rows)}, p.classes, codes)
-		for _, scores := range append([]solvers.Scores{v.Scores}, v.FoldScores...) {
-			for c := range scores.PerClass {
-				scores.PerClass[c].Label, _ = slices.BinarySearch(codes, scores.PerClass[c].Label)
-			}
-		}
-	case solvers.Predictions[float64]:
-		for i, row := range v.Rows {
-			out.Answers[i].Value, out.Truth[i].Value = held.Values[i], p.targets[row]
-			if held.Std != nil {
-				out.Answers[i].StdY = held.Std[i]
-			}
-		}
-	}
-	return out
 }

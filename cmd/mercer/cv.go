@@ -75,7 +75,8 @@ func noteCopies(streams command.Streams, v *pipeline.Validation) {
 }
 
 func writeHeldOut(out *sheet, v *pipeline.Validation) error {
-	out.text(slices.Concat(answerHeadings(v.Answers[0], v.Classes, false), []string{"truth", "row"})...)
+	columns := answerColumns{classes: v.Classes}
+	out.text(slices.Concat(columns.headings(v.Answers[0]), []string{"truth", "row"})...)
 	if v.Files != nil {
 		out.text("file")
 	}
@@ -83,8 +84,8 @@ func writeHeldOut(out *sheet, v *pipeline.Validation) error {
 		if err := out.endRow(); err != nil {
 			return err
 		}
-		out.answer(a, false)
-		out.answer(v.Truth[i], false)
+		columns.write(out, a)
+		columns.write(out, v.Truth[i])
 		out.numbers(float64(v.Rows[i] + 1))
 		if v.Files != nil {
 			out.text(v.Files[i])

@@ -61,11 +61,9 @@ func (s *scene) ends(x axis) (from, to float64, err error) {
 	return 0, 0, command.Usagef("a curve cannot run from %v to %v: give its ends (--from, --to)", ends...)
 }
 
+// curve returns the picture of a regression along one feature.
 func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
-	const (
-		samples = 2000
-		band95  = 1.959963984540054 // deviations
-	)
+	const samples = 2000
 	axes, err := s.axes(s.X)
 	if err != nil {
 		return nil, err
@@ -82,43 +80,69 @@ func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
 	}
 	var details []pipeline.Detail
 	if s.info.Solver == pipeline.GP {
-		details = append(details, pipeline.Std)
+		details = append(details, pipeline.Band)
 	}
 	answers, err := s.model.PredictRecords(ctx, records, details...)
 	if err != nil {
 		return nil, err
 	}
 
-	shifted := func(by func(pipeline.Answer) float64, times float64) []float64 {
-		values := make([]float64, samples)
-		for i, a := range answers {
-			values[i] = a.Value + times*by(a)
-		}
-		return values
+	t := trace{at, answers}
+	c := figure.Curve{
+		Axes:  figure.Axes{Title: s.sliceTitle("fitted curve", 1), X: x.label(), Y: s.target(), XDates: x.date},
+		Lines: t.prediction(), Points: s.pointsBetween(x, from, to),
 	}
-	c := figure.Curve{Axes: figure.Axes{Title: s.sliceTitle("fitted curve", 1), X: x.label(), Y: s.target(), XDates: x.date}}
-	band := func(name string, half func(pipeline.Answer) float64) {
-		c.Bands = append(c.Bands, figure.Band{Name: name, X: at, Low: shifted(half, -1), High: shifted(half, 1)})
+	if epsilon := s.info.Settings["epsilon"]; details != nil {
+		c.Bands = []figure.Band{t.band("95% of observations", func(a pipeline.Answer) (_, _ float64) { return a.Lower, a.Upper }), t.functionBand()}
+	} else if epsilon > 0 {
+		c.Bands = []figure.Band{t.band("within ε", func(a pipeline.Answer) (_, _ float64) {
+			if s.info.LogTarget {
+				return a.Value * math.Exp(-epsilon), a.Value * math.Exp(epsilon)
+			}
+			return a.Value - epsilon, a.Value + epsilon
+		})}
 	}
-	epsilon := func(pipeline.Answer) float64 { return s.info.Settings["epsilon"] }
-	c.Lines = []figure.Line{{Name: "prediction", X: at, Y: shifted(epsilon, 0)}}
-	if details != nil {
-		band("95% of observations", func(a pipeline.Answer) float64 { return band95 * a.StdY })
-		band("95% for the function", func(a pipeline.Answer) float64 { return band95 * a.Std })
-	} else if s.info.Settings["epsilon"] > 0 {
-		band("within ε", epsilon)
-	}
+	return c, nil
+}
 
-	c.Points.Classes = []string{"data"}
+// trace is the answers at rising places on an axis.
+type trace struct {
+	at      []float64
+	answers []pipeline.Answer
+}
+
+func (t trace) prediction() []figure.Line {
+	line := figure.Line{Name: "prediction", X: t.at}
+	for _, a := range t.answers {
+		line.Y = append(line.Y, a.Value)
+	}
+	return []figure.Line{line}
+}
+
+func (t trace) band(name string, ends func(pipeline.Answer) (low, high float64)) figure.Band {
+	b := figure.Band{Name: name, X: t.at}
+	for _, a := range t.answers {
+		low, high := ends(a)
+		b.Low, b.High = append(b.Low, low), append(b.High, high)
+	}
+	return b
+}
+
+func (t trace) functionBand() figure.Band {
+	return t.band("95% for the function", func(a pipeline.Answer) (_, _ float64) { return a.LowerF, a.UpperF })
+}
+
+// pointsBetween returns the rows that have a target and lie within a curve's ends.
+func (s *scene) pointsBetween(x axis, from, to float64) (p figure.Points) {
 	support := s.supportRows()
 	for i, y := range s.batch.Targets {
 		if math.IsNaN(y) || x.values[i] < from || x.values[i] > to {
 			continue
 		}
 		if _, ok := slices.BinarySearch(support, i); ok {
-			c.Points.Support = append(c.Points.Support, len(c.Points.X))
+			p.Support = append(p.Support, len(p.X))
 		}
-		c.Points.X, c.Points.Y = append(c.Points.X, x.values[i]), append(c.Points.Y, y)
+		p.X, p.Y = append(p.X, x.values[i]), append(p.Y, y)
 	}
-	return c, nil
+	return p
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -85,6 +84,7 @@ type predictCommand struct {
 	applyFlags
 	Output   string `short:"o" placeholder:"FILE" help:"Write the answers here, and not to standard output."`
 	Std      bool   `help:"Add a GP's deviations: std of f, and std_y with noise."`
+	Band     bool   `help:"Add a GP's 95% band for an observation: lower and upper."`
 	Proba    bool   `help:"Add each class's probability."`
 	Decision bool   `help:"Add decision values."`
 	Marks    bool   `help:"Add the features of each row that were filled, and those of an unseen category."`
@@ -111,7 +111,7 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 		note(streams, "the threshold acts on "+thresholdColumn(model.Info()))
 	}
 	var details []pipeline.Detail
-	for detail, wanted := range []bool{pipeline.Std: c.Std, pipeline.Probabilities: c.Proba, pipeline.Decision: c.Decision} {
+	for detail, wanted := range []bool{pipeline.Std: c.Std, pipeline.Probabilities: c.Proba, pipeline.Decision: c.Decision, pipeline.Band: c.Band} {
 		if wanted {
 			details = append(details, pipeline.Detail(detail))
 		}
@@ -120,8 +120,9 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 	const mostNotes = 3 // since every batch of a long file may have its own
 	var (
 		noted   int
-		classes = model.Info().Classes
-		total   = newTally(classes)
+		info    = model.Info()
+		columns = answerColumns{classes: info.Classes, std: c.Std, band: c.Band || c.Std && info.LogTarget}
+		total   = newTally(info.Classes)
 		elapsed time.Duration
 		bar     = command.NewBar(streams.Err)
 	)
@@ -143,11 +144,11 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 				noted += len(batch.Notes)
 			}
 			if total.rows == 0 {
-				c.heading(out, batch, classes)
+				c.heading(out, batch, columns)
 				_ = out.endRow() // an error shows again on the next row
 			}
 			for i := range batch.Answers {
-				if c.row(out, batch, i); out.endRow() != nil {
+				if c.row(out, batch, columns, i); out.endRow() != nil {
 					return out.flush()
 				}
 			}
@@ -172,8 +173,8 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 }
 
 // heading names the cells that row adds.
-func (c *predictCommand) heading(out *sheet, b *pipeline.Batch, classes []string) {
-	out.text(answerHeadings(b.Answers[0], classes, c.Std)...)
+func (c *predictCommand) heading(out *sheet, b *pipeline.Batch, columns answerColumns) {
+	out.text(columns.headings(b.Answers[0])...)
 	for _, column := range b.Dates {
 		if _, err := strconv.Atoi(column.Name); err == nil { // which would not show that this row is a header
 			column.Name = "date_" + column.Name
@@ -188,9 +189,9 @@ func (c *predictCommand) heading(out *sheet, b *pipeline.Batch, classes []string
 	}
 }
 
-func (c *predictCommand) row(out *sheet, b *pipeline.Batch, i int) {
+func (c *predictCommand) row(out *sheet, b *pipeline.Batch, columns answerColumns, i int) {
 	a := b.Answers[i]
-	out.answer(a, c.Std)
+	columns.write(out, a)
 	for _, column := range b.Dates {
 		out.text(column.Cells[i])
 	}
@@ -200,44 +201,4 @@ func (c *predictCommand) row(out *sheet, b *pipeline.Batch, i int) {
 	if b.Files != nil {
 		out.text(b.Files[i])
 	}
-}
-
-// answerHeadings names the cells that sheet.answer writes for answers like a.
-func answerHeadings(a pipeline.Answer, classes []string, std bool) []string {
-	headings := []string{"prediction"}
-	if a.Components != nil {
-		headings = nil
-	}
-	for j := range a.Components {
-		headings = append(headings, "pc"+strconv.Itoa(j+1))
-	}
-	if std {
-		headings = append(headings, "std", "std_y")
-	}
-	for _, class := range classes[:len(a.Probabilities)] {
-		headings = append(headings, "p_"+class)
-	}
-	if len(a.Decision) == 1 {
-		return append(headings, "decision")
-	}
-	for _, class := range classes[:len(a.Decision)] {
-		headings = append(headings, "decision_"+class)
-	}
-	return headings
-}
-
-// answer adds a's cells to the row.
-func (s *sheet) answer(a pipeline.Answer, std bool) {
-	switch {
-	case a.Label != "":
-		s.text(a.Label)
-	case a.Components != nil:
-		s.numbers(a.Components...)
-	default:
-		s.numbers(a.Value)
-	}
-	if std {
-		s.numbers(a.Std, a.StdY)
-	}
-	s.numbers(slices.Concat(a.Probabilities, a.Decision)...)
 }

@@ -31,6 +31,7 @@ func (f columnFlags) recipe(solver pipeline.Solver) pipeline.Recipe {
 type solverFlags struct {
 	Kernel      kernelFlag    `short:"k" placeholder:"KERNEL" help:"Such as 'rbf(gamma=0.5)', 'linear()' or '2*matern(nu=1.5)+periodic(period=fixed(1))'."`
 	Scale       string        `enum:"auto,none,standard,range" default:"auto" help:"How to scale features: ${enum}. auto standardises a table."`
+	LogTarget   bool          `help:"Fit the logarithm of a positive target, and answer in its own units (any regression)."`
 	C           positive      `name:"c" short:"c" placeholder:"C" help:"The price of an error (svc, svr, nu-svr)."`
 	Nu          positive      `placeholder:"NU" help:"The largest share of errors (nu-svc, nu-svr, one-class)."`
 	Epsilon     *nonNegative  `placeholder:"E" help:"The error that is free, in the target's units (svr)."`
@@ -77,7 +78,7 @@ func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, ba
 	r.C, r.Nu, r.Epsilon, r.Lambda, r.Noise, r.Tolerance = float64(m.C), float64(m.Nu), (*float64)(m.Epsilon), m.Lambda.value, (*float64)(m.Noise), float64(m.Tol)
 	r.AutoLambda, r.NoOptimize, r.Components, r.Centers, r.Probability = m.Lambda.auto, m.NoOptimize, int(m.Components), int(m.Centers), m.Probability
 	r.ClassWeights, r.Balanced, r.Positive, r.Weights, r.Groups = m.ClassWeight.byLabel, m.ClassWeight.balanced, m.Positive, m.Weights, split.Groups
-	r.NoiseColumn = m.NoiseColumn
+	r.NoiseColumn, r.LogTarget = m.NoiseColumn, m.LogTarget
 	if r.Threshold = m.Threshold.threshold; r.Threshold != nil {
 		r.Threshold.Folds = split.folds()
 	}

@@ -59,6 +59,9 @@ func describe(model *pipeline.Model) report {
 	if info.Target != "" {
 		r.add("target", info.Target)
 	}
+	if info.LogTarget {
+		r.add("log_target", true)
+	}
 	if info.NoiseColumn != "" {
 		r.add("noise_column", info.NoiseColumn)
 	}

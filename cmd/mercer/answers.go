@@ -1,0 +1,60 @@
+package main
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/mercer-go/mercer/pipeline"
+)
+
+// answerColumns says which parts of an answer a sheet shows, besides those that the answer has only when they are asked for.
+type answerColumns struct {
+	classes   []string
+	std, band bool
+}
+
+// headings names the cells that write adds for answers like a.
+func (c answerColumns) headings(a pipeline.Answer) []string {
+	headings := []string{"prediction"}
+	if a.Components != nil {
+		headings = nil
+	}
+	for j := range a.Components {
+		headings = append(headings, "pc"+strconv.Itoa(j+1))
+	}
+	if c.std {
+		headings = append(headings, "std", "std_y")
+	}
+	if c.band {
+		headings = append(headings, "lower", "upper")
+	}
+	for _, class := range c.classes[:len(a.Probabilities)] {
+		headings = append(headings, "p_"+class)
+	}
+	if len(a.Decision) == 1 {
+		return append(headings, "decision")
+	}
+	for _, class := range c.classes[:len(a.Decision)] {
+		headings = append(headings, "decision_"+class)
+	}
+	return headings
+}
+
+// write adds a's cells to the row.
+func (c answerColumns) write(out *sheet, a pipeline.Answer) {
+	switch {
+	case a.Label != "":
+		out.text(a.Label)
+	case a.Components != nil:
+		out.numbers(a.Components...)
+	default:
+		out.numbers(a.Value)
+	}
+	if c.std {
+		out.numbers(a.Std, a.StdY)
+	}
+	if c.band {
+		out.numbers(a.Lower, a.Upper)
+	}
+	out.numbers(slices.Concat(a.Probabilities, a.Decision)...)
+}
