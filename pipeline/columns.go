@@ -22,8 +22,8 @@ func (r Recipe) readOptions() dataset.ReadOptions {
 		}
 	}
 	switch {
-	case r.Target != "" && !r.Solver.regresses():
-		o.Text = append(o.Text, r.Target)
+	case len(r.namedTargets()) > 0 && !r.Solver.regresses():
+		o.Text = append(o.Text, r.namedTargets()...)
 	case r.Solver.classifies():
 		o.Text = append(o.Text, "-1")
 	}
@@ -50,7 +50,7 @@ func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 	if d.Format == dataset.Table {
 		return l, r.assignRoles(l, d)
 	}
-	if r.Features != nil || r.Ignore != nil || r.Sequence != "" || r.Target != "" && r.Target != l.names[0] {
+	if r.Features != nil || r.Ignore != nil || r.Sequence != "" || len(r.namedTargets()) > 0 && !slices.Equal(r.namedTargets(), l.names) {
 		return nil, badSetting("target", "%s has no columns to choose from (--target, --features, --ignore, --sequence)", formatNames[d.Format])
 	}
 	l.roles = []role{targetRole}
@@ -58,6 +58,10 @@ func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 }
 
 func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
+	targets := r.targetsIn(d)
+	if err := r.checkTargets(targets); err != nil {
+		return err
+	}
 	l.roles = make([]role, len(l.names))
 	flags := make([]string, len(l.names)) // that chose each column
 	for _, use := range []struct {
@@ -65,7 +69,7 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 		role  role
 		names []string
 	}{
-		{"target", targetRole, []string{r.Target}}, {"sequence", sequenceRole, []string{r.Sequence}}, {"features", numberRole, r.Features},
+		{"target", targetRole, targets}, {"sequence", sequenceRole, []string{r.Sequence}}, {"features", numberRole, r.Features},
 		{"noise-column", noiseRole, []string{r.NoiseColumn}},
 		{"weights", unusedRole, []string{r.Weights}}, {"groups", unusedRole, []string{r.Groups}}, {"ignore", unusedRole, r.Ignore},
 	} {
@@ -80,11 +84,16 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 			if flags[j] != "" && l.roles[j] != use.role {
 				return badSetting(use.flag, "column %q cannot serve both --%s and --%s", l.names[j], flags[j], use.flag)
 			}
+			if use.role == targetRole && len(targets) > 1 {
+				if l.targetOrder = append(l.targetOrder, j); flags[j] != "" {
+					return badSetting("target", "column %q is named twice (--target)", l.names[j])
+				}
+			}
 			l.roles[j], flags[j] = use.role, use.flag
 		}
 	}
 	free := l.having(func(r role) bool { return r == 0 })
-	if r.Target == "" && r.Solver.supervised() {
+	if len(targets) == 0 && r.Solver.supervised() {
 		if len(free) == 0 || flags[len(flags)-1] == "features" {
 			return badSetting("target", "the last column has another use, so name the target (--target)")
 		}

@@ -15,10 +15,11 @@ import (
 // encoder turns inputs into the points that a solver takes. It holds all that
 // is learned from the training rows before the solver sees them.
 type encoder struct {
-	features  []feature
-	scaling   points.Scaling // over the encoded columns; empty for none
-	target    transform      // of a regression
-	meanNoise *float64       // of the rows' own noise variances, if they had any
+	features       []feature
+	scaling        points.Scaling // over the encoded columns; empty for none
+	target         transform      // of a regression
+	furtherTargets []transform    // those after the first of several
+	meanNoise      *float64       // of the rows' own noise variances, if they had any
 }
 
 // feature is one column of a table, which becomes one number or, if it has
@@ -132,6 +133,8 @@ func (e *encoder) learnScaling(ctx context.Context, x points.Set, weights []floa
 	}
 	return nil
 }
+
+func (e *encoder) transforms() []transform { return append([]transform{e.target}, e.furtherTargets...) }
 
 func (e *encoder) scales() bool { return len(e.scaling.Scale) > 0 }
 

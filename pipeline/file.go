@@ -113,6 +113,7 @@ func Read(r io.Reader, funcs ...kernels.Kernel) (*Model, error) {
 	if c, ok := m.fitted.(solvers.Classifier); ok && m.solver != OneClass {
 		f.Require(slices.Equal(c.Classes(), m.codes), "its class names do not match its model")
 	}
+	f.Require(targetsOf(m.fitted) == len(m.encoder.transforms()), "its targets do not match its model")
 	if m.threshold != nil {
 		m.threshold.Probability = m.check(Probabilities) == nil
 		f.Require(m.check(Decision) == nil && checkThreshold(m.threshold, len(m.codes)) == nil, "its threshold does not suit its model")
@@ -149,6 +150,9 @@ func (l *layout) put(f *modelfile.File) {
 	if l.upper {
 		f.PutBool("input.uppercase", true)
 	}
+	if l.targetOrder != nil {
+		f.PutInts("targets.columns", l.targetOrder)
+	}
 	var formats []string
 	for _, j := range l.having(isDate) {
 		formats = append(formats, l.dateFormats[j].String())
@@ -182,10 +186,16 @@ func getLayout(f *modelfile.File) *layout {
 		l.verbatim = f.Ints("input.verbatim")
 	}
 	l.reading.RowNames, l.upper = f.Has("input.rownames") && f.Bool("input.rownames"), f.Has("input.uppercase") && f.Bool("input.uppercase")
+	if f.Has("targets.columns") {
+		columns := f.Ints("targets.columns")
+		if f.Require(len(columns) > 1 && slices.Equal(slices.Sorted(slices.Values(columns)), l.targetColumns()), "its targets and their columns do not agree") {
+			l.targetOrder = columns
+		}
+	}
 	count := func(r role) int { return bytes.Count(l.roles, []byte{r}) }
 	features := count(numberRole) + count(dateRole) + count(categoryRole) + count(sequenceRole)
 	f.Require(formatNames[l.format] != "", "the format %q is unknown to this release; use a newer Mercer", l.format)
-	f.Require(len(l.names) == len(l.roles) && features+count(unusedRole)+count(targetRole)+count(noiseRole) == len(l.roles) && count(noiseRole) <= 1 && count(targetRole) <= 1 &&
+	f.Require(len(l.names) == len(l.roles) && features+count(unusedRole)+count(targetRole)+count(noiseRole) == len(l.roles) && count(noiseRole) <= 1 && (count(targetRole) <= 1 || l.targetOrder != nil) &&
 		(features > 0) == (l.format == dataset.Table) && (count(sequenceRole) == 0 || features == 1) && l.width >= 0,
 		"its columns and their roles do not agree")
 	if count(dateRole) > 0 {
@@ -229,6 +239,14 @@ func (e *encoder) put(f *modelfile.File) {
 	if e.target.log {
 		f.PutBool("target.log", true)
 	}
+	if len(e.furtherTargets) > 0 {
+		var offsets, spreads []float64
+		for _, t := range e.transforms() {
+			offsets, spreads = append(offsets, t.offset), append(spreads, t.unit())
+		}
+		f.PutFloats("targets.offsets", offsets)
+		f.PutFloats("targets.spreads", spreads)
+	}
 	if e.meanNoise != nil {
 		f.PutFloat("noise.mean", *e.meanNoise)
 	}
@@ -237,6 +255,9 @@ func (e *encoder) put(f *modelfile.File) {
 func getEncoder(f *modelfile.File, l *layout) *encoder {
 	e := &encoder{scaling: points.Scaling{Center: f.Floats("scaling.center"), Scale: f.Floats("scaling.scale")}}
 	e.target = transform{offset: f.Float("offset"), log: f.Has("target.log") && f.Bool("target.log")}
+	if l.targetOrder != nil {
+		e.getTransforms(f, len(l.targetOrder))
+	}
 	if f.Has("noise.mean") || slices.Contains(l.roles, noiseRole) {
 		e.meanNoise = new(f.Float("noise.mean"))
 		f.Require(*e.meanNoise >= 0 && !math.IsInf(*e.meanNoise, 1), "its mean noise is damaged")
@@ -266,4 +287,17 @@ func getEncoder(f *modelfile.File, l *layout) *encoder {
 	f.Require(len(s.Center) == len(s.Scale) && (!e.scales() || len(s.Scale) == max(l.width, e.width()) && len(s.Scale) >= e.width() && slices.Min(s.Scale) > 0) &&
 		points.FirstNonFinite(slices.Concat(s.Center, s.Scale, fills, []float64{e.target.offset})) < 0, "its scaling is damaged")
 	return e
+}
+
+// getTransforms reads those of n targets.
+func (e *encoder) getTransforms(f *modelfile.File, n int) {
+	offsets, spreads := f.Floats("targets.offsets"), f.Floats("targets.spreads")
+	if !f.Require(len(offsets) == n && len(spreads) == n && points.FirstNonFinite(slices.Concat(offsets, spreads)) < 0 && slices.Min(spreads) > 0, "the scaling of its targets is damaged") {
+		return
+	}
+	all := make([]transform, n)
+	for t := range all {
+		all[t] = transform{log: e.target.log, offset: offsets[t], spread: spreads[t]}
+	}
+	e.target, e.furtherTargets = all[0], all[1:]
 }

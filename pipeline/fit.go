@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -55,13 +54,14 @@ func failed(err error) bool { return err != nil && !errors.Is(err, solvers.ErrNo
 
 // stage is a problem made ready for its solver, by what some of its rows teach.
 type stage struct {
-	train   []int // those rows; nil for all
-	encoder *encoder
-	x       dataset.Points // every row, with its weight
-	scored  dataset.Points // the same, but where x has copies merged
-	scatter float64        // the mean squared distance of the training targets from their copies' mean
-	targets []float64      // under the encoder's transform
-	labels  []int
+	train          []int // those rows; nil for all
+	encoder        *encoder
+	x              dataset.Points // every row, with its weight
+	scored         dataset.Points // the same, but where x has copies merged
+	scatter        float64        // the mean squared distance of the training targets from their copies' mean
+	targets        []float64      // under the encoder's transform
+	furtherTargets [][]float64    // likewise, those after the first of several
+	labels         []int
 	// spread is the size of the targets, which defaults follow, or else 1.
 	spread float64
 
@@ -96,30 +96,17 @@ func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*st
 		s.x, e.meanNoise = dataset.WithNoise(s.x, p.noise), new(stat.Mean(p.noise, p.weightsOf(train)))
 	}
 	if p.targets != nil {
-		s.targets, e.target, s.spread = p.transformed(p.targets, train)
+		p.transformTargets(s)
 	}
 	if s.scored = s.x; p.recipe.AutoLambda && p.recipe.Solver == KRR {
 		if err := p.mergeCopies(ctx, s, x); err != nil {
 			return nil, err
 		}
 	}
-	return s, cmp.Or(p.configure(ctx, s), ctx.Err())
-}
-
-// transformed returns a target as the solver is to fit it, the transform that the given rows teach, and the spread that defaults follow.
-func (p *Problem) transformed(y []float64, train []int) (z []float64, t transform, spread float64) {
-	if z, t.log = y, p.recipe.LogTarget; t.log {
-		z = logsOf(y)
+	if err = p.configure(ctx, s); len(s.furtherTargets) > 0 {
+		s.fit = s.fitSeveral
 	}
-	mean, spread := stat.PopMeanStdDev(z, p.weightsOf(train))
-	if p.recipe.Solver == GP && p.textbook || slices.Min(z) == slices.Max(z) || !(spread > 0) {
-		spread = 1
-	}
-	if p.centres() {
-		t.offset, z = mean, slices.Clone(z)
-		floats.AddConst(-mean, z)
-	}
-	return z, t, spread
+	return s, cmp.Or(err, ctx.Err())
 }
 
 // centres reports whether the targets lose their mean. The other solvers have an intercept of their own.
@@ -185,7 +172,7 @@ func (p *Problem) model(s *stage, fitted solvers.Model, threshold *solvers.Thres
 		solver: p.recipe.Solver, scale: p.recipe.Scale, settings: s.settings, rows: s.rows(), threshold: threshold,
 		layout: p.layout, encoder: s.encoder, classes: p.classes, fitted: fitted, sources: p.sources,
 	}
-	if krr, ok := fitted.(*solvers.KRRModel); ok && len(krr.LeaveOneOutErrors()) > 0 {
+	if krr, ok := fitted.(*solvers.KRRModel); ok && len(krr.LeaveOneOutErrors()) > 0 && len(s.furtherTargets) == 0 {
 		m.leaveOneOutRMSE = math.Sqrt(slices.Min(krr.LeaveOneOutErrors()) + s.scatter)
 	}
 	return m.indexed()

@@ -61,6 +61,9 @@ func wrap(fitted solvers.Model, x points.Set, zeroBased dataset.Choice, fromLIBS
 	if m.solver == "" {
 		return nil, errors.New("a model of this kind can only be used from a Go program")
 	}
+	if targetsOf(fitted) > 1 {
+		return nil, errors.New("a model of several targets without their names can only be used from a Go program")
+	}
 	if c, ok := fitted.(solvers.Classifier); ok {
 		var words []string
 		for _, label := range c.Classes() {

@@ -40,6 +40,9 @@ type Importance struct {
 // A feature is a table's column with all its categories, a LIBSVM index, a pixel, or a position in
 // sequences of one length. Other sequences, graphs and rows of a precomputed kernel move whole, as one feature.
 func (m *Model) Importances(ctx context.Context, d *dataset.Data, p solvers.Permutation) (*Importances, error) {
+	if err := m.layout.refuseSeveral("importance"); err != nil {
+		return nil, err
+	}
 	details := m.detailsFor(p.Metric)
 	b, err := m.PredictData(ctx, d, details...)
 	if err != nil {

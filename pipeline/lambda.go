@@ -30,6 +30,10 @@ func (p *Problem) mergeCopies(ctx context.Context, s *stage, x points.Set) error
 	}
 	given, total := s.targets, floats.Sum(all)
 	s.targets = slices.Clone(s.targets)
+	for t, z := range s.furtherTargets {
+		s.furtherTargets[t] = slices.Clone(z)
+	}
+	targets := append([][]float64{s.targets}, s.furtherTargets...)
 	var firsts []int // of each twin, which are numbered as they occur
 	for k, i := range rows {
 		if twin[k] == len(firsts) {
@@ -38,7 +42,9 @@ func (p *Problem) mergeCopies(ctx context.Context, s *stage, x points.Set) error
 		}
 		first := firsts[twin[k]]
 		merged[first], merged[i] = merged[first]+all[i], 0
-		s.targets[first] += (s.targets[i] - s.targets[first]) * all[i] / merged[first]
+		for _, z := range targets {
+			z[first] += (z[i] - z[first]) * all[i] / merged[first]
+		}
 	}
 	for k, i := range rows {
 		away := given[i] - s.targets[firsts[twin[k]]]

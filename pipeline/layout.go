@@ -37,6 +37,7 @@ type layout struct {
 	verbatim    []int                       // the columns that the user asked for as text, whose every spelling is a value of its own
 	upper       bool                        // sequences are folded to capitals
 	dateFormats map[int]datafile.DateFormat // by column
+	targetOrder []int                       // the columns of several targets, as they were named; nil for one
 	// reading holds what bears on other files: Missing, NotMissing, ZeroBased, the
 	// image size, and a table's Separator, Decimal and RowNames.
 	reading dataset.ReadOptions
@@ -54,10 +55,10 @@ func isFeature(r role) bool { return r != unusedRole && r != targetRole && r != 
 
 func isNumeric(r role) bool { return r == numberRole || r == dateRole }
 
-// target returns the name of the target column, or "".
+// target returns the name of the first target column, or "".
 func (l *layout) target() string {
-	if j := slices.Index(l.roles, targetRole); j >= 0 {
-		return l.names[j]
+	if columns := l.targetColumns(); len(columns) > 0 {
+		return l.names[columns[0]]
 	}
 	return ""
 }
@@ -77,7 +78,8 @@ func (l *layout) targetIsVerbatim() bool { return l.isVerbatim(slices.Index(l.ro
 
 // otherColumns says where a file has what is not a feature.
 type otherColumns struct {
-	target, noise int // or −1
+	targets []int // in the order of the answers; −1 for one that is absent
+	noise   int   // or −1
 }
 
 // extract returns the features of d, and where its other columns are. Where a table
@@ -100,7 +102,7 @@ func (l *layout) extract(d *dataset.Data, contradicts func(placement) bool) (in 
 		}
 	}
 	valid, err := points.From(x)
-	return inputs{set: valid.Set}, otherColumns{0, -1}, err
+	return inputs{set: valid.Set}, otherColumns{[]int{0}, -1}, err
 }
 
 var formatNames = map[dataset.Format]string{
@@ -132,14 +134,12 @@ func (l *layout) extractTable(d *dataset.Data, contradicts func(placement) bool)
 	if err != nil {
 		return in, others, err
 	}
-	others = otherColumns{-1, -1}
+	others = otherColumns{points.Take(place, l.targetColumns()), -1}
 	var numeric []int
 	for j, r := range l.roles {
 		switch r {
 		case numberRole:
 			numeric = append(numeric, place[j])
-		case targetRole:
-			others.target = place[j]
 		case noiseRole:
 			others.noise = place[j]
 		case dateRole:

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -63,6 +64,11 @@ type Info struct {
 	Rows     int // that it was fitted to; 0 if that is not known
 	Width    int // of an encoded point; 0 for strings and graphs
 	Target   string
+	// Targets names several targets, of which Target is the first, and TargetSpreads has what each was divided by. Both are nil for one.
+	Targets       []string
+	TargetSpreads []float64
+	// LogLikelihood is a GP's log marginal likelihood, of the targets or their logarithms in their own units, or nil if the fit gave none.
+	LogLikelihood *float64
 	// LogTarget is the recipe's.
 	LogTarget bool
 	// NoiseColumn names the column of a table that has each row's own noise variance, if there is one.
@@ -73,7 +79,7 @@ type Info struct {
 	Probabilities bool
 	// Threshold is the value of the model's [Threshold], given or tuned, or nil if it has none.
 	Threshold *float64
-	// LeaveOneOutRMSE is that of the λ which [Recipe.AutoLambda] chose for a KRR. It is otherwise 0, as it is once saved.
+	// LeaveOneOutRMSE is that of the λ which [Recipe.AutoLambda] chose for a KRR. It is otherwise 0, as it is once saved and for several targets.
 	// With LogTarget it is that of the logarithms.
 	LeaveOneOutRMSE float64
 	// FromLIBSVM says that the model was read from a file of LIBSVM's, which holds no scaling: see [Model.WithRanges].
@@ -103,6 +109,11 @@ func (m *Model) Info() Info {
 		Probabilities: m.check(Probabilities) == nil, FromLIBSVM: m.fromLIBSVM, LeaveOneOutRMSE: m.leaveOneOutRMSE,
 		LogTarget: e.target.log, NoiseColumn: m.layout.noiseColumn(),
 	}
+	if info.Targets = m.layout.several(); info.Targets != nil {
+		for _, t := range e.transforms() {
+			info.TargetSpreads = append(info.TargetSpreads, t.unit())
+		}
+	}
 	if m.threshold != nil {
 		info.Threshold = new(m.threshold.Value)
 	}
@@ -116,6 +127,12 @@ func (m *Model) Info() Info {
 		info.Settings["lambda"] = f.Lambda()
 	case *solvers.GPModel:
 		info.Settings["noise"] = f.Noise()
+		if likelihood, ok := f.LogLikelihood(); ok {
+			for _, spread := range info.TargetSpreads {
+				likelihood -= float64(m.rows) * math.Log(spread)
+			}
+			info.LogLikelihood = &likelihood
+		}
 	}
 	if j := slices.Index(m.layout.roles, sequenceRole); j >= 0 {
 		info.Features = []Feature{{Name: m.layout.names[j]}}

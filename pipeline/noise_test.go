@@ -18,6 +18,7 @@ var (
 	visits   = string(must(os.ReadFile("testdata/visits.csv")))
 	heat     = []float64{3, 7, 5, 2, 8}
 	variance = []float64{0.1, 0.4, 0.2, 0.3, 0.5}
+	count    = []float64{10, 20, 40, 70, 90}
 	cost     = []float64{2.5, 1.5, 4, 6.5, 3}
 )
 

@@ -29,7 +29,7 @@ func (p *Problem) describe(d *dataset.Data) {
 		note("the target is %q, with %d classes: %s", l.target(), len(p.classes.words), listed(p.classes.words))
 		p.describeLoneClasses(d, note)
 	} else if p.targets != nil {
-		note("the target is %q, from %v to %v", l.target(), slices.Min(p.targets), slices.Max(p.targets))
+		p.describeTargets(note)
 	}
 	if p.recipe.LogTarget {
 		note("fitting the target's logarithm: answers and scores are in its own units, and settings such as the noise are in the logarithm's")
@@ -37,7 +37,9 @@ func (p *Problem) describe(d *dataset.Data) {
 	if p.noise != nil {
 		note("each row has a noise variance of its own, from %v to %v", slices.Min(p.noise), slices.Max(p.noise))
 	}
-	if dropped := d.Len() - len(p.rows); dropped > 0 {
+	if dropped := d.Len() - len(p.rows); dropped > 0 && l.several() != nil {
+		note("dropped %s in which some target is missing", counted(dropped, "row"))
+	} else if dropped > 0 {
 		note("dropped %s without a target", counted(dropped, "row"))
 	}
 	p.notes = append(p.notes, earlier...)
@@ -52,6 +54,20 @@ func (p *Problem) describe(d *dataset.Data) {
 	}
 	p.describeFeatures(note)
 	p.notes = append(p.notes, describeStrings(p.in, func(i int) string { return d.Where(p.rows[i]) })...)
+}
+
+func (p *Problem) describeTargets(note func(format string, args ...any)) {
+	names := p.layout.several()
+	if names == nil {
+		note("the target is %q, from %v to %v", p.layout.target(), slices.Min(p.targets), slices.Max(p.targets))
+		return
+	}
+	for t, y := range p.allTargets() {
+		note("target %d is %q, from %v to %v", t+1, names[t], slices.Min(y), slices.Max(y))
+	}
+	if p.centres() {
+		note("each target is divided by its spread for the fit, so that one kernel and noise suit them all")
+	}
 }
 
 // describeStrings points out a sequence that is missing.

@@ -23,6 +23,10 @@ type Answer struct {
 	// Value is a regression's, in the target's units. With [Recipe.LogTarget] it is e to the fitted
 	// value, which is the median, and the deviations below are those of a log-normal.
 	Value float64
+	// Values has the value of each of several targets, in the order of [Info.Targets], and PerTarget has the
+	// answer for each, with its details. The other fields are then the first's. Both are nil for a model of one target.
+	Values    []float64
+	PerTarget []Answer
 	// Components are the coordinates that kernel PCA gives.
 	Components []float64
 
@@ -97,11 +101,12 @@ type Batch struct {
 	Points dataset.Points
 	// Labels or, for a regression, Targets hold the file's own target column. They
 	// are nil if it has none that can be read, and "" or NaN where a cell is
-	// missing. A label that the model knows is spelt as its class is.
+	// missing. A label that the model knows is spelt as its class is. For several targets, see [Batch.Target].
 	Labels  []string
 	Targets []float64
 
-	noise []float64 // each row's own variance, or nil
+	everyTarget [][]float64 // Targets, for each of several
+	noise       []float64   // each row's own variance, or nil
 }
 
 // PredictData answers for every row of d, which may be one batch of a stream.
@@ -141,12 +146,27 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	if b.Points = exported(x); b.Unseen > 0 {
 		b.Notes = append(b.Notes, m.firstUnseen(d, in))
 	}
-	switch target := others.target; {
-	case target < 0:
+	for _, column := range others.targets {
+		if err := m.readTruth(d, column, b); err != nil { // new rows often have a placeholder for a target, which must not stop the predictions
+			b.Notes = append(b.Notes, fmt.Sprintf("%v; so the score leaves out %s", err, counted(d.Len(), "row")))
+		}
+		if len(others.targets) > 1 {
+			b.everyTarget = append(b.everyTarget, b.Targets)
+			b.Targets = b.everyTarget[0]
+		}
+	}
+	return b, nil
+}
+
+// readTruth sets the batch's Targets or Labels to a column of d, which is −1 if d lacks it.
+func (m *Model) readTruth(d *dataset.Data, column int, b *Batch) (err error) {
+	switch {
+	case column < 0:
+		b.Targets = nil
 	case m.solver.regresses():
-		b.Targets, err = newTargets(d, target)
+		b.Targets, err = newTargets(d, column)
 	default:
-		b.Labels, err = d.Cells(target)
+		b.Labels, err = d.Cells(column)
 		m.classes.blankNew(b.Labels, d.Reading.Missing)
 		for i, label := range b.Labels {
 			if k := m.classes.find(label); k >= 0 {
@@ -154,10 +174,7 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 			}
 		}
 	}
-	if err != nil { // new rows often have a placeholder for a target, which must not stop the predictions
-		b.Notes = append(b.Notes, fmt.Sprintf("%v; so the score leaves out %s", err, counted(d.Len(), "row")))
-	}
-	return b, nil
+	return err
 }
 
 // newTargets returns the targets of new rows, unless one looks like a code for a missing value.

@@ -26,15 +26,16 @@ type Problem struct {
 	notes     []string
 	files     []string // of every row that was read, if each has its own
 
-	rows     []int // of the file, that have a target
-	in       inputs
-	features []feature // of a table, as all the rows teach them
-	weights  []float64 // nil for equal ones
-	groups   []int
-	noise    []float64  // each row's own variance, or nil
-	targets  []float64  // of a regression
-	classes  vocabulary // of a classification
-	labels   []int      // the codes of its classes
+	rows           []int // of the file, that have a target
+	in             inputs
+	features       []feature // of a table, as all the rows teach them
+	weights        []float64 // nil for equal ones
+	groups         []int
+	noise          []float64   // each row's own variance, or nil
+	targets        []float64   // of a regression
+	furtherTargets [][]float64 // those after the first of several
+	classes        vocabulary  // of a classification
+	labels         []int       // the codes of its classes
 
 	folds []solvers.Fold // all that a search fits, where no Train means every row; only in the copy that it makes
 	// scoresLogs says that a search scores the logs of a LogTarget, whose errors are normal as its coverage and log loss assume.
@@ -79,9 +80,9 @@ func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.So
 	in := p.in
 	switch {
 	case r.Solver.classifies():
-		err = p.readLabels(d, others.target)
+		err = p.readLabels(d, others.targets[0])
 	case r.Solver.regresses():
-		err = p.readTargets(d, others.target)
+		err = p.readTargets(d, others.targets)
 	}
 	if err == nil {
 		err = p.readWeights(ctx, d)
@@ -149,28 +150,13 @@ func (p *Problem) keep(d *dataset.Data, missing func(row int) bool) error {
 	if p.rows = slices.DeleteFunc(p.rows, missing); len(p.rows) > 0 {
 		return nil
 	}
+	if names := p.layout.several(); names != nil {
+		return fmt.Errorf("%s: no row has all the targets, %s: name fewer (--target)", d.Where(0), listed(names))
+	}
 	if d.Format == dataset.Table {
 		return fmt.Errorf("%s: the target, column %q, is empty in every row: name another (--target)", d.Where(0), p.layout.target())
 	}
 	return fmt.Errorf("%s: no row has a label", d.Where(0))
-}
-
-func (p *Problem) readTargets(d *dataset.Data, column int) error {
-	y, err := d.Numbers(column)
-	if err != nil && d.IsText(column) {
-		return fmt.Errorf("%s: the target, column %q, is text, and %s predicts numbers: name another (--target), or classify it with svc", d.Where(0), p.layout.target(), p.recipe.Solver)
-	}
-	if err == nil {
-		err = p.keep(d, func(i int) bool { return math.IsNaN(y[i]) })
-	}
-	if err != nil {
-		return err
-	}
-	if i := slices.IndexFunc(y, func(v float64) bool { return v <= 0 }); i >= 0 && p.recipe.LogTarget {
-		return fmt.Errorf("%s: the target, column %q, is %v, which has no logarithm (--log-target): drop the row, add a constant to the column, or fit it as it is", d.Where(i), d.Names()[column], y[i])
-	}
-	p.targets = points.Take(y, p.rows)
-	return nil
 }
 
 // sideColumn finds a recipe's Weights, Groups or NoiseColumn: a column of a table or, for other formats, a file of one column.

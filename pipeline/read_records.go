@@ -30,7 +30,7 @@ func (r Recipe) ReadRecords(ctx context.Context, records []Record, columns ...st
 	case absent >= 0:
 		return nil, fmt.Errorf("no record has the column %q", columns[absent])
 	case len(columns) > 0:
-	case r.Target == "" && r.Solver.supervised():
+	case len(r.namedTargets()) == 0 && r.Solver.supervised():
 		return nil, badSetting("target", "records have no last column to be the target: name it (--target), or list the columns")
 	default:
 		columns = slices.Sorted(maps.Keys(used))

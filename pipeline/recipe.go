@@ -68,7 +68,10 @@ type Recipe struct {
 	//
 	// Target is the last column that has no other use, by default. OneClass and
 	// PCA have none by default, and only leave it out of the features.
-	Target   string
+	Target string
+	// Targets, in place of Target, has a GP or a KRR fit several columns on one factor, as a Target such as "a,b" does if no
+	// column has that name. Unless Scale is None, each is divided by its spread, and the kernel and Noise apply to the quotients.
+	Targets  []string
 	Features []string // by default, every column that has no other use and does not just number the rows
 	Ignore   []string
 	Sequence string // a column of strings to be the only feature

@@ -1,10 +1,12 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -15,24 +17,27 @@ import (
 // band95 is the number of deviations on each side of a normal's mean that hold 95% of it.
 const band95 = 1.959963984540054
 
-// transform takes a target y to the z that a solver fits: z = y − offset, or log y − offset.
+// transform takes a target y to the z that a solver fits: z = (y − offset)/spread, or the same of log y.
 type transform struct {
 	log    bool
 	offset float64
+	spread float64 // or 0 for none
 }
+
+func (t transform) unit() float64 { return cmp.Or(t.spread, 1) }
 
 // value returns the target for z. Where z is the mean of a normal, that is the target's median.
 func (t transform) value(z float64) float64 {
-	if t.log {
-		return math.Exp(z + t.offset)
+	if z = z*t.unit() + t.offset; t.log {
+		return math.Exp(z)
 	}
-	return z + t.offset
+	return z
 }
 
 // std returns the target's deviation where z is normal.
 func (t transform) std(mean, std float64) float64 {
-	if t.log {
-		return t.value(mean+std*std/2) * math.Sqrt(math.Expm1(std*std))
+	if std *= t.unit(); t.log {
+		return t.value(mean) * math.Exp(std*std/2) * math.Sqrt(math.Expm1(std*std))
 	}
 	return std
 }
@@ -61,21 +66,59 @@ func logsOf(values []float64) []float64 {
 
 // regress is answer for a regression.
 func (m *Model) regress(ctx context.Context, x points.Set, noise []float64, details []Detail, answers []Answer) error {
-	t := m.encoder.target
-	if len(details) == 0 {
-		values, err := m.fitted.(solvers.Regressor).Predict(ctx, x)
-		for i, z := range values {
-			answers[i].Value = t.value(z)
-		}
+	all, err := m.marginals(ctx, dataset.WithNoise(x, noise), len(details) > 0)
+	if err != nil {
 		return err
 	}
-	posterior, err := m.fitted.(*solvers.GPModel).PredictStd(ctx, dataset.WithNoise(x, noise))
-	for i := 0; i < len(answers) && err == nil; i++ {
-		a := t.answer(posterior.Mean[i], posterior.Std[i], posterior.NoisyStd[i], details)
-		a.Filled, a.Unseen = answers[i].Filled, answers[i].Unseen
-		answers[i] = a
+	transforms := m.encoder.transforms()
+	for k, t := range transforms {
+		for i, z := range all[k].Mean {
+			a := Answer{Value: t.value(z)}
+			if len(details) > 0 {
+				a = t.answer(z, all[k].Std[i], all[k].NoisyStd[i], details)
+			}
+			if len(transforms) > 1 {
+				answers[i].addTarget(a)
+			} else {
+				a.Filled, a.Unseen = answers[i].Filled, answers[i].Unseen
+				answers[i] = a
+			}
+		}
 	}
-	return err
+	return nil
+}
+
+// marginals returns what the solver predicts for each target: the means, and a GP's deviations if they are wanted.
+func (m *Model) marginals(ctx context.Context, x dataset.Points, deviations bool) ([]solvers.Marginals, error) {
+	if deviations {
+		return m.fitted.(*solvers.GPModel).PredictStdMulti(ctx, x)
+	}
+	if len(m.encoder.furtherTargets) == 0 {
+		means, err := m.fitted.(solvers.Regressor).Predict(ctx, x)
+		return []solvers.Marginals{{Mean: means}}, err
+	}
+	means, err := m.fitted.(interface {
+		PredictMulti(context.Context, dataset.Points) (*mat.Dense, error)
+	}).PredictMulti(ctx, x)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]solvers.Marginals, means.RawMatrix().Cols)
+	for t := range all {
+		all[t].Mean = mat.Col(nil, t, means)
+	}
+	return all, nil
+}
+
+// targetsOf returns how many targets a solver's model has.
+func targetsOf(fitted solvers.Model) int {
+	switch f := fitted.(type) {
+	case *solvers.GPModel:
+		return f.Targets()
+	case *solvers.KRRModel:
+		return len(f.Intercepts())
+	}
+	return 1
 }
 
 // scoreValues scores a regression's answers in the target's units. If they have deviations, their

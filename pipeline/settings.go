@@ -51,7 +51,7 @@ func (r Recipe) Validate() error {
 			return badSetting("kernel", "%w", err)
 		}
 	}
-	return cmp.Or(r.checkNumbers(), r.checkMethod(), r.checkThreshold())
+	return cmp.Or(r.checkTargets(r.Targets), r.checkNumbers(), r.checkMethod(), r.checkThreshold())
 }
 
 func (r Recipe) checkNumbers() error {

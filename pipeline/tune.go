@@ -27,6 +27,9 @@ type Validation struct {
 	// Answers has one for each of Rows, with whatever details come free, and no Filled or
 	// Unseen. Truth has the file's own Label or Value.
 	Answers, Truth []Answer
+	// Targets names several targets, and PerTarget has the validation of each. The scores above are then the first's.
+	Targets   []string
+	PerTarget []Validation
 }
 
 // Search says what [Problem.Tune] tries.
@@ -74,6 +77,8 @@ func (p *Problem) CrossValidate(ctx context.Context, folds Folds) (*Validation, 
 	switch solver := p.recipe.Solver; {
 	case solver.classifies():
 		return crossValidate(ctx, p, p.labels, folds)
+	case len(p.furtherTargets) > 0:
+		return p.crossValidateSeveral(ctx, folds)
 	case solver.regresses():
 		return crossValidate(ctx, p, p.targets, folds)
 	}
@@ -86,6 +91,8 @@ func (p *Problem) Tune(ctx context.Context, s Search) (*Tuning, error) {
 	switch solver := p.recipe.Solver; {
 	case solver.classifies():
 		return tune(ctx, p, p.labels, s)
+	case len(p.furtherTargets) > 0:
+		return nil, badSetting("target", "%w", p.layout.refuseSeveral("tune"))
 	case p.recipe.LogTarget && (s.Metric == solvers.ByCoverage || s.Metric == solvers.ByLogLoss):
 		inLogs := *p
 		inLogs.scoresLogs = true

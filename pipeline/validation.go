@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -75,4 +77,69 @@ func (p *Problem) scoreHeldOut(v *Validation, rows []int, folds []solvers.Fold) 
 		}
 		v.FoldScores = append(v.FoldScores, score(places))
 	}
+}
+
+// crossValidateSeveral fits each fold once, and scores each target by itself.
+func (p *Problem) crossValidateSeveral(ctx context.Context, f Folds) (*Validation, error) {
+	split, err := newSplitter(ctx, p, f, p.targets)
+	if err != nil {
+		return nil, err
+	}
+	folds, err := split.folds(ctx, split.Count)
+	if err != nil {
+		return nil, err
+	}
+	v := &Validation{Targets: p.layout.several()}
+	if v.Copies, err = split.copies(ctx); err != nil {
+		return nil, err
+	}
+	var (
+		rows        []int
+		unconverged error
+		answers     = make([]Answer, len(p.rows))
+	)
+	for _, fold := range folds {
+		m, held, err := p.holdOut(ctx, fold)
+		if unconverged = cmp.Or(unconverged, err); failed(err) {
+			return nil, err
+		}
+		for k, row := range fold.Test {
+			rows, answers[row] = append(rows, row), held[k]
+		}
+		if p.recipe.AutoLambda {
+			v.Chosen = append(v.Chosen, map[string]float64{"lambda": lambdaOf(m.fitted)})
+		}
+	}
+	slices.Sort(rows)
+	v.Rows, v.Answers, v.Truth = points.Take(p.rows, rows), points.Take(answers, rows), make([]Answer, len(rows))
+	for t, y := range p.allTargets() {
+		one := Validation{Rows: v.Rows, Copies: v.Copies, Chosen: v.Chosen}
+		for i, row := range rows {
+			one.Answers, one.Truth = append(one.Answers, v.Answers[i].Target(t)), append(one.Truth, Answer{Value: y[row]})
+			v.Truth[i].addTarget(one.Truth[i])
+		}
+		p.scoreHeldOut(&one, rows, folds)
+		v.PerTarget = append(v.PerTarget, one)
+	}
+	v.Scores, v.FoldScores, v.Baseline = v.PerTarget[0].Scores, v.PerTarget[0].FoldScores, v.PerTarget[0].Baseline
+	return v, unconverged
+}
+
+// holdOut returns the model of a fold's training rows, and its answers for the test rows. They may come with [solvers.ErrNotConverged].
+func (p *Problem) holdOut(ctx context.Context, fold solvers.Fold) (*Model, []Answer, error) {
+	s, err := p.prepare(ctx, fold.Train, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	fitted, unconverged := s.fit(ctx)
+	if failed(unconverged) {
+		return nil, nil, unconverged
+	}
+	x, err := points.From(s.x)
+	if err != nil {
+		return nil, nil, err
+	}
+	m, answers := p.model(s, fitted, nil), make([]Answer, len(fold.Test))
+	err = m.answer(ctx, points.Subset(x.Set, fold.Test), nil, m.detailsFor(solvers.ByCoverage), answers)
+	return m, answers, cmp.Or(err, unconverged)
 }

@@ -10,11 +10,31 @@ import (
 // answerColumns says which parts of an answer a sheet shows, besides those that the answer has only when they are asked for.
 type answerColumns struct {
 	classes   []string
+	targets   []string // if there are several
 	std, band bool
 }
 
 // headings names the cells that write adds for answers like a.
 func (c answerColumns) headings(a pipeline.Answer) []string {
+	if c.targets == nil {
+		return c.headingsOfOne(a)
+	}
+	var predictions, details []string
+	for t, target := range c.targets {
+		one := suffixed(c.headingsOfOne(a.Target(t)), target)
+		predictions, details = append(predictions, one[0]), append(details, one[1:]...)
+	}
+	return append(predictions, details...)
+}
+
+func suffixed(headings []string, target string) []string {
+	for k := range headings {
+		headings[k] += "_" + target
+	}
+	return headings
+}
+
+func (c answerColumns) headingsOfOne(a pipeline.Answer) []string {
 	headings := []string{"prediction"}
 	if a.Components != nil {
 		headings = nil
@@ -47,9 +67,17 @@ func (c answerColumns) write(out *sheet, a pipeline.Answer) {
 		out.text(a.Label)
 	case a.Components != nil:
 		out.numbers(a.Components...)
+	case a.Values != nil:
+		out.numbers(a.Values...)
 	default:
 		out.numbers(a.Value)
 	}
+	for t := range max(len(a.Values), 1) {
+		c.writeDetails(out, a.Target(t))
+	}
+}
+
+func (c answerColumns) writeDetails(out *sheet, a pipeline.Answer) {
 	if c.std {
 		out.numbers(a.Std, a.StdY)
 	}

@@ -63,8 +63,12 @@ func (c *cvCommand) Run(ctx context.Context, streams command.Streams) (err error
 	if t := c.Model.Threshold; t.threshold != nil && t.metric() == "" {
 		r.add("threshold", t.threshold.Value)
 	}
-	r = append(withLeftOut(r, problem), describeScores(v)...)
-	describeParts(&r, v)
+	if r = withLeftOut(r, problem); v.Targets == nil {
+		r = append(r, describeScores(v)...)
+		describeParts(&r, v)
+	} else {
+		r = append(append(r, describeChosen(v, "fold_")...), field{"targets", describeTargets(v)})
+	}
 	return finish(ctx, streams, r, c.JSON, unconverged, sheetFile(c.Output, func(out *sheet) error { return writeHeldOut(out, v) })...)
 }
 
@@ -75,8 +79,15 @@ func noteCopies(streams command.Streams, v *pipeline.Validation) {
 }
 
 func writeHeldOut(out *sheet, v *pipeline.Validation) error {
-	columns := answerColumns{classes: v.Classes}
-	out.text(slices.Concat(columns.headings(v.Answers[0]), []string{"truth", "row"})...)
+	columns := answerColumns{classes: v.Classes, targets: v.Targets}
+	var truths []string
+	for _, target := range v.Targets {
+		truths = append(truths, "truth_"+target)
+	}
+	if truths == nil {
+		truths = []string{"truth"}
+	}
+	out.text(slices.Concat(columns.headings(v.Answers[0]), truths, []string{"row"})...)
 	if v.Files != nil {
 		out.text("file")
 	}
@@ -103,6 +114,14 @@ func describeScores(v *pipeline.Validation) (r report) {
 		r.addScore(memberName(metric), metric.Of(v.Scores), metric.Of(v.Baseline))
 	}
 	return r
+}
+
+// describeTargets returns the scores of each of several targets.
+func describeTargets(v *pipeline.Validation) (rows []report) {
+	for t, target := range v.Targets {
+		rows = append(rows, append(report{{"target", target}}, describeScores(&v.PerTarget[t])...))
+	}
+	return rows
 }
 
 func memberName(metric solvers.Metric) string { return strings.ReplaceAll(string(metric), "-", "_") }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/outfile"
@@ -24,6 +25,7 @@ type plotCommand struct {
 	Y      string `name:"y" placeholder:"NAME" help:"The feature up a boundary."`
 	From   *end   `placeholder:"X" help:"Where a curve starts: a number or a date. By default, just before the data."`
 	To     *end   `placeholder:"X" help:"Where a curve ends. Go past the data for a forecast."`
+	Target string `placeholder:"NAME" help:"Which of a model's several targets to draw. By default the first."`
 	Title  string `placeholder:"TEXT" help:"In place of the default title."`
 }
 
@@ -40,6 +42,7 @@ type scene struct {
 	info  pipeline.Info
 	data  *dataset.Data
 	batch *pipeline.Batch
+	drawn int // the place of the target among several
 }
 
 func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err error) {
@@ -59,6 +62,9 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err err
 	if err := c.checkAxes(kind); err != nil {
 		return err
 	}
+	if err := s.chooseTarget(streams); err != nil {
+		return err
+	}
 	if s.data, err = c.read(ctx, streams, model); err != nil {
 		return err
 	}
@@ -70,6 +76,7 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err err
 		return err
 	}
 	note(streams, s.batch.Notes...)
+	s.batch = s.batch.Target(s.drawn)
 	var panel figure.Panel
 	switch kind {
 	case "boundary":
@@ -87,6 +94,24 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err err
 		return err
 	}
 	return figure.Save(c.Output, 1, panel)
+}
+
+// chooseTarget applies --target.
+func (s *scene) chooseTarget(streams command.Streams) error {
+	names := s.info.Targets
+	if names == nil {
+		names = []string{s.info.Target}
+	}
+	if s.drawn = slices.Index(names, cmp.Or(s.Target, names[0])); s.drawn < 0 {
+		s.drawn = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, s.Target) })
+	}
+	if s.drawn < 0 {
+		return command.Usagef("the model has no target %q (--target), only %q", s.Target, names)
+	}
+	if s.info.Target = names[s.drawn]; s.Target == "" && len(names) > 1 {
+		note(streams, fmt.Sprintf("drawing %q, the first of the model's %d targets (--target)", names[0], len(names)))
+	}
+	return nil
 }
 
 // kind returns the picture that was asked for, or else the one that shows the most.

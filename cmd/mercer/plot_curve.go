@@ -87,6 +87,9 @@ func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
 		return nil, err
 	}
 
+	for i := range answers {
+		answers[i] = answers[i].Target(s.drawn)
+	}
 	t := trace{at, answers}
 	c := figure.Curve{
 		Axes:  figure.Axes{Title: s.sliceTitle("fitted curve", 1), X: x.label(), Y: s.target(), XDates: x.date},

@@ -121,8 +121,8 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 	var (
 		noted   int
 		info    = model.Info()
-		columns = answerColumns{classes: info.Classes, std: c.Std, band: c.Band || c.Std && info.LogTarget}
-		total   = newTally(info.Classes)
+		columns = answerColumns{classes: info.Classes, targets: info.Targets, std: c.Std, band: c.Band || c.Std && info.LogTarget}
+		total   = newTallies(info)
 		elapsed time.Duration
 		bar     = command.NewBar(streams.Err)
 	)

@@ -18,7 +18,7 @@ import (
 )
 
 type columnFlags struct {
-	Target   string   `placeholder:"COLUMN" help:"What to predict, by name or number. By default the last column, or none for pca, one-class and gram."`
+	Target   string   `placeholder:"COLUMN" help:"What to predict, by name or number; gp and krr take several, as a,b. By default the last column, or none for pca, one-class and gram."`
 	Features []string `placeholder:"COLUMN" help:"Use only these columns as features."`
 	Ignore   []string `placeholder:"COLUMN" help:"Leave out these columns."`
 	Sequence string   `placeholder:"COLUMN" help:"Use this column of strings as the only feature."`

@@ -34,3 +34,29 @@ func TestDates(t *testing.T) {
 	f.wantText(f.try("plot model train.csv --to 18.5 -o curve.svg").err, "--to", "is not a date")
 	f.wantText(f.try("export model -o svm").err, "has dates")
 }
+
+func TestSeveralLogTargets(t *testing.T) {
+	f := newFolder(t)
+	f.series("train.csv")
+	const flags = " train.csv --target level,cost --features month --log-target --kernel rbf(lengthscale=90) --noise 0.01 --no-optimize"
+	f.run("fit gp" + flags + " -o model")
+	f.wantText(f.run("show model").out, "level, cost", "log target")
+	r := f.run("predict model train.csv --std")
+	f.wantText(r.out, "prediction_level,prediction_cost,std_level,std_y_level,lower_level,upper_level,std_cost,std_y_cost,lower_cost,upper_cost,month\n")
+	f.wantText(r.err, "level: rmse=", "cost: rmse=")
+	first := table(r.out)[1]
+	f.wantNear("the first level", number(first[0]), 100, 2)
+	f.wantNear("the first cost", number(first[1]), 4, 0.02)
+	f.wantNear("the middle of the band", math.Sqrt(number(first[8])*number(first[9])), number(first[1]), 1e-9)
+	for k, target := range f.json("cv gp" + flags + " -o held.csv")["targets"].([]any) {
+		mae := 0.0
+		for _, row := range table(f.read("held.csv"))[1:] {
+			mae += math.Abs(number(row[k])-number(row[2+k])) / 48
+		}
+		f.wantNear("a target's MAE", object(target.(map[string]any)).number("mae"), mae, 1e-9)
+	}
+	f.wantText(f.read("held.csv"), "prediction_level,prediction_cost,truth_level,truth_cost,row\n")
+	f.run("plot model train.csv --target cost -o cost.svg")
+	f.wantText(f.read("cost.svg"), ">cost<", ">3.6<")
+	f.wantText(f.try("plot model train.csv --target price -o cost.svg").err, `no target "price"`)
+}

@@ -56,7 +56,10 @@ func describe(model *pipeline.Model) report {
 	r.add("scale", string(info.Scale))
 	addNonZero(&r, "n", info.Rows)
 	r.add("d", info.Width)
-	if info.Target != "" {
+	if info.Targets != nil {
+		r.add("targets", info.Targets)
+		r.add("target_spreads", info.TargetSpreads)
+	} else if info.Target != "" {
 		r.add("target", info.Target)
 	}
 	if info.LogTarget {
@@ -72,6 +75,9 @@ func describe(model *pipeline.Model) report {
 	if info.Threshold != nil {
 		r.add("threshold", *info.Threshold)
 		r.add("threshold_on", thresholdColumn(info))
+	}
+	if info.LogLikelihood != nil {
+		r.add("log_marginal_likelihood", *info.LogLikelihood)
 	}
 	describeSolution(&r, model.Fitted())
 	addNonZero(&r, "leave_one_out_rmse", info.LeaveOneOutRMSE)
@@ -119,10 +125,6 @@ func describeSolution(r *report, fitted solvers.Model) {
 	switch m := fitted.(type) {
 	case *solvers.LogisticModel:
 		r.add("objective", m.Objective())
-	case *solvers.GPModel:
-		if likelihood, ok := m.LogLikelihood(); ok {
-			r.add("log_marginal_likelihood", likelihood)
-		}
 	case *solvers.KRRModel:
 		if len(m.LeaveOneOutErrors()) > 0 {
 			r.add("lambda_chosen_by", "leave-one-out")

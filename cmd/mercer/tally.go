@@ -98,6 +98,7 @@ func (t *tally) scores() (r report) {
 	return r
 }
 
+// notes says what happened to the rows, and how a classifier did.
 func (t *tally) notes() (notes []string) {
 	add := func(n int, format string, args ...any) {
 		if n > 0 {
@@ -109,6 +110,53 @@ func (t *tally) notes() (notes []string) {
 	add(t.foreign, "rows whose label is not one of the model's classes: %d", t.foreign)
 	add(t.labelled-t.foreign, "accuracy %.6g%% (%d of %d), beside a baseline of %.6g%% for a constant answer",
 		100*float64(t.right)/float64(t.labelled), t.right, t.labelled, 100*float64(t.commonest())/float64(t.labelled))
-	add(t.targets, "%s on %d rows", cell(t.scores()), t.targets)
+	return notes
+}
+
+// tallies is a tally for each of a model's targets. The embedded one is the first's.
+type tallies struct {
+	*tally
+	all     []*tally
+	targets []string // if there are several
+}
+
+func newTallies(info pipeline.Info) tallies {
+	t := tallies{targets: info.Targets}
+	for range max(len(info.Targets), 1) {
+		t.all = append(t.all, newTally(info.Classes))
+	}
+	t.tally = t.all[0]
+	return t
+}
+
+func (t tallies) add(b *pipeline.Batch) {
+	for k, one := range t.all {
+		one.add(b.Target(k))
+	}
+}
+
+func (t tallies) scores() report {
+	if t.targets == nil {
+		return t.tally.scores()
+	}
+	rows := make([]report, len(t.all))
+	for k, one := range t.all {
+		rows[k] = append(report{{"target", t.targets[k]}}, one.scores()...)
+	}
+	return report{{"targets", rows}}
+}
+
+func (t tallies) notes() []string {
+	notes := t.tally.notes()
+	for k, one := range t.all {
+		if one.targets == 0 {
+			continue
+		}
+		line := fmt.Sprintf("%s on %d rows", cell(one.scores()), one.targets)
+		if t.targets != nil {
+			line = cell(t.targets[k]) + ": " + line
+		}
+		notes = append(notes, line)
+	}
 	return notes
 }
