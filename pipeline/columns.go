@@ -125,12 +125,16 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 // Its error has the fault of every column that is used.
 func (p *Problem) readFeatures(d *dataset.Data) (others otherColumns, err error) {
 	r, l := p.recipe, p.layout
+	named, err := p.nameColumns(d)
+	if err != nil {
+		return others, err
+	}
 	p.in, others, err = l.extract(d, nil)
 	if err == nil && p.in.set == nil && r.Features == nil {
-		if p.idColumns = l.leaveOutIDs(d, p.in, r.Solver); p.idColumns != nil {
+		if p.idColumns = l.leaveOutIDs(d, p.in, r.Solver, named); p.idColumns != nil {
 			p.in, others, err = l.extract(d, nil)
 		}
-		if err == nil && l.leaveOutConstantText(p.in) {
+		if err == nil && l.leaveOutConstantText(p.in, named) {
 			p.in, others, err = l.extract(d, nil)
 		}
 	}
@@ -160,18 +164,20 @@ func (p *Problem) readFeatures(d *dataset.Data) (others otherColumns, err error)
 
 // leaveOutConstantText takes from the features the columns with one word in every row, which say
 // nothing and would only shift the default γ, unless they are all. It reports whether there were any.
-func (l *layout) leaveOutConstantText(in inputs) bool {
+func (l *layout) leaveOutConstantText(in inputs, named []int) bool {
 	var constant []int
 	for k, j := range l.having(func(r role) bool { return r == categoryRole }) {
 		if cells := in.categories[k]; !l.isVerbatim(j) && !slices.ContainsFunc(cells, func(cell string) bool { return cell != cells[0] }) {
 			constant = append(constant, j)
 		}
 	}
-	return l.leaveOut(constant) != nil
+	return l.leaveOut(constant, named) != nil
 }
 
 // leaveOut takes the columns from the features, unless they are all of them, and returns the names of those that it took.
-func (l *layout) leaveOut(columns []int) (names []string) {
+// It keeps those that the kernel has named.
+func (l *layout) leaveOut(columns, named []int) (names []string) {
+	columns = slices.DeleteFunc(columns, func(j int) bool { return slices.Contains(named, j) })
 	if len(columns) == len(l.having(isFeature)) {
 		return nil
 	}

@@ -110,8 +110,8 @@ func learnCategories(cells []string, weights []float64, verbatim bool) (vocabula
 	return v, float64(floats.MaxIdx(totals))
 }
 
-// learnScaling fits the scaling to unscaled points. With keepUnits it only centres them.
-func (e *encoder) learnScaling(ctx context.Context, x points.Set, weights []float64, scale Scale, keepUnits bool) (err error) {
+// learnScaling fits the scaling to unscaled points. It only centres the features whose units are kept.
+func (e *encoder) learnScaling(ctx context.Context, x points.Set, weights []float64, scale Scale, keptUnits []bool) (err error) {
 	switch x := (points.Annotated{Set: x, Weights: weights}); scale {
 	case Standard:
 		e.scaling, err = points.StandardScaling(ctx, x)
@@ -121,8 +121,10 @@ func (e *encoder) learnScaling(ctx context.Context, x points.Set, weights []floa
 	if err != nil {
 		return fmt.Errorf("cannot scale the features (--scale): %w", err)
 	}
-	if keepUnits {
-		e.scaling.Scale = slices.Repeat([]float64{1}, len(e.scaling.Scale))
+	for j := range e.scaling.Scale {
+		if keptUnits[j] {
+			e.scaling.Scale[j] = 1
+		}
 	}
 	first := 0
 	for _, f := range e.features {

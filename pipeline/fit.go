@@ -24,7 +24,7 @@ func (p *Problem) Fit(ctx context.Context) (*Model, error) {
 	if failed(unconverged) {
 		return nil, unconverged
 	}
-	s, err := p.prepare(ctx, nil, false)
+	s, err := p.prepare(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +83,8 @@ func (s *stage) trained(ctx context.Context) (points.Annotated, error) {
 }
 
 // prepare learns from the given rows, or from all for nil.
-func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*stage, error) {
-	e, x, err := p.encode(ctx, train, keepUnits)
+func (p *Problem) prepare(ctx context.Context, train []int) (*stage, error) {
+	e, x, err := p.encode(ctx, train)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (p *Problem) centres() bool {
 }
 
 // encode returns the encoder that the given rows teach, and every row under it.
-func (p *Problem) encode(ctx context.Context, train []int, keepUnits bool) (*encoder, points.Set, error) {
+func (p *Problem) encode(ctx context.Context, train []int) (*encoder, points.Set, error) {
 	weights := p.weightsOf(train)
 	features, err := learnFeatures(ctx, p.layout, p.in, weights)
 	if err != nil {
@@ -131,15 +131,20 @@ func (p *Problem) encode(ctx context.Context, train []int, keepUnits bool) (*enc
 	}
 	n, width := x.Dims()
 	size := 8 * float64(n) * float64(width)
-	if p.recipe.Scale != None {
-		if err := memory.Require(size); err != nil {
-			return nil, nil, fmt.Errorf("a scaled copy of the %d rows %w: use fewer rows, or leave them as they are (--scale none)", n, err)
-		}
-		if x != points.Set(p.in.numbers) { // an unscaled copy is about to be dropped
-			defer memory.Release(int64(size))
-		}
+	if p.recipe.Scale == None {
+		return e, x, nil
 	}
-	if err := e.learnScaling(ctx, x, weights, p.recipe.Scale, keepUnits || p.needsUnits(width)); err != nil {
+	if err := memory.Require(size); err != nil {
+		return nil, nil, fmt.Errorf("a scaled copy of the %d rows %w: use fewer rows, or leave them as they are (--scale none)", n, err)
+	}
+	if x != points.Set(p.in.numbers) { // an unscaled copy is about to be dropped
+		defer memory.Release(int64(size))
+	}
+	kept, err := p.keptUnits(e, width)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := e.learnScaling(ctx, x, weights, p.recipe.Scale, kept); err != nil {
 		return nil, nil, err
 	}
 	x, err = e.scale(ctx, x)

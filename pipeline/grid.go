@@ -25,11 +25,22 @@ type grid struct {
 // solverNumbers are the names in a grid that are not the kernel's.
 var solverNumbers = []string{"c", "nu", "epsilon", "lambda", "noise"}
 
-// variesLengths reports whether g varies a hyperparameter of the stage's kernel that is in the units of the features.
-func (p *Problem) variesLengths(s *stage, g solvers.Grid) bool {
+// unitsOf returns the features, by ownerOf, in whose units g gives a hyperparameter of the stage's kernel, or nil if there are none.
+func (p *Problem) unitsOf(s *stage, g solvers.Grid) (features map[string]bool) {
 	k, _ := p.kernel(s) // which preparing s has checked
-	names := slices.Collect(maps.Keys(g))
-	return slices.ContainsFunc(kernels.Describe(k), func(q param.Info) bool { return q.IsLength() && slices.ContainsFunc(names, q.HasGridName) })
+	names, owners := slices.Collect(maps.Keys(g)), s.encoder.owners()
+	for _, q := range kernels.Describe(k) {
+		if !q.IsLength() || !slices.ContainsFunc(names, q.HasGridName) || !s.encoder.scales() {
+			continue
+		}
+		if features == nil {
+			features = map[string]bool{}
+		}
+		for _, j := range columnsOf(q, len(s.encoder.scaling.Scale)) {
+			features[ownerOf(j, owners)] = true
+		}
+	}
+	return features
 }
 
 // defaultGrid returns the given values, with defaults from the stage's training rows for what they and the recipe leave open.
@@ -51,7 +62,7 @@ func (p *Problem) defaultGrid(ctx context.Context, s *stage, given solvers.Grid)
 	case r.Lambda == nil && (r.Solver == KRR || r.Solver == Logistic):
 		g.values["lambda"] = []float64{1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10}
 	case r.Lambda == nil && r.Solver == Spline:
-		variance, err := s.totalVariance(ctx)
+		variance, err := s.totalVariance(ctx, nil)
 		if err != nil {
 			return g, err
 		}
@@ -72,7 +83,10 @@ func (p *Problem) defaultGrid(ctx context.Context, s *stage, given solvers.Grid)
 }
 
 func (p *Problem) varyKernel(ctx context.Context, s *stage, g *grid) error {
-	k := p.recipe.Kernel
+	k, err := numberColumns(p.recipe.Kernel, s.encoder.owners())
+	if err != nil {
+		return err
+	}
 	vary := func(name string, first, last int, kernel func(int) kernels.Kernel) {
 		for i := first; i <= last && k == nil && p.recipe.Solver != GP; i++ {
 			g.name, g.first, g.kernels = name, first, append(g.kernels, kernel(i))
@@ -95,7 +109,7 @@ func (p *Problem) varyKernel(ctx context.Context, s *stage, g *grid) error {
 	if len(unset) != 1 {
 		return nil
 	}
-	variance, err := s.totalVariance(ctx)
+	variance, err := s.totalVariance(ctx, unset[0].Columns)
 	if err != nil {
 		return err
 	}
@@ -123,13 +137,19 @@ func (g grid) describe(values map[string]float64, i, n int) map[string]float64 {
 	return values
 }
 
-// totalVariance returns the sum of the features' variances in training, or 1 if that is 0 or overflows.
-func (s *stage) totalVariance(ctx context.Context) (float64, error) {
+// totalVariance returns the sum of the variances in training of the given features, or of all for nil, or 1 if that is 0 or overflows.
+func (s *stage) totalVariance(ctx context.Context, features []int) (float64, error) {
 	valid, err := s.trained(ctx)
 	if err != nil {
 		return 0, err
 	}
-	_, total, err := param.Variances(ctx, valid.Set)
+	variances, total, err := param.Variances(ctx, valid.Set)
+	if features != nil {
+		total = 0
+		for _, j := range features {
+			total += variances[j]
+		}
+	}
 	if total == 0 || math.IsNaN(total) || math.IsInf(total, 1) {
 		return 1, err
 	}

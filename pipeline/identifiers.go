@@ -127,7 +127,7 @@ func isPrefixedID(name string, cells []string) bool {
 
 // leaveOutIDs takes the ID columns from the features of a table, unless they are all
 // that it has, and returns their names. in holds the features as they were.
-func (l *layout) leaveOutIDs(d *dataset.Data, in inputs, solver Solver) []string {
+func (l *layout) leaveOutIDs(d *dataset.Data, in inputs, solver Solver, named []int) []string {
 	follows := func(rows []int) bool {
 		var numbers []float64
 		var labels []string
@@ -149,5 +149,5 @@ func (l *layout) leaveOutIDs(d *dataset.Data, in inputs, solver Solver) []string
 			ids = append(ids, j)
 		}
 	}
-	return l.leaveOut(ids)
+	return l.leaveOut(ids, named)
 }

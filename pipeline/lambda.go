@@ -90,7 +90,7 @@ func (p *Problem) lambdas(ctx context.Context, s *stage, k kernels.Kernel) ([]fl
 
 // withChosenLambda returns the problem whose λ is the one that the training rows choose.
 func (p *Problem) withChosenLambda(ctx context.Context, train []int) (*Problem, error) {
-	s, err := p.prepare(ctx, train, false)
+	s, err := p.prepare(ctx, train)
 	if err != nil {
 		return nil, err
 	}

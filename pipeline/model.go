@@ -54,8 +54,10 @@ func (m *Model) Move(o solvers.Options) *Model {
 // Info says what a model is and how it was fitted.
 type Info struct {
 	Solver Solver
-	// Kernel is in the file's units, as [Recipe.Kernel] is. A spline has none.
+	// Kernel has the file's columns and units, as [Recipe.Kernel] is. A spline has none.
 	Kernel kernels.Kernel
+	// Terms are those of the sum that a GP's Kernel is, or that kernel alone.
+	Terms []kernels.Kernel
 	// Settings holds the solver's numbers, whether given, default or found by the
 	// fit, under the names of their flags: "c", "epsilon", "noise" and so on.
 	Settings map[string]float64
@@ -127,6 +129,9 @@ func (m *Model) Info() Info {
 		info.Settings["lambda"] = f.Lambda()
 	case *solvers.GPModel:
 		info.Settings["noise"] = f.Noise()
+		for _, term := range f.Terms() {
+			info.Terms = append(info.Terms, e.fileKernel(term))
+		}
 		if likelihood, ok := f.LogLikelihood(); ok {
 			for _, spread := range info.TargetSpreads {
 				likelihood -= float64(m.rows) * math.Log(spread)

@@ -53,6 +53,7 @@ func (p *Problem) describe(d *dataset.Data) {
 		note("not features: %s", listed(unused))
 	}
 	p.describeFeatures(note)
+	p.describeUnused(note)
 	p.notes = append(p.notes, describeStrings(p.in, func(i int) string { return d.Where(p.rows[i]) })...)
 }
 

@@ -42,6 +42,9 @@ type Answer struct {
 	LowerF, UpperF float64   // and of that for f
 	Probabilities  []float64 // for each of the model's classes
 	Decision       []float64 // as [solvers.Classifier] describes it
+	// Terms has the Value of each of [Info.Terms] alone, with its Std, LowerF and UpperF if those details are asked for too.
+	// The first includes the targets' mean, so the values add up to the answer's or, with [Recipe.LogTarget], multiply to it.
+	Terms []Answer
 }
 
 // Detail is a part of an [Answer] that costs more, and that not every model gives.
@@ -53,6 +56,7 @@ const (
 	Probabilities
 	Decision
 	Band
+	Terms
 )
 
 type (
@@ -70,12 +74,14 @@ func (m *Model) check(details ...Detail) error {
 	for _, detail := range details {
 		optional, isOptional := m.fitted.(interface{ HasProbabilities() bool })
 		switch _, labels := m.fitted.(labeller); {
-		case detail < Std || detail > Band:
+		case detail < Std || detail > Terms:
 			return fmt.Errorf("%d is not a detail", detail)
 		case detail == Std && m.solver != GP:
 			return badSetting("std", "only a gp model gives deviations (--std), and this is %s", m.solver)
 		case detail == Band && m.solver != GP:
 			return badSetting("band", "only a gp model gives a band (--band), and this is %s", m.solver)
+		case detail == Terms && m.solver != GP:
+			return badSetting("terms", "only a gp model gives the terms of its kernel (--terms), and this is %s", m.solver)
 		case (detail == Probabilities || detail == Decision) && !labels:
 			return badSetting(map[Detail]string{Probabilities: "proba", Decision: "decision"}[detail], "only a classifier gives probabilities and decision values (--proba, --decision), and this is %s", m.solver)
 		case detail == Probabilities && isOptional && !optional.HasProbabilities():

@@ -12,13 +12,14 @@ import (
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
 )
 
 // Problem is a recipe with its training data. It never changes, and is safe for
 // concurrent use.
 type Problem struct {
-	recipe    Recipe // with its Scale decided
+	recipe    Recipe // with its Scale decided, and its kernel's columns by their exact names
 	textbook  bool   // the recipe asked for None, so targets are left as they are too
 	layout    *layout
 	idColumns []string
@@ -38,6 +39,8 @@ type Problem struct {
 	labels         []int       // the codes of its classes
 
 	folds []solvers.Fold // all that a search fits, where no Train means every row; only in the copy that it makes
+	// gridUnits has the features, by ownerOf, in whose units a search's grid gives a length scale or a period.
+	gridUnits map[string]bool
 	// scoresLogs says that a search scores the logs of a LogTarget, whose errors are normal as its coverage and log loss assume.
 	scoresLogs bool
 }
@@ -138,11 +141,20 @@ func (p *Problem) LeftOut() []string { return slices.Clone(p.idColumns) }
 
 // Points returns the training rows as the solver gets them: encoded and scaled.
 func (p *Problem) Points() (dataset.Points, error) {
-	_, x, err := p.encode(context.Background(), nil, false)
+	_, x, err := p.encode(context.Background(), nil)
 	if x == points.Set(p.in.numbers) { // which the caller must not be able to change
 		x = points.Clone(x)
 	}
 	return exported(x), err
+}
+
+// Kernel returns the recipe's kernel, or nil if it has none, for those Points: on their features and in their units.
+func (p *Problem) Kernel() (kernels.Kernel, error) {
+	e, _, err := p.encode(context.Background(), nil)
+	if err != nil || p.recipe.Kernel == nil {
+		return nil, err
+	}
+	return e.scaledKernel(p.recipe.Kernel)
 }
 
 // keep drops the rows that have no target.

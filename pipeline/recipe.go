@@ -95,6 +95,7 @@ type Recipe struct {
 	// Kernel has its length scales and periods in the file's units, and acts with
 	// its other settings, such as γ, on the scaled features. The default is RBF
 	// for vectors, a spectrum for strings and Weisfeiler-Lehman for graphs.
+	// A [kernels.On] takes the file's columns, by name or else by number, and each with all its categories.
 	Kernel kernels.Kernel
 
 	// The settings of the solvers, which package solvers describes. Epsilon, Lambda

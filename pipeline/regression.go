@@ -66,16 +66,26 @@ func logsOf(values []float64) []float64 {
 
 // regress is answer for a regression.
 func (m *Model) regress(ctx context.Context, x points.Set, noise []float64, details []Detail, answers []Answer) error {
-	all, err := m.marginals(ctx, dataset.WithNoise(x, noise), len(details) > 0)
+	deviations := slices.Contains(details, Std) || slices.Contains(details, Band)
+	all, err := m.marginals(ctx, dataset.WithNoise(x, noise), deviations)
 	if err != nil {
 		return err
 	}
 	transforms := m.encoder.transforms()
 	for k, t := range transforms {
+		var terms [][]Answer
+		if slices.Contains(details, Terms) {
+			if terms, err = m.termsOf(ctx, x, k, all[k].Mean, details); err != nil {
+				return err
+			}
+		}
 		for i, z := range all[k].Mean {
 			a := Answer{Value: t.value(z)}
-			if len(details) > 0 {
+			if deviations {
 				a = t.answer(z, all[k].Std[i], all[k].NoisyStd[i], details)
+			}
+			if terms != nil {
+				a.Terms = terms[i]
 			}
 			if len(transforms) > 1 {
 				answers[i].addTarget(a)

@@ -1,13 +1,16 @@
 package pipeline_test
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/pipeline"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -100,4 +103,38 @@ func TestEveryRegressorTakesALogTarget(t *testing.T) {
 	}
 	_, _, err := fitText(t, pipeline.Recipe{Solver: pipeline.SVR, LogTarget: true}, doubling).LIBSVM()
 	wantError(t, err, "--log-target")
+}
+
+func TestTerms(t *testing.T) {
+	r := costByHeat
+	r.Kernel = must(kernels.Parse("3*(rbf(lengthscale=20)+rbf(lengthscale=2))"))
+	slow := func(a, b float64) float64 { return 3 * bell(a/10, b/10) }
+	fast := func(a, b float64) float64 { return 3 * bell(a, b) }
+	g := textbook{func(a, b float64) float64 { return slow(a, b) + fast(a, b) }, heat, cost, nil}
+	terms := func() []pipeline.Answer {
+		return must(saved(t, r, visits).Predict(t.Context(), pipeline.Record{"heat": 4}, pipeline.Terms, pipeline.Std)).Terms
+	}
+	trend, trendVariance := g.at(4, slow)
+	wiggle, wiggleVariance := g.at(4, fast)
+	wantAnswer(t, terms()[0], pipeline.Answer{Value: trend, Std: math.Sqrt(trendVariance)})
+	wantAnswer(t, terms()[1], pipeline.Answer{Value: wiggle - stat.Mean(cost, nil), Std: math.Sqrt(wiggleVariance)})
+	if got := fmt.Sprint(fitText(t, r, visits).Info().Terms); got != "[3*rbf(lengthscale=20) 3*rbf(lengthscale=2)]" {
+		t.Errorf("the terms are %s", got)
+	}
+
+	r.LogTarget, g.y = true, logs(cost)
+	wiggle, wiggleVariance = g.at(4, fast)
+	factor := distuv.LogNormal{Mu: wiggle - stat.Mean(g.y, nil), Sigma: math.Sqrt(wiggleVariance)}
+	whole, _ := g.at(4, g.k)
+	wantAnswer(t, terms()[1], pipeline.Answer{Value: factor.Median(), Std: factor.StdDev()})
+	wantNear(t, "the top of a factor's band", terms()[1].UpperF, factor.Quantile(0.975), 1e-9)
+	wantNear(t, "the product", terms()[0].Value*terms()[1].Value, math.Exp(whole), 1e-9)
+
+	r.LogTarget, r.Target, g.y = false, "cost,count", count
+	second := must(fitText(t, r, visits).Predict(t.Context(), pipeline.Record{"heat": 4}, pipeline.Terms)).Target(1)
+	wiggle, _ = g.at(4, fast)
+	wantAnswer(t, second.Terms[1], pipeline.Answer{Value: wiggle - stat.Mean(count, nil)})
+	wantNear(t, "the sum", second.Terms[0].Value+second.Terms[1].Value, second.Value, 1e-9)
+	_, err := fitText(t, linear, sums).Predict(t.Context(), pipeline.Record{}, pipeline.Terms)
+	wantError(t, err, "--terms")
 }

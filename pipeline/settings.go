@@ -118,7 +118,11 @@ func (p *Problem) checkKernel(ctx context.Context) error {
 	if row, ok := first.(*points.Dense); ok {
 		clear(row.Data) // a copy, whose values might overflow until they are scaled
 	}
-	_, err = accel.Gram(ctx, p.recipe.Kernel, first, accel.Options{Backend: accel.Generic, Threads: 1})
+	k, err := (&encoder{features: p.features}).scaledKernel(p.recipe.Kernel)
+	if err != nil {
+		return err
+	}
+	_, err = accel.Gram(ctx, k, first, accel.Options{Backend: accel.Generic, Threads: 1})
 	if err == nil || ctx.Err() != nil || errors.Is(err, solvers.ErrMemory) { // which the fit reports, with its own budget
 		return ctx.Err()
 	}

@@ -37,7 +37,7 @@ type Search struct {
 	// Grid adds to the default grid, or replaces parts of it. That one covers the
 	// solver's C, ν or λ and the kernel's γ or length scale, where the recipe leaves
 	// them unset. Length scales and periods here are in the file's units, and the
-	// features are then centred but not scaled.
+	// features that they act on are then centred but not scaled.
 	Grid solvers.Grid
 	// Metric is accuracy or RMSE by default. Where the recipe's threshold is to be
 	// tuned, it is average precision for F1, and otherwise AUC.

@@ -22,12 +22,11 @@ type tuner[Y solvers.Target] struct {
 	inner    []solvers.Fold // of the last outer fold that was searched, with the rows numbered as the problem's
 	copies   int            // of earlier rows; counted only where a Validation will report them
 
-	whole     *stage
-	keepUnits bool
-	given     solvers.Grid
-	grid      grid // of all the rows; empty for cross-validation
-	tunes     bool
-	search    solvers.Search[Y]
+	whole  *stage
+	given  solvers.Grid
+	grid   grid // of all the rows; empty for cross-validation
+	tunes  bool
+	search solvers.Search[Y]
 }
 
 // newTuner sets up the search. Unless it tunes, that has the recipe as its only trial.
@@ -48,12 +47,14 @@ func newTuner[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search
 	}
 	t.folds = append([]solvers.Fold{{}}, folds...)
 	// Only a prepared problem has the kernel that the grid's names refer to.
-	t.whole, err = t.prepare(ctx, nil, false)
-	if t.keepUnits = err == nil && t.variesLengths(t.whole, s.Grid); t.keepUnits {
-		t.whole, err = t.prepare(ctx, nil, true)
-	}
+	t.whole, err = t.prepare(ctx, nil)
 	if err != nil {
 		return nil, err
+	}
+	if t.gridUnits = t.unitsOf(t.whole, s.Grid); t.gridUnits != nil {
+		if t.whole, err = t.prepare(ctx, nil); err != nil {
+			return nil, err
+		}
 	}
 	t.search = solvers.Search[Y]{Solver: t.whole.solver.(solvers.Solver[Y]), Folds: folds, Metric: s.Metric, Threshold: p.recipe.givenThreshold()}
 	if t.learnsFromRows() {
@@ -88,11 +89,11 @@ func (p *Problem) learnsFromRows() bool {
 }
 
 func (t *tuner[Y]) preparer(ctx context.Context) func(train []int) (solvers.Prepared[Y], error) {
-	return func(train []int) (solvers.Prepared[Y], error) { return prepared[Y](ctx, t.Problem, train, t.keepUnits) }
+	return func(train []int) (solvers.Prepared[Y], error) { return prepared[Y](ctx, t.Problem, train) }
 }
 
-func prepared[Y solvers.Target](ctx context.Context, p *Problem, train []int, keepUnits bool) (solvers.Prepared[Y], error) {
-	s, err := p.prepare(ctx, train, keepUnits)
+func prepared[Y solvers.Target](ctx context.Context, p *Problem, train []int) (solvers.Prepared[Y], error) {
+	s, err := p.prepare(ctx, train)
 	if err != nil {
 		return solvers.Prepared[Y]{}, err
 	}
@@ -133,7 +134,7 @@ func crossValidate[Y solvers.Target](ctx context.Context, p *Problem, y []Y, fol
 			}
 			f := slices.IndexFunc(t.search.Folds, func(f solvers.Fold) bool { return slices.Equal(f.Train, train) })
 			chosen[f] = map[string]float64{"lambda": *settled.recipe.Lambda}
-			return prepared[Y](ctx, settled, train, false)
+			return prepared[Y](ctx, settled, train)
 		}
 	}
 	result, err := t.search.Run(ctx, t.whole.scored, y)
@@ -171,7 +172,7 @@ func tune[Y solvers.Target](ctx context.Context, p *Problem, y []Y, s Search) (*
 	result, fitted, folds := (*solvers.SearchResult[Y])(nil), t.whole, t.search.Folds
 	if s.Holdout != 0 {
 		result, folds = searches[0], t.inner
-		fitted, err = t.prepare(ctx, t.outer[0].Train, t.keepUnits)
+		fitted, err = t.prepare(ctx, t.outer[0].Train)
 	} else {
 		result, err = t.search.Fit(ctx, t.whole.scored, y)
 	}
@@ -227,7 +228,7 @@ func (t *tuner[Y]) nest(ctx context.Context) (*Validation, []*solvers.SearchResu
 	}
 	if t.tunes {
 		n.Grid = func(train []int) (solvers.Grid, error) {
-			s, err := t.prepare(ctx, train, t.keepUnits)
+			s, err := t.prepare(ctx, train)
 			if err != nil {
 				return nil, err
 			}

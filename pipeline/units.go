@@ -1,12 +1,12 @@
 package pipeline
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/param"
+	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
 
@@ -26,18 +26,54 @@ func (p *Problem) chooseScale() Scale {
 	return Standard
 }
 
-// needsUnits reports whether one number in the file's units must serve features
-// that scaling would stretch unequally: a period, or a length scale that a GP
-// will optimise. Such features are only centred.
-func (p *Problem) needsUnits(width int) bool {
-	optimises := p.recipe.Solver == GP && !p.recipe.NoOptimize
-	return width > 1 && slices.ContainsFunc(kernels.Describe(p.recipe.Kernel), func(q param.Info) bool {
-		return q.Value != 0 && (q.Kind == param.Period || q.Kind == param.LengthScale && !q.PerFeature && optimises)
-	})
+// keptUnits returns, for each of the encoded features, whether it is only to be centred. That is so where one number in the file's
+// units must serve several that scaling would stretch unequally, as a period or a length scale that a GP will optimise
+// must, and where a search's grid gives such a number.
+func (p *Problem) keptUnits(e *encoder, width int) ([]bool, error) {
+	owners := e.owners()
+	k, err := numberColumns(p.recipe.Kernel, owners)
+	if err != nil {
+		return nil, err
+	}
+	kept, optimises := make([]bool, width), p.recipe.Solver == GP && !p.recipe.NoOptimize
+	for _, q := range kernels.Describe(k) {
+		if q.Value == 0 || q.Kind != param.Period && (q.Kind != param.LengthScale || q.PerFeature || !optimises) {
+			continue
+		}
+		if shared := columnsOf(q, width); len(shared) > 1 {
+			for _, j := range shared {
+				kept[j] = true
+			}
+		}
+	}
+	for j := 0; j < width && p.gridUnits != nil; j++ {
+		kept[j] = kept[j] || p.gridUnits[ownerOf(j, owners)]
+	}
+	return kept, nil
 }
 
-// scaledKernel rewrites a kernel that is in the file's units for the scaled features.
+// columnsOf returns the features that a hyperparameter's kernel sees, among points of the given width.
+func columnsOf(q param.Info, width int) []int {
+	if q.Columns == nil {
+		return points.Range(0, width)
+	}
+	return q.Columns
+}
+
+// ownerOf names encoded feature j in a way that holds in every fold.
+func ownerOf(j int, owners []string) string {
+	if owners == nil {
+		return strconv.Itoa(j)
+	}
+	return owners[j]
+}
+
+// scaledKernel rewrites a kernel that has the file's columns and units for the encoded and scaled features.
 func (e *encoder) scaledKernel(k kernels.Kernel) (kernels.Kernel, error) {
+	k, err := numberColumns(k, e.owners())
+	if err != nil {
+		return nil, err
+	}
 	factors := make([]float64, len(e.scaling.Scale))
 	for j, s := range e.scaling.Scale {
 		factors[j] = 1 / s
@@ -45,9 +81,14 @@ func (e *encoder) scaledKernel(k kernels.Kernel) (kernels.Kernel, error) {
 	return lower.Rescale(k, factors)
 }
 
-// fileKernel undoes scaledKernel. A default period has no single value in the
-// units of unequal features, so such a kernel comes back as it is.
+// fileKernel undoes scaledKernel.
 func (e *encoder) fileKernel(k kernels.Kernel) kernels.Kernel {
+	return withNames(e.inFileUnits(k), e.owners())
+}
+
+// inFileUnits undoes the scaling of a kernel. A default period has no single value in the
+// units of unequal features, so such a kernel comes back as it is.
+func (e *encoder) inFileUnits(k kernels.Kernel) kernels.Kernel {
 	restored, err := lower.Rescale(k, e.scaling.Scale)
 	if err != nil || !e.scales() {
 		return k

@@ -127,7 +127,7 @@ func (p *Problem) crossValidateSeveral(ctx context.Context, f Folds) (*Validatio
 
 // holdOut returns the model of a fold's training rows, and its answers for the test rows. They may come with [solvers.ErrNotConverged].
 func (p *Problem) holdOut(ctx context.Context, fold solvers.Fold) (*Model, []Answer, error) {
-	s, err := p.prepare(ctx, fold.Train, false)
+	s, err := p.prepare(ctx, fold.Train)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -48,6 +49,11 @@ func (c answerColumns) headingsOfOne(a pipeline.Answer) []string {
 	if c.band {
 		headings = append(headings, "lower", "upper")
 	}
+	for k := range a.Terms {
+		if headings = append(headings, termName(k)); c.std {
+			headings = append(headings, "std_"+termName(k))
+		}
+	}
 	for _, class := range c.classes[:len(a.Probabilities)] {
 		headings = append(headings, "p_"+class)
 	}
@@ -84,5 +90,26 @@ func (c answerColumns) writeDetails(out *sheet, a pipeline.Answer) {
 	if c.band {
 		out.numbers(a.Lower, a.Upper)
 	}
+	for _, term := range a.Terms {
+		if out.numbers(term.Value); c.std {
+			out.numbers(term.Std)
+		}
+	}
 	out.numbers(slices.Concat(a.Probabilities, a.Decision)...)
+}
+
+func termName(k int) string { return "term" + strconv.Itoa(k+1) }
+
+// termNotes says which kernel each term is.
+func termNotes(info pipeline.Info) (notes []string) {
+	for k, term := range info.Terms {
+		notes = append(notes, fmt.Sprintf("%s is %s", termName(k), cell(term.String())))
+	}
+	switch {
+	case len(info.Terms) == 1:
+		return append(notes, "the kernel is not a sum, so its one term is the whole prediction")
+	case info.LogTarget && notes != nil:
+		return append(notes, "the terms multiply to the prediction, and term1 has the target's level")
+	}
+	return notes
 }

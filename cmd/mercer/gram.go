@@ -52,6 +52,10 @@ func (c *gramCommand) Run(ctx context.Context, streams command.Streams) (err err
 	if err != nil {
 		return err
 	}
+	kernel, err := problem.Kernel()
+	if err != nil {
+		return err
+	}
 	n, _ := x.Dims()
 	o := c.Compute.options(accel.Float64)
 	if o.Memory > 0 { // the matrix is this command's working memory, though it is the library's result
@@ -61,7 +65,7 @@ func (c *gramCommand) Run(ctx context.Context, streams command.Streams) (err err
 	}
 	r := report{{"n", n}}
 	if c.Check {
-		d, err := solvers.CheckPSD(ctx, recipe.Kernel, x, o)
+		d, err := solvers.CheckPSD(ctx, kernel, x, o)
 		if err != nil {
 			return err
 		}
@@ -70,7 +74,7 @@ func (c *gramCommand) Run(ctx context.Context, streams command.Streams) (err err
 	if c.Check && c.Output == "" {
 		return r.print(streams.Out, c.JSON)
 	}
-	gram, err := accel.Gram(ctx, recipe.Kernel, x, accel.Options{Backend: o.Backend, Precision: o.Precision, Threads: o.Threads})
+	gram, err := accel.Gram(ctx, kernel, x, accel.Options{Backend: o.Backend, Precision: o.Precision, Threads: o.Threads})
 	if err != nil {
 		return err
 	}

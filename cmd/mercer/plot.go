@@ -26,6 +26,7 @@ type plotCommand struct {
 	From   *end   `placeholder:"X" help:"Where a curve starts: a number or a date. By default, just before the data."`
 	To     *end   `placeholder:"X" help:"Where a curve ends. Go past the data for a forecast."`
 	Target string `placeholder:"NAME" help:"Which of a model's several targets to draw. By default the first."`
+	Terms  bool   `help:"Below a GP's curve, draw each term of its sum of kernels alone."`
 	Title  string `placeholder:"TEXT" help:"In place of the default title."`
 }
 
@@ -77,12 +78,20 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err err
 	}
 	note(streams, s.batch.Notes...)
 	s.batch = s.batch.Target(s.drawn)
+	if kind == "curve" {
+		panels, err := s.curves(ctx)
+		if err != nil {
+			return err
+		}
+		if c.Terms {
+			note(streams, termNotes(s.info)...)
+		}
+		return figure.Save(c.Output, 1, panels...)
+	}
 	var panel figure.Panel
 	switch kind {
 	case "boundary":
 		panel, err = s.boundary(ctx)
-	case "curve":
-		panel, err = s.curve(ctx)
 	case "confusion":
 		panel, err = s.confusion()
 	case "parity":
@@ -130,7 +139,7 @@ func (s *scene) kind() (string, error) {
 		return s.Kind, nil
 	case s.Kind != "auto":
 		return "", command.Usagef("%s has no %s to draw (--kind): use %s", s.info.Solver, s.Kind, cell(slices.Compact(suited)))
-	case s.X != "" || s.Y != "" || s.From != nil || s.To != nil || s.info.Width == dimensions && len(s.numericFeatures()) == dimensions:
+	case s.X != "" || s.Y != "" || s.From != nil || s.To != nil || s.Terms || s.info.Width == dimensions && len(s.numericFeatures()) == dimensions:
 		return suited[0], nil
 	}
 	return suited[1], nil
@@ -145,6 +154,8 @@ func (c *plotCommand) checkAxes(kind string) error {
 		return command.Usagef("--y is for a boundary, and this picture is a %s", kind)
 	case (c.From != nil || c.To != nil) && kind != "curve":
 		return command.Usagef("--from and --to are for a curve, and this picture is a %s", kind)
+	case c.Terms && kind != "curve":
+		return command.Usagef("--terms is for a curve, and this picture is a %s", kind)
 	}
 	return nil
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -61,8 +63,8 @@ func (s *scene) ends(x axis) (from, to float64, err error) {
 	return 0, 0, command.Usagef("a curve cannot run from %v to %v: give its ends (--from, --to)", ends...)
 }
 
-// curve returns the picture of a regression along one feature.
-func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
+// curves returns the picture of a regression along one feature and, if they are asked for, one of each term.
+func (s *scene) curves(ctx context.Context) ([]figure.Panel, error) {
 	const samples = 2000
 	axes, err := s.axes(s.X)
 	if err != nil {
@@ -81,6 +83,9 @@ func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
 	var details []pipeline.Detail
 	if s.info.Solver == pipeline.GP {
 		details = append(details, pipeline.Band)
+	}
+	if s.Terms {
+		details = append(details, pipeline.Terms)
 	}
 	answers, err := s.model.PredictRecords(ctx, records, details...)
 	if err != nil {
@@ -105,8 +110,34 @@ func (s *scene) curve(ctx context.Context) (figure.Panel, error) {
 			return a.Value - epsilon, a.Value + epsilon
 		})}
 	}
-	return c, nil
+	panels := []figure.Panel{c}
+	for k := range answers[0].Terms {
+		panels = append(panels, s.termCurve(c.Axes, t, k))
+	}
+	return panels, nil
 }
+
+// termCurve returns the picture of term k alone, given the axes and the trace of the whole.
+func (s *scene) termCurve(axes figure.Axes, whole trace, k int) figure.Curve {
+	t := trace{at: whole.at}
+	for _, a := range whole.answers {
+		t.answers = append(t.answers, a.Terms[k])
+	}
+	axes.Title = termName(k) + ": " + longNumber.ReplaceAllStringFunc(s.info.Terms[k].String(), func(digits string) string {
+		v, _ := strconv.ParseFloat(digits, 64)
+		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64)
+		return strconv.FormatFloat(v, 'g', -1, 64)
+	})
+	if k > 0 && s.info.LogTarget {
+		axes.Y = "factor on " + axes.Y
+	} else if k > 0 {
+		axes.Y = "added to " + axes.Y
+	}
+	return figure.Curve{Axes: axes, Lines: t.prediction(), Bands: []figure.Band{t.functionBand()}}
+}
+
+// longNumber matches a fitted value, whose digits would crowd a title.
+var longNumber = regexp.MustCompile(`\b\d+\.\d{4,}(e[-+]\d+)?`)
 
 // trace is the answers at rising places on an axis.
 type trace struct {
@@ -132,7 +163,9 @@ func (t trace) band(name string, ends func(pipeline.Answer) (low, high float64))
 }
 
 func (t trace) functionBand() figure.Band {
-	return t.band("95% for the function", func(a pipeline.Answer) (_, _ float64) { return a.LowerF, a.UpperF })
+	b := t.band("95% for the function", func(a pipeline.Answer) (_, _ float64) { return a.LowerF, a.UpperF })
+	b.Inner = true
+	return b
 }
 
 // pointsBetween returns the rows that have a target and lie within a curve's ends.

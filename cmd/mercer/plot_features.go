@@ -168,7 +168,7 @@ func (s *scene) boundary(ctx context.Context) (figure.Panel, error) {
 // found by value, since the data need not be the training file.
 func (s *scene) supportRows() (rows []int) {
 	m, ok := s.model.Fitted().(interface{ SupportVectors() dataset.Points })
-	if !ok {
+	if _, isMachine := m.(machineModel); !ok || !isMachine { // the other solvers keep every row
 		return nil
 	}
 	vectors := map[string]bool{}

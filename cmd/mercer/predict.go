@@ -85,6 +85,7 @@ type predictCommand struct {
 	Output   string `short:"o" placeholder:"FILE" help:"Write the answers here, and not to standard output."`
 	Std      bool   `help:"Add a GP's deviations: std of f, and std_y with noise."`
 	Band     bool   `help:"Add a GP's 95% band for an observation: lower and upper."`
+	Terms    bool   `help:"Add each term of a GP's sum of kernels alone, such as trend and season."`
 	Proba    bool   `help:"Add each class's probability."`
 	Decision bool   `help:"Add decision values."`
 	Marks    bool   `help:"Add the features of each row that were filled, and those of an unseen category."`
@@ -110,8 +111,11 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 	if c.Threshold != nil {
 		note(streams, "the threshold acts on "+thresholdColumn(model.Info()))
 	}
+	if c.Terms {
+		note(streams, termNotes(model.Info())...)
+	}
 	var details []pipeline.Detail
-	for detail, wanted := range []bool{pipeline.Std: c.Std, pipeline.Probabilities: c.Proba, pipeline.Decision: c.Decision, pipeline.Band: c.Band} {
+	for detail, wanted := range []bool{pipeline.Std: c.Std, pipeline.Probabilities: c.Proba, pipeline.Decision: c.Decision, pipeline.Band: c.Band, pipeline.Terms: c.Terms} {
 		if wanted {
 			details = append(details, pipeline.Detail(detail))
 		}

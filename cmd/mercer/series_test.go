@@ -3,8 +3,12 @@ package main
 import (
 	"fmt"
 	"math"
+	"os"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/mercer-go/mercer/internal/tool/realdata"
 )
 
 // series writes 48 months of a level that grows by a hundredth each month and has a yearly cycle, with a second target and a noise.
@@ -59,4 +63,41 @@ func TestSeveralLogTargets(t *testing.T) {
 	f.run("plot model train.csv --target cost -o cost.svg")
 	f.wantText(f.read("cost.svg"), ">cost<", ">3.6<")
 	f.wantText(f.try("plot model train.csv --target price -o cost.svg").err, `no target "price"`)
+}
+
+func TestTerms(t *testing.T) {
+	f := newFolder(t)
+	f.series("train.csv")
+	f.run("fit gp train.csv --ignore cost --noise-column variance --noise 0 --log-target --no-optimize -o model --kernel rbf(lengthscale=5000)+0.1*periodic(period=365.25)")
+	f.stdin = "2005-04-01\n" // 51 months on, at the top of the cycle
+	r := f.run("predict model - --terms --std")
+	f.wantText(r.out, "prediction,std,std_y,lower,upper,term1,std_term1,term2,std_term2,month\n")
+	f.wantText(r.err, "term2 is 0.1*periodic(")
+	row := table(r.out)[1]
+	f.wantNear("the forecast", number(row[0]), 100*math.Exp(0.51+0.2), 4)
+	f.wantNear("the product of the terms", number(row[5])*number(row[7]), number(row[0]), 1e-9)
+	f.run("plot model train.csv --terms -o terms.svg")
+	f.wantText(f.read("terms.svg"), "fitted curve", "term1: rbf(lengthscale=5000)", "factor on level")
+}
+
+func TestKernelOnNamedColumns(t *testing.T) {
+	f := newFolder(t)
+	f.write("train.csv", "day,load,y\n2021-01-01,5,1\n2021-01-03,7,2\n")
+	r := f.run("gram train.csv --target y --kernel on([day],rbf(lengthscale=2))")
+	f.wantText(r.err, `no part of the kernel uses "load"`)
+	f.wantNear("k of two days", number(table(r.out)[0][1]), math.Exp(-0.5), 1e-12)
+	f.run("fit svr train.csv --kernel on([2,1],rbf(lengthscale=2)) -o model")
+	f.wantText(f.run("show model").out, "on([load,day],rbf(lengthscale=2))")
+	if r := f.try("fit svr train.csv --kernel on([y],rbf()) -o model"); r.code != 2 {
+		t.Errorf("a kernel on the target gives exit code %d: %s", r.code, r.err)
+	}
+}
+
+// The likelihood is that of scikit-learn's best of five starts.
+func TestAirlineLogsWithASeason(t *testing.T) {
+	f := newFolder(t)
+	lines := strings.SplitAfter(string(must(os.ReadFile(realdata.Path(t, "tables/airline.csv")))), "\n")
+	f.write("train.csv", strings.Join(lines[:121], ""))
+	fit := f.json("fit gp train.csv --log-target -o model --kernel 0.2*rbf(lengthscale=2000)+0.1*rbf(lengthscale=3000)*periodic(period=fixed(365.25))")
+	f.wantAtLeast("the likelihood", fit.number("log_marginal_likelihood"), 197.14)
 }

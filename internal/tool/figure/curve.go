@@ -19,12 +19,13 @@ type Line struct {
 type Band struct {
 	Name         string
 	X, Low, High []float64
+	Inner        bool // shades it as if it lay within another, to match its like in another panel
 }
 
 // Around returns the band mean ± multiple·spread.
 func Around(name string, x, mean, spread []float64, multiple float64) Band {
 	side := func(by float64) []float64 { return floats.AddScaledTo(make([]float64, len(mean)), mean, by, spread) }
-	return Band{name, x, side(-multiple), side(multiple)}
+	return Band{Name: name, X: x, Low: side(-multiple), High: side(multiple)}
 }
 
 // Curve shows functions of one variable over data and error bands.
@@ -55,6 +56,9 @@ func (p Curve) build() (*sheet, error) {
 	s.pad()
 
 	for i, band := range p.Bands {
+		if band.Inner {
+			i = max(i, 1)
+		}
 		s.addBand(band, 0.18*float64(i+1))
 	}
 	for _, line := range p.Samples {

@@ -53,6 +53,7 @@ func FormatOf(path string) (Format, error) {
 const (
 	aloneWidth, aloneHeight = 6 * vg.Inch, 4.6 * vg.Inch
 	tileWidth, tileHeight   = 3.6 * vg.Inch, 3 * vg.Inch
+	stackWidth, stackHeight = 7.5 * vg.Inch, 2.5 * vg.Inch
 	margin                  = 10 // points around each panel
 	dotsPerInch             = 130
 )
@@ -95,14 +96,31 @@ func Write(w io.Writer, format Format, columns int, panels ...Panel) error {
 	if len(panels) == 1 {
 		width, height = max(aloneWidth, sheets[0].minWidth), max(aloneHeight, sheets[0].minHeight)
 	}
+	stacked := len(panels) > 1 && columns == 1 // as the parts of a series are
+	if stacked {
+		width, height = stackWidth, vg.Length(tiles.Rows)*stackHeight
+	}
 	height = max(height, key.height())
 
 	canvas := newCanvas(format, width+key.width(), height)
 	page := draw.New(canvas)
 	page.SetColor(color.White)
 	page.Fill(page.Path())
+	area := draw.Crop(page, 0, -key.width(), 0, 0)
+	var aligned [][]draw.Canvas
+	if stacked {
+		plots := make([][]*plot.Plot, len(sheets))
+		for i, s := range sheets {
+			plots[i] = []*plot.Plot{s.Plot}
+		}
+		aligned = plot.Align(plots, tiles, area)
+	}
 	for i, s := range sheets {
-		s.Draw(tiles.At(draw.Crop(page, 0, -key.width(), 0, 0), i%columns, i/columns))
+		if stacked {
+			s.Draw(aligned[i][0])
+		} else {
+			s.Draw(tiles.At(area, i%columns, i/columns))
+		}
 	}
 	key.draw(draw.Crop(page, width, 0, 0, 0))
 	_, err := canvas.WriteTo(w)

@@ -27,13 +27,13 @@ func halfPlanes(grid *mat.Dense) (class []int, decision []float64, err error) {
 
 // everyPanel returns one panel of each kind, with the given text wherever a user's text can go.
 func everyPanel(name string) []Panel {
-	axes := Axes{name, name, name}
+	axes := Axes{Title: name, X: name, Y: name}
 	x, y := []float64{-2, 0, 2}, []float64{-2, 2, 1}
 	points := Points{X: x, Y: y, Class: []int{0, 1, 1}, Classes: []string{name, "other"}, Support: []int{2}}
 	return []Panel{
 		Scatter{axes, points},
 		Boundary{Axes: axes, Points: points, Classify: halfPlanes, Margins: true},
-		Curve{Axes: axes, Points: points, Lines: []Line{{name, x, y}}, Bands: []Band{{"band", x, x, y}}},
+		Curve{Axes: axes, Points: points, Lines: []Line{{name, x, y}}, Bands: []Band{{Name: "band", X: x, Low: x, High: y}}},
 		Parity{axes, x, y},
 		Bars{axes, []string{name, "b"}, []float64{2, -1}, []float64{0.5, 0}, "spread"},
 		Scatter3D{Axes: axes, Height: name, Points: points, Z: x, Plane: func(_, y float64) float64 { return y }},
@@ -111,6 +111,23 @@ func TestLettersAreNotLeftBlank(t *testing.T) {
 		panel := Parity{Axes: Axes{Title: title}, True: []float64{1}, Predicted: []float64{1}}
 		if png, svg := Write(io.Discard, PNG, 1, panel), Write(io.Discard, SVG, 1, panel); (png == nil) != wantPNG || svg != nil {
 			t.Errorf("%s: %v as PNG, %v as SVG", title, png, svg)
+		}
+	}
+}
+
+func TestDateTicks(t *testing.T) {
+	for ends, want := range map[[2]float64]string{
+		{-7700, -3200}: "1950|1952|1954|1956|1958|1960",
+		{20, 300}:      "1970-03|1970-05|1970-07|1970-09",
+		{0.5, 4.5}:     "1970-01-02|1970-01-03|1970-01-04|1970-01-05",
+		{0.1, 0.4}:     "1970-01-01\n04:00|1970-01-01\n06:00|1970-01-01\n08:00",
+	} {
+		var labels []string
+		for _, tick := range dateTicks(ends[0], ends[1]) {
+			labels = append(labels, tick.Label)
+		}
+		if got := strings.Join(labels, "|"); got != want {
+			t.Errorf("the days %v are labelled %q, want %q", ends, got, want)
 		}
 	}
 }
