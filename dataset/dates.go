@@ -15,7 +15,7 @@ import (
 // If they allow several, as 03/04/2021 does, that is an error. A column in ReadOptions.Text never holds dates.
 func (d *Data) DateFormat(j int) (format string, ok bool, err error) {
 	c := d.frame.Columns[j]
-	if !c.Text || c.Chosen {
+	if !c.Text || c.Chosen || !d.frame.Texts[c.Slot].HasDigits() {
 		return "", false, nil
 	}
 	all := d.frame.Texts[c.Slot].Strings()

@@ -19,15 +19,15 @@ import (
 
 type plotCommand struct {
 	applyFlags
-	Output string `short:"o" required:"" placeholder:"FILE" help:"The picture, ending in .png or .svg."`
-	Kind   string `enum:"auto,boundary,confusion,curve,parity,scatter" default:"auto" help:"Which picture: ${enum}."`
-	X      string `name:"x" placeholder:"NAME" help:"The feature along a boundary or curve. The others are held at their means."`
-	Y      string `name:"y" placeholder:"NAME" help:"The feature up a boundary."`
-	From   *end   `placeholder:"X" help:"Where a curve starts: a number or a date. By default, just before the data."`
-	To     *end   `placeholder:"X" help:"Where a curve ends. Go past the data for a forecast."`
-	Target string `placeholder:"NAME" help:"Which of a model's several targets to draw. By default the first."`
-	Terms  bool   `help:"Below a GP's curve, draw each term of its sum of kernels alone."`
-	Title  string `placeholder:"TEXT" help:"In place of the default title."`
+	Output string  `short:"o" required:"" placeholder:"FILE" help:"The picture, ending in .png or .svg."`
+	Kind   string  `enum:"auto,boundary,confusion,curve,parity,scatter" default:"auto" help:"Which picture: ${enum}."`
+	X      string  `name:"x" placeholder:"NAME" help:"The feature along a boundary or curve. The others are held at their means."`
+	Y      string  `name:"y" placeholder:"NAME" help:"The feature up a boundary."`
+	From   *string `placeholder:"X" help:"Where a curve starts: a number or a date. By default, just before the data."`
+	To     *string `placeholder:"X" help:"Where a curve ends. Go past the data for a forecast."`
+	Target string  `placeholder:"NAME" help:"Which of a model's several targets to draw. By default the first."`
+	Terms  bool    `help:"Below a GP's curve, draw each term of its sum of kernels alone."`
+	Title  string  `placeholder:"TEXT" help:"In place of the default title."`
 }
 
 func (plotCommand) Help() string {

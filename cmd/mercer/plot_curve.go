@@ -16,16 +16,8 @@ import (
 	"github.com/mercer-go/mercer/pipeline"
 )
 
-// end is an end of a curve as it was written, since only the model knows whether that is a number or a date.
-type end string
-
-func (e *end) UnmarshalText(text []byte) error {
-	*e = end(text)
-	return nil
-}
-
-// place returns where on the axis the end that a flag gave is, or else the fallback.
-func (s *scene) place(x axis, flag string, given *end, fallback float64) (float64, error) {
+// place returns where on the axis the end that a flag gave is, or else the fallback. Only the model knows whether it is a number or a date.
+func (s *scene) place(x axis, flag string, given *string, fallback float64) (float64, error) {
 	if given == nil {
 		return fallback, nil
 	}
@@ -39,7 +31,7 @@ func (s *scene) place(x axis, flag string, given *end, fallback float64) (float6
 	format, _ := datafile.NewDateFormat(cmp.Or(string(s.Read.DateFormat), x.dateFormat)) // both have been checked
 	year, _ := datafile.NewDateFormat("%Y")
 	for _, f := range []datafile.DateFormat{format, year} {
-		if days, ok := f.Parse(string(*given)); ok {
+		if days, ok := f.Parse(*given); ok {
 			return days, nil
 		}
 	}

@@ -93,6 +93,9 @@ func IsDate(cell string) bool {
 
 // FitsMost reports whether most of the different cells are in the format itself.
 func (f DateFormat) FitsMost(cells []string) bool {
+	if f.layouts == nil {
+		return false
+	}
 	sample := firstDistinct(cells)
 	n := len(sample)
 	return 2*len(slices.DeleteFunc(sample, f.Fits)) < n

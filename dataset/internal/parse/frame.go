@@ -2,6 +2,7 @@
 package parse
 
 import (
+	"bytes"
 	"image"
 	"maps"
 	"math"
@@ -134,6 +135,9 @@ func (c *Cells) At(i int) []byte {
 	}
 	return c.text[c.ends[i-1]:c.ends[i]]
 }
+
+// HasDigits reports whether any cell has one.
+func (c *Cells) HasDigits() bool { return bytes.ContainsAny(c.text, "0123456789") }
 
 // Strings returns all the cells.
 func (c *Cells) Strings() []string {
