@@ -22,8 +22,8 @@ func (r Recipe) readOptions() dataset.ReadOptions {
 		}
 	}
 	switch {
-	case r.Target != "" && !r.Solver.regresses():
-		o.Text = append(o.Text, r.Target)
+	case len(r.namedTargets()) > 0 && !r.Solver.regresses():
+		o.Text = append(o.Text, r.namedTargets()...)
 	case r.Solver.classifies():
 		o.Text = append(o.Text, "-1")
 	}
@@ -50,7 +50,7 @@ func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 	if d.Format == dataset.Table {
 		return l, r.assignRoles(l, d)
 	}
-	if r.Features != nil || r.Ignore != nil || r.Sequence != "" || r.Target != "" && r.Target != l.names[0] {
+	if r.Features != nil || r.Ignore != nil || r.Sequence != "" || len(r.namedTargets()) > 0 && !slices.Equal(r.namedTargets(), l.names) {
 		return nil, badSetting("target", "%s has no columns to choose from (--target, --features, --ignore, --sequence)", formatNames[d.Format])
 	}
 	l.roles = []role{targetRole}
@@ -58,6 +58,10 @@ func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 }
 
 func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
+	targets := r.targetsIn(d)
+	if err := r.checkTargets(targets); err != nil {
+		return err
+	}
 	l.roles = make([]role, len(l.names))
 	flags := make([]string, len(l.names)) // that chose each column
 	for _, use := range []struct {
@@ -65,7 +69,8 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 		role  role
 		names []string
 	}{
-		{"target", targetRole, []string{r.Target}}, {"sequence", sequenceRole, []string{r.Sequence}}, {"features", numberRole, r.Features},
+		{"target", targetRole, targets}, {"sequence", sequenceRole, []string{r.Sequence}}, {"features", numberRole, r.Features},
+		{"noise-column", noiseRole, []string{r.NoiseColumn}},
 		{"weights", unusedRole, []string{r.Weights}}, {"groups", unusedRole, []string{r.Groups}}, {"ignore", unusedRole, r.Ignore},
 	} {
 		for _, name := range use.names {
@@ -79,11 +84,16 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 			if flags[j] != "" && l.roles[j] != use.role {
 				return badSetting(use.flag, "column %q cannot serve both --%s and --%s", l.names[j], flags[j], use.flag)
 			}
+			if use.role == targetRole && len(targets) > 1 {
+				if l.targetOrder = append(l.targetOrder, j); flags[j] != "" {
+					return badSetting("target", "column %q is named twice (--target)", l.names[j])
+				}
+			}
 			l.roles[j], flags[j] = use.role, use.flag
 		}
 	}
 	free := l.having(func(r role) bool { return r == 0 })
-	if r.Target == "" && r.Solver.supervised() {
+	if len(targets) == 0 && r.Solver.supervised() {
 		if len(free) == 0 || flags[len(flags)-1] == "features" {
 			return badSetting("target", "the last column has another use, so name the target (--target)")
 		}
@@ -93,6 +103,11 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 		l.roles[j] = numberRole
 		if r.Features != nil || r.Sequence != "" {
 			l.roles[j] = unusedRole
+		}
+	}
+	if !l.precomputed {
+		if err := l.findDates(d); err != nil {
+			return err
 		}
 	}
 	for j := range l.roles {
@@ -106,17 +121,21 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 	return nil
 }
 
-// readFeatures sets p.in to the features of every row of d, and returns the target's column or −1.
+// readFeatures sets p.in to the features of every row of d, and returns where the other columns are.
 // Its error has the fault of every column that is used.
-func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
+func (p *Problem) readFeatures(d *dataset.Data) (others otherColumns, err error) {
 	r, l := p.recipe, p.layout
-	p.in, target, err = l.extract(d, nil)
+	named, err := p.nameColumns(d)
+	if err != nil {
+		return others, err
+	}
+	p.in, others, err = l.extract(d, nil)
 	if err == nil && p.in.set == nil && r.Features == nil {
-		if p.idColumns = l.leaveOutIDs(d, p.in, r.Solver); p.idColumns != nil {
-			p.in, target, err = l.extract(d, nil)
+		if p.idColumns = l.leaveOutIDs(d, p.in, r.Solver, named); p.idColumns != nil {
+			p.in, others, err = l.extract(d, nil)
 		}
-		if err == nil && l.leaveOutConstantText(p.in) {
-			p.in, target, err = l.extract(d, nil)
+		if err == nil && l.leaveOutConstantText(p.in, named) {
+			p.in, others, err = l.extract(d, nil)
 		}
 	}
 	faults := []error{err}
@@ -130,7 +149,7 @@ func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
 		faults = append(faults, err)
 	}
 	if err := datafile.JoinErrors(faults); err != nil {
-		return 0, err
+		return others, err
 	}
 	for k, j := range l.having(func(r role) bool { return r == categoryRole }) {
 		r.blankTraining(p.in.categories[k], l.reading.Missing, l.isVerbatim(j))
@@ -139,23 +158,26 @@ func (p *Problem) readFeatures(d *dataset.Data) (target int, err error) {
 		l.upper = true
 		p.in.set = l.sequences(p.in.set.(points.Strings), nil)
 	}
-	return target, nil
+	p.in.dates = nil // which only new rows give back
+	return others, nil
 }
 
 // leaveOutConstantText takes from the features the columns with one word in every row, which say
 // nothing and would only shift the default γ, unless they are all. It reports whether there were any.
-func (l *layout) leaveOutConstantText(in inputs) bool {
+func (l *layout) leaveOutConstantText(in inputs, named []int) bool {
 	var constant []int
 	for k, j := range l.having(func(r role) bool { return r == categoryRole }) {
 		if cells := in.categories[k]; !l.isVerbatim(j) && !slices.ContainsFunc(cells, func(cell string) bool { return cell != cells[0] }) {
 			constant = append(constant, j)
 		}
 	}
-	return l.leaveOut(constant) != nil
+	return l.leaveOut(constant, named) != nil
 }
 
 // leaveOut takes the columns from the features, unless they are all of them, and returns the names of those that it took.
-func (l *layout) leaveOut(columns []int) (names []string) {
+// It keeps those that the kernel has named.
+func (l *layout) leaveOut(columns, named []int) (names []string) {
+	columns = slices.DeleteFunc(columns, func(j int) bool { return slices.Contains(named, j) })
 	if len(columns) == len(l.having(isFeature)) {
 		return nil
 	}

@@ -15,15 +15,18 @@ import (
 // encoder turns inputs into the points that a solver takes. It holds all that
 // is learned from the training rows before the solver sees them.
 type encoder struct {
-	features []feature
-	scaling  points.Scaling // over the encoded columns; empty for none
-	offset   float64        // subtracted from a regression's targets
+	features       []feature
+	scaling        points.Scaling // over the encoded columns; empty for none
+	target         transform      // of a regression
+	furtherTargets []transform    // those after the first of several
+	meanNoise      *float64       // of the rows' own noise variances, if they had any
 }
 
 // feature is one column of a table, which becomes one number or, if it has
 // categories, an indicator for each.
 type feature struct {
 	name       string
+	date       bool // its numbers are days since 1970
 	categories vocabulary
 	fill       float64 // for a missing cell: a number, or the place of a category
 	low, high  float64 // the range of a number in training
@@ -69,7 +72,7 @@ func learnFeatures(ctx context.Context, l *layout, in inputs, weights []float64)
 	var features []feature
 	columns, k := in.categories, 0
 	for _, j := range l.having(isFeature) {
-		f := feature{name: l.names[j]}
+		f := feature{name: l.names[j], date: l.roles[j] == dateRole}
 		if l.roles[j] == categoryRole {
 			if err := ctx.Err(); err != nil {
 				return nil, err
@@ -107,8 +110,8 @@ func learnCategories(cells []string, weights []float64, verbatim bool) (vocabula
 	return v, float64(floats.MaxIdx(totals))
 }
 
-// learnScaling fits the scaling to unscaled points. With keepUnits it only centres them.
-func (e *encoder) learnScaling(ctx context.Context, x points.Set, weights []float64, scale Scale, keepUnits bool) (err error) {
+// learnScaling fits the scaling to unscaled points. It only centres the features whose units are kept.
+func (e *encoder) learnScaling(ctx context.Context, x points.Set, weights []float64, scale Scale, keptUnits []bool) (err error) {
 	switch x := (points.Annotated{Set: x, Weights: weights}); scale {
 	case Standard:
 		e.scaling, err = points.StandardScaling(ctx, x)
@@ -118,8 +121,10 @@ func (e *encoder) learnScaling(ctx context.Context, x points.Set, weights []floa
 	if err != nil {
 		return fmt.Errorf("cannot scale the features (--scale): %w", err)
 	}
-	if keepUnits {
-		e.scaling.Scale = slices.Repeat([]float64{1}, len(e.scaling.Scale))
+	for j := range e.scaling.Scale {
+		if keptUnits[j] {
+			e.scaling.Scale[j] = 1
+		}
 	}
 	first := 0
 	for _, f := range e.features {
@@ -130,6 +135,8 @@ func (e *encoder) learnScaling(ctx context.Context, x points.Set, weights []floa
 	}
 	return nil
 }
+
+func (e *encoder) transforms() []transform { return append([]transform{e.target}, e.furtherTargets...) }
 
 func (e *encoder) scales() bool { return len(e.scaling.Scale) > 0 }
 

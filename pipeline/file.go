@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/modelfile"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/points"
@@ -112,6 +113,7 @@ func Read(r io.Reader, funcs ...kernels.Kernel) (*Model, error) {
 	if c, ok := m.fitted.(solvers.Classifier); ok && m.solver != OneClass {
 		f.Require(slices.Equal(c.Classes(), m.codes), "its class names do not match its model")
 	}
+	f.Require(targetsOf(m.fitted) == len(m.encoder.transforms()), "its targets do not match its model")
 	if m.threshold != nil {
 		m.threshold.Probability = m.check(Probabilities) == nil
 		f.Require(m.check(Decision) == nil && checkThreshold(m.threshold, len(m.codes)) == nil, "its threshold does not suit its model")
@@ -148,6 +150,16 @@ func (l *layout) put(f *modelfile.File) {
 	if l.upper {
 		f.PutBool("input.uppercase", true)
 	}
+	if l.targetOrder != nil {
+		f.PutInts("targets.columns", l.targetOrder)
+	}
+	var formats []string
+	for _, j := range l.having(isDate) {
+		formats = append(formats, l.dateFormats[j].String())
+	}
+	if formats != nil {
+		f.PutStrings("input.dateformats", formats)
+	}
 }
 
 func getLayout(f *modelfile.File) *layout {
@@ -174,13 +186,35 @@ func getLayout(f *modelfile.File) *layout {
 		l.verbatim = f.Ints("input.verbatim")
 	}
 	l.reading.RowNames, l.upper = f.Has("input.rownames") && f.Bool("input.rownames"), f.Has("input.uppercase") && f.Bool("input.uppercase")
+	if f.Has("targets.columns") {
+		columns := f.Ints("targets.columns")
+		if f.Require(len(columns) > 1 && slices.Equal(slices.Sorted(slices.Values(columns)), l.targetColumns()), "its targets and their columns do not agree") {
+			l.targetOrder = columns
+		}
+	}
 	count := func(r role) int { return bytes.Count(l.roles, []byte{r}) }
-	features := count(numberRole) + count(categoryRole) + count(sequenceRole)
+	features := count(numberRole) + count(dateRole) + count(categoryRole) + count(sequenceRole)
 	f.Require(formatNames[l.format] != "", "the format %q is unknown to this release; use a newer Mercer", l.format)
-	f.Require(len(l.names) == len(l.roles) && features+count(unusedRole)+count(targetRole) == len(l.roles) && count(targetRole) <= 1 &&
+	f.Require(len(l.names) == len(l.roles) && features+count(unusedRole)+count(targetRole)+count(noiseRole) == len(l.roles) && count(noiseRole) <= 1 && (count(targetRole) <= 1 || l.targetOrder != nil) &&
 		(features > 0) == (l.format == dataset.Table) && (count(sequenceRole) == 0 || features == 1) && l.width >= 0,
 		"its columns and their roles do not agree")
+	if count(dateRole) > 0 {
+		l.dateFormats = getDateFormats(f, l.having(isDate))
+	}
 	return l
+}
+
+func getDateFormats(f *modelfile.File, columns []int) map[int]datafile.DateFormat {
+	texts, formats := f.Strings("input.dateformats"), map[int]datafile.DateFormat{}
+	if !f.Require(len(texts) == len(columns), "its columns of dates and their formats differ in number") {
+		return nil
+	}
+	for k, j := range columns {
+		var err error
+		formats[j], err = datafile.NewDateFormat(texts[k])
+		f.Require(err == nil, "%v", err)
+	}
+	return formats
 }
 
 func (e *encoder) put(f *modelfile.File) {
@@ -201,11 +235,33 @@ func (e *encoder) put(f *modelfile.File) {
 	f.PutStrings("features.categories", categories)
 	f.PutFloats("scaling.center", e.scaling.Center)
 	f.PutFloats("scaling.scale", e.scaling.Scale)
-	f.PutFloat("offset", e.offset)
+	f.PutFloat("offset", e.target.offset)
+	if e.target.log {
+		f.PutBool("target.log", true)
+	}
+	if len(e.furtherTargets) > 0 {
+		var offsets, spreads []float64
+		for _, t := range e.transforms() {
+			offsets, spreads = append(offsets, t.offset), append(spreads, t.unit())
+		}
+		f.PutFloats("targets.offsets", offsets)
+		f.PutFloats("targets.spreads", spreads)
+	}
+	if e.meanNoise != nil {
+		f.PutFloat("noise.mean", *e.meanNoise)
+	}
 }
 
 func getEncoder(f *modelfile.File, l *layout) *encoder {
-	e := &encoder{scaling: points.Scaling{Center: f.Floats("scaling.center"), Scale: f.Floats("scaling.scale")}, offset: f.Float("offset")}
+	e := &encoder{scaling: points.Scaling{Center: f.Floats("scaling.center"), Scale: f.Floats("scaling.scale")}}
+	e.target = transform{offset: f.Float("offset"), log: f.Has("target.log") && f.Bool("target.log")}
+	if l.targetOrder != nil {
+		e.getTransforms(f, len(l.targetOrder))
+	}
+	if f.Has("noise.mean") || slices.Contains(l.roles, noiseRole) {
+		e.meanNoise = new(f.Float("noise.mean"))
+		f.Require(*e.meanNoise >= 0 && !math.IsInf(*e.meanNoise, 1), "its mean noise is damaged")
+	}
 	fills, counts, categories := f.Floats("features.fills"), f.Ints("features.counts"), f.Strings("features.categories")
 	var columns []int
 	if !l.precomputed && !l.takesStrings() {
@@ -221,14 +277,27 @@ func getEncoder(f *modelfile.File, l *layout) *encoder {
 	for k, j := range columns {
 		n, fill := counts[k], fills[k]
 		isPlace := 0 <= fill && fill < float64(n) && fill == math.Trunc(fill)
-		if !f.Require(l.roles[j] == numberRole && n == 0 || l.roles[j] == categoryRole && n <= len(categories) && isPlace, "the categories of column %q are damaged", l.names[j]) {
+		if !f.Require(isNumeric(l.roles[j]) && n == 0 || l.roles[j] == categoryRole && n <= len(categories) && isPlace, "the categories of column %q are damaged", l.names[j]) {
 			return e
 		}
-		e.features = append(e.features, feature{name: l.names[j], categories: newVocabulary(categories[:n], l.isVerbatim(j)), fill: fill, low: ranges[2*k], high: ranges[2*k+1]})
+		e.features = append(e.features, feature{name: l.names[j], date: isDate(l.roles[j]), categories: newVocabulary(categories[:n], l.isVerbatim(j)), fill: fill, low: ranges[2*k], high: ranges[2*k+1]})
 		categories = categories[n:]
 	}
 	s := e.scaling
 	f.Require(len(s.Center) == len(s.Scale) && (!e.scales() || len(s.Scale) == max(l.width, e.width()) && len(s.Scale) >= e.width() && slices.Min(s.Scale) > 0) &&
-		points.FirstNonFinite(slices.Concat(s.Center, s.Scale, fills, []float64{e.offset})) < 0, "its scaling is damaged")
+		points.FirstNonFinite(slices.Concat(s.Center, s.Scale, fills, []float64{e.target.offset})) < 0, "its scaling is damaged")
 	return e
+}
+
+// getTransforms reads those of n targets.
+func (e *encoder) getTransforms(f *modelfile.File, n int) {
+	offsets, spreads := f.Floats("targets.offsets"), f.Floats("targets.spreads")
+	if !f.Require(len(offsets) == n && len(spreads) == n && points.FirstNonFinite(slices.Concat(offsets, spreads)) < 0 && slices.Min(spreads) > 0, "the scaling of its targets is damaged") {
+		return
+	}
+	all := make([]transform, n)
+	for t := range all {
+		all[t] = transform{log: e.target.log, offset: offsets[t], spread: spreads[t]}
+	}
+	e.target, e.furtherTargets = all[0], all[1:]
 }

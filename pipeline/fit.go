@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -25,7 +24,7 @@ func (p *Problem) Fit(ctx context.Context) (*Model, error) {
 	if failed(unconverged) {
 		return nil, unconverged
 	}
-	s, err := p.prepare(ctx, nil, false)
+	s, err := p.prepare(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -55,13 +54,14 @@ func failed(err error) bool { return err != nil && !errors.Is(err, solvers.ErrNo
 
 // stage is a problem made ready for its solver, by what some of its rows teach.
 type stage struct {
-	train   []int // those rows; nil for all
-	encoder *encoder
-	x       dataset.Points // every row, with its weight
-	scored  dataset.Points // the same, but where x has copies merged
-	scatter float64        // the mean squared distance of the training targets from their copies' mean
-	targets []float64      // less the encoder's offset
-	labels  []int
+	train          []int // those rows; nil for all
+	encoder        *encoder
+	x              dataset.Points // every row, with its weight
+	scored         dataset.Points // the same, but where x has copies merged
+	scatter        float64        // the mean squared distance of the training targets from their copies' mean
+	targets        []float64      // under the encoder's transform
+	furtherTargets [][]float64    // likewise, those after the first of several
+	labels         []int
 	// spread is the size of the targets, which defaults follow, or else 1.
 	spread float64
 
@@ -83,8 +83,8 @@ func (s *stage) trained(ctx context.Context) (points.Annotated, error) {
 }
 
 // prepare learns from the given rows, or from all for nil.
-func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*stage, error) {
-	e, x, err := p.encode(ctx, train, keepUnits)
+func (p *Problem) prepare(ctx context.Context, train []int) (*stage, error) {
+	e, x, err := p.encode(ctx, train)
 	if err != nil {
 		return nil, err
 	}
@@ -92,22 +92,21 @@ func (p *Problem) prepare(ctx context.Context, train []int, keepUnits bool) (*st
 	if p.weights != nil {
 		s.x = dataset.WithWeights(x, p.weights)
 	}
-	if p.targets != nil && (p.recipe.Solver != GP || !p.textbook) {
-		mean, spread := stat.PopMeanStdDev(p.targets, p.weightsOf(train))
-		if p.centres() {
-			e.offset, s.targets = mean, slices.Clone(p.targets)
-			floats.AddConst(-mean, s.targets)
-		}
-		if slices.Min(p.targets) < slices.Max(p.targets) && spread > 0 {
-			s.spread = spread
-		}
+	if p.noise != nil {
+		s.x, e.meanNoise = dataset.WithNoise(s.x, p.noise), new(stat.Mean(p.noise, p.weightsOf(train)))
+	}
+	if p.targets != nil {
+		p.transformTargets(s)
 	}
 	if s.scored = s.x; p.recipe.AutoLambda && p.recipe.Solver == KRR {
 		if err := p.mergeCopies(ctx, s, x); err != nil {
 			return nil, err
 		}
 	}
-	return s, cmp.Or(p.configure(ctx, s), ctx.Err())
+	if err = p.configure(ctx, s); len(s.furtherTargets) > 0 {
+		s.fit = s.fitSeveral
+	}
+	return s, cmp.Or(err, ctx.Err())
 }
 
 // centres reports whether the targets lose their mean. The other solvers have an intercept of their own.
@@ -116,7 +115,7 @@ func (p *Problem) centres() bool {
 }
 
 // encode returns the encoder that the given rows teach, and every row under it.
-func (p *Problem) encode(ctx context.Context, train []int, keepUnits bool) (*encoder, points.Set, error) {
+func (p *Problem) encode(ctx context.Context, train []int) (*encoder, points.Set, error) {
 	weights := p.weightsOf(train)
 	features, err := learnFeatures(ctx, p.layout, p.in, weights)
 	if err != nil {
@@ -132,15 +131,20 @@ func (p *Problem) encode(ctx context.Context, train []int, keepUnits bool) (*enc
 	}
 	n, width := x.Dims()
 	size := 8 * float64(n) * float64(width)
-	if p.recipe.Scale != None {
-		if err := memory.Require(size); err != nil {
-			return nil, nil, fmt.Errorf("a scaled copy of the %d rows %w: use fewer rows, or leave them as they are (--scale none)", n, err)
-		}
-		if x != points.Set(p.in.numbers) { // an unscaled copy is about to be dropped
-			defer memory.Release(int64(size))
-		}
+	if p.recipe.Scale == None {
+		return e, x, nil
 	}
-	if err := e.learnScaling(ctx, x, weights, p.recipe.Scale, keepUnits || p.needsUnits(width)); err != nil {
+	if err := memory.Require(size); err != nil {
+		return nil, nil, fmt.Errorf("a scaled copy of the %d rows %w: use fewer rows, or leave them as they are (--scale none)", n, err)
+	}
+	if x != points.Set(p.in.numbers) { // an unscaled copy is about to be dropped
+		defer memory.Release(int64(size))
+	}
+	kept, err := p.keptUnits(e, width)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := e.learnScaling(ctx, x, weights, p.recipe.Scale, kept); err != nil {
 		return nil, nil, err
 	}
 	x, err = e.scale(ctx, x)
@@ -173,7 +177,7 @@ func (p *Problem) model(s *stage, fitted solvers.Model, threshold *solvers.Thres
 		solver: p.recipe.Solver, scale: p.recipe.Scale, settings: s.settings, rows: s.rows(), threshold: threshold,
 		layout: p.layout, encoder: s.encoder, classes: p.classes, fitted: fitted, sources: p.sources,
 	}
-	if krr, ok := fitted.(*solvers.KRRModel); ok && len(krr.LeaveOneOutErrors()) > 0 {
+	if krr, ok := fitted.(*solvers.KRRModel); ok && len(krr.LeaveOneOutErrors()) > 0 && len(s.furtherTargets) == 0 {
 		m.leaveOneOutRMSE = math.Sqrt(slices.Min(krr.LeaveOneOutErrors()) + s.scatter)
 	}
 	return m.indexed()

@@ -61,6 +61,9 @@ func wrap(fitted solvers.Model, x points.Set, zeroBased dataset.Choice, fromLIBS
 	if m.solver == "" {
 		return nil, errors.New("a model of this kind can only be used from a Go program")
 	}
+	if targetsOf(fitted) > 1 {
+		return nil, errors.New("a model of several targets without their names can only be used from a Go program")
+	}
 	if c, ok := fitted.(solvers.Classifier); ok {
 		var words []string
 		for _, label := range c.Classes() {
@@ -138,9 +141,15 @@ func (m *Model) LIBSVM() (model, ranges []byte, err error) {
 	if m.threshold != nil {
 		return nil, nil, errors.New(cannot + "it has a threshold of its own, which svm-predict would not apply: fit it without one (--threshold)")
 	}
+	if m.encoder.target.log {
+		return nil, nil, errors.New(cannot + "it was fitted to the logs of its target, which svm-predict would not map back: fit it without them (--log-target)")
+	}
 	for _, f := range m.encoder.features {
 		if f.categorical() {
 			return nil, nil, fmt.Errorf(cannot+"column %q has categories, and LIBSVM takes only numbers", f.name)
+		}
+		if f.date {
+			return nil, nil, fmt.Errorf(cannot+"column %q has dates, and LIBSVM takes only numbers", f.name)
 		}
 	}
 	if _, own := m.classes.codes(); !own {

@@ -40,6 +40,9 @@ type Importance struct {
 // A feature is a table's column with all its categories, a LIBSVM index, a pixel, or a position in
 // sequences of one length. Other sequences, graphs and rows of a precomputed kernel move whole, as one feature.
 func (m *Model) Importances(ctx context.Context, d *dataset.Data, p solvers.Permutation) (*Importances, error) {
+	if err := m.layout.refuseSeveral("importance"); err != nil {
+		return nil, err
+	}
 	details := m.detailsFor(p.Metric)
 	b, err := m.PredictData(ctx, d, details...)
 	if err != nil {
@@ -66,14 +69,14 @@ func (m *Model) Importances(ctx context.Context, d *dataset.Data, p solvers.Perm
 	if err != nil {
 		return nil, err
 	}
-	shuffled := make([]Answer, len(answers))
+	shuffled, noise := make([]Answer, len(answers)), points.Take(b.noise, rows)
 	found, err := p.Run(ctx, base, len(rows), len(features), func(j int, order []int) (solvers.Scores, error) {
 		changed, z, err := features[j].shuffle(order)
 		if err != nil || len(changed) == 0 {
 			return base, err
 		}
 		again := make([]Answer, len(changed))
-		if err := m.answer(ctx, z, details, again); err != nil {
+		if err := m.answer(ctx, z, points.Take(noise, changed), details, again); err != nil {
 			return base, err
 		}
 		copy(shuffled, answers)
@@ -134,11 +137,10 @@ func (m *Model) score(truth, answers []Answer) (solvers.Scores, error) {
 		}
 		return solvers.Score(m.codesOf(truth), p, nil)
 	}
-	p := solvers.Predictions[float64]{Values: m.numbersOf(answers)}
-	for i := 0; i < len(answers) && answers[0].StdY > 0; i++ {
-		p.Std = append(p.Std, answers[i].StdY)
+	if m.solver.regresses() {
+		return scoreValues(m.numbersOf(truth), answers, nil, m.encoder.target.log)
 	}
-	return solvers.Score(m.numbersOf(truth), p, nil)
+	return solvers.Score(m.numbersOf(truth), solvers.Predictions[float64]{Values: m.numbersOf(answers)}, nil)
 }
 
 func (m *Model) codesOf(answers []Answer) []int {

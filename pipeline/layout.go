@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -18,9 +19,11 @@ type role = byte
 const (
 	unusedRole   role = '-'
 	numberRole   role = 'n'
+	dateRole     role = 'd'
 	categoryRole role = 'c'
 	sequenceRole role = 's'
 	targetRole   role = 't'
+	noiseRole    role = 'v'
 )
 
 // layout is the shape of a training file, by which other files are understood.
@@ -28,11 +31,13 @@ type layout struct {
 	format      dataset.Format
 	header      bool
 	names       []string
-	roles       []role // for each name
-	precomputed bool   // the rows are kernel values
-	width       int    // the length of the vectors of a file that is not a table
-	verbatim    []int  // the columns that the user asked for as text, whose every spelling is a value of its own
-	upper       bool   // sequences are folded to capitals
+	roles       []role                      // for each name
+	precomputed bool                        // the rows are kernel values
+	width       int                         // the length of the vectors of a file that is not a table
+	verbatim    []int                       // the columns that the user asked for as text, whose every spelling is a value of its own
+	upper       bool                        // sequences are folded to capitals
+	dateFormats map[int]datafile.DateFormat // by column
+	targetOrder []int                       // the columns of several targets, as they were named; nil for one
 	// reading holds what bears on other files: Missing, NotMissing, ZeroBased, the
 	// image size, and a table's Separator, Decimal and RowNames.
 	reading dataset.ReadOptions
@@ -40,17 +45,20 @@ type layout struct {
 
 // inputs are the features of some rows as the file has them.
 type inputs struct {
-	numbers    *points.Dense // a table's numeric features, NaN where missing
+	numbers    *points.Dense // a table's numeric features, with dates as days; NaN where missing
 	categories [][]string    // its others, by column; "" where missing, once that is decided
 	set        points.Set    // in place of those two, points that need no encoding
+	dates      []DateColumn  // as written
 }
 
-func isFeature(r role) bool { return r != unusedRole && r != targetRole }
+func isFeature(r role) bool { return r != unusedRole && r != targetRole && r != noiseRole }
 
-// target returns the name of the target column, or "".
+func isNumeric(r role) bool { return r == numberRole || r == dateRole }
+
+// target returns the name of the first target column, or "".
 func (l *layout) target() string {
-	if j := slices.Index(l.roles, targetRole); j >= 0 {
-		return l.names[j]
+	if columns := l.targetColumns(); len(columns) > 0 {
+		return l.names[columns[0]]
 	}
 	return ""
 }
@@ -68,27 +76,33 @@ func (l *layout) isVerbatim(j int) bool { return slices.Contains(l.verbatim, j) 
 
 func (l *layout) targetIsVerbatim() bool { return l.isVerbatim(slices.Index(l.roles, targetRole)) }
 
-// extract returns the features of d, and its target column or −1. Where a table
+// otherColumns says where a file has what is not a feature.
+type otherColumns struct {
+	targets []int // in the order of the answers; −1 for one that is absent
+	noise   int   // or −1
+}
+
+// extract returns the features of d, and where its other columns are. Where a table
 // fits in several ways, contradicts rules some out; it is nil for the training file.
-func (l *layout) extract(d *dataset.Data, contradicts func(placement) bool) (in inputs, target int, err error) {
+func (l *layout) extract(d *dataset.Data, contradicts func(placement) bool) (in inputs, others otherColumns, err error) {
 	switch {
 	case d.Format == dataset.Table && l.format != dataset.GraphFolder:
 		table, err := l.asTable(len(d.Names()))
 		if err != nil {
-			return in, 0, fmt.Errorf("%s: %w", d.Where(0), err)
+			return in, others, fmt.Errorf("%s: %w", d.Where(0), err)
 		}
 		return table.extractTable(d, contradicts)
 	case d.Format != l.format && (d.Format != dataset.FASTA || !l.takesStrings()):
-		return in, 0, fmt.Errorf("%s: the model was fitted to %s, and this is %s", d.Where(0), formatNames[l.format], formatNames[d.Format])
+		return in, others, fmt.Errorf("%s: the model was fitted to %s, and this is %s", d.Where(0), formatNames[l.format], formatNames[d.Format])
 	}
 	x := d.Points
 	if l.precomputed {
 		if x, err = d.Precomputed(nil); err != nil {
-			return in, 0, err
+			return in, others, err
 		}
 	}
 	valid, err := points.From(x)
-	return inputs{set: valid.Set}, 0, err
+	return inputs{set: valid.Set}, otherColumns{[]int{0}, -1}, err
 }
 
 var formatNames = map[dataset.Format]string{
@@ -115,44 +129,80 @@ func (l *layout) asTable(n int) (*layout, error) {
 // sequenceName stands for the strings of a FASTA file in a table or a record.
 const sequenceName = "sequence"
 
-func (l *layout) extractTable(d *dataset.Data, contradicts func(placement) bool) (in inputs, target int, err error) {
+func (l *layout) extractTable(d *dataset.Data, contradicts func(placement) bool) (in inputs, others otherColumns, err error) {
 	place, err := l.match(d, contradicts)
 	if err != nil {
-		return in, 0, err
+		return in, others, err
 	}
-	target = -1
-	if j := slices.Index(l.roles, targetRole); j >= 0 {
-		target = place[j]
-	}
+	others = otherColumns{points.Take(place, l.targetColumns()), -1}
 	var numeric []int
 	for j, r := range l.roles {
 		switch r {
 		case numberRole:
 			numeric = append(numeric, place[j])
+		case noiseRole:
+			others.noise = place[j]
+		case dateRole:
+			cells, _ := d.Cells(place[j]) // a fault shows when they are read as dates
+			in.dates = append(in.dates, DateColumn{l.names[j], cells})
 		case categoryRole, sequenceRole:
 			cells, err := d.Cells(place[j])
 			if err != nil {
-				return in, 0, err
+				return in, others, err
 			}
 			if r == sequenceRole {
-				return inputs{set: l.sequences(cells, d.Reading.Missing)}, target, nil
+				in.set = l.sequences(cells, d.Reading.Missing)
+			} else {
+				in.categories = append(in.categories, cells)
 			}
-			in.categories = append(in.categories, cells)
 		}
+	}
+	if in.set != nil {
+		return in, others, nil
 	}
 	if l.precomputed {
 		k, err := d.Precomputed(numeric)
-		return inputs{set: k}, target, err
+		return inputs{set: k}, others, err
 	}
-	in.numbers = &points.Dense{Rows: d.Len()}
-	if numeric != nil {
-		m, err := d.Matrix(numeric)
+	in.numbers, err = l.numbers(d, place, numeric, contradicts != nil)
+	return in, others, err
+}
+
+// numbers returns the numeric features of d, given the columns of those that are not dates.
+func (l *layout) numbers(d *dataset.Data, place placement, plain []int, isNew bool) (*points.Dense, error) {
+	x := &points.Dense{Rows: d.Len()}
+	if plain != nil {
+		m, err := d.Matrix(plain)
 		if err != nil {
-			return in, 0, err
+			return nil, err
 		}
-		in.numbers = points.FromMatrix(m)
+		x = points.FromMatrix(m)
 	}
-	return in, target, nil
+	columns := l.having(isNumeric)
+	if len(columns) == len(plain) {
+		return x, nil
+	}
+	days, faults := make([][]float64, len(columns)), make([]error, len(columns))
+	for k, j := range columns {
+		if l.roles[j] == dateRole {
+			days[k], faults[k] = l.readDates(d, j, place[j], isNew)
+		}
+	}
+	if err := datafile.JoinErrors(faults); err != nil {
+		return nil, err
+	}
+	all := points.NewDense(x.Rows, len(columns))
+	for i := range all.Rows {
+		rest := x.Row(i)
+		for k := range columns {
+			if days[k] != nil {
+				all.Row(i)[k] = days[k][i]
+			} else {
+				all.Row(i)[k], rest = rest[0], rest[1:]
+			}
+		}
+	}
+	return all, nil
 }
 
 // listed quotes the first few names, for a message.

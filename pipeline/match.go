@@ -57,7 +57,8 @@ func (l *layout) placements(names []string, header, rowNames bool) ([]placement,
 		}
 		return []placement{p}, nil
 	}
-	features := l.having(isFeature)
+	// Placements differ only if they give other answers, which the noise has a part in.
+	features, inputs := l.having(isFeature), l.having(func(r role) bool { return isFeature(r) || r == noiseRole })
 	var fitting []placement
 	try := func(first int, columns []int) {
 		if first+len(columns) != len(names) {
@@ -67,12 +68,13 @@ func (l *layout) placements(names []string, header, rowNames bool) ([]placement,
 		for k, j := range columns {
 			p[j] = first + k
 		}
-		if !slices.ContainsFunc(fitting, func(q placement) bool { return slices.Equal(points.Take(p, features), points.Take(q, features)) }) {
+		if !slices.ContainsFunc(fitting, func(q placement) bool { return slices.Equal(points.Take(p, inputs), points.Take(q, inputs)) }) {
 			fitting = append(fitting, p)
 		}
 	}
 	all, untargeted := points.Range(0, len(l.names)), l.having(func(r role) bool { return r != targetRole })
-	for _, columns := range [][]int{all, untargeted, features, l.having(func(r role) bool { return r != unusedRole })} {
+	used, noiseless := l.having(func(r role) bool { return r != unusedRole }), l.having(func(r role) bool { return isFeature(r) || r == targetRole })
+	for _, columns := range [][]int{all, untargeted, features, used, inputs, noiseless} {
 		try(0, columns)
 	}
 	if l.reading.RowNames && !rowNames {
@@ -113,7 +115,7 @@ func (l *layout) byName(names []string) (p placement, absent string) {
 }
 
 // contradicts reports whether p finds words where training had numbers, numbers
-// where it had words, or a column that lies wholly far from a feature's range.
+// where it had words, anything else where it had dates, or a column that lies wholly far from a feature's range.
 func (m *Model) contradicts(d *dataset.Data, p placement) bool {
 	const far = 10 // widths of the range
 	numbersOf := func(j int) []float64 {
@@ -122,6 +124,12 @@ func (m *Model) contradicts(d *dataset.Data, p placement) bool {
 	}
 	for _, f := range m.encoder.features {
 		j := m.columns[canonical(f.name)]
+		if f.date {
+			if _, err := m.layout.readDates(d, j, p[j], true); err != nil {
+				return true
+			}
+			continue
+		}
 		numbers := numbersOf(j)
 		isNear := func(v float64) bool { return max(f.low-v, v-f.high) <= far*(f.high-f.low) }
 		if f.categories.isWordy() && len(numbers) > 0 ||

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -53,8 +54,10 @@ func (m *Model) Move(o solvers.Options) *Model {
 // Info says what a model is and how it was fitted.
 type Info struct {
 	Solver Solver
-	// Kernel is in the file's units, as [Recipe.Kernel] is. A spline has none.
+	// Kernel has the file's columns and units, as [Recipe.Kernel] is. A spline has none.
 	Kernel kernels.Kernel
+	// Terms are those of the sum that a GP's Kernel is, or that kernel alone.
+	Terms []kernels.Kernel
 	// Settings holds the solver's numbers, whether given, default or found by the
 	// fit, under the names of their flags: "c", "epsilon", "noise" and so on.
 	Settings map[string]float64
@@ -63,13 +66,23 @@ type Info struct {
 	Rows     int // that it was fitted to; 0 if that is not known
 	Width    int // of an encoded point; 0 for strings and graphs
 	Target   string
+	// Targets names several targets, of which Target is the first, and TargetSpreads has what each was divided by. Both are nil for one.
+	Targets       []string
+	TargetSpreads []float64
+	// LogLikelihood is a GP's log marginal likelihood, of the targets or their logarithms in their own units, or nil if the fit gave none.
+	LogLikelihood *float64
+	// LogTarget is the recipe's.
+	LogTarget bool
+	// NoiseColumn names the column of a table that has each row's own noise variance, if there is one.
+	NoiseColumn string
 	// Classes are in the order of an Answer's probabilities and decision values.
 	Classes []string
 	// Probabilities says whether the model can give that [Detail].
 	Probabilities bool
 	// Threshold is the value of the model's [Threshold], given or tuned, or nil if it has none.
 	Threshold *float64
-	// LeaveOneOutRMSE is that of the λ which [Recipe.AutoLambda] chose for a KRR. It is otherwise 0, as it is once saved.
+	// LeaveOneOutRMSE is that of the λ which [Recipe.AutoLambda] chose for a KRR. It is otherwise 0, as it is once saved and for several targets.
+	// With LogTarget it is that of the logarithms.
 	LeaveOneOutRMSE float64
 	// FromLIBSVM says that the model was read from a file of LIBSVM's, which holds no scaling: see [Model.WithRanges].
 	FromLIBSVM bool
@@ -84,6 +97,9 @@ type Feature struct {
 	// Fill is the mean, a float64, or the commonest category, a string. It stands in for a missing value that has no category.
 	Fill          any
 	Center, Scale float64
+	// Date says that its numbers are days since the start of 1970. DateFormat is how training spelt them, or "" for ISO's way.
+	Date       bool
+	DateFormat string
 }
 
 // Info describes the model. The result is the caller's to change.
@@ -93,6 +109,12 @@ func (m *Model) Info() Info {
 		Solver: m.solver, Settings: maps.Clone(m.settings), Scale: m.scale, Format: m.layout.format, Rows: m.rows,
 		Width: max(m.layout.width, e.width()), Target: m.layout.target(), Classes: slices.Clone(m.classes.words),
 		Probabilities: m.check(Probabilities) == nil, FromLIBSVM: m.fromLIBSVM, LeaveOneOutRMSE: m.leaveOneOutRMSE,
+		LogTarget: e.target.log, NoiseColumn: m.layout.noiseColumn(),
+	}
+	if info.Targets = m.layout.several(); info.Targets != nil {
+		for _, t := range e.transforms() {
+			info.TargetSpreads = append(info.TargetSpreads, t.unit())
+		}
 	}
 	if m.threshold != nil {
 		info.Threshold = new(m.threshold.Value)
@@ -107,13 +129,23 @@ func (m *Model) Info() Info {
 		info.Settings["lambda"] = f.Lambda()
 	case *solvers.GPModel:
 		info.Settings["noise"] = f.Noise()
+		for _, term := range f.Terms() {
+			info.Terms = append(info.Terms, e.fileKernel(term))
+		}
+		if likelihood, ok := f.LogLikelihood(); ok {
+			for _, spread := range info.TargetSpreads {
+				likelihood -= float64(m.rows) * math.Log(spread)
+			}
+			info.LogLikelihood = &likelihood
+		}
 	}
 	if j := slices.Index(m.layout.roles, sequenceRole); j >= 0 {
 		info.Features = []Feature{{Name: m.layout.names[j]}}
 	}
 	first := 0
 	for _, f := range e.features {
-		feature := Feature{Name: f.name, Categories: slices.Clone(f.categories.words), Fill: f.fill, Scale: 1}
+		feature := Feature{Name: f.name, Categories: slices.Clone(f.categories.words), Fill: f.fill, Scale: 1, Date: f.date}
+		feature.DateFormat = m.layout.dateFormats[m.columns[canonical(f.name)]].String()
 		if f.categorical() {
 			feature.Fill = f.categories.words[int(f.fill)]
 		} else if e.scales() {

@@ -20,8 +20,13 @@ type Answer struct {
 	// one, beside Probabilities, it is the most probable class. A one-class model gives "1"
 	// inside its region and "-1" for an outlier.
 	Label string
-	// Value is a regression's, in the target's units.
+	// Value is a regression's, in the target's units. With [Recipe.LogTarget] it is e to the fitted
+	// value, which is the median, and the deviations below are those of a log-normal.
 	Value float64
+	// Values has the value of each of several targets, in the order of [Info.Targets], and PerTarget has the
+	// answer for each, with its details. The other fields are then the first's. Both are nil for a model of one target.
+	Values    []float64
+	PerTarget []Answer
 	// Components are the coordinates that kernel PCA gives.
 	Components []float64
 
@@ -32,9 +37,14 @@ type Answer struct {
 
 	// The rest are set only where their [Detail] is asked for.
 
-	Std, StdY     float64   // a GP's deviation of f, and of an observation with its noise
-	Probabilities []float64 // for each of the model's classes
-	Decision      []float64 // as [solvers.Classifier] describes it
+	Std, StdY      float64   // a GP's deviation of f, and of an observation with the shared noise and the row's own
+	Lower, Upper   float64   // the ends of a GP's 95% band for an observation
+	LowerF, UpperF float64   // and of that for f
+	Probabilities  []float64 // for each of the model's classes
+	Decision       []float64 // as [solvers.Classifier] describes it
+	// Terms has the Value of each of [Info.Terms] alone, with its Std, LowerF and UpperF if those details are asked for too.
+	// The first includes the targets' mean, so the values add up to the answer's or, with [Recipe.LogTarget], multiply to it.
+	Terms []Answer
 }
 
 // Detail is a part of an [Answer] that costs more, and that not every model gives.
@@ -42,9 +52,11 @@ type Detail int
 
 // The details.
 const (
-	Std Detail = iota + 1
+	Std Detail = iota + 1 // which brings Band with it, for a model with [Recipe.LogTarget]
 	Probabilities
 	Decision
+	Band
+	Terms
 )
 
 type (
@@ -62,11 +74,15 @@ func (m *Model) check(details ...Detail) error {
 	for _, detail := range details {
 		optional, isOptional := m.fitted.(interface{ HasProbabilities() bool })
 		switch _, labels := m.fitted.(labeller); {
-		case detail < Std || detail > Decision:
+		case detail < Std || detail > Terms:
 			return fmt.Errorf("%d is not a detail", detail)
 		case detail == Std && m.solver != GP:
 			return badSetting("std", "only a gp model gives deviations (--std), and this is %s", m.solver)
-		case detail != Std && !labels:
+		case detail == Band && m.solver != GP:
+			return badSetting("band", "only a gp model gives a band (--band), and this is %s", m.solver)
+		case detail == Terms && m.solver != GP:
+			return badSetting("terms", "only a gp model gives the terms of its kernel (--terms), and this is %s", m.solver)
+		case (detail == Probabilities || detail == Decision) && !labels:
 			return badSetting(map[Detail]string{Probabilities: "proba", Decision: "decision"}[detail], "only a classifier gives probabilities and decision values (--proba, --decision), and this is %s", m.solver)
 		case detail == Probabilities && isOptional && !optional.HasProbabilities():
 			return badSetting("proba", "the model has no probabilities (--proba): fit it with them (--probability)")
@@ -80,6 +96,8 @@ type Batch struct {
 	Answers []Answer
 	// Files has the file of each row, for a folder of images.
 	Files []string
+	// Dates has the features that are dates, as the rows spell them.
+	Dates []DateColumn
 	// Filled counts the missing cells that were filled from the training data, and
 	// Unseen those of a category that training never saw.
 	Filled, Unseen int
@@ -89,9 +107,12 @@ type Batch struct {
 	Points dataset.Points
 	// Labels or, for a regression, Targets hold the file's own target column. They
 	// are nil if it has none that can be read, and "" or NaN where a cell is
-	// missing. A label that the model knows is spelt as its class is.
+	// missing. A label that the model knows is spelt as its class is. For several targets, see [Batch.Target].
 	Labels  []string
 	Targets []float64
+
+	everyTarget [][]float64 // Targets, for each of several
+	noise       []float64   // each row's own variance, or nil
 }
 
 // PredictData answers for every row of d, which may be one batch of a stream.
@@ -99,7 +120,7 @@ type Batch struct {
 // Columns are matched by name where both d and the training file have a header.
 // Otherwise they go by place, and a table that fits in two ways is refused. Either way the target may be absent.
 func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Detail) (*Batch, error) {
-	in, target, err := m.layout.extract(d, func(p placement) bool { return m.contradicts(d, p) })
+	in, others, err := m.layout.extract(d, func(p placement) bool { return m.contradicts(d, p) })
 	if err != nil {
 		return nil, err
 	}
@@ -108,12 +129,20 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 		return nil, err
 	}
 	m.blankCategories(in, d.Reading.Missing)
-	b := &Batch{Answers: make([]Answer, d.Len()), Files: filesOf(d), Notes: describeStrings(in, d.Where)}
+	b := &Batch{Answers: make([]Answer, d.Len()), Files: filesOf(d), Dates: in.dates, Notes: describeStrings(in, d.Where)}
 	x, err := m.encoder.encode(ctx, in, b.Answers)
 	if err != nil {
 		return nil, fmt.Errorf("%s, or a later row: %w", d.Where(0), err)
 	}
-	if err := m.answer(ctx, x, details, b.Answers); err != nil {
+	if others.noise >= 0 {
+		if b.noise, err = d.Numbers(others.noise); err != nil {
+			return nil, err
+		}
+	}
+	if b.noise, err = m.noiseOf(b.noise, b.Answers, d.Where); err != nil {
+		return nil, err
+	}
+	if err := m.answer(ctx, x, b.noise, details, b.Answers); err != nil {
 		return nil, err
 	}
 	for i := range b.Answers {
@@ -123,12 +152,27 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	if b.Points = exported(x); b.Unseen > 0 {
 		b.Notes = append(b.Notes, m.firstUnseen(d, in))
 	}
+	for _, column := range others.targets {
+		if err := m.readTruth(d, column, b); err != nil { // new rows often have a placeholder for a target, which must not stop the predictions
+			b.Notes = append(b.Notes, fmt.Sprintf("%v; so the score leaves out %s", err, counted(d.Len(), "row")))
+		}
+		if len(others.targets) > 1 {
+			b.everyTarget = append(b.everyTarget, b.Targets)
+			b.Targets = b.everyTarget[0]
+		}
+	}
+	return b, nil
+}
+
+// readTruth sets the batch's Targets or Labels to a column of d, which is −1 if d lacks it.
+func (m *Model) readTruth(d *dataset.Data, column int, b *Batch) (err error) {
 	switch {
-	case target < 0:
+	case column < 0:
+		b.Targets = nil
 	case m.solver.regresses():
-		b.Targets, err = newTargets(d, target)
+		b.Targets, err = newTargets(d, column)
 	default:
-		b.Labels, err = d.Cells(target)
+		b.Labels, err = d.Cells(column)
 		m.classes.blankNew(b.Labels, d.Reading.Missing)
 		for i, label := range b.Labels {
 			if k := m.classes.find(label); k >= 0 {
@@ -136,10 +180,7 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 			}
 		}
 	}
-	if err != nil { // new rows often have a placeholder for a target, which must not stop the predictions
-		b.Notes = append(b.Notes, fmt.Sprintf("%v; so the score leaves out %s", err, counted(d.Len(), "row")))
-	}
-	return b, nil
+	return err
 }
 
 // newTargets returns the targets of new rows, unless one looks like a code for a missing value.
@@ -181,16 +222,9 @@ func (m *Model) firstUnseen(d *dataset.Data, in inputs) string {
 	return ""
 }
 
-// answer sets what the model says in the answer for each point.
-func (m *Model) answer(ctx context.Context, x points.Set, details []Detail, answers []Answer) error {
+// answer sets what the model says in the answer for each point, whose own noise variances may be nil.
+func (m *Model) answer(ctx context.Context, x points.Set, noise []float64, details []Detail, answers []Answer) error {
 	if err := m.check(details...); err != nil {
-		return err
-	}
-	if slices.Contains(details, Std) {
-		posterior, err := m.fitted.(*solvers.GPModel).PredictStd(ctx, x)
-		for i := 0; i < len(answers) && err == nil; i++ {
-			answers[i].Value, answers[i].Std, answers[i].StdY = posterior.Mean[i]+m.encoder.offset, posterior.Std[i], posterior.NoisyStd[i]
-		}
 		return err
 	}
 	switch f := m.fitted.(type) {
@@ -203,11 +237,7 @@ func (m *Model) answer(ctx context.Context, x points.Set, details []Detail, answ
 		}
 		return err
 	default:
-		values, err := f.(solvers.Regressor).Predict(ctx, x)
-		for i, v := range values {
-			answers[i].Value = v + m.encoder.offset
-		}
-		return err
+		return m.regress(ctx, x, noise, details, answers)
 	}
 }
 

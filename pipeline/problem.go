@@ -12,13 +12,14 @@ import (
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
 )
 
 // Problem is a recipe with its training data. It never changes, and is safe for
 // concurrent use.
 type Problem struct {
-	recipe    Recipe // with its Scale decided
+	recipe    Recipe // with its Scale decided, and its kernel's columns by their exact names
 	textbook  bool   // the recipe asked for None, so targets are left as they are too
 	layout    *layout
 	idColumns []string
@@ -26,16 +27,22 @@ type Problem struct {
 	notes     []string
 	files     []string // of every row that was read, if each has its own
 
-	rows     []int // of the file, that have a target
-	in       inputs
-	features []feature // of a table, as all the rows teach them
-	weights  []float64 // nil for equal ones
-	groups   []int
-	targets  []float64  // of a regression
-	classes  vocabulary // of a classification
-	labels   []int      // the codes of its classes
+	rows           []int // of the file, that have a target
+	in             inputs
+	features       []feature // of a table, as all the rows teach them
+	weights        []float64 // nil for equal ones
+	groups         []int
+	noise          []float64   // each row's own variance, or nil
+	targets        []float64   // of a regression
+	furtherTargets [][]float64 // those after the first of several
+	classes        vocabulary  // of a classification
+	labels         []int       // the codes of its classes
 
 	folds []solvers.Fold // all that a search fits, where no Train means every row; only in the copy that it makes
+	// gridUnits has the features, by ownerOf, in whose units a search's grid gives a length scale or a period.
+	gridUnits map[string]bool
+	// scoresLogs says that a search scores the logs of a LogTarget, whose errors are normal as its coverage and log loss assume.
+	scoresLogs bool
 }
 
 // Read reads the training data in a file or folder of any [dataset.Format].
@@ -69,22 +76,25 @@ func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.So
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	target, err := p.readFeatures(d)
+	others, err := p.readFeatures(d)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
 	in := p.in
 	switch {
 	case r.Solver.classifies():
-		err = p.readLabels(d, target)
+		err = p.readLabels(d, others.targets[0])
 	case r.Solver.regresses():
-		err = p.readTargets(d, target)
+		err = p.readTargets(d, others.targets)
 	}
 	if err == nil {
 		err = p.readWeights(ctx, d)
 	}
 	if err == nil {
 		err = p.readGroups(ctx, d)
+	}
+	if err == nil {
+		err = p.readNoise(ctx, d)
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
@@ -131,11 +141,20 @@ func (p *Problem) LeftOut() []string { return slices.Clone(p.idColumns) }
 
 // Points returns the training rows as the solver gets them: encoded and scaled.
 func (p *Problem) Points() (dataset.Points, error) {
-	_, x, err := p.encode(context.Background(), nil, false)
+	_, x, err := p.encode(context.Background(), nil)
 	if x == points.Set(p.in.numbers) { // which the caller must not be able to change
 		x = points.Clone(x)
 	}
 	return exported(x), err
+}
+
+// Kernel returns the recipe's kernel, or nil if it has none, for those Points: on their features and in their units.
+func (p *Problem) Kernel() (kernels.Kernel, error) {
+	e, _, err := p.encode(context.Background(), nil)
+	if err != nil || p.recipe.Kernel == nil {
+		return nil, err
+	}
+	return e.scaledKernel(p.recipe.Kernel)
 }
 
 // keep drops the rows that have no target.
@@ -143,27 +162,16 @@ func (p *Problem) keep(d *dataset.Data, missing func(row int) bool) error {
 	if p.rows = slices.DeleteFunc(p.rows, missing); len(p.rows) > 0 {
 		return nil
 	}
+	if names := p.layout.several(); names != nil {
+		return fmt.Errorf("%s: no row has all the targets, %s: name fewer (--target)", d.Where(0), listed(names))
+	}
 	if d.Format == dataset.Table {
 		return fmt.Errorf("%s: the target, column %q, is empty in every row: name another (--target)", d.Where(0), p.layout.target())
 	}
 	return fmt.Errorf("%s: no row has a label", d.Where(0))
 }
 
-func (p *Problem) readTargets(d *dataset.Data, column int) error {
-	y, err := d.Numbers(column)
-	if err != nil && d.IsText(column) {
-		return fmt.Errorf("%s: the target, column %q, is text, and %s predicts numbers: name another (--target), or classify it with svc", d.Where(0), p.layout.target(), p.recipe.Solver)
-	}
-	if err == nil {
-		err = p.keep(d, func(i int) bool { return math.IsNaN(y[i]) })
-	}
-	if err == nil {
-		p.targets = points.Take(y, p.rows)
-	}
-	return err
-}
-
-// sideColumn finds a recipe's Weights or Groups: a column of a table or, for other formats, a file of one column.
+// sideColumn finds a recipe's Weights, Groups or NoiseColumn: a column of a table or, for other formats, a file of one column.
 func (p *Problem) sideColumn(ctx context.Context, d *dataset.Data, name string) (*dataset.Data, int, error) {
 	if d.Format == dataset.Table {
 		j, err := d.Column(name)

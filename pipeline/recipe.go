@@ -34,11 +34,11 @@ var takes = map[Solver][]string{
 	SVC:      {"kernel", "weights", "c", "tol", "multiclass", "class-weight", "probability", "positive", "threshold"},
 	NuSVC:    {"kernel", "weights", "nu", "tol", "multiclass", "class-weight", "probability", "positive", "threshold"},
 	Logistic: {"kernel", "weights", "lambda", "tol", "class-weight", "probability", "positive", "threshold", "method", "centers"},
-	SVR:      {"kernel", "weights", "c", "epsilon", "tol", "probability"},
-	NuSVR:    {"kernel", "weights", "c", "nu", "tol", "probability"},
-	KRR:      {"kernel", "weights", "lambda", "tol", "method", "centers"},
-	GP:       {"kernel", "noise", "no-optimize", "fixed", "tol", "method", "centers"},
-	Spline:   {"weights", "lambda"},
+	SVR:      {"kernel", "weights", "c", "epsilon", "tol", "probability", "log-target"},
+	NuSVR:    {"kernel", "weights", "c", "nu", "tol", "probability", "log-target"},
+	KRR:      {"kernel", "weights", "lambda", "tol", "method", "centers", "log-target"},
+	GP:       {"kernel", "noise", "noise-column", "no-optimize", "fixed", "tol", "method", "centers", "log-target"},
+	Spline:   {"weights", "lambda", "log-target"},
 	OneClass: {"kernel", "weights", "nu", "tol", "probability", "threshold"},
 	PCA:      {"kernel", "weights", "components", "tol"},
 }
@@ -68,13 +68,19 @@ type Recipe struct {
 	//
 	// Target is the last column that has no other use, by default. OneClass and
 	// PCA have none by default, and only leave it out of the features.
-	Target   string
+	Target string
+	// Targets, in place of Target, has a GP or a KRR fit several columns on one factor, as a Target such as "a,b" does if no
+	// column has that name. Unless Scale is None, each is divided by its spread, and the kernel and Noise apply to the quotients.
+	Targets  []string
 	Features []string // by default, every column that has no other use and does not just number the rows
 	Ignore   []string
 	Sequence string // a column of strings to be the only feature
 	// Weights and Groups each name a column of a table or, beside data of another
 	// format, a file with a line for each row. A fold keeps a group's rows together.
 	Weights, Groups string
+	// NoiseColumn names, as Weights does, a noise variance for each row's target, which adds to a GP's
+	// shared Noise. A new row that lacks it takes the mean of the training rows'.
+	NoiseColumn string
 	// Positive is the one of two classes that precision, recall and a positive
 	// decision value refer to. By default it is the one that sorts last.
 	Positive string
@@ -82,10 +88,14 @@ type Recipe struct {
 	Threshold *Threshold
 
 	Scale Scale
+	// LogTarget has a regression fit the natural logarithm of its target. Answers and scores are in the target's own
+	// units. The kernel's variance, Noise, NoiseColumn, Epsilon and a GP's likelihood are those of the logarithms.
+	LogTarget bool
 
 	// Kernel has its length scales and periods in the file's units, and acts with
 	// its other settings, such as γ, on the scaled features. The default is RBF
 	// for vectors, a spectrum for strings and Weisfeiler-Lehman for graphs.
+	// A [kernels.On] takes the file's columns, by name or else by number, and each with all its categories.
 	Kernel kernels.Kernel
 
 	// The settings of the solvers, which package solvers describes. Epsilon, Lambda
@@ -120,5 +130,6 @@ func (r Recipe) given() map[string]bool {
 		"multiclass": r.Multiclass != solvers.OneVsOne, "class-weight": r.ClassWeights != nil || r.Balanced,
 		"probability": r.Probability, "no-optimize": r.NoOptimize, "fixed": len(r.Fixed) > 0,
 		"method": r.Method != "", "centers": r.Centers != 0, "components": r.Components != 0,
+		"noise-column": r.NoiseColumn != "", "log-target": r.LogTarget,
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/datafile"
@@ -19,8 +20,9 @@ import (
 // number of any type, a bool, or a string that is read as a table's cell is, with
 // a decimal point. Without a header, the columns are "1", "2", …, as are the
 // indices of a LIBSVM file. The strings of a FASTA file are called "sequence".
+// A date is a [time.Time], a pointer to one, or text in ISO's format or the training file's.
 //
-// A value is missing if it is nil, NaN, a word for that such as "" or "NA", or
+// A value is missing if it is nil, NaN, a zero time, a word for that such as "" or "NA", or
 // left out. Other names are ignored, except that a name unknown to the training
 // file is an error when a feature is left out, since it is likely misspelt. So is
 // a number such as -9999, far from all that training saw, which is likely meant as missing.
@@ -57,10 +59,17 @@ func (m *Model) PredictRecords(ctx context.Context, records []Record, details ..
 	if err != nil {
 		return nil, err
 	}
+	noise, err := m.recordNoise(records)
+	if err != nil {
+		return nil, err
+	}
 	answers := make([]Answer, len(records))
 	x, err := m.encoder.encode(ctx, in, answers)
 	if err == nil {
-		err = m.answer(ctx, x, details, answers)
+		noise, err = m.noiseOf(noise, answers, recordPlace)
+	}
+	if err == nil {
+		err = m.answer(ctx, x, noise, details, answers)
 	}
 	if err != nil {
 		return nil, err
@@ -85,10 +94,14 @@ func (m *Model) tableInputs(records []Record) (inputs, error) {
 			if err != nil {
 				return in, err
 			}
-			if f.categorical() {
+			switch {
+			case f.categorical():
 				columns[0][i], err = m.category(value, f.categories)
 				columns = columns[1:]
-			} else {
+			case f.date:
+				numbers[0], err = m.days(value, f.name)
+				numbers = numbers[1:]
+			default:
 				numbers[0], err = m.number(value)
 				numbers = numbers[1:]
 			}
@@ -99,8 +112,10 @@ func (m *Model) tableInputs(records []Record) (inputs, error) {
 	}
 	m.blankCategories(in, m.layout.reading.Missing)
 	// A record has no flag to vouch for a value with, so prices and scores such as 99 and 999.99 pass.
-	return in, m.refuseCodes(in, m.layout.reading.NotMissing, datafile.IsLargeCode, func(i int) string { return fmt.Sprint("record ", i+1) })
+	return in, m.refuseCodes(in, m.layout.reading.NotMissing, datafile.IsLargeCode, recordPlace)
 }
+
+func recordPlace(i int) string { return fmt.Sprint("record ", i+1) }
 
 func (m *Model) stringInputs(records []Record) (inputs, error) {
 	name := sequenceName
@@ -204,7 +219,8 @@ func (m *Model) number(value any) (float64, error) {
 // category returns a record's value as a cell of text, in a column of the given categories.
 func (m *Model) category(value any, categories vocabulary) (string, error) {
 	cell, err := cellOf(value)
-	if kind := reflect.ValueOf(value).Kind(); err != nil || kind == reflect.String || kind == reflect.Bool {
+	_, isTime := timeOf(value)
+	if kind := reflect.ValueOf(value).Kind(); err != nil || isTime || kind == reflect.String || kind == reflect.Bool {
 		return cell, err
 	}
 	x, err := m.number(value)
@@ -220,6 +236,11 @@ func (m *Model) category(value any, categories vocabulary) (string, error) {
 
 // cellOf returns a record's value as a table would hold it.
 func cellOf(value any) (string, error) {
+	if t, ok := timeOf(value); ok && t.IsZero() {
+		return "", nil
+	} else if ok {
+		return strings.TrimSuffix(t.Format(time.RFC3339Nano), "T00:00:00Z"), nil
+	}
 	switch v := reflect.ValueOf(value); {
 	case value == nil, v.CanFloat() && math.IsNaN(v.Float()):
 		return "", nil

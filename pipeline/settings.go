@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/param"
 	"github.com/mercer-go/mercer/internal/points"
@@ -35,6 +36,9 @@ func (r Recipe) Validate() error {
 			return badSetting(name, "%s does not take --%s: its settings are --%s", r.Solver, name, strings.Join(taken, ", --"))
 		}
 	}
+	if _, err := datafile.NewDateFormat(r.Reading.DateFormat); err != nil {
+		return badSetting("date-format", "%w (--date-format)", err)
+	}
 	switch {
 	case !slices.Contains([]Scale{"", Auto, None, Standard, Range}, r.Scale):
 		return badSetting("scale", "%q is not a scale: use auto, none, standard or range", r.Scale)
@@ -47,7 +51,7 @@ func (r Recipe) Validate() error {
 			return badSetting("kernel", "%w", err)
 		}
 	}
-	return cmp.Or(r.checkNumbers(), r.checkMethod(), r.checkThreshold())
+	return cmp.Or(r.checkTargets(r.Targets), r.checkNumbers(), r.checkMethod(), r.checkThreshold())
 }
 
 func (r Recipe) checkNumbers() error {
@@ -90,7 +94,7 @@ func (r Recipe) checkMethod() error {
 		return badSetting("method", "--method cg gives no likelihood to optimise: use auto or nystrom, or keep the kernel and noise as given (--no-optimize)")
 	case r.Method == solvers.CG && isZero(r.Lambda):
 		return badSetting("lambda", "--method cg needs a positive --lambda")
-	case unfactored && isZero(r.Noise):
+	case unfactored && isZero(r.Noise) && r.NoiseColumn == "":
 		return badSetting("noise", "--method %s needs a positive --noise", r.Method)
 	case unfactored && r.AutoLambda:
 		return badSetting("lambda", "--lambda auto needs the factor of the whole Gram matrix, which --method %s does not make: leave that out, or use tune", r.Method)
@@ -114,7 +118,11 @@ func (p *Problem) checkKernel(ctx context.Context) error {
 	if row, ok := first.(*points.Dense); ok {
 		clear(row.Data) // a copy, whose values might overflow until they are scaled
 	}
-	_, err = accel.Gram(ctx, p.recipe.Kernel, first, accel.Options{Backend: accel.Generic, Threads: 1})
+	k, err := (&encoder{features: p.features}).scaledKernel(p.recipe.Kernel)
+	if err != nil {
+		return err
+	}
+	_, err = accel.Gram(ctx, k, first, accel.Options{Backend: accel.Generic, Threads: 1})
 	if err == nil || ctx.Err() != nil || errors.Is(err, solvers.ErrMemory) { // which the fit reports, with its own budget
 		return ctx.Err()
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/outfile"
@@ -22,8 +23,10 @@ type plotCommand struct {
 	Kind   string  `enum:"auto,boundary,confusion,curve,parity,scatter" default:"auto" help:"Which picture: ${enum}."`
 	X      string  `name:"x" placeholder:"NAME" help:"The feature along a boundary or curve. The others are held at their means."`
 	Y      string  `name:"y" placeholder:"NAME" help:"The feature up a boundary."`
-	From   *finite `placeholder:"X" help:"Where a curve starts. By default, just before the data."`
-	To     *finite `placeholder:"X" help:"Where a curve ends. Go past the data for a forecast."`
+	From   *string `placeholder:"X" help:"Where a curve starts: a number or a date. By default, just before the data."`
+	To     *string `placeholder:"X" help:"Where a curve ends. Go past the data for a forecast."`
+	Target string  `placeholder:"NAME" help:"Which of a model's several targets to draw. By default the first."`
+	Terms  bool    `help:"Below a GP's curve, draw each term of its sum of kernels alone."`
 	Title  string  `placeholder:"TEXT" help:"In place of the default title."`
 }
 
@@ -40,6 +43,7 @@ type scene struct {
 	info  pipeline.Info
 	data  *dataset.Data
 	batch *pipeline.Batch
+	drawn int // the place of the target among several
 }
 
 func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err error) {
@@ -59,6 +63,9 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err err
 	if err := c.checkAxes(kind); err != nil {
 		return err
 	}
+	if err := s.chooseTarget(streams); err != nil {
+		return err
+	}
 	if s.data, err = c.read(ctx, streams, model); err != nil {
 		return err
 	}
@@ -70,12 +77,21 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err err
 		return err
 	}
 	note(streams, s.batch.Notes...)
+	s.batch = s.batch.Target(s.drawn)
+	if kind == "curve" {
+		panels, err := s.curves(ctx)
+		if err != nil {
+			return err
+		}
+		if c.Terms {
+			note(streams, termNotes(s.info)...)
+		}
+		return figure.Save(c.Output, 1, panels...)
+	}
 	var panel figure.Panel
 	switch kind {
 	case "boundary":
 		panel, err = s.boundary(ctx)
-	case "curve":
-		panel, err = s.curve(ctx)
 	case "confusion":
 		panel, err = s.confusion()
 	case "parity":
@@ -87,6 +103,24 @@ func (c *plotCommand) Run(ctx context.Context, streams command.Streams) (err err
 		return err
 	}
 	return figure.Save(c.Output, 1, panel)
+}
+
+// chooseTarget applies --target.
+func (s *scene) chooseTarget(streams command.Streams) error {
+	names := s.info.Targets
+	if names == nil {
+		names = []string{s.info.Target}
+	}
+	if s.drawn = slices.Index(names, cmp.Or(s.Target, names[0])); s.drawn < 0 {
+		s.drawn = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, s.Target) })
+	}
+	if s.drawn < 0 {
+		return command.Usagef("the model has no target %q (--target), only %q", s.Target, names)
+	}
+	if s.info.Target = names[s.drawn]; s.Target == "" && len(names) > 1 {
+		note(streams, fmt.Sprintf("drawing %q, the first of the model's %d targets (--target)", names[0], len(names)))
+	}
+	return nil
 }
 
 // kind returns the picture that was asked for, or else the one that shows the most.
@@ -105,7 +139,7 @@ func (s *scene) kind() (string, error) {
 		return s.Kind, nil
 	case s.Kind != "auto":
 		return "", command.Usagef("%s has no %s to draw (--kind): use %s", s.info.Solver, s.Kind, cell(slices.Compact(suited)))
-	case s.X != "" || s.Y != "" || s.From != nil || s.To != nil || s.info.Width == dimensions && len(s.numericFeatures()) == dimensions:
+	case s.X != "" || s.Y != "" || s.From != nil || s.To != nil || s.Terms || s.info.Width == dimensions && len(s.numericFeatures()) == dimensions:
 		return suited[0], nil
 	}
 	return suited[1], nil
@@ -120,6 +154,8 @@ func (c *plotCommand) checkAxes(kind string) error {
 		return command.Usagef("--y is for a boundary, and this picture is a %s", kind)
 	case (c.From != nil || c.To != nil) && kind != "curve":
 		return command.Usagef("--from and --to are for a curve, and this picture is a %s", kind)
+	case c.Terms && kind != "curve":
+		return command.Usagef("--terms is for a curve, and this picture is a %s", kind)
 	}
 	return nil
 }

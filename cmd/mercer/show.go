@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/pipeline"
 	"github.com/mercer-go/mercer/solvers"
@@ -29,6 +31,9 @@ func (c *showCommand) Run(streams command.Streams) error {
 		switch {
 		case f.Categories != nil:
 			row = append(row, field{"fill", f.Fill}, field{"categories", f.Categories})
+		case f.Date:
+			row = append(row, field{"fill", datafile.FormatDays(f.Fill.(float64))}, field{"center", f.Center}, field{"scale", f.Scale},
+				field{"type", "date, in days"}, field{"date_format", cmp.Or(f.DateFormat, "ISO")})
 		case f.Fill != nil:
 			row = append(row, field{"fill", f.Fill}, field{"center", f.Center}, field{"scale", f.Scale})
 		}
@@ -51,8 +56,17 @@ func describe(model *pipeline.Model) report {
 	r.add("scale", string(info.Scale))
 	addNonZero(&r, "n", info.Rows)
 	r.add("d", info.Width)
-	if info.Target != "" {
+	if info.Targets != nil {
+		r.add("targets", info.Targets)
+		r.add("target_spreads", info.TargetSpreads)
+	} else if info.Target != "" {
 		r.add("target", info.Target)
+	}
+	if info.LogTarget {
+		r.add("log_target", true)
+	}
+	if info.NoiseColumn != "" {
+		r.add("noise_column", info.NoiseColumn)
 	}
 	if info.Classes != nil {
 		r.add("classes", info.Classes)
@@ -61,6 +75,9 @@ func describe(model *pipeline.Model) report {
 	if info.Threshold != nil {
 		r.add("threshold", *info.Threshold)
 		r.add("threshold_on", thresholdColumn(info))
+	}
+	if info.LogLikelihood != nil {
+		r.add("log_marginal_likelihood", *info.LogLikelihood)
 	}
 	describeSolution(&r, model.Fitted())
 	addNonZero(&r, "leave_one_out_rmse", info.LeaveOneOutRMSE)
@@ -108,10 +125,6 @@ func describeSolution(r *report, fitted solvers.Model) {
 	switch m := fitted.(type) {
 	case *solvers.LogisticModel:
 		r.add("objective", m.Objective())
-	case *solvers.GPModel:
-		if likelihood, ok := m.LogLikelihood(); ok {
-			r.add("log_marginal_likelihood", likelihood)
-		}
 	case *solvers.KRRModel:
 		if len(m.LeaveOneOutErrors()) > 0 {
 			r.add("lambda_chosen_by", "leave-one-out")
