@@ -11,6 +11,9 @@ import (
 	"github.com/mercer-go/mercer/internal/points"
 )
 
+// ErrNoRows is wrapped by the error for a file that is empty, or has only a header.
+var ErrNoRows = parse.ErrNoRows
+
 // Read reads a whole file or folder, of any Format, with the default options.
 // A file may be compressed with gzip or bzip2.
 func Read(ctx context.Context, path string) (*Data, error) { return ReadOptions{}.Read(ctx, path) }

@@ -29,6 +29,8 @@ func solverOf(m solvers.Model) Solver {
 		return OneClass
 	case *solvers.LogisticModel:
 		return Logistic
+	case *solvers.GPCModel:
+		return GPC
 	case *solvers.KRRModel:
 		return KRR
 	case *solvers.GPModel:

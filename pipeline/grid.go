@@ -46,7 +46,7 @@ func (p *Problem) unitsOf(s *stage, g solvers.Grid) (features map[string]bool) {
 // defaultGrid returns the given values, with defaults from the stage's training rows for what they and the recipe leave open.
 func (p *Problem) defaultGrid(ctx context.Context, s *stage, given solvers.Grid) (grid, error) {
 	r, g := p.recipe, grid{values: solvers.Grid{}}
-	optimises := r.Solver == GP && !r.NoOptimize
+	optimises := r.optimizes()
 	switch {
 	case r.AutoLambda:
 	case r.C == 0 && r.Solver == SVC:
@@ -88,7 +88,7 @@ func (p *Problem) varyKernel(ctx context.Context, s *stage, g *grid) error {
 		return err
 	}
 	vary := func(name string, first, last int, kernel func(int) kernels.Kernel) {
-		for i := first; i <= last && k == nil && p.recipe.Solver != GP; i++ {
+		for i := first; i <= last && k == nil && !p.recipe.Solver.gaussian(); i++ {
 			g.name, g.first, g.kernels = name, first, append(g.kernels, kernel(i))
 		}
 	}

@@ -69,7 +69,7 @@ type Info struct {
 	// Targets names several targets, of which Target is the first, and TargetSpreads has what each was divided by. Both are nil for one.
 	Targets       []string
 	TargetSpreads []float64
-	// LogLikelihood is a GP's log marginal likelihood, of the targets or their logarithms in their own units, or nil if the fit gave none.
+	// LogLikelihood is a GPC's or GP's log marginal likelihood, of the targets or their logarithms in their own units, or nil if the fit gave none.
 	LogLikelihood *float64
 	// LogTarget is the recipe's.
 	LogTarget bool
@@ -127,6 +127,8 @@ func (m *Model) Info() Info {
 		info.Settings["lambda"] = f.Lambda()
 	case *solvers.KRRModel:
 		info.Settings["lambda"] = f.Lambda()
+	case *solvers.GPCModel:
+		info.LogLikelihood = new(f.LogLikelihood())
 	case *solvers.GPModel:
 		info.Settings["noise"] = f.Noise()
 		for _, term := range f.Terms() {

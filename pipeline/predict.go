@@ -42,6 +42,8 @@ type Answer struct {
 	LowerF, UpperF float64   // and of that for f
 	Probabilities  []float64 // for each of the model's classes
 	Decision       []float64 // as [solvers.Classifier] describes it
+	// Latent has the Value and Std of a GPC's function f, for the detail Std: one for two classes, and otherwise one for each.
+	Latent []Answer
 	// Terms has the Value of each of [Info.Terms] alone, with its Std, LowerF and UpperF if those details are asked for too.
 	// The first includes the targets' mean, so the values add up to the answer's or, with [Recipe.LogTarget], multiply to it.
 	Terms []Answer
@@ -76,8 +78,8 @@ func (m *Model) check(details ...Detail) error {
 		switch _, labels := m.fitted.(labeller); {
 		case detail < Std || detail > Terms:
 			return fmt.Errorf("%d is not a detail", detail)
-		case detail == Std && m.solver != GP:
-			return badSetting("std", "only a gp model gives deviations (--std), and this is %s", m.solver)
+		case detail == Std && !m.solver.gaussian():
+			return badSetting("std", "only a gp or gpc model gives deviations (--std), and this is %s", m.solver)
 		case detail == Band && m.solver != GP:
 			return badSetting("band", "only a gp model gives a band (--band), and this is %s", m.solver)
 		case detail == Terms && m.solver != GP:
@@ -229,6 +231,11 @@ func (m *Model) answer(ctx context.Context, x points.Set, noise []float64, detai
 	}
 	switch f := m.fitted.(type) {
 	case labeller:
+		if gpc, ok := f.(*solvers.GPCModel); ok && slices.Contains(details, Std) {
+			if err := setLatent(ctx, gpc, x, answers); err != nil {
+				return err
+			}
+		}
 		return m.label(ctx, f, x, details, answers)
 	case *solvers.PCAModel:
 		components, err := f.Transform(ctx, x)
@@ -278,6 +285,16 @@ func (m *Model) label(ctx context.Context, f labeller, x points.Set, details []D
 	}
 	setLabels(answers, p, m.classes, m.codes)
 	return nil
+}
+
+func setLatent(ctx context.Context, m *solvers.GPCModel, x points.Set, answers []Answer) error {
+	latent, err := m.Latent(ctx, x)
+	for _, f := range latent {
+		for i := range answers {
+			answers[i].Latent = append(answers[i].Latent, Answer{Value: f.Mean[i], Std: f.Std[i]})
+		}
+	}
+	return err
 }
 
 func setLabels(answers []Answer, p solvers.Predictions[int], classes vocabulary, codes []int) {

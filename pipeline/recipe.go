@@ -14,6 +14,7 @@ const (
 	SVC      Solver = "svc"
 	NuSVC    Solver = "nu-svc"
 	Logistic Solver = "logistic"
+	GPC      Solver = "gpc"
 	SVR      Solver = "svr"
 	NuSVR    Solver = "nu-svr"
 	KRR      Solver = "krr"
@@ -23,7 +24,7 @@ const (
 	PCA      Solver = "pca"
 )
 
-func (s Solver) classifies() bool { return s == SVC || s == NuSVC || s == Logistic }
+func (s Solver) classifies() bool { return s == SVC || s == NuSVC || s == Logistic || s == GPC }
 
 func (s Solver) supervised() bool { return s != OneClass && s != PCA }
 
@@ -37,7 +38,8 @@ var takes = map[Solver][]string{
 	SVR:      {"kernel", "weights", "c", "epsilon", "tol", "probability", "log-target"},
 	NuSVR:    {"kernel", "weights", "c", "nu", "tol", "probability", "log-target"},
 	KRR:      {"kernel", "weights", "lambda", "tol", "method", "centers", "log-target"},
-	GP:       {"kernel", "noise", "noise-column", "no-optimize", "fixed", "tol", "method", "centers", "log-target"},
+	GP:       {"kernel", "noise", "noise-column", "no-optimize", "fixed", "bounds", "prior", "restarts", "local", "tol", "method", "centers", "log-target"},
+	GPC:      {"kernel", "no-optimize", "fixed", "bounds", "prior", "restarts", "local", "probability", "positive", "threshold", "method", "centers"},
 	Spline:   {"weights", "lambda", "log-target"},
 	OneClass: {"kernel", "weights", "nu", "tol", "probability", "threshold"},
 	PCA:      {"kernel", "weights", "components", "tol"},
@@ -108,11 +110,18 @@ type Recipe struct {
 	ClassWeights           map[string]float64 // by label
 	Balanced               bool
 	Probability            bool
-	NoOptimize             bool     // a GP keeps its hyperparameters as given
+	NoOptimize             bool     // a GP or GPC keeps its hyperparameters as given
 	Fixed                  []string // or only these, named as by [kernels.Params]
 	Method                 solvers.Method
 	Centers                int
 	Components             int
+
+	// Bounds, Priors, Restarts and Local guide the search of a GP or GPC, as in [solvers.GP]. Length scales and periods are in the
+	// file's units. Unless Scale is None, the search gives a variance to each term of the Kernel's sum that has none.
+	Bounds   map[string][2]float64
+	Priors   map[string]solvers.Prior
+	Restarts int
+	Local    bool
 
 	// AutoLambda, in place of Lambda, has each fit choose λ: a KRR by its exact leave-one-out
 	// error, with identical rows left out together, and a spline by GCV, as it does by default.
@@ -131,5 +140,6 @@ func (r Recipe) given() map[string]bool {
 		"probability": r.Probability, "no-optimize": r.NoOptimize, "fixed": len(r.Fixed) > 0,
 		"method": r.Method != "", "centers": r.Centers != 0, "components": r.Components != 0,
 		"noise-column": r.NoiseColumn != "", "log-target": r.LogTarget,
+		"bounds": len(r.Bounds) > 0, "prior": len(r.Priors) > 0, "restarts": r.Restarts != 0, "local": r.Local,
 	}
 }

@@ -51,7 +51,7 @@ func (r Recipe) Validate() error {
 			return badSetting("kernel", "%w", err)
 		}
 	}
-	return cmp.Or(r.checkTargets(r.Targets), r.checkNumbers(), r.checkMethod(), r.checkThreshold())
+	return cmp.Or(r.checkTargets(r.Targets), r.checkNumbers(), r.checkMethod(), r.checkSearch(), r.checkThreshold())
 }
 
 func (r Recipe) checkNumbers() error {
@@ -85,13 +85,17 @@ func (r Recipe) checkNumbers() error {
 func isZero(v *float64) bool { return v != nil && *v == 0 }
 
 func (r Recipe) checkMethod() error {
-	switch unfactored := r.Method == solvers.CG || r.Method == solvers.Nystrom; {
-	case r.Centers > 0 && r.Method != solvers.Nystrom:
-		return badSetting("centers", "--centers is for --method nystrom, which approximates")
+	switch unfactored := r.Method == solvers.CG || r.Method == solvers.Nystrom || r.Method == solvers.Approx; {
+	case r.Centers > 0 && r.Method != solvers.Nystrom && r.Method != solvers.Approx:
+		return badSetting("centers", "--centers is for --method nystrom and approx, which approximate")
+	case r.Method == solvers.Approx && !r.Solver.gaussian():
+		return badSetting("method", "--method approx is for gp and gpc: for %s, use nystrom, which approximates too", r.Solver)
+	case r.Solver == GPC && unfactored && r.Method != solvers.Approx:
+		return badSetting("method", "gpc has no --method %s: use auto, which is exact, or approx", r.Method)
 	case r.Method == solvers.Direct && r.Solver == Logistic:
 		return badSetting("method", "logistic has no --method direct: use auto, which is exact")
 	case r.Method == solvers.CG && r.Solver == GP && !r.NoOptimize:
-		return badSetting("method", "--method cg gives no likelihood to optimise: use auto or nystrom, or keep the kernel and noise as given (--no-optimize)")
+		return badSetting("method", "--method cg gives no likelihood to optimise: use auto or approx, or keep the kernel and noise as given (--no-optimize)")
 	case r.Method == solvers.CG && isZero(r.Lambda):
 		return badSetting("lambda", "--method cg needs a positive --lambda")
 	case unfactored && isZero(r.Noise) && r.NoiseColumn == "":
@@ -127,21 +131,6 @@ func (p *Problem) checkKernel(ctx context.Context) error {
 		return ctx.Err()
 	}
 	return badSetting("kernel", "%w (--kernel)", err)
-}
-
-// checkFixed refuses a name in Fixed that a GP with the kernel k does not have.
-func (r Recipe) checkFixed(k kernels.Kernel) error {
-	all := append(kernels.Describe(k), param.Info{Name: "noise"})
-	for _, name := range r.Fixed {
-		if !slices.ContainsFunc(all, func(q param.Info) bool { return q.HasName(name) }) && !r.NoOptimize {
-			var known []string
-			for _, q := range all {
-				known = append(known, q.Name)
-			}
-			return badSetting("fixed", "there is no hyperparameter %q (--fixed): there are %s", name, listed(known))
-		}
-	}
-	return nil
 }
 
 // checkGrid refuses a value that the recipe could not be given, and a zero that would stand for a default.

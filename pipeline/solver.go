@@ -10,7 +10,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/dataset"
-	"github.com/mercer-go/mercer/internal/param"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
@@ -24,8 +23,6 @@ const (
 	defaultNoise      = 0.1
 	defaultTolerance  = 1e-3 // of an SVM
 	defaultWordLength = 5
-	// maxLengthScales is the most features for which a GP's default kernel has a length scale each.
-	maxLengthScales = 32
 )
 
 // configure gives the stage its solver: the recipe's settings, with defaults for the rest.
@@ -33,9 +30,6 @@ func (p *Problem) configure(ctx context.Context, s *stage) error {
 	r := p.recipe
 	k, err := p.kernel(s)
 	if err != nil {
-		return err
-	}
-	if err := r.checkFixed(k); err != nil {
 		return err
 	}
 	s.settings = map[string]float64{}
@@ -75,12 +69,21 @@ func (p *Problem) configure(ctx context.Context, s *stage) error {
 		}
 		supervise(s, s.targets, solver)
 	case GP:
-		noise, fixed := number("noise", r.Noise, defaultNoise*s.spread*s.spread), r.Fixed
-		if noise == 0 { // which a search would take for no starting value
-			fixed = append(slices.Clip(fixed), "noise")
+		solver, err := p.gaussianProcess(s)
+		if err != nil {
+			return err
 		}
-		supervise(s, s.targets, solvers.GP{Kernel: k, Noise: noise, Optimize: !r.NoOptimize, Fixed: fixed,
-			Method: r.Method, Centers: r.Centers, Tolerance: r.Tolerance, Options: r.Options})
+		if solver.Noise = number("noise", r.Noise, defaultNoise*s.spread*s.spread); solver.Noise == 0 { // which a search would take for no starting value
+			solver.Fixed = append(solver.Fixed, "noise")
+		}
+		supervise(s, s.targets, solver)
+	case GPC:
+		gp, err := p.gaussianProcess(s)
+		if err != nil {
+			return err
+		}
+		supervise(s, s.labels, solvers.GPC{Kernel: gp.Kernel, Optimize: gp.Optimize, Local: gp.Local, Fixed: gp.Fixed, Bounds: gp.Bounds, Priors: gp.Priors,
+			Restarts: gp.Restarts, Method: gp.Method, Centers: gp.Centers, Options: gp.Options})
 	case Spline:
 		supervise(s, s.targets, solvers.Spline{Lambda: number("lambda", r.Lambda, 0), Options: r.Options})
 	case OneClass:
@@ -167,18 +170,21 @@ func supervise[Y solvers.Target, M solvers.Model](s *stage, y []Y, solver interf
 
 // kernel returns the kernel for the stage's scaled points.
 func (p *Problem) kernel(s *stage) (kernels.Kernel, error) {
-	r := p.recipe
-	k := p.defaultKernel(s)
-	if r.Kernel != nil {
-		var err error
-		if k, err = s.encoder.scaledKernel(r.Kernel); err != nil {
-			return nil, badSetting("kernel", "%w (--kernel)", err)
-		}
+	k, err := p.givenKernel(s)
+	if err == nil {
+		k, _ = p.withVariances(s, k)
 	}
-	// Without a factor to optimise, a GP would take the targets' variance to be 1.
-	hasVariance := slices.ContainsFunc(kernels.Describe(k), func(q param.Info) bool { return q.Kind == param.Variance })
-	if r.Solver == GP && (r.Kernel == nil || !r.NoOptimize && !p.textbook && !hasVariance) {
-		k = kernels.Scaled{Scale: s.spread * s.spread, Kernel: k}
+	return k, err
+}
+
+// givenKernel is kernel without the variances that a Gaussian process adds.
+func (p *Problem) givenKernel(s *stage) (kernels.Kernel, error) {
+	if p.recipe.Kernel == nil {
+		return p.defaultKernel(s), nil
+	}
+	k, err := s.encoder.scaledKernel(p.recipe.Kernel)
+	if err != nil {
+		return nil, badSetting("kernel", "%w (--kernel)", err)
 	}
 	return k, nil
 }
@@ -190,8 +196,8 @@ func (p *Problem) defaultKernel(s *stage) kernels.Kernel {
 	case points.Graphs:
 		return graphKernel(0)
 	}
-	if _, d := s.x.Dims(); p.recipe.Solver == GP && !p.recipe.NoOptimize && s.encoder.scales() && d <= maxLengthScales {
-		return kernels.RBF{LengthScales: slices.Repeat([]float64{math.Sqrt(float64(d) / 2)}, d)} // γ = 1/d
+	if p.recipe.Solver.gaussian() {
+		return p.defaultGPKernel(s)
 	}
 	return kernels.RBF{}
 }

@@ -28,7 +28,7 @@ func (r Recipe) givenThreshold() *solvers.Threshold {
 	if r.Threshold == nil || r.tunesThreshold() {
 		return nil
 	}
-	return &solvers.Threshold{Value: r.Threshold.Value, Probability: r.Probability || r.Solver == Logistic}
+	return &solvers.Threshold{Value: r.Threshold.Value, Probability: r.Probability || r.Solver == Logistic || r.Solver == GPC}
 }
 
 func (r Recipe) checkThreshold() error {

@@ -35,9 +35,9 @@ func (p *Problem) keptUnits(e *encoder, width int) ([]bool, error) {
 	if err != nil {
 		return nil, err
 	}
-	kept, optimises := make([]bool, width), p.recipe.Solver == GP && !p.recipe.NoOptimize
+	kept := make([]bool, width)
 	for _, q := range kernels.Describe(k) {
-		if q.Value == 0 || q.Kind != param.Period && (q.Kind != param.LengthScale || q.PerFeature || !optimises) {
+		if q.Value == 0 && !p.recipe.limits(q) || q.Kind != param.Period && (q.Kind != param.LengthScale || q.PerFeature || !p.recipe.optimizes()) {
 			continue
 		}
 		if shared := columnsOf(q, width); len(shared) > 1 {
@@ -50,6 +50,17 @@ func (p *Problem) keptUnits(e *encoder, width int) ([]bool, error) {
 		kept[j] = kept[j] || p.gridUnits[ownerOf(j, owners)]
 	}
 	return kept, nil
+}
+
+// lengthFactor returns what scaling multiplies a hyperparameter by. The features that share one have the same scale.
+func (e *encoder) lengthFactor(q param.Info) float64 {
+	switch {
+	case !q.IsLength() || !e.scales():
+		return 1
+	case q.PerFeature:
+		return 1 / e.scaling.Scale[q.Feature]
+	}
+	return 1 / e.scaling.Scale[columnsOf(q, 1)[0]]
 }
 
 // columnsOf returns the features that a hyperparameter's kernel sees, among points of the given width.

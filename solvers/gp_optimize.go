@@ -42,7 +42,7 @@ func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPMo
 			return nil, err
 		}
 	}
-	best, last, err := s.search(ctx, box, searched, func(s GP, sample gp.Observations, evaluations int) (hyper.Evidence, *job.Job, error) {
+	best, last, err := s.search(ctx, hyper.Search{Box: box, Brief: s.Method == Approx}, searched, func(s GP, sample gp.Observations, evaluations int) (hyper.Evidence, *job.Job, error) {
 		e, err := s.evidence(ctx, sample, evaluations)
 		return e, e.Job, err
 	})
@@ -65,8 +65,9 @@ func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPMo
 
 // box completes some settings with s's own, and returns their box. scale is the variance that the kernel is likely to have.
 func (s GP) box(ctx context.Context, data gp.Observations, settings hyper.Settings, scale float64) (_ *hyper.Box, err error) {
-	if s.Restarts < 0 {
-		return nil, badSetting("restarts", "the number of restarts is %d: it must not be negative", s.Restarts)
+	const mostRestarts = 10_000
+	if s.Restarts < 0 || s.Restarts > mostRestarts {
+		return nil, badSetting("restarts", "the number of restarts is %d: it must be from 0 to %d", s.Restarts, mostRestarts)
 	}
 	settings.Kernel, settings.Noise, settings.Fixed, settings.Bounds = s.Kernel, s.Noise, s.Fixed, s.Bounds
 	if settings.Priors, err = densities(s.Priors); err != nil {
@@ -101,12 +102,11 @@ func (s GP) samples(n int) []int {
 	return sizes
 }
 
-// search maximises the evidence that start returns for each sample. It also returns the last of those.
-func (s GP) search(ctx context.Context, box *hyper.Box, data gp.Observations,
+// search completes a search with s's settings, and runs it on the evidence that start returns for each sample. It also returns the last of those.
+func (s GP) search(ctx context.Context, search hyper.Search, data gp.Observations,
 	start func(s GP, sample gp.Observations, evaluations int) (hyper.Evidence, *job.Job, error)) (best hyper.Optimum, last gp.Observations, err error) {
-	search := hyper.Search{Box: box, Local: s.Local, Restarts: s.Restarts, Rough: s.Method == Approx, Random: s.Options.random(), Progress: func(p hyper.Progress) {
-		s.Options.tell(Progress{Stage: "optimize", Done: p.Evaluations, Left: p.Left})
-	}}
+	search.Local, search.Restarts, search.Rough, search.Random = s.Local, s.Restarts, s.Method == Approx, s.Options.random()
+	search.Progress = func(p hyper.Progress) { s.Options.tell(Progress{Stage: "optimize", Done: p.Evaluations, Left: p.Left}) }
 	add := func(s GP, size int) error {
 		sample, err := data.Subset(ctx, nystrom.Draw(data.Len(), size, nil, search.Random))
 		if err != nil {

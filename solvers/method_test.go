@@ -68,7 +68,7 @@ func TestBudgetErrorsSayWhatToDo(t *testing.T) {
 		"leave-one-out on 2000":       errorOf(solvers.KRR{Kernel: bell, Lambdas: []float64{1}, Options: o}.Fit(ctx, x, y)),
 		"use fewer centers":           errorOf(solvers.KRR{Kernel: bell, Lambda: 1, Method: solvers.Nystrom, Options: o}.Fit(ctx, x, y)),
 		"nystrom, which approximates": errorOf(solvers.KRR{Kernel: bell, Lambda: 1, Options: solvers.Options{Memory: 1000}}.Fit(ctx, x, y)),
-		"use the method approx":    errorOf(gp.Likelihood(ctx, x, y)),
+		"use the method approx":       errorOf(gp.Likelihood(ctx, x, y)),
 		"cross-validate instead":      errorOf(iterated.LeaveOneOut(ctx)),
 		"take fewer points":           errorOf(iterated.Covariance(ctx, x)),
 		"or cg, which fits but would take": errorOf(solvers.KRR{Kernel: bell, Lambda: 1,
@@ -136,7 +136,7 @@ func TestCancellingStopsKRRAndGP(t *testing.T) {
 		for _, at := range []int64{1, total / 8, total / 4, total / 2} {
 			ctx, cancel := context.WithCancel(t.Context())
 			counter := &countingKernel{then: func(calls int64) {
-				if calls == at {
+				if calls >= at { // and not only at, since that thread may be held up
 					cancel()
 				}
 			}}

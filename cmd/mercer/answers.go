@@ -43,8 +43,13 @@ func (c answerColumns) headingsOfOne(a pipeline.Answer) []string {
 	for j := range a.Components {
 		headings = append(headings, "pc"+strconv.Itoa(j+1))
 	}
-	if c.std {
+	if c.std && a.Latent == nil {
 		headings = append(headings, "std", "std_y")
+	}
+	for k := range a.Latent {
+		if headings = append(headings, "latent", "std"); len(a.Latent) > 1 {
+			suffixed(headings[len(headings)-2:], c.classes[k])
+		}
 	}
 	if c.band {
 		headings = append(headings, "lower", "upper")
@@ -84,8 +89,11 @@ func (c answerColumns) write(out *sheet, a pipeline.Answer) {
 }
 
 func (c answerColumns) writeDetails(out *sheet, a pipeline.Answer) {
-	if c.std {
+	if c.std && a.Latent == nil {
 		out.numbers(a.Std, a.StdY)
+	}
+	for _, f := range a.Latent {
+		out.numbers(f.Value, f.Std)
 	}
 	if c.band {
 		out.numbers(a.Lower, a.Upper)

@@ -244,11 +244,15 @@ type lines int
 
 func (n *lines) UnmarshalText(text []byte) error { return parseWhole(n, text, math.MaxInt32) }
 
+type restarts int
+
+func (n *restarts) UnmarshalText(text []byte) error { return parseWhole(n, text, math.MaxInt32) }
+
 type seed uint64
 
 func (s *seed) UnmarshalText(text []byte) error { return parseWhole(s, text, math.MaxUint64) }
 
-func parseWhole[N threads | lines | seed](n *N, text []byte, most uint64) error {
+func parseWhole[N threads | lines | restarts | seed](n *N, text []byte, most uint64) error {
 	v, err := strconv.ParseUint(string(text), 0, 64)
 	if *n = N(v); err != nil || v > most {
 		return fmt.Errorf("%q is not a whole number from 0 to %d", text, most)

@@ -25,6 +25,7 @@ type grammar struct {
 	CV         cvCommand         `cmd:"" name:"cv" help:"Score a solver by cross-validation."`
 	Tune       tuneCommand       `cmd:"" help:"Search for the best settings, and fit them."`
 	Importance importanceCommand `cmd:"" help:"Measure how much a model depends on each feature."`
+	Suggest    suggestCommand    `cmd:"" help:"Suggest the next trials of an experiment, by Bayesian optimisation."`
 	Gram       gramCommand       `cmd:"" help:"Write a kernel's Gram matrix, or check it."`
 	Plot       plotCommand       `cmd:"" help:"Draw a model with some data."`
 	Show       showCommand       `cmd:"" help:"Say what a model is and how it was fitted."`
@@ -45,7 +46,7 @@ Examples:
   mercer plot model flowers.csv -o model.svg`
 
 var variables = kong.Vars{
-	"supervised": "svc,nu-svc,svr,nu-svr,krr,gp,logistic,spline",
+	"supervised": "svc,nu-svc,svr,nu-svr,krr,gp,gpc,logistic,spline",
 	"metrics":    "accuracy,balanced-accuracy,precision,recall,f1,auc,average-precision,log-loss,rmse,mae,r2,coverage",
 }
 

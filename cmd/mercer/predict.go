@@ -83,7 +83,7 @@ func (f *applyFlags) withRanges(model *pipeline.Model) (*pipeline.Model, error) 
 type predictCommand struct {
 	applyFlags
 	Output   string `short:"o" placeholder:"FILE" help:"Write the answers here, and not to standard output."`
-	Std      bool   `help:"Add a GP's deviations: std of f, and std_y with noise."`
+	Std      bool   `help:"Add a GP's deviations: std of f, and std_y with noise. For gpc, add the mean of f as latent, and its std."`
 	Band     bool   `help:"Add a GP's 95% band for an observation: lower and upper."`
 	Terms    bool   `help:"Add each term of a GP's sum of kernels alone, such as trend and season."`
 	Proba    bool   `help:"Add each class's probability."`

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/internal/tool/command"
@@ -38,8 +39,12 @@ type solverFlags struct {
 	Lambda      lambdaFlag    `placeholder:"L|auto" help:"The λ of K + λI (krr, logistic), or the penalty on curvature (spline). auto chooses it by leave-one-out (krr, spline)."`
 	Noise       *nonNegative  `placeholder:"VARIANCE" help:"The variance of the noise, in the target's units (gp)."`
 	NoiseColumn string        `placeholder:"COLUMN" help:"A noise variance for each row, which adds to --noise; a file of them if DATA is not a table (gp)."`
-	NoOptimize  bool          `help:"Keep the kernel and noise as given (gp)."`
-	Fixed       []string      `placeholder:"NAME" help:"Keep only these as given, such as noise. In a kernel, write fixed(1) (gp)."`
+	NoOptimize  bool          `help:"Keep the kernel and noise as given (gp, gpc)."`
+	Fixed       []string      `placeholder:"NAME" help:"Keep only these as given, such as noise. In a kernel, write fixed(1) (gp, gpc)."`
+	Bounds      intervals     `placeholder:"NAME=LOW:HIGH" help:"Keep a hyperparameter within these, in the file's units: rbf.lengthscale=10:500, or noise=0.1: for one end (gp, gpc)."`
+	Prior       priors        `placeholder:"NAME=PRIOR" help:"A belief about a hyperparameter: lognormal(MEDIAN,SIGMA) or gamma(SHAPE,RATE) (gp, gpc)."`
+	Restarts    restarts      `placeholder:"N" help:"Also climb the likelihood from this many random starts (gp, gpc)."`
+	Local       bool          `help:"Climb only from the values given, without trying others (gp, gpc)."`
 	Components  count         `placeholder:"N" help:"How many components to keep (pca)."`
 	Tol         positive      `placeholder:"T" help:"The tolerance at which a fit stops."`
 	Multiclass  string        `enum:"ovo,ova" default:"ovo" help:"One against one, or one against all (svc, nu-svc)."`
@@ -48,8 +53,8 @@ type solverFlags struct {
 	Positive    string        `placeholder:"LABEL" help:"Which of two classes is the positive one."`
 	Threshold   thresholdFlag `placeholder:"T|METRIC" help:"Answer the positive class from this probability or, without probabilities, decision value. Or tune it on folds for accuracy, balanced-accuracy or f1."`
 	Weights     string        `placeholder:"COLUMN" help:"A weight for each row; a file of them if DATA is not a table."`
-	Method      string        `enum:"auto,direct,cg,nystrom" default:"auto" help:"How to solve: ${enum}. Only nystrom approximates (krr, gp, logistic)."`
-	Centers     count         `placeholder:"N" help:"How many centres nystrom uses."`
+	Method      string        `enum:"auto,direct,cg,nystrom,approx" default:"auto" help:"How to solve: ${enum}. Only the last two approximate. approx makes every choice for large data (gp, gpc); the rest are for krr, gp and logistic."`
+	Centers     count         `placeholder:"N" help:"How many centres nystrom or approx uses."`
 	Seed        seed          `placeholder:"N" help:"Fixes every random choice."`
 }
 
@@ -72,13 +77,18 @@ func (f *trainingFlags) inputs(groups string) []string {
 func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, bar *command.Bar, solver pipeline.Solver, split foldFlags) (*pipeline.Problem, error) {
 	r, m := f.Columns.recipe(solver), f.Model
 	r.Kernel, r.Fixed, r.Scale = m.Kernel.kernel, m.Fixed, pipeline.Scale(m.Scale)
-	if solver == pipeline.GP { // the others leave a kernel's values as they are
+	if solver == pipeline.GP || solver == pipeline.GPC { // the others leave a kernel's values as they are
 		r.Fixed = slices.Concat(m.Kernel.fixed, m.Fixed)
 	}
 	r.C, r.Nu, r.Epsilon, r.Lambda, r.Noise, r.Tolerance = float64(m.C), float64(m.Nu), (*float64)(m.Epsilon), m.Lambda.value, (*float64)(m.Noise), float64(m.Tol)
 	r.AutoLambda, r.NoOptimize, r.Components, r.Centers, r.Probability = m.Lambda.auto, m.NoOptimize, int(m.Components), int(m.Centers), m.Probability
 	r.ClassWeights, r.Balanced, r.Positive, r.Weights, r.Groups = m.ClassWeight.byLabel, m.ClassWeight.balanced, m.Positive, m.Weights, split.Groups
 	r.NoiseColumn, r.LogTarget = m.NoiseColumn, m.LogTarget
+	bounds, err := m.Bounds.hyperparameterBounds()
+	if err != nil {
+		return nil, err
+	}
+	r.Bounds, r.Priors, r.Restarts, r.Local = bounds, m.Prior.byName, int(m.Restarts), m.Local
 	if r.Threshold = m.Threshold.threshold; r.Threshold != nil {
 		r.Threshold.Folds = split.folds()
 	}
@@ -111,6 +121,9 @@ func showProgress(bar *command.Bar) func(solvers.Progress) {
 		}
 		if p.Residual > 0 {
 			stage += fmt.Sprintf(", residual %.1e", p.Residual)
+		}
+		if p.Left >= time.Second {
+			stage += fmt.Sprintf(", about %v left", p.Left.Round(time.Second))
 		}
 		bar.Set(stage, fraction)
 	}

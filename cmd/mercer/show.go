@@ -82,6 +82,14 @@ func describe(model *pipeline.Model) report {
 	describeSolution(&r, model.Fitted())
 	addNonZero(&r, "leave_one_out_rmse", info.LeaveOneOutRMSE)
 	r.add("method", fit.Method)
+	if m, ok := model.Fitted().(interface{ Approximation() solvers.Approximation }); ok {
+		chosen := m.Approximation()
+		addNonZero(&r, "subset", chosen.Subset)
+		addNonZero(&r, "centers", chosen.Centers)
+		if chosen.Calibration != 1 {
+			addNonZero(&r, "calibration", chosen.Calibration)
+		}
+	}
 	if fit.Backend != "" {
 		r.add("backend", string(fit.Backend))
 		r.add("precision", fit.Precision.String())

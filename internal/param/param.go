@@ -50,6 +50,14 @@ func (p Info) HasName(name string) bool {
 	return name == p.Name || p.PerFeature && name == p.Owner+"."+p.Key
 }
 
+// Lookup returns the setting for p among some by name. One for "a[1]" overrides one for "a".
+func Lookup[T any](settings map[string]T, p Info) (setting T, ok bool) {
+	if setting, ok = settings[p.Name]; !ok && p.PerFeature {
+		setting, ok = settings[p.Owner+"."+p.Key]
+	}
+	return setting, ok
+}
+
 // HasGridName is HasName for a search's grid, which may also leave out the owner, as in "gamma".
 func (p Info) HasGridName(name string) bool { return p.HasName(name) || p.HasName(p.Owner+"."+name) }
 

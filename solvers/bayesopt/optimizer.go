@@ -91,7 +91,10 @@ func (o *Optimizer) loss(t Trial) float64 {
 // Ask returns n points to try next, and records them as under way. They differ from each other and from
 // every trial, unless the box has no such points left, as a small one of integers may not.
 func (o *Optimizer) Ask(ctx context.Context, n int) ([][]float64, error) {
-	if err := o.validate(n); err != nil {
+	if n < 1 || n > MaxBatch {
+		return nil, fmt.Errorf("the batch has %d points: ask for 1 to %d", n, MaxBatch)
+	}
+	if err := o.Validate(); err != nil {
 		return nil, err
 	}
 	p := proposer{
@@ -131,11 +134,10 @@ func (o *Optimizer) Ask(ctx context.Context, n int) ([][]float64, error) {
 	return batch, nil
 }
 
-func (o *Optimizer) validate(n int) error {
+// Validate reports the first setting that is not allowed.
+func (o *Optimizer) Validate() error {
 	u, isUCB := o.Acquisition.(UCB)
 	switch {
-	case n < 1 || n > MaxBatch:
-		return fmt.Errorf("the batch has %d points: ask for 1 to %d", n, MaxBatch)
 	case o.Initial < 0:
 		return fmt.Errorf("the number of initial trials is %d: it must be positive, or 0 for the default", o.Initial)
 	case isUCB && (!(u.Deviations >= 0) || math.IsInf(u.Deviations, 1)):

@@ -3,6 +3,7 @@ package parse
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -86,7 +87,10 @@ func (l *layout) firstRow(t *table) int {
 }
 
 // NoRows returns the error for a file without data.
-func NoRows(file string) error { return fmt.Errorf("%s: there are no rows of data", file) }
+func NoRows(file string) error { return fmt.Errorf("%s: %w", file, ErrNoRows) }
+
+// ErrNoRows is wrapped by the error of [NoRows].
+var ErrNoRows = errors.New("there are no rows of data")
 
 // at returns the position of a record's cell, counted from 1, or of the whole record for 0.
 func (l *layout) at(r record, column int) scan.Position {

@@ -169,11 +169,10 @@ func (s sampler) wiggly(from []float64) start {
 	return start{point: point}
 }
 
-// moves returns starts that differ from a point in one variable: a term that had collapsed comes back, or a feature that was ignored.
-func (s sampler) moves(from []float64) (starts []start) {
-	const mostMoved = 3 * mostVariables
+// moves returns starts that differ from a point in one of at most this many variables: a term that had collapsed comes back, or a feature that was ignored.
+func (s sampler) moves(from []float64, variables int) (starts []start) {
 	chosen := s.random.Perm(len(s.free))
-	for _, j := range chosen[:min(len(chosen), mostMoved)] {
+	for _, j := range chosen[:min(len(chosen), variables)] {
 		for _, u := range []float64{0.1, 0.5, 0.9} {
 			moved := slices.Clone(from)
 			if moved[j] = s.free[j].from(s.quantile(j, u)); math.Abs(moved[j]-from[j]) > 1 {

@@ -35,6 +35,8 @@ type Settings struct {
 	Priors map[string]Prior
 	// Noiseless says that the process has no noise, which then is 0 and has no name.
 	Noiseless bool
+	// MostVariance, if not 0, is the default upper bound of a variance that was left at zero.
+	MostVariance float64
 	// Proportional says that the targets are normal, with no covariance but the kernel and the noise.
 	Proportional bool
 }
@@ -56,6 +58,7 @@ type variable struct {
 	param.Info
 	index   int        // in the box's params
 	bounds  [2]float64 // on its value
+	capped  bool       // by MostVariance
 	bounded bool       // by the user
 	scale   float64    // its value at the data's scale
 	prior   Prior      // or nil
@@ -105,10 +108,13 @@ func New(ctx context.Context, s Settings, x points.Set, meanSquare float64) (*Bo
 			continue
 		}
 		v := variable{Info: p, index: i, scale: cmp.Or(scales.guess(p), p.Value)}
-		if v.bounds, v.bounded = lookup(s.Bounds, p); !v.bounded {
+		if v.bounds, v.bounded = param.Lookup(s.Bounds, p); !v.bounded {
 			v.bounds = defaultBounds(p, v.scale)
+			if v.capped = s.MostVariance > 0 && p.Kind == param.Variance && given[i].Value == 0; v.capped {
+				v.bounds[1] = s.MostVariance
+			}
 		}
-		v.prior, _ = lookup(s.Priors, p)
+		v.prior, _ = param.Lookup(s.Priors, p)
 		if err := box.add(v); err != nil {
 			return nil, err
 		}
@@ -117,16 +123,6 @@ func New(ctx context.Context, s Settings, x points.Set, meanSquare float64) (*Bo
 		box.findAmplitudes()
 	}
 	return box, nil
-}
-
-// lookup returns the setting for p. One for "a[1]" overrides one for "a".
-func lookup[T any](settings map[string]T, p param.Info) (setting T, ok bool) {
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if p.HasName(name) {
-			setting, ok = settings[name], true
-		}
-	}
-	return setting, ok
 }
 
 func checkNames(params []param.Info, names []string) error {

@@ -45,10 +45,10 @@ type Search struct {
 	Local bool
 	// Restarts is the number of further climbs on the last stage, from random starts.
 	Restarts int
-	// Rough has it try half as many starts and stop near the peak, for data that is only a sample.
-	Rough    bool
-	Random   *rand.Rand
-	Progress func(Progress)
+	// Brief has it spend no more effort on many variables than on five. Rough has it stop near the peak, for data that is only a sample.
+	Brief, Rough bool
+	Random       *rand.Rand
+	Progress     func(Progress)
 }
 
 // Optimum is where a search ended.
@@ -134,7 +134,7 @@ func (r *searcher) explore(ctx context.Context, sampler sampler) ([]*lbfgs.Desce
 		return r.race(ctx, []start{{point: r.Box.Start}}, nil)
 	}
 	effort := float64(min(len(r.Box.free), mostVariables))
-	if r.Rough {
+	if r.Brief {
 		effort = min(effort, mostVariables/2)
 	}
 	drawn, err := r.rank(ctx, append(sampler.draw(int(drawsEach*effort)), start{point: r.Box.Start}))
@@ -149,7 +149,7 @@ func (r *searcher) explore(ctx context.Context, sampler sampler) ([]*lbfgs.Desce
 	for round := 0; round < moveRounds && len(peaks) > 0 && err == nil; round++ {
 		before := peaks[0].Value()
 		var moved []start
-		if moved, err = r.rank(ctx, sampler.moves(peaks[0].X())); err != nil {
+		if moved, err = r.rank(ctx, sampler.moves(peaks[0].X(), int(2*effort))); err != nil {
 			break
 		}
 		if peaks, err = r.race(ctx, r.Box.diverse(moved, int(movesEach*(effort-2))), peaks); before-peaks[0].Value() < roughGain/5 {
