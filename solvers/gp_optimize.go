@@ -112,7 +112,7 @@ func (s GP) search(ctx context.Context, search hyper.Search, data gp.Observation
 		if err != nil {
 			return err
 		}
-		evidence, j, err := start(s, sample, hyper.Climbing*(1+s.Restarts))
+		evidence, j, err := start(s, sample, search.Box.Climbing()*(1+s.Restarts))
 		if err != nil {
 			return err
 		}

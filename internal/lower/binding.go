@@ -121,7 +121,7 @@ func (b *Binding) Features() float64 {
 // Gradient differentiates Σᵢⱼ wᵢⱼ k(xᵢ,xⱼ) by each of the kernel's Params. p is
 // the loaded Source, and w is symmetric and given by its lower triangle.
 func (b *Binding) Gradient(ctx context.Context, p compute.Points, w compute.Matrix) ([]float64, error) {
-	if b.program == nil || len(kernels.Params(b.program.embedded)) > 0 {
+	if b.program == nil || b.program.embedded != nil && len(kernels.Params(b.program.embedded)) > 0 {
 		return b.differences(ctx, w)
 	}
 	g, err := p.Gradient(ctx, w)

@@ -15,7 +15,7 @@ type program struct {
 	terms   []term
 	factors []factor
 	first   []int // the index of each factor's first hyperparameter
-	params  []float64
+	params  []float64 // a place for each hyperparameter, which for a scale holds its value
 	// embedded is the part that is computed on explicit features, such as word counts, or nil. It is then the only factor.
 	embedded kernels.Kernel
 }
@@ -106,8 +106,8 @@ func (p *program) expand(k kernels.Kernel, columns []int) []term {
 			return nil
 		}
 		p.factors, p.first = append(p.factors, f.on(columns)), append(p.first, len(p.params))
-		for _, param := range kernels.Params(k) {
-			p.params = append(p.params, param.Value)
+		if f.chain != nil { // only its length is used, and it is far quicker than naming the hyperparameters
+			p.params = append(p.params, f.chain(f.Factor)...)
 		}
 		return []term{{factors: []int{len(p.factors) - 1}}}
 	}

@@ -98,9 +98,10 @@ func addPrograms(sum *compute.Program, p compute.Program) {
 	}
 }
 
-func (d *differentiation) dot(a, b []float64) float64 {
-	var sum [1]float64
-	d.engine.Dots(1, len(a), a, 0, b, sum[:])
+func (d *differentiation) dot(s *scratch, a, b []float64) float64 {
+	defer s.rewind(s.used)
+	sum := takeZeros[float64](s, 1)
+	d.engine.Dots(1, len(a), a, 0, b, sum)
 	return sum[0]
 }
 
@@ -129,7 +130,7 @@ func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
 	}
 	spare, weights, u := newTile(), newTile(), newTile()
 	for t, term := range d.terms {
-		sum.Terms[t].Scale += d.dot(w.data, e.productOf(spare.data, values, term.Factors, -1))
+		sum.Terms[t].Scale += d.dot(s, w.data, e.productOf(spare.data, values, term.Factors, -1))
 	}
 	for f := range d.factors {
 		weights.clear()
@@ -142,7 +143,7 @@ func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
 		factor := &d.factors[f]
 		factor.reduce(s, u, tile.i0, tile.j0)
 		factor.profile(compute.Identity, u, tile.i0, tile.j0)
-		if !d.throughExponential(&sum.Factors[f], factor.Factor, weights.data, u.data, values[f], spare.data) {
+		if !d.throughExponential(s, &sum.Factors[f], factor.Factor, weights.data, u.data, values[f], spare.data) {
 			throughProfile(&sum.Factors[f], factor.Factor, weights.data, u.data, values[f])
 		}
 		d.throughReduction(s, &sum.Factors[f], factor, weights, spare, tile)
@@ -151,12 +152,12 @@ func (d *differentiation) addTile(s *scratch, sum *compute.Program, tile area) {
 
 // throughExponential is throughProfile in vector operations, for the commonest profile.
 // It declines any other, and an argument that has overflowed, which must not meet its value of 0.
-func (d *differentiation) throughExponential(sum *compute.Factor, f compute.Factor, weights, arguments, values, spare []float64) bool {
+func (d *differentiation) throughExponential(s *scratch, sum *compute.Factor, f compute.Factor, weights, arguments, values, spare []float64) bool {
 	if f.Profile != compute.Exponential {
 		return false
 	}
 	d.engine.Hadamard(len(weights), weights, values, spare)
-	byGamma := -d.dot(spare, arguments) / unit(f)
+	byGamma := -d.dot(s, spare, arguments) / unit(f)
 	if math.IsNaN(byGamma) {
 		return false
 	}
@@ -211,7 +212,7 @@ func (d *differentiation) throughReduction(s *scratch, sum *compute.Factor, f *f
 		x := byFeature.row(feature)
 		if j := f.features.original(feature); j < len(f.Scales) {
 			d.engine.Reduce[compute.SquaredDistance](spare.rows, spare.cols, 1, x[tile.i0:], 1, x[tile.j0:], one, spare.data, spare.stride)
-			sum.Scales[j] += 2 * f.Gamma * f.Scales[j] * d.dot(weights.data, spare.data)
+			sum.Scales[j] += 2 * f.Gamma * f.Scales[j] * d.dot(s, weights.data, spare.data)
 		}
 		if f.Reduction == compute.Periodic {
 			sum.Period -= f.Gamma * math.Pi / (f.Period * f.Period) * d.turns(s, weights, x[tile.i0:tile.i1], x[tile.j0:tile.j1], f.Period)

@@ -17,7 +17,7 @@ const (
 	// have huge pages and goes back to the system the moment it is freed.
 	leastMapped = 2 * hugePage
 	// leastReused is the size from which a smaller array serves again once it is freed, as those of a loop over blocks are.
-	leastReused = 16 << 10
+	leastReused = 2 << 10
 )
 
 // freed holds such arrays, by the number of bits in their size.

@@ -161,8 +161,13 @@ func (e *engine[T]) invert(ctx context.Context, a view[T]) error {
 	height := e.triangleBand(a.rows, inverseBand)
 	n := a.rows
 	bands, flops := ceilDiv(n, height), volume(n, n, n)/3
-	corners := view[T]{n, height, height, make([]T, n*height)}
-	err := e.each(ctx, bands, flops, func(s *scratch, b int) {
+	values, memory, err := e.allocate(n, height)
+	if err != nil {
+		return err
+	}
+	defer memory.free()
+	corners := view[T]{n, height, height, values}
+	err = e.each(ctx, bands, flops, func(s *scratch, b int) {
 		i0, i1 := b*height, min((b+1)*height, n)
 		u := takePadded[T](s, i1-i0, n-i0)
 		u.clear()

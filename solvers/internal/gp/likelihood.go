@@ -109,7 +109,10 @@ func (e Evidence) Score(ctx context.Context, k kernels.Kernel, noise float64) (s
 
 // solve returns the system's factor, which the caller frees, and its solution for each row of y.
 func solve(ctx context.Context, system *ridge.System, y *points.Dense) (*ridge.Factor, *points.Dense, error) {
-	factor, err := system.Factor(ctx, compute.Float64)
+	factor, err := system.Factor(ctx, compute.Float64, 0) // which spares most evaluations the sizing of a jitter
+	if ridge.Indefinite(err) {
+		factor, err = system.Factor(ctx, compute.Float64)
+	}
 	if err != nil {
 		return nil, nil, err
 	}

@@ -11,12 +11,11 @@ type Progress struct {
 	Left        time.Duration // an estimate
 }
 
-// The gradients that each part of a search usually takes, for pricing it and for the time left.
-const (
-	exploring = 300
-	// Climbing is for a later stage, and for a climb from one start.
-	Climbing = 25
-)
+// Climbing returns the number of gradients that one climb usually takes, for pricing it and for the time left.
+func (b *Box) Climbing() int { return 10 + 2*min(len(b.free), 2*mostVariables) }
+
+// exploring is the usual work of the first stage, in climbs.
+const exploring = 8
 
 // clock counts a search's work, and tells the time left from the speed of the last evaluation.
 type clock struct {
@@ -30,14 +29,14 @@ type clock struct {
 func (c *clock) plan(s Search) {
 	c.report = s.Progress
 	for i, stage := range s.Stages {
-		evaluations := Climbing
+		climbs := 1
 		if i == 0 && !s.Local {
-			evaluations = exploring
+			climbs = exploring
 		}
 		if i == len(s.Stages)-1 {
-			evaluations += 2 * Climbing * s.Restarts
+			climbs += 2 * s.Restarts // which start further away
 		}
-		c.planned = append(c.planned, float64(evaluations)*stage.Flops)
+		c.planned = append(c.planned, float64(climbs*s.Box.Climbing())*stage.Flops)
 	}
 }
 

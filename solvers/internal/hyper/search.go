@@ -74,6 +74,8 @@ const (
 	mostIterations = 1000
 	// A runner rests once two iterations gain less than this, or this in a rough search.
 	raceGain, roughGain = 0.02, 0.5
+	// On this many points, where an iteration is dear, the last climb too ends at a gain that no test could tell from none.
+	manyPoints, manyPointsGain = 1000, 2e-3
 )
 
 // searcher is a search under way.
@@ -103,6 +105,8 @@ func (s Search) Maximize(ctx context.Context) (Optimum, error) {
 	finalists, enough := append(peaks[:min(len(peaks), 1)], restarted...), 0.0
 	if s.Rough {
 		enough = roughGain
+	} else if points.Len(r.stage.X) > manyPoints {
+		enough = manyPointsGain
 	}
 	if err := r.run(ctx, finalists, mostIterations, enough); err != nil {
 		return Optimum{}, err

@@ -161,15 +161,18 @@ func (p Problem) free(at point) []float64 {
 func direction(slope []float64, pairs []pair, free []float64) []float64 {
 	d := slices.Clone(slope)
 	scale := 1 / floats.Norm(slope, 2)
-	var used []pair
-	var weights []float64
+	used, weights := make([]pair, 0, len(pairs)), make([]float64, 0, len(pairs))
+	allFree := !slices.Contains(free, 0)
 	for _, full := range slices.Backward(pairs) {
-		s, y := masked(full.s, free), masked(full.y, free)
+		s, y := full.s, full.y
+		if !allFree {
+			s, y = masked(s, free), masked(y, free)
+		}
 		sy := floats.Dot(s, y)
 		if sy <= 1e-10*floats.Norm(s, 2)*floats.Norm(y, 2) {
 			continue
 		}
-		if used == nil {
+		if len(used) == 0 {
 			scale = sy / floats.Dot(y, y)
 		}
 		weight := floats.Dot(s, d) / sy

@@ -72,8 +72,10 @@ func (f *Factor) factorRows(ctx context.Context, rows compute.Matrix, logDet flo
 	i0 := n - count
 	corner := rows.Slice(0, count, i0, n)
 	before, after := make([]float64, n-i0), make([]float64, n-i0)
-	if err := corner.AddDiagonal(slices.Repeat([]float64{f.Jitter}, n-i0)); err != nil {
-		return err
+	if f.Jitter > 0 {
+		if err := corner.AddDiagonal(slices.Repeat([]float64{f.Jitter}, n-i0)); err != nil {
+			return err
+		}
 	}
 	if err := corner.Diagonal(before); err != nil {
 		return err

@@ -1,0 +1,5 @@
+channels: [conda-forge]
+dependencies:
+  - scikit-learn
+  - r-base
+  - r-mass
