@@ -180,5 +180,30 @@ func (s sampler) moves(from []float64, variables int) (starts []start) {
 			}
 		}
 	}
+	return append(starts, s.freshTerms(from)...)
+}
+
+// freshTerms returns starts in which one term of a sum is drawn anew, at about the size of the noise.
+// Beside a strong trend a season can be far smaller than any first draw, and pass for noise.
+func (s sampler) freshTerms(from []float64) (starts []start) {
+	const draws, size = 6, 3
+	var firsts []int // a term's variables follow its variance
+	for j, v := range s.free {
+		if v.Kind == param.Variance || v.Kind == param.Noise {
+			firsts = append(firsts, j)
+		}
+	}
+	if len(firsts) < 3 || !s.FitsNoise() {
+		return nil
+	}
+	noise := math.Exp(from[len(from)-1])
+	for t, first := range firsts[:len(firsts)-1] {
+		for _, drawn := range s.draw(draws) {
+			point := slices.Clone(from)
+			copy(point[first:firsts[t+1]], drawn.point[first:])
+			point[first] = s.free[first].from(size * noise)
+			starts = append(starts, start{point: point})
+		}
+	}
 	return starts
 }

@@ -18,10 +18,10 @@ const (
 	// A climb ends at this slope of the log likelihood by a logarithm, or at this relative gain.
 	finalSlope, finalGain = 1e-4, 1e-9
 	// longestStep is the furthest that a logarithm moves in one iteration.
-	longestStep = 3
+	longestStep = 2
 	// A runner drops out when this many times its pace would not catch the leader, when all its
 	// variables come this near to a better runner's, or after this many iterations.
-	patience, near, longestRace = 10, 0.5, 60
+	patience, near, longestRace = 10, 0.4, 60
 )
 
 // start is a point to climb from.

@@ -62,20 +62,20 @@ type Optimum struct {
 	Faults []string
 }
 
-// The effort of a search, for each variable up to the tenth. On 130 real series and small tables,
-// halving it misses a peak several times as often, and doubling it finds few more.
+// The effort of a search, for each variable up to the eighth. On the real series and small tables of
+// bench/optimum, fewer runners or moves miss the highest peak more often, and more draws hardly help.
 const (
-	drawsEach, runnersEach, movesEach = 12, 1.5, 1.3
-	mostVariables                     = 10
+	drawsEach, runnersEach, movesEach = 8, 1.5, 1.3
+	mostVariables                     = 8
 	moveRounds                        = 2
 )
 
 const (
 	mostIterations = 1000
 	// A runner rests once two iterations gain less than this, or this in a rough search.
-	raceGain, roughGain = 0.02, 0.5
-	// On this many points, where an iteration is dear, the last climb too ends at a gain that no test could tell from none.
-	manyPoints, manyPointsGain = 1000, 2e-3
+	raceGain, roughGain = 0.05, 0.5
+	// The last climb ends at this gain or, on so many points that an iteration is dear, at one that no test could tell from none.
+	lastGain, manyPoints, manyPointsGain = 1e-5, 1000, 2e-3
 )
 
 // searcher is a search under way.
@@ -102,7 +102,7 @@ func (s Search) Maximize(ctx context.Context) (Optimum, error) {
 	if err != nil {
 		return Optimum{}, err
 	}
-	finalists, enough := append(peaks[:min(len(peaks), 1)], restarted...), 0.0
+	finalists, enough := append(peaks[:min(len(peaks), 1)], restarted...), lastGain
 	if s.Rough {
 		enough = roughGain
 	} else if points.Len(r.stage.X) > manyPoints {
@@ -139,7 +139,7 @@ func (r *searcher) explore(ctx context.Context, sampler sampler) ([]*lbfgs.Desce
 	}
 	effort := float64(min(len(r.Box.free), mostVariables))
 	if r.Brief {
-		effort = min(effort, mostVariables/2)
+		effort = min(effort, 5)
 	}
 	drawn, err := r.rank(ctx, append(sampler.draw(int(drawsEach*effort)), start{point: r.Box.Start}))
 	if err != nil {
