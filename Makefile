@@ -7,6 +7,7 @@ SHELL := bash
 LINTERS ?= .tools/linters
 PEERS ?= .tools/peers
 PEERS_MKL ?= .tools/peers-mkl
+OPTIMUM ?= .tools/optimum
 # The benchmarks' wide data sets, which are made from the tables in MERCER_DATA.
 CASES ?= $(if $(MERCER_DATA),.tools/cases)
 
@@ -14,7 +15,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 MODULE := github.com/mercer-go/mercer
 
-.PHONY: build cuda test bench bench-gate bench-peers bench-scaling generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
+.PHONY: build cuda test bench bench-gate bench-peers bench-optimum bench-scaling generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
 
 build: ## build kbench and mercer into bin/
 	go build -o bin/ ./cmd/...
@@ -38,6 +39,11 @@ bench-gate: ## fail if the working tree is slower, larger or less accurate than 
 bench-peers: | $(PEERS) $(PEERS_MKL) $(CASES) ## time Mercer beside other libraries; ARGS=--help says how to choose
 	go run -buildvcs=true ./bench/peers --python $(PEERS)/bin/python --mkl-python $(PEERS_MKL)/bin/python --cases='$(CASES)' $(ARGS)
 
+bench-optimum: | $(OPTIMUM) ## compare the optimum and the time of a default GP fit with scikit-learn's, on R's data sets
+	$(OPTIMUM)/bin/Rscript bench/optimum/export.R .tools/optimum-data
+	go build -o .tools/optimum-fit ./bench/optimum
+	$(OPTIMUM)/bin/python bench/optimum/optimum.py .tools/optimum-fit .tools/optimum-data
+
 bench-scaling: | $(CASES) ## measure the gain from this machine's cores, and model that from more
 	go run ./bench/scaling --cases='$(CASES)' $(ARGS)
 
@@ -54,7 +60,7 @@ lint: | $(LINTERS) ## lint the Go, Python, shell and workflow files
 	cd accel/simd/_asm && golangci-lint run
 	ruff check
 	ruff format --check
-	mypy --config-file bench/peers/pyproject.toml bench/peers
+	mypy --config-file bench/pyproject.toml bench/peers bench/optimum
 	shellcheck .ci/run .ci/cuda .ci/bochs bench/kit/run
 	actionlint
 
@@ -150,6 +156,9 @@ $(PEERS):
 
 $(PEERS_MKL):
 	micromamba create --quiet --yes --prefix $(abspath $@) --file bench/peers/mkl.yml
+
+$(OPTIMUM):
+	micromamba create --quiet --yes --prefix $(abspath $@) --file bench/optimum/environment.yml
 
 .tools/cases: | $(PEERS)
 	$(PEERS)/bin/python bench/peers/cases.py $(MERCER_DATA)/tables $@.part

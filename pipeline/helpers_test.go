@@ -85,6 +85,7 @@ var everySolver = []struct {
 	{pipeline.Recipe{Solver: pipeline.SVC, Probability: true}, []pipeline.Detail{pipeline.Probabilities, pipeline.Decision}},
 	{pipeline.Recipe{Solver: pipeline.NuSVC}, []pipeline.Detail{pipeline.Decision}},
 	{pipeline.Recipe{Solver: pipeline.Logistic}, []pipeline.Detail{pipeline.Probabilities, pipeline.Decision}},
+	{pipeline.Recipe{Solver: pipeline.GPC, NoOptimize: true}, []pipeline.Detail{pipeline.Probabilities, pipeline.Decision, pipeline.Std}},
 	{pipeline.Recipe{Solver: pipeline.SVR, Target: "bloom_days"}, nil},
 	{pipeline.Recipe{Solver: pipeline.NuSVR, Target: "bloom_days"}, nil},
 	{pipeline.Recipe{Solver: pipeline.KRR, Target: "bloom_days"}, nil},

@@ -95,7 +95,9 @@ func TestOnWithEverySolver(t *testing.T) {
 		if r := withKernel(test.recipe, "on([stem_cm,soil],rbf(gamma=0.5))"); r.Solver != pipeline.Spline {
 			record, plain := pipeline.Record{"stem_cm": 30, "soil": "loam"}, test.recipe
 			plain.Features, plain.Kernel = []string{"stem_cm", "soil"}, kernels.RBF{Gamma: 0.5}
-			r.Probability, plain.Probability, r.Tolerance, plain.Tolerance = false, false, 1e-9, 1e-9
+			if r.Probability, plain.Probability = false, false; r.Solver != pipeline.GPC {
+				r.Tolerance, plain.Tolerance = 1e-9, 1e-9
+			}
 			got, want := must(fitFlowers(t, r).Predict(t.Context(), record)), must(fitFlowers(t, plain).Predict(t.Context(), record))
 			if wantNear(t, string(r.Solver), got.Value, want.Value, 1e-6); got.Label != want.Label {
 				t.Errorf("%s answers %s, want %s", r.Solver, got.Label, want.Label)

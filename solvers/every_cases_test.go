@@ -86,6 +86,15 @@ var everySolver = []anySolver{
 	{"gp-nystrom", "numbers", func(ctx context.Context, d training) (solvers.Model, error) {
 		return asModel(solvers.GP{Kernel: d.kernel, Noise: 0.1, Method: solvers.Nystrom, Centers: 8, Options: d.options}.Fit(ctx, d.x, d.y))
 	}},
+	{"gp-approx", "numbers", func(ctx context.Context, d training) (solvers.Model, error) {
+		return asModel(solvers.GP{Kernel: d.kernel, Noise: 0.1, Method: solvers.Approx, Centers: 8, Options: d.options}.Fit(ctx, d.x, d.y))
+	}},
+	{"gpc", "labels", func(ctx context.Context, d training) (solvers.Model, error) {
+		return asModel(solvers.GPC{Kernel: d.kernel, Options: d.options}.Fit(ctx, d.x, d.labels()))
+	}},
+	{"gpc-approx", "labels", func(ctx context.Context, d training) (solvers.Model, error) {
+		return asModel(solvers.GPC{Kernel: d.kernel, Method: solvers.Approx, Centers: 8, Options: d.options}.Fit(ctx, d.x, d.labels()))
+	}},
 	{"pca", "", func(ctx context.Context, d training) (solvers.Model, error) {
 		return asModel(solvers.PCA{Kernel: d.kernel, Components: 2, Options: d.options}.Fit(ctx, d.x))
 	}},

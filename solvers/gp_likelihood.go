@@ -75,7 +75,18 @@ func (s GP) evidence(ctx context.Context, data gp.Observations, evaluations int)
 		return e, err
 	}
 	e.Job, err = s.Options.request().StartOn(ctx, s.Kernel, data.X, func(d job.Data) job.Task { // an inverse takes twice as long as the factor
-		return factorTask(d, data.Y.Rows, 3*float64(evaluations), "the exact likelihood", "use the method approx, which needs far less, or fewer points")
+		t := factorTask(d, data.Y.Rows, 3*float64(evaluations), "the exact likelihood", "use the method approx, which needs far less, or fewer points")
+		if evaluations > 1 {
+			return repeated(t)
+		}
+		return t
 	})
 	return e, err
+}
+
+// repeated returns a task that factors many times. Its goroutine moves between processors, whose pools then each keep a workspace for it.
+func repeated(t job.Task) job.Task {
+	const largestPooled = 12 << 20
+	t.Methods[0].Bytes += min(t.Methods[0].Bytes/4, largestPooled)
+	return t
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
@@ -76,4 +77,29 @@ func TestGPPredictsEachTerm(t *testing.T) {
 			allNear(t, "sum", terms[0].Mean, must(model.Predict(t.Context(), z))(t), 1e-9)
 		}
 	})
+}
+
+func TestGPGradientsMatchDifferences(t *testing.T) {
+	x, y := dataset.Regression(40, 3, 0.2, 1)
+	z := dataset.Normal(3, 3, 2)
+	k := must(kernels.Parse("2*matern(nu=2.5,lengthscale=[1,2,3]) + on([2],linear)*on([1,3],periodic(period=4))"))(t)
+	onBackends(t, func(t *testing.T, o solvers.Options) {
+		for _, s := range []solvers.GP{{}, {Method: solvers.CG}, {Method: solvers.Nystrom, Centers: 15}} {
+			s.Kernel, s.Noise, s.Mean, s.Options = k, 0.1, func(x []float64) float64 { return x[0] * x[1] }, o
+			model := must(s.Fit(t.Context(), x, y))(t)
+			got, want := must(model.PredictGradients(t.Context(), z))(t), must(model.PredictStd(t.Context(), z))(t)
+			allNear(t, "values", slices.Concat(got.Mean, got.Std, got.NoisyStd), slices.Concat(want.Mean, want.Std, want.NoisyStd), 1e-9)
+			for i := range 3 {
+				differences := mat.NewDense(2, 3, nil)
+				fd.Jacobian(differences, func(dst, at []float64) {
+					p := must(model.PredictStd(t.Context(), dataset.Row(at)))(t)
+					dst[0], dst[1] = p.Mean[0], p.Std[0]
+				}, z.RawRowView(i), &fd.JacobianSettings{Formula: fd.Central, Step: 1e-4})
+				allNear(t, "gradients", slices.Concat(got.MeanGradient.RawRowView(i), got.StdGradient.RawRowView(i)), entries(differences), 1e-5)
+			}
+		}
+	})
+	words := dataset.Strings([]string{"ab", "b"})
+	model := must(solvers.GP{Kernel: kernels.Spectrum{Length: 1}, Noise: 1}.Fit(t.Context(), words, y[:2]))(t)
+	refused(t, errorOf(model.PredictGradients(t.Context(), words)), "dense vectors")
 }

@@ -3,6 +3,7 @@ package solvers_test
 import (
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -135,6 +136,29 @@ func TestGPAddsPoints(t *testing.T) {
 			posteriorIs(t, third, z, after, accuracyOf(o))
 			posteriorIs(t, reloaded(t, third), z, after, accuracyOf(o))
 			posteriorIs(t, first, z, before, accuracyOf(o))
+		}
+	})
+}
+
+// The factor's tail grows, crosses a panel of the inverse, and is merged. Each model must outlive those made from it.
+func TestGPAddSharesItsFactor(t *testing.T) {
+	x, y := dataset.Regression(300, 3, 0.2, 1)
+	z := dataset.Normal(5, 3, 2)
+	onBackends(t, func(t *testing.T, o solvers.Options) {
+		s, sizes := solvers.GP{Kernel: bell, Noise: 0.1, Options: o}, []int{240, 241, 262, 290, 300}
+		models := []*solvers.GPModel{must(s.Fit(t.Context(), rowRange(x, 0, sizes[0]), y[:sizes[0]]))(t)}
+		for k, n := range sizes[1:] {
+			models = append(models, must(models[k].Add(t.Context(), rowRange(x, sizes[k], n), y[sizes[k]:n]))(t))
+			must(models[k].Add(t.Context(), z, filled(9, 5)))(t) // a branch
+		}
+		for k, n := range sizes[1:] {
+			model, fresh := models[k+1], must(s.Fit(t.Context(), rowRange(x, 0, n), y[:n]))(t)
+			if r := model.Report(); r.Iterations > 0 || !strings.Contains(r.Reason, "extended") {
+				t.Errorf("%d points: the factor did not solve by itself: %v", n, r)
+			}
+			near(t, "likelihood", likelihoodOf(model), likelihoodOf(fresh), 1e-8)
+			allNear(t, "std", must(model.PredictStd(t.Context(), z))(t).Std, must(fresh.PredictStd(t.Context(), z))(t).Std, 1e-9)
+			allNear(t, "left out", must(model.LeaveOneOut(t.Context()))(t).Std, must(fresh.LeaveOneOut(t.Context()))(t).Std, 1e-9)
 		}
 	})
 }

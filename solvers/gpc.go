@@ -118,7 +118,9 @@ func (s GPC) observe(x dataset.Points, y []int) (classes []int, o gp.Observation
 
 // regression returns the settings that s shares with a GP.
 func (s GPC) regression() GP {
-	s.Options.Precision = accel.Float64
+	if s.Options.Precision == accel.Float32 {
+		s.Options.Precision = accel.Float64
+	}
 	return GP{Kernel: s.Kernel, Local: s.Local, Fixed: s.Fixed, Bounds: s.Bounds, Priors: s.Priors, Restarts: s.Restarts, Method: s.Method, Centers: s.Centers, Options: s.Options}
 }
 
@@ -127,7 +129,7 @@ func startLaplace(ctx context.Context, s GP, data gp.Observations, times int) (*
 	functions, n := data.Y.Rows, data.Len()
 	if s.Method != Approx {
 		return s.Options.request().StartOn(ctx, s.Kernel, data.X, func(d job.Data) job.Task {
-			return factorTask(d, 3*functions, float64(usualNewtonSteps*functions*times), "a Gaussian process classifier", "use the method approx, or fewer points")
+			return repeated(factorTask(d, 3*functions, float64(usualNewtonSteps*functions*times), "a Gaussian process classifier", "use the method approx, or fewer points"))
 		})
 	}
 	// Each Newton step of each function is a pass over the points, so it has fewer centres than a regression.

@@ -159,6 +159,12 @@ func TestMethodsKeepToTheirMemory(t *testing.T) {
 			return errorOf(s.Fit(ctx, rowRange(x, 0, n), labels[:n]))
 		}
 	}
+	gpc := func(s solvers.GPC, n int) budgeted {
+		return func(ctx context.Context, o solvers.Options) error {
+			s.Kernel, s.Options = kernels.Scaled{Scale: 0.01, Kernel: bell}, o
+			return errorOf(s.Fit(ctx, rowRange(x, 0, n), labels[:n]))
+		}
+	}
 	pca := func(n int) budgeted {
 		return func(ctx context.Context, o solvers.Options) error {
 			return errorOf(solvers.PCA{Kernel: bell, Components: 20, Tolerance: 0.01, Options: o}.Fit(ctx, rowRange(x, 0, n)))
@@ -211,6 +217,9 @@ func TestMethodsKeepToTheirMemory(t *testing.T) {
 		{"gp likelihood", gp(solvers.GP{}, 2000, true), 51, 0, 42},
 		{"inducing", gp(solvers.GP{Method: solvers.Nystrom, Centers: 900}, 2000, false), 44, 0, 32},
 		{"inducing bound", gp(solvers.GP{Method: solvers.Nystrom, Centers: 600}, 2000, true), 34, 0, 28},
+		{"approx", gp(solvers.GP{Method: solvers.Approx, Centers: 900}, 2000, false), 45, 0, 36},
+		{"gpc", gpc(solvers.GPC{}, 1800), 50, 0, 41},
+		{"approx gpc", gpc(solvers.GPC{Method: solvers.Approx, Centers: 900}, 2000), 44, 0, 36},
 		{"logistic", logistic(solvers.Logistic{}, 2000), 0.6, 64, 33},
 		{"nystrom logistic", logistic(solvers.Logistic{Method: solvers.Nystrom, Centers: 800}, 2000), 33, 0, 10},
 		{"pca", pca(6000), 29, 0, 22},

@@ -1,13 +1,11 @@
-"""Compares the optimum that `mercer fit gp` finds unaided, and its time, with scikit-learn's.
+"""Compares the optimum that a default GP fit finds, and its time, with scikit-learn's.
 
-usage: optimum.py MERCER FOLDER, for a folder that export.R has written
+usage: optimum.py PROGRAM FOLDER, for the program built from this folder and the data that export.R has written
 """
 
-import json
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 import warnings
 from dataclasses import dataclass
@@ -61,34 +59,35 @@ def peer_fits(path: Path, seasonal: bool) -> list[Fit]:
     return fits
 
 
-def mercer_fit(mercer: str, path: Path, seasonal: bool) -> Fit:
-    with path.open() as file:
-        features = file.readline().replace('"', "").split(",")[:-1]  # named, so that none is taken for a row's number
-    with tempfile.TemporaryDirectory() as folder:
-        command = [mercer, "fit", "gp", str(path), "--json", "-o", f"{folder}/model", "--features", ",".join(features)]
-        report = json.loads(subprocess.run(command + ["--kernel", SEASONAL] * seasonal, capture_output=True, check=True).stdout)
-    return Fit(report["log_marginal_likelihood"], report["fit_seconds"])
+def mercer_fits(program: str, path: Path, seasonal: bool) -> tuple[Fit, list[Fit]]:
+    """Returns the first fit of a new process, which pays for its start, and the later ones."""
+    out = subprocess.run([program, str(path), str(1 + STARTS)] + [SEASONAL] * seasonal, stdout=subprocess.PIPE, check=True).stdout
+    first, *later = (Fit(*map(float, line.split())) for line in out.splitlines())
+    return first, later
 
 
-def compare(mercer: str, group: Path) -> None:
-    leads, ratios = [], []
+def speed(ratios: list[float]) -> str:
+    return f"{statistics.geometric_mean(ratios):.2f}× in the mean, {min(ratios):.2f}× at worst, slower on {sum(r < 1 for r in ratios)}"
+
+
+def compare(program: str, group: Path) -> None:
+    leads, warm, cold = [], [], []
     for path in sorted(group.glob("*.csv")):
         for seasonal in [False, True][: 1 + path.read_text().startswith('"year"')]:
-            ours, theirs = [mercer_fit(mercer, path, seasonal) for _ in range(STARTS)], peer_fits(path, seasonal)
+            (first, ours), theirs = mercer_fits(program, path, seasonal), peer_fits(path, seasonal)
             seconds, peer_seconds = (statistics.median(fit.seconds for fit in fits) for fits in (ours, theirs))
-            leads.append(ours[0].likelihood - max(fit.likelihood for fit in theirs))
-            ratios.append(peer_seconds / seconds)
-            name = f"{group.name}/{path.stem}{' seasonal' * seasonal}"
-            print(f"{name:32} {leads[-1]:+8.2f} {1e3 * seconds:8.1f} ms {1e3 * peer_seconds:8.1f} ms {ratios[-1]:5.1f}×", flush=True)
-    print(
-        f"{group.name}: of {len(leads)} fits, {sum(lead < -ALLOWED for lead in leads)} are more than {ALLOWED} lower",
-        f"and {sum(lead > ALLOWED for lead in leads)} more than that higher;",
-        f"{statistics.geometric_mean(ratios):.1f}× as fast as one start, and {min(ratios):.2f}× at worst\n",
-    )
+            leads.append(first.likelihood - max(fit.likelihood for fit in theirs))
+            warm.append(peer_seconds / seconds)
+            cold.append(peer_seconds / first.seconds)
+            times = " ".join(f"{1e3 * t:10.1f}" for t in (first.seconds, seconds, peer_seconds))
+            print(f"{group.name + '/' + path.stem + ' seasonal' * seasonal:32} {leads[-1]:+8.2f} {times}", flush=True)
+    lower, higher = sum(lead < -ALLOWED for lead in leads), sum(lead > ALLOWED for lead in leads)
+    print(f"{group.name}: of {len(leads)} fits, {lower} are more than {ALLOWED} lower and {higher} more than that higher")
+    print(f"  speed beside one start: {speed(warm)}\n  as a first fit: {speed(cold)}\n")
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
-    print(f"{'':32} {'lead':>8} {'Mercer':>11} {'one start':>11}")
+    print(f"{'':32} {'lead':>8} {'first, ms':>10} {'later':>10} {'one start':>10}")
     for group in sorted(Path(sys.argv[2]).iterdir()):
         compare(sys.argv[1], group)

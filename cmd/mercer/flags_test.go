@@ -48,7 +48,7 @@ func TestEveryFlagRefusesABadValue(t *testing.T) {
 	inFolderWithModels(t)
 	valid := map[string]string{
 		"fit": "svc classes -o out", "cv": "svc classes", "tune": "svc classes -o out", "predict": "svc classes", "plot": "svc classes -o out.svg",
-		"gram": "numbers -k rbf()", "export": "svc -o out", "show": "svc", "importance": "svc classes",
+		"gram": "numbers -k rbf()", "export": "svc -o out", "show": "svc", "importance": "svc classes", "suggest": "numbers --bounds x=0:9",
 	}
 	// These take any word, as a file, a title or a spelling, or as a column that new rows need not have.
 	anyWord := []string{"output", "labels", "range", "title", "na", "columns", "text"}

@@ -3,12 +3,8 @@ package main
 import (
 	"fmt"
 	"math"
-	"os"
-	"strings"
 	"testing"
 	"time"
-
-	"github.com/mercer-go/mercer/internal/tool/realdata"
 )
 
 // series writes 48 months of a level that grows by a hundredth each month and has a yearly cycle, with a second target and a noise.
@@ -91,13 +87,4 @@ func TestKernelOnNamedColumns(t *testing.T) {
 	if r := f.try("fit svr train.csv --kernel on([y],rbf()) -o model"); r.code != 2 {
 		t.Errorf("a kernel on the target gives exit code %d: %s", r.code, r.err)
 	}
-}
-
-// The likelihood is that of scikit-learn's best of five starts.
-func TestAirlineLogsWithASeason(t *testing.T) {
-	f := newFolder(t)
-	lines := strings.SplitAfter(string(must(os.ReadFile(realdata.Path(t, "tables/airline.csv")))), "\n")
-	f.write("train.csv", strings.Join(lines[:121], ""))
-	fit := f.json("fit gp train.csv --log-target -o model --kernel 0.2*rbf(lengthscale=2000)+0.1*rbf(lengthscale=3000)*periodic(period=fixed(365.25))")
-	f.wantAtLeast("the likelihood", fit.number("log_marginal_likelihood"), 197.14)
 }

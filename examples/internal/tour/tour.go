@@ -24,7 +24,7 @@ func Check(t *testing.T, name string, run func(context.Context, io.Writer) error
 	if err != nil {
 		t.Fatal(err)
 	}
-	shown := regexp.MustCompile(`\$ go run \./examples/` + name + "\r?\n([^`]+)```").FindSubmatch(page)
+	shown := regexp.MustCompile(`\$ go run \./examples/` + name + "(?: \\S+)?\r?\n([^`]+)```").FindSubmatch(page)
 	if shown == nil {
 		t.Fatal("the tour does not run this example")
 	}

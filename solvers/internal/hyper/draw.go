@@ -153,4 +153,3 @@ func (s sampler) quantile(j int, u float64) float64 {
 	}
 	return between(0.3, 3)
 }
-

@@ -1,0 +1,109 @@
+package solvers_test
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/tool/realdata"
+	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers"
+)
+
+// bandScores returns a model's RMSE, and the share of the targets in its 95% band.
+func bandScores(tb testing.TB, model *solvers.GPModel, z dataset.Points, truth []float64) (rmse, coverage float64) {
+	band := must(model.PredictStd(tb.Context(), z))(tb)
+	for i, y := range truth {
+		if math.Abs(y-band.Mean[i]) <= 1.96*band.NoisyStd[i] {
+			coverage += 1 / float64(len(truth))
+		}
+	}
+	return rootMeanSquare(band.Mean, truth), coverage
+}
+
+func approxGP(d int) solvers.GP {
+	return solvers.GP{Kernel: kernels.Scaled{Kernel: kernels.RBF{LengthScales: filled(2, d)}}, Center: true, Optimize: true, Method: solvers.Approx}
+}
+
+// A tiny noise rules out the normal equations, and the report says when they were not used.
+func TestGPApproxMatchesGonumByEitherRoute(t *testing.T) {
+	x, y := dataset.Regression(200, 4, 0.2, 1)
+	z := dataset.Normal(20, 4, 2)
+	onBackends(t, func(t *testing.T, o solvers.Options) {
+		for _, noise := range []float64{0.05, 1e-6} {
+			model := must(solvers.GP{Kernel: bell, Noise: noise, Method: solvers.Approx, Centers: 20, Options: o}.Fit(t.Context(), x, y))(t)
+			want := inducingOracle(t, x, must(dataset.Dense(model.SupportVectors()))(t), z, y, filled(noise, len(y)))
+			posteriorIs(t, model, z, want, 1e-6)
+			posteriorIs(t, reloaded(t, model), z, want, 1e-6)
+			if slow := strings.Contains(model.Report().Reason, "normal equations"); slow != (noise < 0.01) {
+				t.Errorf("with the noise %v: %v", noise, model.Report())
+			}
+		}
+	})
+}
+
+func TestGPApproxIsExactOnFewPoints(t *testing.T) {
+	x, y := dataset.Regression(50, 2, 0.2, 1)
+	model := must(solvers.GP{Kernel: bell, Noise: 0.1, Method: solvers.Approx}.Fit(t.Context(), x, y))(t)
+	posteriorIs(t, model, x, gpOracle(t, x, x, y, filled(0.1, len(y))), 1e-9)
+	if r := model.Report(); r.Method != "cholesky" || !strings.Contains(r.Reason, "too few") || model.Approximation() != (solvers.Approximation{}) {
+		t.Errorf("the report is %v", r)
+	}
+	refused(t, errorOf(solvers.KRR{Kernel: bell, Method: solvers.Approx}.Fit(t.Context(), x, y)), "use nystrom")
+}
+
+func TestGPApproxCalibratesItsBands(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a second")
+	}
+	const n = 4000
+	all, y := dataset.Regression(2*n, 3, 0.05, 1)
+	x, z := rowRange(all, 0, n), rowRange(all, n, 2*n)
+	s := approxGP(3)
+	s.Centers, s.Options.Memory = 25, 8*mib // too few, so that the bands need it, and too little for the usual sample
+	model := reloaded(t, must(s.Fit(t.Context(), x, y[:n]))(t))
+	_, coverage := bandScores(t, model, z, y[n:])
+	near(t, "coverage", coverage, 0.95, 0.02)
+	if a := model.Approximation(); a.Centers != 25 || a.Subset < 100 || a.Subset > 1000 || math.Abs(math.Log(a.Calibration)) < 0.1 {
+		t.Errorf("it chose %+v", a)
+	}
+
+	// The calibrated model is the one that its kernel, noise and centres give.
+	few, centers := rowRange(z, 0, 5), must(dataset.Dense(model.SupportVectors()))(t)
+	gram := func(a, b *mat.Dense) *mat.Dense {
+		return must(accel.Cross(t.Context(), model.Kernel(), a, b, accel.Options{}))(t)
+	}
+	cross, precision := gram(x, centers), gram(centers, centers)
+	precision.Scale(model.Noise(), precision)
+	precision.Add(precision, times(cross.T(), cross))
+	mean := stat.Mean(y[:n], nil)
+	floats.AddConst(-mean, y)
+	want := entries(times(gram(few, centers), solved(t, precision, times(cross.T(), column(y[:n])))))
+	floats.AddConst(mean, want)
+	allNear(t, "mean", must(model.Predict(t.Context(), few))(t), want, 1e-3)
+}
+
+func TestGPApproxStopsAtEnoughCenters(t *testing.T) {
+	x, y := sampled(3000, 0.1, math.Sin)
+	model := must(solvers.GP{Kernel: bell, Noise: 0.01, Method: solvers.Approx}.Fit(t.Context(), x, y))(t)
+	if got := model.Approximation().Centers; got != int(12*math.Sqrt(3000))/4 {
+		t.Errorf("it has %d centres, want only its first quarter", got)
+	}
+}
+
+func TestGPApproxOnKin40k(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes several seconds")
+	}
+	x, y := realdata.Kin40k(t, 0, 40000)
+	rmse, coverage := bandScores(t, must(approxGP(8).Fit(t.Context(), rowRange(x, 0, 36000), y[:36000]))(t), rowRange(x, 36000, 40000), y[36000:])
+	if near(t, "coverage", coverage, 0.95, 0.02); rmse > 0.15 {
+		t.Errorf("the RMSE is %v, want at most 0.15", rmse)
+	}
+}
