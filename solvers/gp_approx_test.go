@@ -92,7 +92,7 @@ func TestGPApproxCalibratesItsBands(t *testing.T) {
 func TestGPApproxStopsAtEnoughCenters(t *testing.T) {
 	x, y := sampled(3000, 0.1, math.Sin)
 	model := must(solvers.GP{Kernel: bell, Noise: 0.01, Method: solvers.Approx}.Fit(t.Context(), x, y))(t)
-	if got := model.Approximation().Centers; got != int(12*math.Sqrt(3000))/4 {
+	if got := model.Approximation().Centers; got != int(11*math.Sqrt(3000))/4 {
 		t.Errorf("it has %d centres, want only its first quarter", got)
 	}
 }

@@ -69,7 +69,7 @@ func (m Method) settle(centers, n int) (_ Method, _ int, reason string) {
 
 // approxCenters returns how many centres Approx gives n points by default. Their error falls
 // slowly while their cost grows as the square, so it stops at what takes a minute for a million points.
-func approxCenters(n int) int { return min(int(12*math.Sqrt(float64(n))), 3000) }
+func approxCenters(n int) int { return min(int(11*math.Sqrt(float64(n))), 3000) }
 
 // inducingVectors counts what a fit on inducing points holds for each row beside its targets: two noises, and the two lists of a diagnosis.
 const inducingVectors = 4

@@ -61,6 +61,7 @@ def peer_fits(path: Path, seasonal: bool) -> list[Fit]:
 
 def mercer_fits(program: str, path: Path, seasonal: bool) -> tuple[Fit, list[Fit]]:
     """Returns the first fit of a new process, which pays for its start, and the later ones."""
+    time.sleep(0.3)  # until OpenBLAS's threads stop spinning
     out = subprocess.run([program, str(path), str(1 + STARTS)] + [SEASONAL] * seasonal, stdout=subprocess.PIPE, check=True).stdout
     first, *later = (Fit(*map(float, line.split())) for line in out.splitlines())
     return first, later

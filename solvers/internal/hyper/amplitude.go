@@ -78,7 +78,7 @@ func (s Score) Times(factor float64) float64 {
 }
 
 // Amplified returns the kernel k of this box times a factor, by which the noise is to be multiplied too.
-// It returns nil if that would take a hyperparameter that is fixed, or one past a bound that the user gave.
+// It returns nil if that would take a hyperparameter that is fixed or has a prior, or one past a bound that the user gave.
 func (b *Box) Amplified(k kernels.Kernel, noise, factor float64) kernels.Kernel {
 	if b.amplitudes == nil {
 		return nil
@@ -86,7 +86,7 @@ func (b *Box) Amplified(k kernels.Kernel, noise, factor float64) kernels.Kernel 
 	params := append(kernels.Params(k), kernels.Param{Value: noise})
 	for _, j := range b.amplitudes {
 		v, p := b.free[j], &params[b.free[j].index]
-		if p.Value *= factor; v.bounded && v.clamp(p.Value) != p.Value {
+		if p.Value *= factor; v.prior != nil || v.bounded && v.clamp(p.Value) != p.Value {
 			return nil
 		}
 	}
