@@ -13,6 +13,7 @@
 //
 // [CrossValidate] scores a solver, [Search] tunes it, and [Nested] scores the tuning.
 // [TuneThreshold] and [PermutationImportance] work from held-out rows too.
+// Package bayesopt, in this folder, chooses the trials of a costly experiment.
 //
 // [Options] choose the backend, precision, threads and memory. [Save] and [Load]
 // keep a model in a file.
