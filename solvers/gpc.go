@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -13,7 +12,6 @@ import (
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/job"
-	"github.com/mercer-go/mercer/internal/param"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers/internal/gp"
@@ -214,7 +212,7 @@ func (s GPC) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPC
 		m.approximation.Subset = last.Len()
 	}
 	err = errors.Join(err, m.report.setOptimum(best, sharesOnly(last.Y), started))
-	if slices.ContainsFunc(kernels.Describe(best.Kernel), func(p param.Info) bool { return p.Kind == param.Variance && p.Value > 10*mostVariance }) {
+	if best.LargestVariance() > 10*mostVariance {
 		m.report.Warning = clauses(m.report.Warning, fmt.Sprintf("under so large a variance, Laplace's probabilities are too mild: bound it at %d", mostVariance))
 	}
 	return m, err

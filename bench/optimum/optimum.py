@@ -52,7 +52,9 @@ def peer_fits(path: Path, seasonal: bool) -> list[Fit]:
     rows = (rows - rows.mean(axis=0)) / spreads
     random, fits = np.random.default_rng(0), []
     for start in range(STARTS):
-        model = GaussianProcessRegressor(peer_start(len(spreads) - 1, 1 / spreads[0] if seasonal else None, random if start else None))
+        model = GaussianProcessRegressor(
+            peer_start(len(spreads) - 1, 1 / spreads[0] if seasonal else None, random if start else None)
+        )
         began = time.perf_counter()
         model.fit(rows[:, :-1], rows[:, -1])
         fits.append(Fit(model.log_marginal_likelihood_value_ - len(rows) * np.log(spreads[-1]), time.perf_counter() - began))
@@ -68,7 +70,8 @@ def mercer_fits(program: str, path: Path, seasonal: bool) -> tuple[Fit, list[Fit
 
 
 def speed(ratios: list[float]) -> str:
-    return f"{statistics.geometric_mean(ratios):.2f}× in the mean, {min(ratios):.2f}× at worst, slower on {sum(r < 1 for r in ratios)}"
+    mean, slower = statistics.geometric_mean(ratios), sum(ratio < 1 for ratio in ratios)
+    return f"{mean:.2f}× in the mean, {min(ratios):.2f}× at worst, slower on {slower}"
 
 
 def compare(program: str, group: Path) -> None:

@@ -9,7 +9,7 @@ import (
 
 func TestGPSearchFlags(t *testing.T) {
 	f := newFolder(t)
-	f.series("train.csv")
+	f.series()
 	const fit = "fit gp train.csv --features month -o model "
 	o := f.json(fit + "--bounds noise=50:,rbf.lengthscale=:900 --prior scale=lognormal(70,0.0001) --prior rbf.lengthscale=Gamma(2,0.01) --restarts 2")
 	f.wantNear("the noise", o.number("noise"), 50, 1e-9)

@@ -7,19 +7,19 @@ import (
 	"time"
 )
 
-// series writes 48 months of a level that grows by a hundredth each month and has a yearly cycle, with a second target and a noise.
-func (f *folder) series(name string) {
+// series writes to train.csv 48 months of a level that grows by a hundredth each month and has a yearly cycle, with a second target and a noise.
+func (f *folder) series() {
 	text := "month,variance,cost,level\n"
 	for i := range 48 {
 		level := 100 * math.Exp(0.01*float64(i)+0.2*math.Sin(2*math.Pi*float64(i)/12)+0.01*math.Sin(float64(i*i)))
 		text += fmt.Sprintf("%s,%v,%.3f,%.3f\n", time.Date(2001, time.Month(1+i), 1, 0, 0, 0, 0, time.UTC).Format("Jan 2006"), 1e-4*float64(1+i%3), 5-level/100, level)
 	}
-	f.write(name, text)
+	f.write("train.csv", text)
 }
 
 func TestDates(t *testing.T) {
 	f := newFolder(t)
-	f.series("train.csv")
+	f.series()
 	f.wantText(f.run("fit svr train.csv --features month -o model").err, `read "month" as dates in the format %b %Y, from 2001-01-01 to 2004-12-01`)
 	f.wantText(f.run("show model").out, "date, in days", "%b %Y")
 	f.write("new.csv", "month\nMarch 2003\n2003-03-01\n")
@@ -37,7 +37,7 @@ func TestDates(t *testing.T) {
 
 func TestSeveralLogTargets(t *testing.T) {
 	f := newFolder(t)
-	f.series("train.csv")
+	f.series()
 	const flags = " train.csv --target level,cost --features month --log-target --kernel rbf(lengthscale=90) --noise 0.01 --no-optimize"
 	f.run("fit gp" + flags + " -o model")
 	f.wantText(f.run("show model").out, "level, cost", "log target")
@@ -63,7 +63,7 @@ func TestSeveralLogTargets(t *testing.T) {
 
 func TestTerms(t *testing.T) {
 	f := newFolder(t)
-	f.series("train.csv")
+	f.series()
 	f.run("fit gp train.csv --ignore cost --noise-column variance --noise 0 --log-target --no-optimize -o model --kernel rbf(lengthscale=5000)+0.1*periodic(period=365.25)")
 	f.stdin = "2005-04-01\n" // 51 months on, at the top of the cycle
 	r := f.run("predict model - --terms --std")

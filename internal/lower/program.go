@@ -14,7 +14,7 @@ import (
 type program struct {
 	terms   []term
 	factors []factor
-	first   []int // the index of each factor's first hyperparameter
+	first   []int     // the index of each factor's first hyperparameter
 	params  []float64 // a place for each hyperparameter, which for a scale holds its value
 	// embedded is the part that is computed on explicit features, such as word counts, or nil. It is then the only factor.
 	embedded kernels.Kernel

@@ -24,7 +24,7 @@ func ExampleOptimizer() {
 	for range 10 {
 		batch, err := o.Ask(context.Background(), 2)
 		for _, x := range batch {
-			loss := math.Pow(math.Log10(x[0])+3, 2) + math.Pow(x[1]-4, 2)/4
+			loss := math.Pow(math.Log10(x[0])+3, 2) + (x[1]-4)*(x[1]-4)/4
 			err = errors.Join(err, o.Tell(x, loss))
 		}
 		if err != nil {

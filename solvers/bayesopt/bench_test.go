@@ -24,7 +24,8 @@ func hartmann6(x []float64) (sum float64) {
 	for i, depth := range []float64{1, 1.2, 3, 3.2} {
 		exponent := 0.0
 		for j, v := range x {
-			exponent += widths[i][j] * math.Pow(v-centres[i][j]/1e4, 2)
+			gap := v - centres[i][j]/1e4
+			exponent += widths[i][j] * gap * gap
 		}
 		sum -= depth * math.Exp(-exponent)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/parallel"
+	"github.com/mercer-go/mercer/internal/param"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers/internal/lbfgs"
@@ -60,6 +61,16 @@ type Optimum struct {
 	Converged  bool
 	// Faults say which hyperparameters ended at a bound, and which terms have no effect.
 	Faults []string
+}
+
+// LargestVariance returns the largest of the kernel's scales and constants, or 0.
+func (o Optimum) LargestVariance() (largest float64) {
+	for _, p := range kernels.Describe(o.Kernel) {
+		if p.Kind == param.Variance {
+			largest = max(largest, p.Value)
+		}
+	}
+	return largest
 }
 
 // The effort of a search, for each variable up to the eighth. On the real series and small tables of
