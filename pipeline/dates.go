@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/datafile"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // DateColumn is a feature of dates, as a file wrote them.
@@ -69,6 +71,21 @@ func (p *Problem) describeDates(note func(format string, args ...any)) {
 			note("read %q as dates%s, from %s to %s: its length scales and periods are in days", f.name, spelling, datafile.FormatDays(f.low), datafile.FormatDays(f.high))
 		}
 	}
+}
+
+// areCompactDates reports whether column j begins with numbers such as 20210131, and nothing else.
+func areCompactDates(x *points.Dense, j int) bool {
+	const enough, earliest, latest = 200, 1900_00_00, 2100_00_00
+	found := false
+	for i := range min(x.Rows, enough) {
+		if v := x.Row(i)[j]; !math.IsNaN(v) {
+			if _, err := time.Parse("20060102", strconv.FormatFloat(v, 'f', -1, 64)); err != nil || v < earliest || v > latest {
+				return false
+			}
+			found = true
+		}
+	}
+	return found
 }
 
 // isDateCell reports whether a cell could belong to one of the layout's columns of dates.

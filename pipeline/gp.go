@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -101,12 +102,14 @@ func (p *Problem) gaussianProcess(s *stage) (solvers.GP, error) {
 	for i, q := range kernels.Describe(written) {
 		renamed[q.Name] = own[i].Name
 	}
-	fixed, bounds, priors := map[string]bool{}, rename(r.Bounds, renamed), rename(r.Priors, renamed)
+	named := map[string]bool{}
 	for _, name := range r.Fixed {
-		fixed[name] = true
+		named[name] = true
 	}
-	fixed = rename(fixed, renamed)
-	if err := cmp.Or(checkNames("fixed", fixed, all), checkNames("bounds", bounds, all), checkNames("prior", priors, all)); err != nil {
+	fixed, errFixed := resolveNames("fixed", named, renamed, all)
+	bounds, errBounds := resolveNames("bounds", r.Bounds, renamed, all)
+	priors, errPriors := resolveNames("prior", r.Priors, renamed, all)
+	if err := cmp.Or(errFixed, errBounds, errPriors); err != nil {
 		return gp, err
 	}
 	gp.Fixed = slices.Sorted(maps.Keys(fixed))
@@ -118,37 +121,53 @@ func (p *Problem) gaussianProcess(s *stage) (solvers.GP, error) {
 		if prior, ok := param.Lookup(priors, q); ok {
 			gp.Priors[q.Name] = prior.Times(factor)
 		}
-		if _, isFixed := param.Lookup(fixed, q); isFixed && (gp.Bounds[q.Name] != [2]float64{} || gp.Priors[q.Name] != nil) && !q.PerFeature {
-			return gp, badSetting("fixed", "%s is fixed (--fixed), so it can have no bounds or prior", q.Name)
+	}
+	for _, name := range gp.Fixed {
+		if _, bounded := bounds[name]; bounded || priors[name] != nil {
+			return gp, badSetting("fixed", "%s is fixed (--fixed), so it can have no bounds or prior", name)
 		}
 	}
 	return gp, nil
 }
 
-func rename[T any](settings map[string]T, renamed map[string]string) map[string]T {
-	result := map[string]T{}
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		result[cmp.Or(renamed[name], name)] = settings[name]
+// resolveNames returns a flag's settings under the names that they have among all the hyperparameters.
+func resolveNames[T any](flag string, settings map[string]T, renamed map[string]string, all []param.Info) (map[string]T, error) {
+	resolved := map[string]T{}
+	for _, given := range slices.Sorted(maps.Keys(settings)) {
+		name := cmp.Or(renamed[given], given)
+		if _, twice := resolved[name]; twice {
+			return nil, badSetting(flag, "--%s names one variance in two ways, of which one is %s: write a variance for every term of the kernel", flag, given)
+		}
+		if !slices.ContainsFunc(all, func(q param.Info) bool { return q.HasName(name) }) {
+			return nil, unknownName(flag, name, all)
+		}
+		resolved[name] = settings[given]
 	}
-	return result
+	return resolved, nil
 }
 
-// checkNames refuses a flag's setting for something that is not among the hyperparameters.
-func checkNames[T any](flag string, settings map[string]T, all []param.Info) error {
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if !slices.ContainsFunc(all, func(q param.Info) bool { return q.HasName(name) }) {
-			var known []string
-			for _, q := range all {
-				known = append(known, q.Name)
-			}
-			hint := ""
-			if slices.Contains(known, strings.Replace(name, ".lengthscale", ".gamma", 1)) {
-				hint = "; an rbf has a length scale once the kernel gives it one, as in rbf(lengthscale=1)"
-			}
-			return badSetting(flag, "there is no hyperparameter %q (--%s): there are %s%s", name, flag, listed(known), hint)
+func unknownName(flag, name string, all []param.Info) error {
+	var known []string
+	for _, q := range all {
+		known = append(known, q.Name)
+	}
+	hint := ""
+	if slices.Contains(known, strings.Replace(name, ".lengthscale", ".gamma", 1)) {
+		hint = "; an rbf has a length scale once the kernel gives it one, as in rbf(lengthscale=1)"
+	}
+	return badSetting(flag, "there is no hyperparameter %q (--%s): there are %s%s", name, flag, listed(known), hint)
+}
+
+// withColumns follows each length scale that a warning about the kernel k names by the name of its column.
+func (e *encoder) withColumns(warning string, k kernels.Kernel) string {
+	var pairs []string
+	owners := e.owners()
+	for _, q := range kernels.Describe(k) {
+		if q.PerFeature && q.Feature < len(owners) {
+			pairs = append(pairs, q.Name, fmt.Sprintf("%s (%.40q)", q.Name, owners[q.Feature]))
 		}
 	}
-	return nil
+	return strings.NewReplacer(pairs...).Replace(warning)
 }
 
 // checkSearch refuses settings of a Gaussian process's search that are wrong whatever the kernel.

@@ -53,6 +53,24 @@ func TestEachTermGetsAVariance(t *testing.T) {
 	}
 }
 
+func TestAClassifiersAddedVariance(t *testing.T) {
+	r := pipeline.Recipe{Solver: pipeline.GPC, Features: []string{"petal_mm"}, Local: true, Fixed: []string{"scale"}}
+	wantNear(t, "fixed", hyperparameters(fitFlowers(t, r))["scale"], 4, 0)
+	r.Fixed, r.Priors = nil, map[string]solvers.Prior{"scale": solvers.LogNormalPrior{Median: 300, Sigma: 0.01}}
+	wantNear(t, "under a prior", hyperparameters(fitFlowers(t, r))["scale"], 300, 0.01)
+}
+
+func TestWarningsAndNotesNameColumns(t *testing.T) {
+	m := fitText(t, pipeline.Recipe{Solver: pipeline.GP, Bounds: map[string][2]float64{"rbf.lengthscale[0]": {10, 300}}}, twoScales())
+	if got := m.Info().Warning; !strings.Contains(got, `rbf.lengthscale[0] ("metres")`) {
+		t.Errorf("the warning is %q", got)
+	}
+	notes := must(read(t, pipeline.Recipe{Solver: pipeline.GP}, "sold,price,y\n20210131,20210132,1\n20210201,20210201,2\n")).Notes()
+	if got := strings.Join(notes, "\n"); strings.Count(got, "--date-format") != 1 || !strings.Contains(got, `"sold" is read as numbers`) {
+		t.Errorf("the notes are %q", got)
+	}
+}
+
 func TestBadSearchSettings(t *testing.T) {
 	bounds := func(name string, low, high float64) map[string][2]float64 {
 		return map[string][2]float64{name: {low, high}}
@@ -62,6 +80,8 @@ func TestBadSearchSettings(t *testing.T) {
 		`no hyperparameter "size" (--bounds)`: {Solver: pipeline.GP, Bounds: bounds("size", 1, 2)},
 		"as in rbf(lengthscale=1)":            {Solver: pipeline.GP, Kernel: kernels.RBF{}, Bounds: bounds("rbf.lengthscale", 1, 2)},
 		"noise is fixed":                      {Solver: pipeline.GP, Fixed: []string{"noise"}, Bounds: bounds("noise", 1, 2)},
+		"rbf.lengthscale is fixed":            {Solver: pipeline.GP, Fixed: []string{"rbf.lengthscale"}, Bounds: bounds("rbf.lengthscale", 1, 2)},
+		"in two ways":                         {Solver: pipeline.GP, Kernel: must(kernels.Parse("rbf()+2*matern()")), Fixed: []string{"scale", "scale2"}},
 		"--no-optimize turns off":             {Solver: pipeline.GP, NoOptimize: true, Restarts: 2},
 		"krr does not take --restarts":        {Solver: pipeline.KRR, Restarts: 2},
 		"approx is for gp and gpc":            {Solver: pipeline.KRR, Method: solvers.Approx},

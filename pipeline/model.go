@@ -71,6 +71,8 @@ type Info struct {
 	TargetSpreads []float64
 	// LogLikelihood is a GPC's or GP's log marginal likelihood, of the targets or their logarithms in their own units, or nil if the fit gave none.
 	LogLikelihood *float64
+	// Warning is that of the fit's report, with the names of any columns that it speaks of.
+	Warning string
 	// LogTarget is the recipe's.
 	LogTarget bool
 	// NoiseColumn names the column of a table that has each row's own noise variance, if there is one.
@@ -109,7 +111,7 @@ func (m *Model) Info() Info {
 		Solver: m.solver, Settings: maps.Clone(m.settings), Scale: m.scale, Format: m.layout.format, Rows: m.rows,
 		Width: max(m.layout.width, e.width()), Target: m.layout.target(), Classes: slices.Clone(m.classes.words),
 		Probabilities: m.check(Probabilities) == nil, FromLIBSVM: m.fromLIBSVM, LeaveOneOutRMSE: m.leaveOneOutRMSE,
-		LogTarget: e.target.log, NoiseColumn: m.layout.noiseColumn(),
+		Warning: m.fitted.Report().Warning, LogTarget: e.target.log, NoiseColumn: m.layout.noiseColumn(),
 	}
 	if info.Targets = m.layout.several(); info.Targets != nil {
 		for _, t := range e.transforms() {
@@ -120,7 +122,7 @@ func (m *Model) Info() Info {
 		info.Threshold = new(m.threshold.Value)
 	}
 	if f, ok := m.fitted.(interface{ Kernel() kernels.Kernel }); ok {
-		info.Kernel = e.fileKernel(f.Kernel())
+		info.Kernel, info.Warning = e.fileKernel(f.Kernel()), e.withColumns(info.Warning, f.Kernel())
 	}
 	switch f := m.fitted.(type) {
 	case *solvers.SplineModel:

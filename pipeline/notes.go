@@ -149,6 +149,9 @@ func (p *Problem) describeFeatures(note func(format string, args ...any)) {
 			encoded, columns = append(encoded, fmt.Sprintf("%q (%s)", f.name, count)), columns[1:]
 			continue
 		}
+		if !f.date && areCompactDates(p.in.numbers, number) {
+			note("%q is read as numbers, and looks like dates: if it is, give --date-format %%Y%%m%%d", f.name)
+		}
 		missing := gaps[number]
 		if number, cells = number+1, cells+missing; missing > 0 {
 			filled = append(filled, fmt.Sprintf("%q (%d)", f.name, missing))

@@ -83,13 +83,14 @@ func (s GP) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*GP
 	if err != nil {
 		return nil, err
 	}
-	var reason string
-	s.Method, s.Centers, reason = s.Method.settle(s.Centers, data.Len())
-	m, err := finish(&s.Options, func() (*GPModel, error) {
-		if s.Optimize {
-			return s.conditionAtOptimum(ctx, data)
-		}
-		return s.condition(ctx, data, nil)
+	m, reason, err := preferringExact(s.Method, s.Centers, data.Len(), func(method Method, centers int) (*GPModel, error) {
+		s.Method, s.Centers = method, centers
+		return finish(&s.Options, func() (*GPModel, error) {
+			if s.Optimize {
+				return s.conditionAtOptimum(ctx, data)
+			}
+			return s.condition(ctx, data, nil)
+		})
 	})
 	if m != nil {
 		m.report.Reason = clauses(m.report.Reason, reason)

@@ -18,7 +18,7 @@ import (
 
 // Add returns the model given further points as well, with the same
 // hyperparameters and prior mean. It shares the factor and adds rows, in O(n²) operations
-// for each point. A model without a factor, or without room for a second, is fitted again.
+// for each point. A model without a factor, or without room to extend it, is fitted again.
 func (m *GPModel) Add(ctx context.Context, x dataset.Points, y []float64) (*GPModel, error) {
 	if err := m.checkSingle(); err != nil {
 		return nil, err
@@ -72,7 +72,9 @@ func (m *GPModel) extend(ctx context.Context, data gp.Observations) (*GPModel, e
 		return nil, err
 	}
 	method := ridge.FactorMethod(j.Data, old.Precision, 1)
-	j.Started, method.Bytes = time.Now(), 2*method.Bytes // the old factor stays
+	if j.Started = time.Now(); !old.Factor.Shares(data.Len()) {
+		method.Bytes *= 2 // the old factor stays
+	}
 	if j.Reconsider(job.Task{Methods: []job.Method{method}}) != nil {
 		return nil, nil
 	}

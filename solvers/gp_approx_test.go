@@ -89,12 +89,40 @@ func TestGPApproxCalibratesItsBands(t *testing.T) {
 	allNear(t, "mean", must(model.Predict(t.Context(), few))(t), want, 1e-3)
 }
 
-func TestGPApproxStopsAtEnoughCenters(t *testing.T) {
-	x, y := sampled(3000, 0.1, math.Sin)
-	model := must(solvers.GP{Kernel: bell, Noise: 0.01, Method: solvers.Approx}.Fit(t.Context(), x, y))(t)
-	if got := model.Approximation().Centers; got != int(11*math.Sqrt(3000))/4 {
-		t.Errorf("it has %d centres, want only its first quarter", got)
+func TestGPApproxTakesTheCentersThatItNeeds(t *testing.T) {
+	const n, usual = 2600, 560
+	x, y := sampled(n, 0.1, math.Sin)
+	s := solvers.GP{Kernel: bell, Noise: 0.01, Method: solvers.Approx}
+	if got := must(s.Fit(t.Context(), x, y))(t).Approximation().Centers; got != usual/4 {
+		t.Errorf("a smooth curve has %d centres, want only the first quarter", got)
 	}
+
+	x, y = sampled(n, 0.1, func(x float64) float64 { return math.Sin(1500 * x) })
+	s.Kernel = kernels.RBF{LengthScale: 0.0012}
+	model := must(s.Fit(t.Context(), x, y))(t)
+	if rmse := rootMeanSquare(must(model.Predict(t.Context(), x))(t), y); model.Approximation().Centers <= usual || rmse > 0.1 {
+		t.Errorf("a fast wave has %+v, and an RMSE of %v", model.Approximation(), rmse)
+	}
+	wantWarning(t, model, "")
+	s.Centers = 200
+	wantWarning(t, must(s.Fit(t.Context(), x, y))(t), "200 centres are too few")
+
+	// Few points are fitted exactly only if there is room.
+	s.Centers, s.Options.Memory = 0, 8*mib
+	if r := must(s.Fit(t.Context(), rowRange(x, 0, 2000), y[:2000]))(t).Report(); r.Method != "approx" {
+		t.Errorf("under a small budget the report is %v", r)
+	}
+}
+
+// Two targets in a hundred are 1 and the rest 0, so a band with no width would hold 95% of them.
+func TestGPApproxKeepsTheNoiseOfRareSpikes(t *testing.T) {
+	x, y := dataset.Normal(2600, 1, 1), make([]float64, 2600)
+	for i := 0; i < len(y); i += 50 {
+		y[i] = 1
+	}
+	s := approxGP(1)
+	s.Centers, s.Local, s.Options.Memory = 10, true, 4*mib
+	near(t, "noise", must(s.Fit(t.Context(), x, y))(t).Noise(), 0.016, 0.011)
 }
 
 func TestGPApproxOnKin40k(t *testing.T) {

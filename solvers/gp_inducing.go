@@ -57,19 +57,27 @@ func (d *decoder) weightFactor(name string, centers int) *points.Dense {
 	return l
 }
 
-// settle returns the method and the centres for a fit to n points. Approx gives
-// way to the exact fit where that is no slower, and the reason says so.
-func (m Method) settle(centers, n int) (_ Method, _ int, reason string) {
+// preferringExact returns the fit of n points by a method. Approx gives way to the
+// exact fit where that is no slower and the budget holds it, and the reason says so.
+func preferringExact[M any](m Method, centers, n int, fit func(m Method, centers int) (M, error)) (model M, reason string, err error) {
 	const exactIsQuick = 2500
 	if m == Approx && n <= cmp.Or(centers, exactIsQuick) {
-		return Auto, 0, fmt.Sprintf("exact, since %d points are too few to gain by approximating", n)
+		if model, err = fit(Direct, 0); !errors.Is(err, ErrMemory) {
+			return model, fmt.Sprintf("exact, since %d points are too few to gain by approximating", n), err
+		}
 	}
-	return m, centers, ""
+	model, err = fit(m, centers)
+	return model, "", err
 }
 
-// approxCenters returns how many centres Approx gives n points by default. Their error falls
-// slowly while their cost grows as the square, so it stops at what takes a minute for a million points.
-func approxCenters(n int) int { return min(int(11*math.Sqrt(float64(n))), 3000) }
+// approxCenters returns how many centres Approx usually gives n points, and how many it may go on to. Their cost grows as the square.
+// The most is what takes about a minute for a million points, and beyond the usual number what takes about a second.
+func approxCenters(n int) (usual, most int) {
+	const ever, spareFlops = 3000, 1.5e11
+	size := math.Sqrt(float64(n))
+	usual = min(int(11*size), ever, n)
+	return usual, max(usual, min(int(math.Sqrt(spareFlops)/size), ever, n*4/5))
+}
 
 // inducingVectors counts what a fit on inducing points holds for each row beside its targets: two noises, and the two lists of a diagnosis.
 const inducingVectors = 4
@@ -79,17 +87,17 @@ func (s GP) inducingPoints(data gp.Observations, m int) points.Set {
 }
 
 // startInducing starts a job on centres that are drawn evenly. Unless the user gave
-// their number, Approx has the usual number, or as many as the budget holds.
-func (s GP) startInducing(ctx context.Context, data gp.Observations, usual int, task func(job.Data) job.Task) (*job.Job, error) {
+// their number, Approx has the most that it wants, or as many as the budget holds.
+func (s GP) startInducing(ctx context.Context, data gp.Observations, most int, task func(job.Data) job.Task) (*job.Job, error) {
 	const fewest = 100
 	k, err := lower.Resolve(ctx, s.Kernel, data.X, nil)
 	if err != nil {
 		return nil, err
 	}
-	for m := cmp.Or(s.Centers, usual); ; m = m * 3 / 4 {
+	for m := cmp.Or(s.Centers, most); ; m = m * 3 / 4 {
 		j, err := s.Options.request().StartOn(ctx, k, s.inducingPoints(data, m), task)
-		if err == nil && m < usual && s.Centers == 0 {
-			j.Note("the budget holds %d of %d centres", m, usual)
+		if err == nil && m < most && s.Centers == 0 {
+			j.Note("the budget holds %d centres", m)
 		}
 		if !errors.Is(err, ErrMemory) || s.Method != Approx || s.Centers > 0 || m < fewest {
 			return j, err
@@ -99,11 +107,11 @@ func (s GP) startInducing(ctx context.Context, data gp.Observations, usual int, 
 
 // startRegression starts the job of conditionInducing.
 func (s GP) startRegression(ctx context.Context, data gp.Observations) (*job.Job, error) {
-	n, usual := data.Len(), defaultCenters
+	n, most := data.Len(), defaultCenters
 	if s.Method == Approx {
-		usual = approxCenters(n)
+		_, most = approxCenters(n)
 	}
-	return s.startInducing(ctx, data, usual, func(d job.Data) job.Task {
+	return s.startInducing(ctx, data, most, func(d job.Data) job.Task {
 		t := nystrom.Task(d, nystrom.ConditionMatrices, float64(n), 2*float64(d.N)).WithHostVectors(inducingVectors+data.Y.Rows, n)
 		if s.Method == Approx { // the candidates are copied, and so is a sample of them
 			t.Methods[0].HostBytes += 2 * 8 * float64(min(gp.CandidatesEach*d.N, n)) * (d.Values + inducingVectors + 2*float64(data.Y.Rows))
@@ -143,7 +151,8 @@ func (s GP) conditionApprox(ctx context.Context, m *GPModel, data gp.Observation
 	}
 	s.Options.tell(Progress{Stage: "centers"})
 	candidates, held := s.divideRows(data.Len(), j.Data.N)
-	centers, err := gp.ChooseCenters(ctx, j, data, s.Noise, candidates, s.Centers == 0, s.Options.random())
+	usual, _ := approxCenters(data.Len())
+	centers, err := gp.ChooseCenters(ctx, j, data, s.Noise, candidates, min(cmp.Or(s.Centers, usual), j.Data.N), s.Centers == 0, s.Options.random())
 	if err == nil {
 		j, err = j.Rebind(ctx, j.Binding.Kernel(), centers)
 	}
@@ -155,9 +164,16 @@ func (s GP) conditionApprox(ctx context.Context, m *GPModel, data gp.Observation
 		return err
 	}
 	m.approximation = Approximation{Centers: j.Data.N, Calibration: 1}
-	const fewestHeld = 400 // below which a 95th percentile is mostly chance
-	if err := m.setInducing(s.Options, j, basis, variational, data); err != nil || box == nil || len(held) < fewestHeld {
+	if err := m.setInducing(s.Options, j, basis, variational, data); err != nil {
 		return err
+	}
+	const muchOfNoise, muchOfTargets = 10, 0.05
+	if unexplained := variational.Unexplained / float64(data.Len()); unexplained > muchOfNoise && unexplained*s.Noise > muchOfTargets*data.MeanSquare() {
+		m.report.Warning = fmt.Sprintf("%d centres are too few to follow the data, so the fit is smoothed over: give more centers, or fit exactly", j.Data.N)
+	}
+	const fewestHeld = 400 // below which a 95th percentile is mostly chance
+	if box == nil || len(held) < fewestHeld {
+		return nil
 	}
 	factor, err := bandFactor(ctx, basis, m, data, held)
 	if k := box.Amplified(m.kernel, m.noise, factor); k != nil && err == nil {
@@ -187,7 +203,8 @@ func bandFactor(ctx context.Context, basis *nystrom.Basis, m *GPModel, data gp.O
 	const level = 0.95
 	slices.Sort(squares)
 	z := distuv.UnitNormal.Quantile((1 + level) / 2)
-	return cmp.Or(stat.Quantile(level, stat.Empirical, squares, nil)/(z*z), 1), nil
+	// Where a few rows hold nearly all the error, as rare spikes do, so narrow a band would deny that they happen.
+	return cmp.Or(max(stat.Quantile(level, stat.Empirical, squares, nil)/(z*z), stat.Mean(squares, nil)/2), 1), nil
 }
 
 // amplify gives a new model the kernel k, which is its own times a factor. With the noise

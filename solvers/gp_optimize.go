@@ -26,7 +26,7 @@ const (
 // conditionAtOptimum fits with the hyperparameters of the greatest likelihood.
 func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPModel, error) {
 	started := time.Now()
-	box, err := s.box(ctx, data, hyper.Settings{Proportional: data.OwnNoise == nil}, data.MeanSquare())
+	box, err := s.box(ctx, data, hyper.Settings{OwnNoise: data.OwnNoise != nil}, data.MeanSquare())
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,10 @@ func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPMo
 	if copies := data.Len() - searched.Len(); copies > 0 {
 		m.report.Reason = clauses(m.report.Reason, fmt.Sprintf("the search left out %d copies of other rows, which would have proved that there is no noise", copies))
 	}
-	return m, errors.Join(err, m.report.setOptimum(best, gp.NoiseOnly(last), started))
+	if err = errors.Join(err, m.report.setOptimum(best, gp.NoiseOnly(last), started)); data.Constant() {
+		m.report.Warning = "the kernel explains nothing, since the target is the same at every point"
+	}
+	return m, err
 }
 
 // box completes some settings with s's own, and returns their box. scale is the variance that the kernel is likely to have.
@@ -153,7 +156,7 @@ func (s GP) search(ctx context.Context, search hyper.Search, data gp.Observation
 func (r *Report) setOptimum(best hyper.Optimum, nothing float64, started time.Time) error {
 	// Even on noise, each hyperparameter gains about ½, and the choice among peaks a little more.
 	if chance := 2 + float64(len(kernels.Params(best.Kernel)))/2; best.Value < nothing+chance {
-		r.Warning = "the kernel explains nothing, since the targets are about as likely to be noise alone: try other features, another kernel or more points"
+		r.Warning = clauses(r.Warning, "the kernel explains nothing, since the targets are about as likely to be noise alone: try other features, another kernel or more points")
 	}
 	r.Warning = clauses(append([]string{r.Warning}, best.Faults...)...)
 	r.Iterations, r.Time = best.Iterations, time.Since(started)

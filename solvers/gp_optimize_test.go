@@ -73,10 +73,19 @@ func TestGPOptimizeIsNotFooledByCopies(t *testing.T) {
 		t.Errorf("the report is %v", model.Report())
 	}
 
-	// Second measurements are no copies, though a few agree: here they show the noise to be small.
-	again := slices.Clone(y)
-	floats.AddConst(0.01, again[5:])
-	near(t, "noise of replicates", must(s.Fit(t.Context(), twice, slices.Concat(y, again)))(t).Noise(), 5e-5, 2e-5)
+}
+
+// Ratings at a few doses repeat each other by chance. The fit must be that of the same ratings made slightly different.
+func TestGPOptimizeCountsEveryRating(t *testing.T) {
+	x, y := sampled(200, 0.5, func(x float64) float64 { return 3 + math.Sin(3*x) })
+	x.Apply(func(_, _ int, v float64) float64 { return math.Round(9 * v) }, x)
+	distinct := make([]float64, len(y))
+	for i := range y {
+		y[i] = math.Round(y[i])
+		distinct[i] = y[i] + 1e-9*float64(i)
+	}
+	s := solvers.GP{Kernel: scaledBell, Center: true, Optimize: true}
+	near(t, "likelihood", likelihoodOf(must(s.Fit(t.Context(), x, y))(t)), likelihoodOf(must(s.Fit(t.Context(), x, distinct))(t)), 1e-3)
 }
 
 func TestGPOptimizeSaysWhatIsWrong(t *testing.T) {
@@ -87,6 +96,7 @@ func TestGPOptimizeSaysWhatIsWrong(t *testing.T) {
 		solvers.GP
 		y []float64
 	}{
+		"the same at every point":                  {solvers.GP{Kernel: length, Center: true}, filled(0.1, 60)},
 		"explains nothing":                         {solvers.GP{Kernel: length}, noise},
 		"noise ended at the lower bound":           {solvers.GP{Kernel: length, Bounds: map[string][2]float64{"noise": {0.1, 1}}}, y},
 		"rbf.lengthscale ended at the upper bound": {solvers.GP{Kernel: length, Bounds: map[string][2]float64{"rbf.lengthscale": {0, 0.05}}}, y},
@@ -95,6 +105,8 @@ func TestGPOptimizeSaysWhatIsWrong(t *testing.T) {
 		c.Optimize = true
 		wantWarning(t, reloaded(t, must(c.Fit(t.Context(), wave, c.y))(t)), part)
 	}
+	// Where the points' own noise is all there is, none should be shared.
+	wantWarning(t, must(solvers.GP{Kernel: length, Optimize: true}.Fit(t.Context(), dataset.WithNoise(wave, filled(0.02, 60)), y))(t), "")
 }
 
 // At the maximum of the posterior, the likelihood's slope by a logarithm cancels the prior's.

@@ -60,13 +60,14 @@ func (s GPC) Fit(ctx context.Context, x dataset.Points, y []int) (*GPCModel, err
 	if err != nil {
 		return nil, err
 	}
-	var reason string
-	s.Method, s.Centers, reason = s.Method.settle(s.Centers, len(y))
-	m, err := finish(&s.Options, func() (*GPCModel, error) {
-		if s.Optimize {
-			return s.conditionAtOptimum(ctx, data)
-		}
-		return s.condition(ctx, data)
+	m, reason, err := preferringExact(s.Method, s.Centers, len(y), func(method Method, centers int) (*GPCModel, error) {
+		s.Method, s.Centers = method, centers
+		return finish(&s.Options, func() (*GPCModel, error) {
+			if s.Optimize {
+				return s.conditionAtOptimum(ctx, data)
+			}
+			return s.condition(ctx, data)
+		})
 	})
 	if m == nil {
 		return nil, explain(err, "kernel's diagonal")
@@ -131,7 +132,8 @@ func startLaplace(ctx context.Context, s GP, data gp.Observations, times int) (*
 		})
 	}
 	// Each Newton step of each function is a pass over the points, so it has fewer centres than a regression.
-	return s.startInducing(ctx, data, approxCenters(n)/2, func(d job.Data) job.Task {
+	usual, _ := approxCenters(n)
+	return s.startInducing(ctx, data, (usual+1)/2, func(d job.Data) job.Task {
 		const newtonVectors = 7
 		t := nystrom.Task(d, nystrom.ConditionMatrices, float64(usualNewtonSteps*functions)*float64(n), 2*float64(d.N)).WithHostVectors(newtonVectors+functions, n)
 		t.Methods[0].HostBytes += 8 * float64(functions-1) * float64(d.N) * float64(d.N) // the model's other factors

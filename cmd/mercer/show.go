@@ -102,8 +102,8 @@ func describe(model *pipeline.Model) report {
 	addNonZero(&r, "residual", fit.Residual)
 	addNonZero(&r, "jitter", fit.Jitter)
 	r.add("converged", fit.Converged)
-	if fit.Warning != "" {
-		r.add("warning", fit.Warning)
+	if info.Warning != "" {
+		r.add("warning", info.Warning)
 	}
 	return r
 }

@@ -3,15 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/mercer-go/mercer/accel"
-	"github.com/mercer-go/mercer/dataset"
-	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/solvers/bayesopt"
 )
@@ -19,7 +15,7 @@ import (
 type suggestCommand struct {
 	Trials      string       `arg:"" optional:"" help:"A table with a row for each trial so far. One without a result is under way, or has failed."`
 	Bounds      intervals    `required:"" placeholder:"COLUMN=LOW:HIGH" help:"Each variable with its range, which :int may follow for whole numbers and :log for a log scale."`
-	Target      string       `placeholder:"COLUMN" help:"The result of a trial. By default the last column."`
+	Target      string       `placeholder:"COLUMN" help:"The result of a trial. By default the column of numbers that follows the variables."`
 	Maximize    bool         `help:"Seek the greatest result, and not the least."`
 	Count       count        `short:"n" default:"1" placeholder:"N" help:"How many trials to suggest, to be run side by side."`
 	Acquisition string       `enum:"logei,ucb" default:"logei" help:"What a trial is worth: its expected improvement (logei), or a confidence bound (ucb)."`
@@ -42,13 +38,9 @@ func (c *suggestCommand) Run(ctx context.Context, streams command.Streams) (err 
 	if err != nil {
 		return err
 	}
+	var known trials
 	if c.Trials != "" {
-		options, path := c.Read.options(ctx, c.Trials, streams)
-		data, err := options.Read(ctx, path)
-		if err == nil {
-			err = c.tell(o, data, streams)
-		}
-		if err != nil && !errors.Is(err, dataset.ErrNoRows) {
+		if known, err = c.read(ctx, o, streams); err != nil {
 			return err
 		}
 	}
@@ -58,13 +50,22 @@ func (c *suggestCommand) Run(ctx context.Context, streams command.Streams) (err 
 	if bar.Clear(); err != nil {
 		return err
 	}
+	for i, x := range batch {
+		if slices.ContainsFunc(slices.Concat(known.points, batch[:i]), func(other []float64) bool { return slices.Equal(x, other) }) {
+			note(streams, "there are too few untried points within the bounds, so these rows repeat some")
+			break
+		}
+	}
 	return writeSheet(streams.Out, func(out *sheet) error {
+		out.w.Comma = cmp.Or(known.separator, ',')
 		for _, v := range o.Variables {
 			out.text(v.Name)
 		}
 		err := out.endRow()
 		for _, x := range batch {
-			out.numbers(x...)
+			for _, v := range x {
+				out.row = append(out.row, strings.Replace(allDigits(v), ".", string(cmp.Or(known.decimal, '.')), 1))
+			}
 			err = cmp.Or(err, out.endRow())
 		}
 		return err
@@ -98,79 +99,4 @@ func (c *suggestCommand) optimizer() (*bayesopt.Optimizer, error) {
 		return nil, command.Usagef("--bounds: %w", err)
 	}
 	return o, nil
-}
-
-// tell gives o the trials in a table, and puts its variables in the order of their columns.
-func (c *suggestCommand) tell(o *bayesopt.Optimizer, data *dataset.Data, streams command.Streams) error {
-	if data.Format != dataset.Table {
-		return fmt.Errorf("%s: trials must be a table, with a column for each variable and one for the result", data.Where(0))
-	}
-	note(streams, data.Notes...)
-	columns, err := c.columns(o, data)
-	if err != nil {
-		return err
-	}
-	trials, err := data.Matrix(columns)
-	if err != nil {
-		return err
-	}
-	d, names, results, pending := len(o.Variables), data.Names(), 0, 0
-	for i := range data.Len() {
-		row := trials.RawRowView(i)
-		if data.IsEmpty(i) {
-			continue
-		}
-		if j := slices.IndexFunc(row[:d], math.IsNaN); j >= 0 {
-			return fmt.Errorf("%s: %q is missing, and a trial needs every variable", data.Where(i), names[columns[j]])
-		}
-		if err := o.Tell(row[:d], row[d]); err != nil {
-			return fmt.Errorf("%s: %w", data.Where(i), err)
-		}
-		if math.IsNaN(row[d]) {
-			pending++
-		} else {
-			results++
-		}
-	}
-	goal := map[bool]string{false: "least %q (--maximize seeks the greatest)", true: "greatest %q"}[c.Maximize]
-	note(streams, fmt.Sprintf("read %d trials with a result and %d without; seeking the "+goal, results, pending, names[columns[d]]))
-	if others := slices.DeleteFunc(points.Range(0, len(names)), func(j int) bool { return slices.Contains(columns, j) }); len(others) > 0 {
-		note(streams, fmt.Sprintf("not variables, since they have no bounds: %s", cell(points.Take(names, others))))
-	}
-	if best, ok := o.Best(); ok {
-		var at report
-		for j, v := range o.Variables {
-			at.add(v.Name, best.X[j])
-		}
-		note(streams, fmt.Sprintf("the best so far is %s, at %s", cell(best.Y), cell(at)))
-	}
-	return nil
-}
-
-// columns returns those of o's variables, which it sorts and names as the table does, and then that of the result.
-func (c *suggestCommand) columns(o *bayesopt.Optimizer, data *dataset.Data) ([]int, error) {
-	variables := map[int]bayesopt.Variable{}
-	for _, v := range o.Variables {
-		j, err := data.Column(v.Name)
-		if err != nil {
-			return nil, command.Usagef("%w (--bounds)", err)
-		}
-		if _, twice := variables[j]; twice {
-			return nil, command.Usagef("--bounds gives column %q twice", data.Names()[j])
-		}
-		v.Name = data.Names()[j]
-		variables[j] = v
-	}
-	target, err := data.Column(cmp.Or(c.Target, "-1"))
-	if err != nil {
-		return nil, command.Usagef("%w (--target)", err)
-	}
-	if _, bounded := variables[target]; bounded {
-		return nil, command.Usagef("column %q has bounds, so it cannot be the result too: name that (--target)", data.Names()[target])
-	}
-	columns := slices.Sorted(maps.Keys(variables))
-	for k, j := range columns {
-		o.Variables[k] = variables[j]
-	}
-	return append(columns, target), nil
 }

@@ -84,6 +84,18 @@ func TestAskGivesNewPointsWhileThereAreAny(t *testing.T) {
 	}
 }
 
+func TestACrowdedBatchHasNoRepeats(t *testing.T) {
+	o := bayesopt.Optimizer{Variables: []bayesopt.Variable{{Low: 1, High: 200, Integer: true}}}
+	var err error
+	for x := 10.0; x < 200; x += 30 {
+		err = errors.Join(err, o.Tell([]float64{x}, 1e-310*x))
+	}
+	batch, errAsk := o.Ask(t.Context(), 80)
+	if distinct := slices.Compact(slices.Sorted(slices.Values(slices.Concat(batch...)))); len(distinct) != 80 {
+		t.Errorf("80 points have %d values, with the error %v", len(distinct), errors.Join(err, errAsk))
+	}
+}
+
 func TestAskDependsOnlyOnTheTrials(t *testing.T) {
 	first, resumed := bayesopt.Optimizer{Variables: braninBox}, bayesopt.Optimizer{Variables: braninBox}
 	batch, err := first.Ask(t.Context(), 8)
@@ -119,6 +131,7 @@ func TestBadInput(t *testing.T) {
 		"must be positive":  ask(1, bayesopt.Variable{High: 1, Log: true}),
 		"whole numbers":     ask(1, bayesopt.Variable{High: 1.5, Integer: true}),
 		"0 points":          ask(0, o.Variables...),
+		"NaN deviations":    (&bayesopt.Optimizer{Variables: o.Variables, Acquisition: &bayesopt.UCB{Deviations: math.NaN()}}).Validate(),
 		"2 values":          o.Tell([]float64{1, 2}, 0),
 		`"rate" is 0`:       o.Tell([]float64{0}, 0),
 		"result is +Inf":    o.Tell([]float64{1}, math.Inf(1)),

@@ -136,12 +136,12 @@ func (o *Optimizer) Ask(ctx context.Context, n int) ([][]float64, error) {
 
 // Validate reports the first setting that is not allowed.
 func (o *Optimizer) Validate() error {
-	u, isUCB := o.Acquisition.(UCB)
+	_, _, deviations := cmp.Or[Acquisition](o.Acquisition, LogEI{}).At(0, 1, 0) // for a bound, its slope by the deviation
 	switch {
 	case o.Initial < 0:
 		return fmt.Errorf("the number of initial trials is %d: it must be positive, or 0 for the default", o.Initial)
-	case isUCB && (!(u.Deviations >= 0) || math.IsInf(u.Deviations, 1)):
-		return fmt.Errorf("the bound lies %v deviations out: that must be positive and finite, or 0 for the default", u.Deviations)
+	case !(deviations > 0) || math.IsInf(deviations, 1):
+		return fmt.Errorf("the bound lies %v deviations out: that must be positive and finite, or 0 for the default", deviations)
 	}
 	return box(o.Variables).validate()
 }

@@ -16,8 +16,8 @@ import (
 const (
 	// The acquisition is scored at this many places over the cube, and as many near the leaders. The best few of each kind are climbed.
 	draws, climbs = 512, 4
-	// Places are the same if no variable differs by this much: from a trial that is done, and from one under way.
-	sameAsTried, sameAsPending = 1e-6, 1e-2
+	// Places are the same if no variable differs by this much. One that is nearly the same as a trial under way would waste a batch.
+	same, nearly = 1e-6, 1e-2
 )
 
 // candidate is an allowed point, with its place and its worth.
@@ -26,7 +26,7 @@ type candidate struct {
 	worth float64
 }
 
-// next returns the best point that is new or, if it finds none, the best of all.
+// next returns the best point that is new. Where the box is too crowded for that it asks less, and in the end repeats a trial.
 func (p *proposer) next(ctx context.Context) ([]float64, error) {
 	candidates, err := p.rank(ctx, p.anywhere())
 	if p.model != nil && err == nil {
@@ -35,14 +35,17 @@ func (p *proposer) next(ctx context.Context) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	return candidates[max(slices.IndexFunc(candidates, p.isNew), 0)].x, nil
+	for _, apart := range [][2]float64{{same, nearly}, {same, same}, {0, same}} {
+		if i := slices.IndexFunc(candidates, func(c candidate) bool { return c.isClear(p.tried, apart[0]) && c.isClear(p.pending, apart[1]) }); i >= 0 {
+			return candidates[i].x, nil
+		}
+	}
+	return candidates[0].x, nil
 }
 
-func (p *proposer) isNew(c candidate) bool {
-	within := func(distance float64) func([]float64) bool {
-		return func(u []float64) bool { return floats.Distance(c.u, u, math.Inf(1)) < distance }
-	}
-	return !slices.ContainsFunc(p.tried, within(sameAsTried)) && !slices.ContainsFunc(p.pending, within(sameAsPending))
+// isClear reports whether c differs from each of some places by this much in some variable.
+func (c candidate) isClear(places [][]float64, distance float64) bool {
+	return !slices.ContainsFunc(places, func(u []float64) bool { return floats.Distance(c.u, u, math.Inf(1)) < distance })
 }
 
 func (p *proposer) anywhere() (places [][]float64) {

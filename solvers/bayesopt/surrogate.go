@@ -33,9 +33,9 @@ type proposer struct {
 
 // fit models the losses of the places tried, which it overwrites.
 func (p *proposer) fit(ctx context.Context, losses []float64, o solvers.Options) (err error) {
-	floats.Scale(1/floats.Norm(losses, math.Inf(1)), losses) // so that no square overflows
+	floats.Div(losses, slices.Repeat([]float64{floats.Norm(losses, math.Inf(1))}, len(losses))) // so that no square overflows
 	mean, std := stat.PopMeanStdDev(losses, nil)
-	floats.AddConst(-(mean + 0*(slices.Max(losses)-mean)), losses)
+	floats.AddConst(-mean, losses)
 	floats.Scale(1/std, losses)
 	// Points in a cube lie about √d apart, and length scales that grow alike keep a
 	// model of many variables from taking everything for unexplored (Hvarfner et al. 2024).

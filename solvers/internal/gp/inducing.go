@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -50,38 +51,35 @@ func Regress(ctx context.Context, j *job.Job, data Observations, noise float64, 
 // CandidatesEach is how many rows ChooseCenters can use for each centre.
 const CandidatesEach = 16
 
-// ChooseCenters returns as many inducing points as the job has, from among the candidates: rows of the data, in random order.
-// If it may, it stops at fewer once they explain nearly all of the kernel.
+// The variance that centres leave unexplained, in units of the noise, below which they are plenty and above which they are too few.
+const plenty, tooFew = 0.01, 2
+
+// ChooseCenters returns inducing points from among the candidates: rows of the data, in random order. It aims at the usual
+// number. If it may, it stops sooner once they are plenty, and goes on up to the job's number while they are too few.
 //
-// A quarter are drawn evenly. Two more rounds then each fit a sample, and draw in proportion to the squared residuals.
+// A quarter are drawn evenly. Each later round fits a sample, and doubles them by draws in proportion to the squared residuals.
 // On kin40k that has a tenth less error than even draws or pivoted Cholesky, which take no notice of the targets.
-func ChooseCenters(ctx context.Context, j *job.Job, data Observations, noise float64, candidates []int, mayStop bool, random *rand.Rand) (points.Set, error) {
-	const (
-		fittedEach = 4    // rows of the sample, for each centre
-		enough     = 0.01 // of the noise: the variance that centres may leave unexplained
-	)
-	m := j.Data.N
-	pool, err := data.Subset(ctx, slices.Sorted(slices.Values(candidates)))
+func ChooseCenters(ctx context.Context, j *job.Job, data Observations, noise float64, candidates []int, usual int, mayStop bool, random *rand.Rand) (points.Set, error) {
+	const fittedEach = 8 // rows of the sample, for each centre
+	rows := func(count int) []int { return slices.Sorted(slices.Values(candidates[:min(len(candidates), count)])) }
+	pool, err := data.Subset(ctx, rows(len(candidates)))
 	if err != nil {
 		return nil, err
 	}
-	sample, err := data.Subset(ctx, slices.Sorted(slices.Values(candidates[:min(len(candidates), fittedEach*m)])))
-	if err != nil {
-		return nil, err
-	}
-	chosen := nystrom.Draw(pool.Len(), max(m/4, 1), nil, random)
-	for _, size := range []int{m / 2, m} {
-		if size <= len(chosen) {
-			continue
-		}
-		fitted, unexplained, err := fitOn(ctx, j, points.Subset(pool.X, chosen), sample, noise, pool.X)
+	chosen := nystrom.Draw(pool.Len(), (usual+3)/4, nil, random)
+	for unexplained := math.Inf(1); len(chosen) < j.Data.N && (len(chosen) < usual || unexplained > tooFew); {
+		sample, err := data.Subset(ctx, rows(fittedEach*len(chosen)))
 		if err != nil {
 			return nil, err
 		}
-		if mayStop && unexplained <= enough {
+		var fitted *points.Dense
+		if fitted, unexplained, err = fitOn(ctx, j, points.Subset(pool.X, chosen), sample, noise, pool.X); err != nil {
+			return nil, err
+		}
+		if mayStop && unexplained <= plenty || len(chosen) >= usual && unexplained <= tooFew {
 			break
 		}
-		chosen = drawByResidual(chosen, size, pool, fitted, noise, random)
+		chosen = drawByResidual(chosen, min(2*len(chosen), j.Data.N), pool, fitted, noise, random)
 	}
 	return points.Subset(pool.X, chosen), nil
 }

@@ -37,8 +37,10 @@ func (e LaplaceEvidence) eachMode(ctx context.Context, k kernels.Kernel, earlier
 		if err != nil {
 			return err
 		}
-		if earlier[t], err = mode.Coefficients, compute.ErrOverflow; mode.Converged {
+		if earlier[t] = mode.Coefficients; mode.Converged {
 			err = visit(system, mode)
+		} else { // only huge kernel values stall Newton's method, and a search steps back from this error
+			err = compute.ErrOverflow
 		}
 		if mode.Factor.Free(); err != nil {
 			return err

@@ -48,29 +48,45 @@ func (o Observations) Subset(ctx context.Context, rows []int) (_ Observations, e
 	return o, err
 }
 
-// WithoutCopies drops the rows that repeat an earlier row's point and targets, if most repeats of a point do.
+// WithoutCopies keeps one row of each point whose rows all have the same targets, if nearly all repeated rows are of such points.
 //
-// Such rows were copied, not measured again. Taken as measurements they would prove that there is
-// no noise, and the likelihood would rise without end towards a function with a spike at each point.
+// Those rows were copied, not measured again. Taken as measurements they would prove that there is no noise, and the likelihood would
+// rise without end towards a function with a spike at each point. Where more rows disagree, as ratings and counts do, equal ones are chance.
 func (o Observations) WithoutCopies(ctx context.Context) (Observations, error) {
 	keys, err := points.Keys(ctx, o.X, 0)
 	if err != nil {
 		return o, err
 	}
-	seen, repeats := make(map[uint64][]int, len(keys)), 0 // the rows kept at each point
-	var kept []int
-	err = points.Walk(ctx, o.X, len(keys), func(i int) {
-		const compared = 64 // earlier rows at a point, to keep the time linear
-		earlier := seen[keys[i]]
-		repeats += min(len(earlier), 1)
-		if !slices.ContainsFunc(earlier[:min(len(earlier), compared)], func(j int) bool { return o.sameTargets(i, j) }) {
-			seen[keys[i]], kept = append(earlier, i), append(kept, i)
+	firsts, disagree := make(map[uint64]int, len(keys)), map[uint64]bool{}
+	if err := points.Walk(ctx, o.X, len(keys), func(i int) {
+		if first, seen := firsts[keys[i]]; !seen {
+			firsts[keys[i]] = i
+		} else if !o.sameTargets(i, first) {
+			disagree[keys[i]] = true
 		}
-	})
-	if err != nil || 2*(len(keys)-len(kept)) <= repeats {
+	}); err != nil || len(firsts) == len(keys) {
 		return o, err
 	}
+	kept := slices.DeleteFunc(points.Range(0, len(keys)), func(i int) bool { return firsts[keys[i]] != i && !disagree[keys[i]] })
+	// The share of the repeats that may disagree. Where points seldom recur, few can do so by chance.
+	slips := 0.02
+	if 2*len(firsts) > len(keys) {
+		slips = 0.2
+	}
+	if float64(len(kept)-len(firsts)) > slips*float64(len(keys)-len(firsts)) {
+		return o, nil
+	}
 	return o.Subset(ctx, kept)
+}
+
+// Constant reports whether every target is the same at all points.
+func (o Observations) Constant() bool {
+	for i := range o.Len() {
+		if !o.sameTargets(i, 0) {
+			return false
+		}
+	}
+	return true
 }
 
 func (o Observations) sameTargets(i, j int) bool {

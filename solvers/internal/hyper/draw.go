@@ -30,7 +30,7 @@ type sampler struct {
 	periods  [][]float64 // for each variable that is a period, those that the data suggests
 }
 
-// sampler measures the points x. Given their targets y, it also looks for periods, in time that grows as n².
+// sampler measures the points x. Given their targets y, it also looks for periods.
 func (b *Box) sampler(x points.Set, y []float64, random *rand.Rand) sampler {
 	s := sampler{b, random, slices.Repeat([]float64{usualShortest}, len(b.free)), make([][]float64, len(b.free))}
 	for j, v := range b.free {
@@ -42,7 +42,8 @@ func (b *Box) sampler(x points.Set, y []float64, random *rand.Rand) sampler {
 		case v.Kind == param.LengthScale || v.Kind == param.Gamma:
 			s.shortest[j] = min(nearestShare(seen), usualShortest)
 		case v.Kind == param.Period && seen.Cols == 1 && y != nil:
-			s.periods[j] = periods(points.Clone(seen).(*points.Dense).Data, y)
+			rows := min(len(y), 1000) // since the time grows as the square
+			s.periods[j] = periods(points.Clone(seen.Slice(0, rows, 0, 1)).(*points.Dense).Data, y[:rows])
 		}
 	}
 	return s

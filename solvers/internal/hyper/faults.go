@@ -21,8 +21,7 @@ func (r *searcher) faults(ctx context.Context, point []float64, value float64) (
 	var lower, upper, unused, idle []string
 	for j, v := range b.free {
 		switch {
-		case b.Lower[j] == b.Upper[j], v.Kind == param.Offset && !v.bounded:
-		case point[j] >= b.Upper[j]-touching && v.capped: // as it is meant to where classes are separable
+		case b.Lower[j] == b.Upper[j], v.restsAtBound && (v.Kind != param.Variance || point[j] >= b.Upper[j]-touching):
 		case point[j] >= b.Upper[j]-touching && v.PerFeature && !v.bounded:
 			unused = append(unused, v.Name)
 		case point[j] >= b.Upper[j]-touching:

@@ -33,12 +33,11 @@ type Settings struct {
 	Fixed  []string
 	Bounds map[string][2]float64
 	Priors map[string]Prior
-	// Noiseless says that the process has no noise, which then is 0 and has no name.
-	Noiseless bool
-	// MostVariance, if not 0, is the default upper bound of a variance that was left at zero.
+	// Noiseless says that the targets are not normal values, so that the noise is 0 and has no name.
+	// OwnNoise says that they have further noises, which no hyperparameter multiplies.
+	Noiseless, OwnNoise bool
+	// MostVariance, if not 0, is the default upper bound of a variance that was left at zero, and has no prior.
 	MostVariance float64
-	// Proportional says that the targets are normal, with no covariance but the kernel and the noise.
-	Proportional bool
 }
 
 // Box has a variable for each hyperparameter that is not fixed: its logarithm,
@@ -58,10 +57,11 @@ type variable struct {
 	param.Info
 	index   int        // in the box's params
 	bounds  [2]float64 // on its value
-	capped  bool       // by MostVariance
 	bounded bool       // by the user
 	scale   float64    // its value at the data's scale
 	prior   Prior      // or nil
+	// restsAtBound says that its default bound is a proper place for it to end.
+	restsAtBound bool
 }
 
 // New returns the box for a fit to the validated points x, and targets of this mean square.
@@ -89,7 +89,7 @@ func New(ctx context.Context, s Settings, x points.Set, meanSquare float64) (*Bo
 	}
 	var start []kernels.Param
 	for _, p := range given {
-		if p.Value == 0 && !fixed(p) {
+		if _, isScale := p.Kernel.(kernels.Scaled); p.Value == 0 && (isScale || !fixed(p)) { // a scale has no default of its own
 			p.Value = scales.guess(p)
 		}
 		start = append(start, kernels.Param{Name: p.Name, Value: p.Value})
@@ -108,18 +108,19 @@ func New(ctx context.Context, s Settings, x points.Set, meanSquare float64) (*Bo
 			continue
 		}
 		v := variable{Info: p, index: i, scale: cmp.Or(scales.guess(p), p.Value)}
+		v.prior, _ = param.Lookup(s.Priors, p)
 		if v.bounds, v.bounded = param.Lookup(s.Bounds, p); !v.bounded {
 			v.bounds = defaultBounds(p, v.scale)
-			if v.capped = s.MostVariance > 0 && p.Kind == param.Variance && given[i].Value == 0; v.capped {
-				v.bounds[1] = s.MostVariance
+			v.restsAtBound = p.Kind == param.Offset || p.Kind == param.Noise && s.OwnNoise
+			if s.MostVariance > 0 && p.Kind == param.Variance && given[i].Value == 0 && v.prior == nil {
+				v.bounds[1], v.restsAtBound = s.MostVariance, true
 			}
 		}
-		v.prior, _ = param.Lookup(s.Priors, p)
 		if err := box.add(v); err != nil {
 			return nil, err
 		}
 	}
-	if s.Proportional {
+	if !s.Noiseless && !s.OwnNoise {
 		box.findAmplitudes()
 	}
 	return box, nil

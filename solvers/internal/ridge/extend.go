@@ -15,6 +15,12 @@ const panelRows = 256
 // tailShare bounds a factor's tail, beside its shared rows. Each extension copies the tail, and one that passes this copies all.
 const tailShare = 1.0 / 8
 
+// Shares reports whether an extension of f to n rows would share f's, and not copy them.
+func (f *Factor) Shares(n int) bool {
+	head, _ := f.L.Dims()
+	return float64(n-head) <= tailShare*float64(head)
+}
+
 // Extend returns the factor of A, given that of A's leading rows and columns, which it shares.
 // It takes O(n²) operations for each further row, and keeps the old jitter.
 func (s *System) Extend(ctx context.Context, old *Factor) (_ *Factor, err error) {
@@ -25,7 +31,7 @@ func (s *System) Extend(ctx context.Context, old *Factor) (_ *Factor, err error)
 	m, n := old.Len(), len(s.Shift)
 	head, _ := old.L.Dims()
 	shared := head
-	if float64(n-head) > tailShare*float64(head) {
+	if !old.Shares(n) {
 		shared = 0
 	}
 	own, err := s.Job.Backend.NewMatrix(n-shared, n, old.Precision)
