@@ -71,7 +71,7 @@ func preferringExact[M any](m Method, centers, n int, fit func(m Method, centers
 }
 
 // approxCenters returns how many centres Approx usually gives n points, and how many it may go on to. Their cost grows as the square.
-// The most is what takes about a minute for a million points, and beyond the usual number what takes about a second.
+// The most is what takes a minute or two for a million points, and beyond the usual number what takes about a second.
 func approxCenters(n int) (usual, most int) {
 	const ever, spareFlops = 3000, 1.5e11
 	size := math.Sqrt(float64(n))
