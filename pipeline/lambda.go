@@ -33,7 +33,7 @@ func (p *Problem) mergeCopies(ctx context.Context, s *stage, x points.Set) error
 	for t, z := range s.furtherTargets {
 		s.furtherTargets[t] = slices.Clone(z)
 	}
-	targets := append([][]float64{s.targets}, s.furtherTargets...)
+	targets := s.allTargets()
 	var firsts []int // of each twin, which are numbered as they occur
 	for k, i := range rows {
 		if twin[k] == len(firsts) {

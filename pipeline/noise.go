@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
-	"github.com/mercer-go/mercer/internal/points"
 )
 
 // noiseColumn returns the name of the table's column of noise variances, or "".
@@ -23,22 +22,18 @@ func (p *Problem) readNoise(ctx context.Context, d *dataset.Data) error {
 	if p.recipe.NoiseColumn == "" {
 		return nil
 	}
-	source, column, err := p.sideColumn(ctx, d, p.recipe.NoiseColumn)
-	if err != nil {
-		return fmt.Errorf("%w (--noise-column)", err)
-	}
-	all, err := source.Numbers(column)
+	noise, source, column, err := p.sideNumbers(ctx, d, "noise-column", p.recipe.NoiseColumn)
 	if err != nil {
 		return err
 	}
-	for _, row := range p.rows {
-		if math.IsNaN(all[row]) {
+	for i, row := range p.rows {
+		if math.IsNaN(noise[i]) {
 			return fmt.Errorf("%s: the noise variance in column %q is missing (--noise-column): fill it in, or drop the row", source.Where(row), source.Names()[column])
-		} else if all[row] < 0 {
-			return negativeNoise(source.Where(row), source.Names()[column], all[row])
+		} else if noise[i] < 0 {
+			return negativeNoise(source.Where(row), source.Names()[column], noise[i])
 		}
 	}
-	p.noise = points.Take(all, p.rows)
+	p.noise = noise
 	return nil
 }
 

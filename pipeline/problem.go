@@ -150,8 +150,11 @@ func (p *Problem) Points() (dataset.Points, error) {
 
 // Kernel returns the recipe's kernel, or nil if it has none, for those Points: on their features and in their units.
 func (p *Problem) Kernel() (kernels.Kernel, error) {
+	if p.recipe.Kernel == nil {
+		return nil, nil
+	}
 	e, _, err := p.encode(context.Background(), nil)
-	if err != nil || p.recipe.Kernel == nil {
+	if err != nil {
 		return nil, err
 	}
 	return e.scaledKernel(p.recipe.Kernel)
@@ -184,6 +187,18 @@ func (p *Problem) sideColumn(ctx context.Context, d *dataset.Data, name string) 
 	return side, 0, err
 }
 
+// sideNumbers returns the numbers of the side column that a flag names, for the rows that train, and where they were read.
+func (p *Problem) sideNumbers(ctx context.Context, d *dataset.Data, flag, name string) (values []float64, source *dataset.Data, column int, err error) {
+	if source, column, err = p.sideColumn(ctx, d, name); err != nil {
+		return nil, nil, 0, fmt.Errorf("%w (--%s)", err, flag)
+	}
+	all, err := source.Numbers(column)
+	if err != nil {
+		return nil, nil, 0, err
+	}
+	return points.Take(all, p.rows), source, column, nil
+}
+
 func (p *Problem) readWeights(ctx context.Context, d *dataset.Data) error {
 	if p.recipe.Weights == "" && !slices.ContainsFunc(p.rows, d.IsEmpty) {
 		return nil
@@ -191,16 +206,10 @@ func (p *Problem) readWeights(ctx context.Context, d *dataset.Data) error {
 	p.weights = p.weightsOf(nil)
 	source := d
 	if p.recipe.Weights != "" {
-		var column int
 		var err error
-		if source, column, err = p.sideColumn(ctx, d, p.recipe.Weights); err != nil {
-			return fmt.Errorf("%w (--weights)", err)
-		}
-		weights, err := source.Numbers(column)
-		if err != nil {
+		if p.weights, source, _, err = p.sideNumbers(ctx, d, "weights", p.recipe.Weights); err != nil {
 			return err
 		}
-		p.weights = points.Take(weights, p.rows)
 	}
 	for i, row := range p.rows {
 		if d.IsEmpty(row) { // which only a solver without a target still has

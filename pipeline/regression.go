@@ -146,7 +146,8 @@ func scoreValues(y []float64, answers []Answer, weights []float64, log bool) (so
 		return scores, err
 	}
 	inLogs.Values = logsOf(p.Values)
-	normal, err := solvers.Score(logsOf(y), inLogs, weights)
-	scores.Coverage, scores.LogLoss = normal.Coverage, normal.LogLoss+stat.Mean(logsOf(y), weights) // p(y) = p(log y)/y
+	logs := logsOf(y)
+	normal, err := solvers.Score(logs, inLogs, weights)
+	scores.Coverage, scores.LogLoss = normal.Coverage, normal.LogLoss+stat.Mean(logs, weights) // p(y) = p(log y)/y
 	return scores, err
 }

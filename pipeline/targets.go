@@ -105,6 +105,10 @@ func (p *Problem) allTargets() [][]float64 {
 	return append([][]float64{p.targets}, p.furtherTargets...)
 }
 
+func (s *stage) allTargets() [][]float64 {
+	return append([][]float64{s.targets}, s.furtherTargets...)
+}
+
 // transformTargets gives the stage its targets as the solver is to fit them, by what its training rows teach.
 func (p *Problem) transformTargets(s *stage) {
 	var (
@@ -143,7 +147,7 @@ func (s *stage) fitSeveral(ctx context.Context) (solvers.Model, error) {
 		return nil, err
 	}
 	y := mat.NewDense(s.rows(), 1+len(s.furtherTargets), nil)
-	for t, z := range append([][]float64{s.targets}, s.furtherTargets...) {
+	for t, z := range s.allTargets() {
 		if s.train != nil {
 			z = points.Take(z, s.train)
 		}

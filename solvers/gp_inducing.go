@@ -11,7 +11,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/lower"
@@ -200,11 +199,9 @@ func bandFactor(ctx context.Context, basis *nystrom.Basis, m *GPModel, data gp.O
 	if err != nil {
 		return 0, err
 	}
-	const level = 0.95
 	slices.Sort(squares)
-	z := distuv.UnitNormal.Quantile((1 + level) / 2)
 	// Where a few rows hold nearly all the error, as rare spikes do, so narrow a band would deny that they happen.
-	return cmp.Or(max(stat.Quantile(level, stat.Empirical, squares, nil)/(z*z), stat.Mean(squares, nil)/2), 1), nil
+	return cmp.Or(max(stat.Quantile(0.95, stat.Empirical, squares, nil)/(band95*band95), stat.Mean(squares, nil)/2), 1), nil
 }
 
 // amplify gives a new model the kernel k, which is its own times a factor. With the noise

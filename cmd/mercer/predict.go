@@ -108,11 +108,12 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 	if err != nil {
 		return err
 	}
+	info := model.Info()
 	if c.Threshold != nil {
-		note(streams, "the threshold acts on "+thresholdColumn(model.Info()))
+		note(streams, "the threshold acts on "+thresholdColumn(info))
 	}
 	if c.Terms {
-		note(streams, termNotes(model.Info())...)
+		note(streams, termNotes(info)...)
 	}
 	var details []pipeline.Detail
 	for detail, wanted := range []bool{pipeline.Std: c.Std, pipeline.Probabilities: c.Proba, pipeline.Decision: c.Decision, pipeline.Band: c.Band, pipeline.Terms: c.Terms} {
@@ -124,7 +125,6 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 	const mostNotes = 3 // since every batch of a long file may have its own
 	var (
 		noted   int
-		info    = model.Info()
 		columns = answerColumns{classes: info.Classes, targets: info.Targets, std: c.Std, band: c.Band || c.Std && info.LogTarget}
 		total   = newTallies(info)
 		elapsed time.Duration

@@ -12,6 +12,7 @@ import (
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/param"
 	"github.com/mercer-go/mercer/solvers/internal/lbfgs"
+	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
 
 const (
@@ -64,7 +65,7 @@ func (r *searcher) score(ctx context.Context, point []float64) (Score, error) {
 
 // unlessUnusable drops an error that only says that the evidence has no value at a point.
 func unlessUnusable(err error) error {
-	if _, indefinite := errors.AsType[*compute.PivotError](err); indefinite || errors.Is(err, compute.ErrOverflow) {
+	if ridge.Indefinite(err) || errors.Is(err, compute.ErrOverflow) {
 		return nil
 	}
 	return err
