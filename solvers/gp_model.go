@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
@@ -46,6 +48,9 @@ type Marginals struct {
 
 // Noise returns the noise variance that all points share.
 func (m *GPModel) Noise() float64 { return m.noise }
+
+// Coefficients returns the α of the mean Σ αᵢ·k(z, xᵢ), with a row for each of SupportVectors and a column for each target.
+func (m *GPModel) Coefficients() *mat.Dense { return columns(m.coef) }
 
 // LogLikelihood returns the log marginal likelihood of the targets, or for Nystrom and Approx
 // its variational bound. ok is false after a fit that iterated, which gives none.

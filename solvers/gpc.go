@@ -1,6 +1,7 @@
 package solvers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ import (
 
 // GPC is Gaussian process classification by Laplace's method. The larger of two labels has the probability
 // 1/(1 + exp(−f(x))), where f has the kernel as its prior covariance. Of more classes, each
-// has a function of its own against all the others, and they share the kernel. A fit computes in float64.
+// has a function of its own against all the others, and they share the kernel unless PerClass is set. A fit computes in float64.
 type GPC struct {
 	Kernel kernels.Kernel
 
@@ -35,6 +36,8 @@ type GPC struct {
 	Bounds          map[string][2]float64
 	Priors          map[string]Prior
 	Restarts        int
+	// PerClass has it choose hyperparameters for each function by itself, as scikit-learn does. It needs an exact method.
+	PerClass bool
 
 	// Method is [Auto] or [Direct], which are the same and hold an n×n matrix, or [Approx].
 	Method  Method
@@ -63,6 +66,9 @@ func (s GPC) Fit(ctx context.Context, x dataset.Points, y []int) (*GPCModel, err
 	m, reason, err := preferringExact(s.Method, s.Centers, len(y), func(method Method, centers int) (*GPCModel, error) {
 		s.Method, s.Centers = method, centers
 		return finish(&s.Options, func() (*GPCModel, error) {
+			if s.Optimize && s.PerClass && data.Y.Rows > 1 {
+				return s.conditionEach(ctx, data)
+			}
 			if s.Optimize {
 				return s.conditionAtOptimum(ctx, data)
 			}
@@ -86,6 +92,9 @@ func (s GPC) observe(x dataset.Points, y []int) (classes []int, o gp.Observation
 	}
 	if s.Method == CG || s.Method == Nystrom {
 		return nil, o, badSetting("method", "a Gaussian process classifier has no method %s: use %s or %s", s.Method, Auto, Approx)
+	}
+	if s.PerClass && s.Method == Approx {
+		return nil, o, badSetting("method", "the method %s has one set of centres, so its classes share a kernel: leave out PerClass", Approx)
 	}
 	data, err := validSet(x, len(y))
 	if err != nil {
@@ -218,6 +227,33 @@ func (s GPC) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPC
 		m.report.Warning = clauses(m.report.Warning, fmt.Sprintf("under so large a variance, Laplace's probabilities are too mild: bound it at %d", mostVariance))
 	}
 	return m, err
+}
+
+// conditionEach fits each function at its own optimum, and joins them.
+func (s GPC) conditionEach(ctx context.Context, data gp.Observations) (*GPCModel, error) {
+	var (
+		first       *GPCModel
+		unconverged error
+	)
+	m, coefficients := &GPCModel{}, points.NewDense(data.Y.Dims())
+	for t := range data.Y.Rows {
+		one, err := s.conditionAtOptimum(ctx, gp.Observations{X: data.X, Y: points.RowVector(data.Y.Row(t))})
+		if failed(err) {
+			return nil, err
+		}
+		first, unconverged = cmp.Or(first, one), cmp.Or(unconverged, err)
+		copy(coefficients.Row(t), one.coef.Row(0))
+		m.functions = append(m.functions, latentFunction{kernel: one.kernel, noise: one.functions[0].noise})
+		m.likelihood += one.likelihood
+		m.report.Iterations, m.report.Time = m.report.Iterations+one.report.Iterations, m.report.Time+one.report.Time
+		if one.report.Warning != "" {
+			m.report.Warning = clauses(m.report.Warning, fmt.Sprintf("for class %d of %d, %s", t+1, data.Y.Rows, one.report.Warning))
+		}
+	}
+	r := &m.report
+	r.Backend, r.Precision, r.Method, r.Reason, r.Converged = first.report.Backend, first.report.Precision, first.report.Method, first.report.Reason, unconverged == nil
+	m.setExpansion(newExpansion(first.kernel, first.x, coefficients, nil, s.Options))
+	return m, unconverged
 }
 
 // sharesOnly returns the log likelihood of rows of signs, where each has the same probability at all points.

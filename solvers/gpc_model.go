@@ -14,6 +14,7 @@ import (
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/modelfile"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers/internal/gp"
 	"github.com/mercer-go/mercer/solvers/internal/multiclass"
 )
@@ -32,9 +33,10 @@ type GPCModel struct {
 // latentFunction is what the variances of one function rest on. Laplace's
 // approximation is the posterior of a regression, so a model of that kind gives them.
 type latentFunction struct {
-	noise        []float64     // of each point, in an exact model
-	weightFactor *points.Dense // in one on inducing points,
-	jitter       float64       // with the jitter on those
+	kernel       kernels.Kernel // its own, or nil for the model's
+	noise        []float64      // of each point, in an exact model
+	weightFactor *points.Dense  // in one on inducing points,
+	jitter       float64        // with the jitter on those
 	regression   *GPModel
 }
 
@@ -47,8 +49,12 @@ func (m *GPCModel) setExpansion(e *expansion) {
 	}
 	noTargets := points.NewDense(1, n)
 	for t, f := range m.functions {
+		kernel := e.kernel
+		if f.kernel != nil {
+			kernel = f.kernel
+		}
 		r := &GPModel{
-			fitted: fitted{Report{Jitter: f.jitter}}, expansion: newExpansion(e.kernel, e.x, e.coef.Slice(t, t+1, 0, n), nil, o),
+			fitted: fitted{Report{Jitter: f.jitter}}, expansion: newExpansion(kernel, e.x, e.coef.Slice(t, t+1, 0, n), nil, o),
 			method: Auto, residuals: noTargets, ownNoise: f.noise, weightFactor: f.weightFactor, cache: newPosteriorCache(),
 		}
 		if f.weightFactor != nil {
@@ -60,6 +66,32 @@ func (m *GPCModel) setExpansion(e *expansion) {
 
 // Classes returns the labels in ascending order.
 func (m *GPCModel) Classes() []int { return slices.Clone(m.classes) }
+
+// Kernels returns the kernel of each function: one for two classes, and otherwise one for each
+// of Classes. They differ only after a fit with [GPC.PerClass], and Kernel is then the first.
+func (m *GPCModel) Kernels() []kernels.Kernel {
+	all := make([]kernels.Kernel, len(m.functions))
+	for t, f := range m.functions {
+		all[t] = f.regression.Kernel()
+	}
+	return all
+}
+
+// means returns the mean of function t at row t.
+func (m *GPCModel) means(ctx context.Context, x points.Set) (*points.Dense, error) {
+	if m.functions[0].kernel == nil {
+		return m.evaluate(ctx, x)
+	}
+	means := points.NewDense(len(m.functions), points.Len(x))
+	for t, f := range m.functions {
+		mean, err := f.regression.evaluate(ctx, x)
+		if err != nil {
+			return nil, err
+		}
+		copy(means.Row(t), mean.Data)
+	}
+	return means, nil
+}
 
 // LogLikelihood returns Laplace's approximation to the log marginal likelihood of the labels.
 // For more than two classes it is the sum over their functions.
@@ -81,7 +113,7 @@ func (m *GPCModel) Latent(ctx context.Context, x dataset.Points) ([]Marginals, e
 	if err := job.RequireResult(points.Len(z.Set), len(m.classes), 4*8, "pass fewer points at a time"); err != nil {
 		return nil, err
 	}
-	means, err := m.evaluate(ctx, x)
+	means, err := m.means(ctx, z.Set)
 	if err != nil {
 		return nil, err
 	}
@@ -190,7 +222,11 @@ func (m *GPCModel) encode(f *modelfile.File) string {
 	f.PutFloat("log-likelihood", m.likelihood)
 	m.approximation.put(f)
 	for t, function := range m.functions {
-		if name := fmt.Sprint("function.", t); function.weightFactor == nil {
+		name := fmt.Sprint("function.", t)
+		if function.kernel != nil {
+			f.PutText(name+".kernel", function.kernel.String())
+		}
+		if function.weightFactor == nil {
 			f.PutFloats(name+".noise", function.noise)
 		} else {
 			f.PutDense(name+".weight-factor", function.weightFactor)
@@ -208,7 +244,11 @@ func decodeGPC(d *decoder) Model {
 	d.Require(e.coef.Rows == multiclass.Columns(len(m.classes)) && n > 0, "its labels and coefficients differ in number")
 	for t := 0; t < e.coef.Rows && d.Err() == nil; t++ {
 		var f latentFunction
-		if name := fmt.Sprint("function.", t); m.approximation.Centers == 0 {
+		name := fmt.Sprint("function.", t)
+		if e.coef.Rows > 1 && d.Has("function.0.kernel") {
+			f.kernel = d.kernel(name + ".kernel")
+		}
+		if m.approximation.Centers == 0 {
 			f.noise = d.Floats(name + ".noise")
 			d.Require(len(f.noise) == n && !slices.ContainsFunc(f.noise, func(v float64) bool { return !isPositive(v) }), "its noise does not match its points")
 		} else {

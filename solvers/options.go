@@ -40,6 +40,8 @@ type Options struct {
 	// Memory bounds the working memory in bytes, on the host and on a device. By
 	// default it is four fifths of what is available, container limits included.
 	Memory int64
+	// Cache bounds the bytes of that memory in which an SVM keeps kernel rows. By default it is all that the fit leaves.
+	Cache int64
 	// Seed fixes every random choice: equal seeds give equal models.
 	Seed uint64
 	// Progress, if not nil, is called as a long fit advances, one call at a time.

@@ -38,6 +38,10 @@ func (m *PCAModel) Transform(ctx context.Context, x dataset.Points) (*mat.Dense,
 // coordinates of the training points, or n times their variance.
 func (m *PCAModel) Eigenvalues() []float64 { return slices.Clone(m.eigenvalues) }
 
+// Coefficients returns the weights of the kernel values in each coordinate, with a row for each of SupportVectors
+// and a column for each component. For points without weights, a column is a unit eigenvector divided by √λ.
+func (m *PCAModel) Coefficients() *mat.Dense { return columns(m.coef) }
+
 // ExplainedVariance returns each component's part of the total variance, λ/trace(K̃).
 // Where negative eigenvalues leave the trace below the sum of the model's, the
 // parts are of that sum.

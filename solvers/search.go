@@ -35,6 +35,10 @@ type Search[Y Target] struct {
 	// fold's training rows alone. It may be called more than once for a fold, and
 	// what it returns is used only until the next call.
 	Prepare func(train []int) (Prepared[Y], error)
+	// Observe, if not nil, is for scores of your own. It is given each trial that has scores, by its place
+	// in the result's Trials, with its predictions for each fold's test rows. Calls come one at a time,
+	// and a trial that is run again comes again. It must not change the predictions.
+	Observe func(trial int, folds []Predictions[Y])
 }
 
 // Prepared is a search's problem as one fold sees it. A nil field changes nothing.
@@ -152,6 +156,7 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 		trials.options.team.Ranges(len(all), 1, math.Inf(1), func(v, _ int) { result.Trials[first+v].record(e, all[v], metric) })
 		for v, o := range all {
 			lead.consider(first+v, o)
+			s.observe(first+v, o)
 		}
 	}
 	if path == "nu" && len(candidates) > 1 {
@@ -188,6 +193,17 @@ func (s Search[Y]) decide(held *heldOut[Y]) (err error) {
 	}
 	*p, err = s.Threshold.Apply(*p)
 	return err
+}
+
+func (s Search[Y]) observe(trial int, o outcome[Y]) {
+	if s.Observe == nil || o.err != nil {
+		return
+	}
+	folds := make([]Predictions[Y], len(o.folds))
+	for f, held := range o.folds {
+		folds[f] = held.Predictions
+	}
+	s.Observe(trial, folds)
 }
 
 // leader is the best of the trials so far.

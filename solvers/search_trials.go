@@ -149,6 +149,7 @@ func (t *trials[Y]) persist(ctx context.Context, lead *leader[Y], candidates []c
 		if o.err == nil || i != lead.index {
 			trial.record(t.experiment, o, lead.metric)
 			lead.consider(i, o)
+			t.observe(i, o)
 		}
 		if errors.Is(o.err, smo.ErrNoMargin) { // nor has any smaller ν
 			i -= i % perLine

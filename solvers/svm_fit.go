@@ -30,7 +30,7 @@ type smoSettings struct {
 
 // bind checks the settings, and returns them as a trainer takes them, with the kernel bound to data.
 func (s smoSettings) bind(ctx context.Context, data points.Annotated) (svm.Settings, error) {
-	settings := svm.Settings{Tolerance: cmp.Or(s.tolerance, defaultSMOTolerance), MaxIterations: s.maxIterations, Impatient: s.options.hurried}
+	settings := svm.Settings{Tolerance: cmp.Or(s.tolerance, defaultSMOTolerance), MaxIterations: s.maxIterations, Impatient: s.options.hurried, CacheBytes: s.options.Cache}
 	if s.options.Progress != nil {
 		settings.Progress = func(solved, total int, gap float64) {
 			s.options.Progress(Progress{Stage: "smo", Done: solved, Total: total, Residual: gap})
@@ -38,6 +38,9 @@ func (s smoSettings) bind(ctx context.Context, data points.Annotated) (svm.Setti
 	}
 	if s.maxIterations < 0 {
 		return settings, fmt.Errorf("MaxIterations is %d: use a positive limit, or 0 for the default", s.maxIterations)
+	}
+	if s.options.Cache < 0 {
+		return settings, fmt.Errorf("the cache is %d bytes: use a positive size, or 0 for the default", s.options.Cache)
 	}
 	k, err := lower.Resolve(ctx, s.kernel, data.Set, data.Weights)
 	if err = cmp.Or(checkNonNegative("the tolerance", s.tolerance), err); err != nil {

@@ -32,6 +32,7 @@ type Settings struct {
 	job.Input
 	Tolerance     float64
 	MaxIterations int                                  // for each machine, or 0 for the default
+	CacheBytes    int64                                // the most for kernel rows, or 0 for all that is left
 	Impatient     bool                                 // as smo.Config has it
 	Progress      func(solved, total int, gap float64) // may be nil
 }
@@ -83,6 +84,9 @@ func (s Settings) Start(ctx context.Context, tasks, largest int) (*Trainer, erro
 	spare := min(problem*float64(tasks), problem+(j.Budget()-method.Bytes)/4)
 	t := &Trainer{Job: j, Converged: true, spare: int64(spare)}
 	config := smo.Config{Job: j, Source: s.Binding.Source(), CacheBytes: int64(j.Budget() - fixed - spare), Tolerance: s.Tolerance, MaxIterations: s.MaxIterations, Impatient: s.Impatient}
+	if s.CacheBytes > 0 {
+		config.CacheBytes = min(config.CacheBytes, s.CacheBytes)
+	}
 	if s.Progress != nil {
 		config.Progress = func(gap float64) { s.Progress(t.solved, tasks, gap) }
 	}
