@@ -32,6 +32,9 @@ type feature struct {
 	low, high  float64 // the range of a number in training
 }
 
+// anyNumber returns a feature whose range is not known, so that no value of it looks like a code for a missing one.
+func anyNumber(name string) feature { return feature{name: name, low: math.Inf(-1), high: math.Inf(1)} }
+
 func (f *feature) categorical() bool { return len(f.categories.words) > 0 }
 
 func (f *feature) width() int { return max(len(f.categories.words), 1) }

@@ -246,6 +246,8 @@ func (e *encoder) put(f *modelfile.File) {
 		}
 		f.PutFloats("targets.offsets", offsets)
 		f.PutFloats("targets.spreads", spreads)
+	} else if e.target.unit() != 1 {
+		f.PutFloat("target.spread", e.target.spread)
 	}
 	if e.meanNoise != nil {
 		f.PutFloat("noise.mean", *e.meanNoise)
@@ -257,6 +259,9 @@ func getEncoder(f *modelfile.File, l *layout) *encoder {
 	e.target = transform{offset: f.Float("offset"), log: f.Has("target.log") && f.Bool("target.log")}
 	if l.targetOrder != nil {
 		e.getTransforms(f, len(l.targetOrder))
+	} else if f.Has("target.spread") {
+		e.target.spread = f.Float("target.spread")
+		f.Require(e.target.spread > 0 && !math.IsInf(e.target.spread, 1), "the scaling of its target is damaged")
 	}
 	if f.Has("noise.mean") || slices.Contains(l.roles, noiseRole) {
 		e.meanNoise = new(f.Float("noise.mean"))

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/datafile"
@@ -45,6 +47,22 @@ func solverOf(m solvers.Model) Solver {
 
 // wrap returns the model that passes points like x to fitted as they are.
 func wrap(fitted solvers.Model, x points.Set, zeroBased dataset.Choice, fromLIBSVM bool) (*Model, error) {
+	if targetsOf(fitted) > 1 {
+		return nil, errors.New("a model of several targets without their names can only be used from a Go program")
+	}
+	m, err := bare(fitted, x, zeroBased)
+	if err != nil {
+		return nil, err
+	}
+	m.fromLIBSVM = fromLIBSVM
+	if text, ok := x.(points.Strings); ok && slices.ContainsFunc(text, func(s string) bool { return s != strings.ToUpper(s) }) {
+		err = m.adoptColumns(Origin{}) // as a FASTA file's, new strings would be folded to capitals and match nothing
+	}
+	return m.indexed(), err
+}
+
+// bare is the start of wrap and of Adopt.
+func bare(fitted solvers.Model, x points.Set, zeroBased dataset.Choice) (*Model, error) {
 	l := &layout{format: dataset.LIBSVM, names: []string{"label"}, roles: []role{targetRole}, reading: dataset.ReadOptions{ZeroBased: zeroBased}}
 	_, l.width = x.Dims()
 	switch x.(type) {
@@ -59,12 +77,9 @@ func wrap(fitted solvers.Model, x points.Set, zeroBased dataset.Choice, fromLIBS
 			l.width = 0
 		}
 	}
-	m := &Model{solver: solverOf(fitted), scale: None, settings: map[string]float64{}, layout: l, encoder: &encoder{}, fitted: fitted, sources: outfile.Unknown, fromLIBSVM: fromLIBSVM}
+	m := &Model{solver: solverOf(fitted), scale: None, settings: map[string]float64{}, layout: l, encoder: &encoder{}, fitted: fitted, sources: outfile.Unknown}
 	if m.solver == "" {
 		return nil, errors.New("a model of this kind can only be used from a Go program")
-	}
-	if targetsOf(fitted) > 1 {
-		return nil, errors.New("a model of several targets without their names can only be used from a Go program")
 	}
 	if c, ok := fitted.(solvers.Classifier); ok {
 		var words []string
@@ -76,7 +91,7 @@ func wrap(fitted solvers.Model, x points.Set, zeroBased dataset.Choice, fromLIBS
 		}
 		m.classes = newVocabulary(words, false)
 	}
-	return m.indexed(), nil
+	return m, nil
 }
 
 // readBare reads a file of package solvers, which f has parsed and whole holds.

@@ -56,6 +56,8 @@ type Info struct {
 	Solver Solver
 	// Kernel has the file's columns and units, as [Recipe.Kernel] is. A spline has none.
 	Kernel kernels.Kernel
+	// Kernels has that of each class, of which Kernel is the first, for a GPC whose classes do not share one.
+	Kernels []kernels.Kernel
 	// Terms are those of the sum that a GP's Kernel is, or that kernel alone.
 	Terms []kernels.Kernel
 	// Settings holds the solver's numbers, whether given, default or found by the
@@ -131,14 +133,19 @@ func (m *Model) Info() Info {
 		info.Settings["lambda"] = f.Lambda()
 	case *solvers.GPCModel:
 		info.LogLikelihood = new(f.LogLikelihood())
+		if all := f.Kernels(); slices.ContainsFunc(all, func(k kernels.Kernel) bool { return k.String() != all[0].String() }) {
+			for _, k := range all {
+				info.Kernels = append(info.Kernels, e.fileKernel(k))
+			}
+		}
 	case *solvers.GPModel:
 		info.Settings["noise"] = f.Noise()
 		for _, term := range f.Terms() {
 			info.Terms = append(info.Terms, e.fileKernel(term))
 		}
 		if likelihood, ok := f.LogLikelihood(); ok {
-			for _, spread := range info.TargetSpreads {
-				likelihood -= float64(m.rows) * math.Log(spread)
+			for _, t := range e.transforms() {
+				likelihood -= float64(m.rows) * math.Log(t.unit())
 			}
 			info.LogLikelihood = &likelihood
 		}

@@ -63,7 +63,12 @@ func (m *Model) PredictRecords(ctx context.Context, records []Record, details ..
 	if err != nil {
 		return nil, err
 	}
-	answers := make([]Answer, len(records))
+	return m.answerAll(ctx, in, len(records), noise, details)
+}
+
+// answerAll answers for n rows, whose own noise variances may be nil.
+func (m *Model) answerAll(ctx context.Context, in inputs, n int, noise []float64, details []Detail) ([]Answer, error) {
+	answers := make([]Answer, n)
 	x, err := m.encoder.encode(ctx, in, answers)
 	if err == nil {
 		noise, err = m.noiseOf(noise, answers, recordPlace)
@@ -128,14 +133,20 @@ func (m *Model) stringInputs(records []Record) (inputs, error) {
 		if !ok {
 			return inputs{}, fmt.Errorf("the model needs a string called %q", name)
 		}
-		if sequences[i] = strings.TrimSpace(s); m.layout.format == dataset.FASTA {
-			sequences[i] = strings.ToUpper(sequences[i])
-		}
+		sequences[i] = strings.TrimSpace(s)
 	}
+	return inputs{set: m.asTrained(sequences)}, nil
+}
+
+// asTrained changes sequences as the reader of the training file would have.
+func (m *Model) asTrained(sequences points.Strings) points.Strings {
 	if m.layout.format == dataset.Table {
-		sequences = m.layout.sequences(sequences, m.layout.reading.Missing)
+		return m.layout.sequences(sequences, m.layout.reading.Missing)
 	}
-	return inputs{set: sequences}, nil
+	for i, s := range sequences {
+		sequences[i] = strings.ToUpper(s)
+	}
+	return sequences
 }
 
 // sparseInputs reads records whose names are a LIBSVM file's indices. One left out is 0.
