@@ -94,6 +94,20 @@ func TestKindsWithAByteOrderMark(t *testing.T) {
 	}
 }
 
+func TestPredictionsReplaceOnlyPredictions(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "old")
+	for content, replaced := range map[string]bool{
+		"1\n-1\n": true, "0.5\r\n1e-05\r\n": true, strings.Repeat("-1\n", 1<<16): true,
+		"labels 1 -1\n1 0.75 0.25\n": true, "label normal outlier\n1 0.8 0.2\n": true,
+		"1 1:2\n": false, "1\n1 1:2\n": false, "1,2\n": false, "price\n1\n": false, "labels to check\n": false, "svm_type c_svc\n": false,
+	} {
+		must(t, os.WriteFile(path, []byte(content), 0o600))
+		if err := Check(path, Predictions); (err == nil) != replaced {
+			t.Errorf("writing over %.30q: %v", content, err)
+		}
+	}
+}
+
 // wantNamed requires an error that names path and no temporary file. Its cause may be nil for any.
 func wantNamed(t *testing.T, err error, path string, cause error) {
 	t.Helper()

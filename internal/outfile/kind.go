@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -21,6 +22,7 @@ const (
 	Model       Kind = "a Mercer model"
 	LIBSVMModel Kind = "a LIBSVM model"
 	Ranges      Kind = "a file of ranges for svm-scale"
+	Predictions Kind = "a file of svm-predict's predictions"
 	Picture     Kind = "a picture"
 	Page        Kind = "a web page"
 	CSV         Kind = "a CSV file"
@@ -33,6 +35,7 @@ var signatures = map[Kind]*regexp.Regexp{
 	Model:       regexp.MustCompile(`^MERCER\r?\n`),
 	LIBSVMModel: regexp.MustCompile(`^svm_type\s`),
 	Ranges:      regexp.MustCompile(`^[xy]\r?\n\S+ \S+\r?\n`),
+	Predictions: regexp.MustCompile(`^(labels( -?\d+)+|label normal outlier)\r?\n`),
 	Picture:     regexp.MustCompile(`^(.PNG\r\n|(<[?!][^>]*>\s*)*<svg\b)`),
 	Page:        regexp.MustCompile(`^(?i)\s*<(!doctype )?html\b`),
 	Verdicts:    regexp.MustCompile(`^(## kbench |\{\s*"kbench":|<\?xml[^>]*>\s*<testsuites name="kbench )`),
@@ -50,10 +53,29 @@ func (k Kind) mayReplace(path string) error {
 	}
 	defer file.Close()
 	head, err := io.ReadAll(io.LimitReader(datafile.Decode(file), enough))
-	if err != nil || len(head) == 0 || kindOf(head) == k {
+	if err != nil || len(head) == 0 || kindOf(head) == k || k == Predictions && isNumbers(head) {
 		return err
 	}
 	return fmt.Errorf("cannot write %s: the file there is not %s, and would be lost: choose another name, or delete it first", path, k)
+}
+
+// isNumbers reports whether head begins a file with one number on each line. Predictions
+// without probabilities have no heading, so such a file is both those and a CSV file.
+func isNumbers(head []byte) bool {
+	for line := range bytes.Lines(wholeLines(head)) {
+		if _, err := strconv.ParseFloat(string(bytes.TrimSpace(line)), 64); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// wholeLines returns head without a last line that may have been cut, unless it has no other.
+func wholeLines(head []byte) []byte {
+	if end := bytes.LastIndexByte(head, '\n'); end >= 0 {
+		return head[:end+1]
+	}
+	return head
 }
 
 // kindOf returns the kind of the file that begins with head, or "" if no result looks like it.
@@ -63,9 +85,7 @@ func kindOf(head []byte) Kind {
 			return kind
 		}
 	}
-	if end := bytes.LastIndexByte(head, '\n'); end >= 0 {
-		head = head[:end+1]
-	}
+	head = wholeLines(head)
 	if !utf8.Valid(head) || bytes.IndexByte(head, 0) >= 0 || datafile.IsLIBSVM(head) || datafile.IsFASTA(head) {
 		return ""
 	}
