@@ -24,6 +24,9 @@ type LIBSVM struct {
 	// column j − 1, and a file that uses index 0 is refused. To take any file, set
 	// this and also read the data with ZeroBased.
 	ZeroBased bool
+	// Rename gives the label that Write puts in place of each of a classifier's. A
+	// label that is left out stays. The classes keep their order in the file.
+	Rename map[int]int
 }
 
 // Read returns the *[SVCModel], *[SVRModel] or *[OneClassModel] in r, with default
@@ -81,11 +84,13 @@ func importKernel(file *libsvm.Model) (kernels.Kernel, error) {
 	case libsvm.Sigmoid:
 		k = kernels.Sigmoid{Gamma: file.Gamma, Offset: file.Coef0}
 	default:
+		if file.Degree == 0 { // which Polynomial would take for its default
+			return kernels.Constant{Value: 1}, nil
+		}
 		k = kernels.Polynomial{Degree: file.Degree, Gamma: file.Gamma, Offset: file.Coef0}
 	}
-	// A kernel would take these for its defaults.
-	if file.Gamma == 0 || file.Kernel == libsvm.Polynomial && file.Degree == 0 {
-		return nil, errors.New("its gamma or degree is 0, which makes the kernel constant")
+	if file.Gamma == 0 { // which a kernel would take for its default
+		return nil, errors.New("its gamma is 0, which makes the kernel constant")
 	}
 	return k, kernels.Validate(k)
 }
@@ -124,10 +129,18 @@ func (l LIBSVM) export(model Model) (*libsvm.Model, error) {
 		if m.multiclass != OneVsOne {
 			return nil, errors.New("it sets each class against the rest, and LIBSVM only pairs them")
 		}
-		if slices.Min(m.labels) < math.MinInt32 || slices.Max(m.labels) > math.MaxInt32 {
+		for _, label := range m.labels {
+			if renamed, ok := l.Rename[label]; ok {
+				label = renamed
+			}
+			file.Labels = append(file.Labels, label)
+		}
+		if len(points.Distinct(file.Labels)) < len(m.labels) {
+			return nil, errors.New("two classes have one label once they are renamed")
+		}
+		if slices.Min(file.Labels) < math.MinInt32 || slices.Max(file.Labels) > math.MaxInt32 {
 			return nil, errors.New("a label needs more than 32 bits")
 		}
-		file.Labels = m.labels
 		for _, s := range m.sigmoids {
 			file.ProbA, file.ProbB = append(file.ProbA, s.A), append(file.ProbB, s.B)
 		}
@@ -155,6 +168,11 @@ func (m *svmModel) export(file *libsvm.Model, withC, withNu string) error {
 		file.Kernel = libsvm.Linear
 	case kernels.Polynomial:
 		file.Kernel, file.Degree, file.Gamma, file.Coef0 = libsvm.Polynomial, k.Degree, k.Gamma, k.Offset
+	case kernels.Constant:
+		file.Kernel, file.Gamma = libsvm.Polynomial, 1 // of degree 0
+		if k.Value != 0 && k.Value != 1 {
+			return fmt.Errorf("its kernel is %v, and LIBSVM's only constant is 1, the polynomial of degree 0", k)
+		}
 	case kernels.Sigmoid:
 		file.Kernel, file.Gamma, file.Coef0 = libsvm.Sigmoid, k.Gamma, k.Offset
 	case kernels.Precomputed:

@@ -275,7 +275,7 @@ var libsvmFaults = []struct{ old, new, cause string }{
 	{"c_svc", "nu_svr", "has nr_class 2"},
 	{"linear", "cubic", `kernel_type "cubic" is unknown`},
 	{"linear", "rbf", "no gamma"},
-	{"linear", "rbf\ngamma 0", "gamma or degree is 0"},
+	{"linear", "rbf\ngamma 0", "gamma is 0"},
 	{"linear", "rbf\ngamma -1", "gamma"},
 	{"linear", "precomputed", "0:row"},
 	{"nr_class 3", "nr_class 1", "two classes"},
@@ -313,6 +313,7 @@ func TestLIBSVMRefusesWhatItCannotHold(t *testing.T) {
 		"against the rest":             fit(solvers.SVC{Kernel: kernels.RBF{}, Multiclass: solvers.OneVsAll}),
 		"its kernel is laplacian":      fit(solvers.SVC{Kernel: kernels.Laplacian{}}),
 		"one length scale":             fit(solvers.SVC{Kernel: kernels.RBF{LengthScales: []float64{1, 2}}}),
+		"only constant is 1":           fit(solvers.SVC{Kernel: kernels.Constant{Value: 2}}),
 		"not a support vector machine": must(solvers.Logistic{Kernel: kernels.RBF{}}.Fit(t.Context(), x, y))(t),
 		"there is no model":            (*solvers.SVCModel)(nil),
 	} {
@@ -321,6 +322,18 @@ func TestLIBSVMRefusesWhatItCannotHold(t *testing.T) {
 			t.Errorf("a refused model wrote %q", &file)
 		}
 	}
+}
+
+func TestLIBSVMRenamesLabels(t *testing.T) {
+	model := must(solvers.SVC{Kernel: kernels.Linear{}}.Fit(t.Context(), dataset.Normal(3, 2, 1), []int{1, 2, 3}))(t)
+	var file strings.Builder
+	if err := (solvers.LIBSVM{Rename: map[int]int{1: 9, 3: 1}}).Write(&file, model); err != nil {
+		t.Fatal(err)
+	}
+	if want := strings.Replace(svmExported(t, model), "label 1 2 3", "label 9 2 1", 1); file.String() != want {
+		t.Errorf("got\n%swant\n%s", &file, want)
+	}
+	refused(t, solvers.LIBSVM{Rename: map[int]int{1: 2}}.Write(&file, model), "one label")
 }
 
 // Whatever is read must predict without a panic, and survive both kinds of file.

@@ -36,6 +36,11 @@ type Machine struct {
 	// the weighted hinge losses. DualityGap = Primal + Objective bounds how far
 	// either is from its optimum. A LIBSVM file holds none of the three, and gives 0.
 	Objective, Primal, DualityGap float64
+
+	// Iterations counts this machine's steps, and Epsilon is the ε that a [NuSVR]
+	// found. No file holds them, so both are 0 in a model that was loaded.
+	Iterations int
+	Epsilon    float64
 }
 
 // svmModel is the part that all support vector models share: machines over one set of
@@ -52,6 +57,8 @@ type svmModel struct {
 
 	bias, dual, dualityGap []float64                  // per machine
 	norms                  *atomic.Pointer[[]float64] // ‖w‖ per machine, once known
+	iterations             []int                      // per machine, or nil if not known
+	epsilon                float64                    // that a ν regression found
 
 	exact, narrow machineSet // in the model's precision, and in float32
 }
@@ -97,7 +104,11 @@ func (m *svmModel) Machines() []Machine {
 		machines[t] = Machine{
 			Support: slices.Grow([]int(nil), size), Coefficients: slices.Grow([]float64(nil), size),
 			Intercept: m.bias[t], Objective: m.dual[t], Primal: m.dualityGap[t] - m.dual[t], DualityGap: m.dualityGap[t],
+			Epsilon: m.epsilon,
 		}
+	}
+	for t, steps := range m.iterations {
+		machines[t].Iterations = steps
 	}
 	m.exact.terms(func(t, vector int, c float64) {
 		machines[t].Support = append(machines[t].Support, m.support[vector])

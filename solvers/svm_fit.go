@@ -101,8 +101,10 @@ func (s smoSettings) model(t *svm.Trainer, machines []svm.Machine, support, size
 	n := len(machines)
 	m := &svmModel{support: support, sizes: sizes, bias: make([]float64, n), dual: make([]float64, n), dualityGap: make([]float64, n)}
 	norms := make([]float64, n)
+	m.iterations, m.epsilon = make([]int, n), machines[0].Epsilon
 	for i, machine := range machines {
 		m.bias[i], norms[i], m.dual[i], m.dualityGap[i] = machine.Bias, machine.Norm, machine.Objective, machine.DualityGap
+		m.iterations[i] = machine.Iterations
 	}
 	if points.FirstNonFinite(slices.Concat(m.bias, norms, m.dual)) >= 0 {
 		return nil, smo.ErrOverflow

@@ -18,6 +18,8 @@ var ErrGaveUp = fmt.Errorf("%w within a search's limit on steps", ErrNoMargin)
 // Machine is a solved Problem. Its points are numbered as the problem's rows are.
 type Machine struct {
 	Bias float64
+	// Epsilon is the ε that a ν regression finds, and 0 for any other problem.
+	Epsilon float64
 	// SquaredNorm is ‖w‖². An indefinite kernel can make it negative.
 	SquaredNorm float64
 	// Objective is the dual's value, and DualityGap its sum with the primal's.
@@ -91,6 +93,8 @@ func (m *Machine) derive(positive, negative float64) (unit float64) {
 	unit = 1
 	if m.problem.kind.findsMargin() {
 		unit = (positive - negative) / 2
+	} else {
+		m.Epsilon = (negative - positive) / 2
 	}
 	m.scale = 1 / unit
 	m.Bias = -(positive + negative) / 2 / unit

@@ -161,12 +161,14 @@ type Machine struct {
 	Rows                              []int // of its support vectors
 	Coefficients                      []float64
 	Bias, Norm, Objective, DualityGap float64
+	Epsilon                           float64
+	Iterations                        int
 	Positive                          float64 // the share of its training points where f > 0
 }
 
 // Keep extracts the machine that was trained on rows.
 func Keep(m *smo.Machine, rows []int) Machine {
-	kept := Machine{Bias: m.Bias, Norm: m.Norm(), Objective: m.Objective, DualityGap: m.DualityGap}
+	kept := Machine{Bias: m.Bias, Norm: m.Norm(), Objective: m.Objective, DualityGap: m.DualityGap, Epsilon: m.Epsilon, Iterations: m.Iterations}
 	vectors := 0
 	for i := range rows {
 		if m.Decision(i) > 0 {
