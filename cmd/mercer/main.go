@@ -4,13 +4,15 @@
 //	mercer predict model new.csv
 //
 // Run "mercer --help" for the commands, or see docs/mercer.md. Package pipeline
-// does the same from Go.
+// does the same from Go. Linked under the name svm-train or svm-predict, it stands
+// in for that program of LIBSVM's: see docs/libsvm.md.
 package main
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -30,13 +32,15 @@ type grammar struct {
 	Plot       plotCommand       `cmd:"" help:"Draw a model with some data."`
 	Show       showCommand       `cmd:"" help:"Say what a model is and how it was fitted."`
 	Export     exportCommand     `cmd:"" help:"Write a support vector model in LIBSVM's format."`
+	SVMTrain   svmTrainCommand   `cmd:"" name:"svm-train" passthrough:"" help:"Stand in for LIBSVM's svm-train, with its flags and files."`
+	SVMPredict svmPredictCommand `cmd:"" name:"svm-predict" passthrough:"" help:"Stand in for LIBSVM's svm-predict."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
 
 const description = `Kernel methods, from the file you have to a tuned model, predictions and a picture.
 
-DATA is a table (CSV and the like), a LIBSVM or FASTA file, a folder of graphs or images, or - for standard input.
+DATA is a table (CSV and the like), a NumPy (.npy, .npz), Parquet, ARFF, LIBSVM or FASTA file, a folder of graphs or images, or - for standard input.
 
 Examples:
 
@@ -53,7 +57,7 @@ var variables = kong.Vars{
 func main() { command.Main(run) }
 
 func run(ctx context.Context, args []string, streams command.Streams) int {
-	return command.Run(ctx, "mercer", &grammar{}, args, streams,
+	return command.Run(ctx, "mercer", &grammar{}, append(linkedCommand(os.Args[0]), args...), streams,
 		kong.Description(description),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 		kong.WithHyphenPrefixedParameters(true), // as in --na -99.99

@@ -22,6 +22,9 @@ const (
 	WrongUsage = 2
 )
 
+// ErrReported makes Run exit with Failure and print nothing, for a command that words its own errors.
+var ErrReported = errors.New("the failure has been reported")
+
 // Streams are a command's standard streams. Results go to Out; progress, notes and errors to Err.
 type Streams struct {
 	In       io.Reader
@@ -61,6 +64,7 @@ func Run(ctx context.Context, name string, grammar any, args []string, streams S
 		return Success
 	case ctx.Err() != nil:
 		fmt.Fprintf(streams.Err, "%s: interrupted\n", name)
+	case errors.Is(err, ErrReported):
 	case errors.As(err, &usageError{}):
 		fmt.Fprintf(streams.Err, "%s: %v\nRun '%s --help' for usage.\n", name, err, name)
 		return WrongUsage
