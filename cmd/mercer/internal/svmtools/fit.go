@@ -42,6 +42,7 @@ func (s settings) fit(ctx context.Context, data examples, c *console) (m model, 
 	case err != nil:
 		return m, err
 	}
+	m.machines = solvers.Move(m.machines, solvers.Options{}) // so that -m does not bound predictions
 	s.printFit(c, m, groups, len(data.y))
 	return m, nil
 }

@@ -1,42 +1,35 @@
 package svmtools
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 )
 
-// flags says what each letter sets: an *int or a *float64 from the next argument,
-// or a function that is given the rest of the flag's own word as well.
+// flags says what each letter sets from the next argument: an *int, a *float64, or
+// a function, which is also given the whole number that follows the letter, as in -w1.
 type flags map[byte]any
 
-// parse reads flags by LIBSVM's rules, and returns the files, of which there must be from least to most.
+// parse reads flags by LIBSVM's rules, and returns the files, of which it wants from least to most.
 // Flags end at the first argument without a dash. Only a flag's first letter counts,
 // and all but -q take the next argument as their value.
 func (f flags) parse(args []string, c *console, least, most int) (files []string, err error) {
 	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
-		flag := args[0]
-		if strings.HasPrefix(flag, "-q") {
+		switch flag := args[0]; {
+		case strings.HasPrefix(flag, "-q"):
 			c.quiet, args = true, args[1:]
-			continue
-		}
-		if flag == "-" || f[flag[1]] == nil {
+		case flag == "-" || f[flag[1]] == nil:
 			return nil, fmt.Errorf("%w: there is no flag %s", errUsage, flag)
-		}
-		if len(args) == 1 {
+		case len(args) == 1:
 			return nil, fmt.Errorf("%w: %s needs a value", errUsage, flag)
+		default:
+			if err := f.set(flag, args[1]); err != nil {
+				return nil, fmt.Errorf("%w: %s: %w", errUsage, flag, err)
+			}
+			args = args[2:]
 		}
-		switch target := f[flag[1]].(type) {
-		case *int:
-			*target = c.integer(flag, args[1])
-		case *float64:
-			*target = c.number(flag, args[1])
-		case func(int, float64):
-			target(c.integer(flag[:2], flag[2:]), c.number(flag, args[1]))
-		}
-		args = args[2:]
 	}
 	if len(args) < least {
 		return nil, fmt.Errorf("%w: the name of a file is missing", errUsage)
@@ -47,29 +40,34 @@ func (f flags) parse(args []string, c *console, least, most int) (files []string
 	return args, nil
 }
 
-var leadingInteger = regexp.MustCompile(`^[-+]?\d+`)
-
-// integer is C's atoi, with a warning where that changes the value.
-func (c *console) integer(flag, text string) int {
-	text = strings.TrimSpace(text)
-	v, _ := strconv.ParseInt(leadingInteger.FindString(text), 10, 32) // 0 for no digits, and the limit for too many
-	if whole, err := strconv.ParseFloat(text, 64); err != nil || whole != float64(v) {
-		c.warnf("%q, given to %s, is read as %d", text, flag, v)
+func (f flags) set(flag, value string) (err error) {
+	switch target := f[flag[1]].(type) {
+	case *int:
+		*target, err = parseInteger(value)
+	case *float64:
+		*target, err = parseNumber(value)
+	case func(int, float64):
+		label, labelErr := parseInteger(cmp.Or(flag[2:], "0"))
+		v, valueErr := parseNumber(value)
+		target(label, v)
+		err = cmp.Or(labelErr, valueErr)
 	}
-	return int(v)
+	return err
 }
 
-// number is C's atof, which reads as much of the text as is a number, with a warning if that is not all.
-func (c *console) number(flag, text string) float64 {
-	text = strings.TrimSpace(text)
-	for end := len(text); ; end-- {
-		v, err := strconv.ParseFloat(text[:end], 64)
-		if err != nil && end > 0 && !math.IsInf(v, 0) {
-			continue
-		}
-		if err != nil || end < len(text) {
-			c.warnf("%q, given to %s, is read as %v", text, flag, v)
-		}
-		return v
+func parseNumber(text string) (float64, error) {
+	v, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a number", text)
 	}
+	return v, nil
+}
+
+// parseInteger also takes 3.0, as a script that holds all its numbers as floats writes it.
+func parseInteger(text string) (int, error) {
+	v, err := parseNumber(text)
+	if err != nil || v != math.Trunc(v) || v < math.MinInt32 || v > math.MaxInt32 {
+		return 0, fmt.Errorf("%q is not a whole number of 32 bits", text)
+	}
+	return int(v), nil
 }

@@ -30,7 +30,7 @@ const (
 )
 
 // noFolds stands for the absence of -v.
-const noFolds = math.MinInt
+const noFolds = math.MinInt32
 
 // settings are the flags of svm-train.
 type settings struct {
