@@ -24,9 +24,6 @@ type LIBSVM struct {
 	// column j − 1, and a file that uses index 0 is refused. To take any file, set
 	// this and also read the data with ZeroBased.
 	ZeroBased bool
-	// Rename gives the label that Write puts in place of each of a classifier's. A
-	// label that is left out stays. The classes keep their order in the file.
-	Rename map[int]int
 }
 
 // Read returns the *[SVCModel], *[SVRModel] or *[OneClassModel] in r, with default
@@ -111,18 +108,22 @@ func importRows(serials *points.Sparse) (x points.Set, rows []int, err error) {
 // writing anything, one that the format cannot hold: a kernel other than linear,
 // polynomial, RBF, sigmoid and precomputed, one class against the rest, or labels
 // beyond 32 bits.
-func (l LIBSVM) Write(w io.Writer, m Model) error {
+func (l LIBSVM) Write(w io.Writer, m Model) error { return l.WriteRenamed(w, m, nil) }
+
+// WriteRenamed is Write with rename[y] in place of each label y of a classifier.
+// A label that is left out stays, and the classes keep their order in the file.
+func (l LIBSVM) WriteRenamed(w io.Writer, m Model, rename map[int]int) error {
 	if err := checkModel(m); err != nil {
 		return err
 	}
-	file, err := l.export(m)
+	file, err := l.export(m, rename)
 	if err != nil {
 		return fmt.Errorf("LIBSVM's format cannot hold this model: %w", err)
 	}
 	return file.Write(w)
 }
 
-func (l LIBSVM) export(model Model) (*libsvm.Model, error) {
+func (l LIBSVM) export(model Model, rename map[int]int) (*libsvm.Model, error) {
 	file := &libsvm.Model{ZeroBased: l.ZeroBased}
 	switch m := model.(type) {
 	case *SVCModel:
@@ -130,7 +131,7 @@ func (l LIBSVM) export(model Model) (*libsvm.Model, error) {
 			return nil, errors.New("it sets each class against the rest, and LIBSVM only pairs them")
 		}
 		for _, label := range m.labels {
-			if renamed, ok := l.Rename[label]; ok {
+			if renamed, ok := rename[label]; ok {
 				label = renamed
 			}
 			file.Labels = append(file.Labels, label)

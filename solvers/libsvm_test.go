@@ -327,13 +327,13 @@ func TestLIBSVMRefusesWhatItCannotHold(t *testing.T) {
 func TestLIBSVMRenamesLabels(t *testing.T) {
 	model := must(solvers.SVC{Kernel: kernels.Linear{}}.Fit(t.Context(), dataset.Normal(3, 2, 1), []int{1, 2, 3}))(t)
 	var file strings.Builder
-	if err := (solvers.LIBSVM{Rename: map[int]int{1: 9, 3: 1}}).Write(&file, model); err != nil {
+	if err := (solvers.LIBSVM{}).WriteRenamed(&file, model, map[int]int{1: 9, 3: 1}); err != nil {
 		t.Fatal(err)
 	}
 	if want := strings.Replace(svmExported(t, model), "label 1 2 3", "label 9 2 1", 1); file.String() != want {
 		t.Errorf("got\n%swant\n%s", &file, want)
 	}
-	refused(t, solvers.LIBSVM{Rename: map[int]int{1: 2}}.Write(&file, model), "one label")
+	refused(t, solvers.LIBSVM{}.WriteRenamed(&file, model, map[int]int{1: 2}), "one label")
 }
 
 // Whatever is read must predict without a panic, and survive both kinds of file.

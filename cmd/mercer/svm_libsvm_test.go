@@ -162,17 +162,17 @@ func TestSVMPredictWithProbabilities(t *testing.T) {
 	f := newFolder(t)
 	f.writeBlobs(7, -2, 1)
 	f.write("empty", "")
+	probabilities := func(model string) string {
+		return regexp.MustCompile(`(?m)^-?\d+ `).ReplaceAllString(f.wantLIBSVMsAnswers("-b 1 test "+model), "") // without the predicted labels
+	}
 	for _, flags := range []string{"-s 0", "-s 3"} {
 		f.libsvm("svm-train -b 1 " + flags + " train theirs")
 		f.run("svm-train -b 1 " + flags + " train ours")
-		// The two calibrate on different folds.
-		f.wantAlike("probabilities", anyLabel.ReplaceAllString(f.wantLIBSVMsAnswers("-b 1 test ours"), ""), anyLabel.ReplaceAllString(f.wantLIBSVMsAnswers("-b 1 test theirs"), ""), 0.15)
+		f.wantAlike("probabilities", probabilities("ours"), probabilities("theirs"), 0.15) // the two calibrate on different folds
 		f.wantLIBSVMsAnswers("test ours")
 		f.wantLIBSVMsAnswers("-q -b 1 empty ours")
 	}
 }
-
-var anyLabel = regexp.MustCompile(`(?m)^-?\d+ `)
 
 // LIBSVM 3.24 has no probabilities for one class. This is the layout of 3.37.
 func TestSVMPredictWithOneClassProbabilities(t *testing.T) {

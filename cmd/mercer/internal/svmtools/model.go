@@ -64,7 +64,7 @@ func readModel(path string) (model, error) {
 // write writes a model that s has fitted.
 func (m model) write(w io.Writer, s settings, zeroBased bool) error {
 	if m.machines != nil {
-		return solvers.LIBSVM{ZeroBased: zeroBased, Rename: m.labelsByCode()}.Write(w, m.machines)
+		return solvers.LIBSVM{ZeroBased: zeroBased}.WriteRenamed(w, m.machines, m.labelsByCode())
 	}
 	kernel := [...]string{
 		linear:      "linear",
