@@ -8,6 +8,7 @@ LINTERS ?= .tools/linters
 PEERS ?= .tools/peers
 PEERS_MKL ?= .tools/peers-mkl
 OPTIMUM ?= .tools/optimum
+PYTHON_ENV ?= .tools/python
 # The benchmarks' wide data sets, which are made from the tables in MERCER_DATA.
 CASES ?= $(if $(MERCER_DATA),.tools/cases)
 
@@ -15,7 +16,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 MODULE := github.com/mercer-go/mercer
 
-.PHONY: build cuda test bench bench-gate bench-peers bench-optimum bench-scaling generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
+.PHONY: build cuda test bench bench-gate bench-peers bench-optimum bench-python bench-scaling wheel python-test generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
 
 build: ## build kbench and mercer into bin/
 	go build -o bin/ ./cmd/...
@@ -44,8 +45,22 @@ bench-optimum: | $(OPTIMUM) ## compare the optimum and the time of a default GP 
 	go build -o .tools/optimum-fit ./bench/optimum
 	$(OPTIMUM)/bin/python bench/optimum/optimum.py .tools/optimum-fit .tools/optimum-data
 
+bench-python: wheel ## time the Python package beside Go and scikit-learn, on the data sets of MERCER_DATA
+	$(PYTHON) -m pip install --quiet --no-deps --upgrade --target .tools/wheel $(WHEEL)
+	go build -o .tools/python-fit ./bench/python
+	PYTHONPATH=.tools/wheel $(PYTHON) bench/python/overhead.py .tools/python-fit '$(MERCER_DATA)'
+
 bench-scaling: | $(CASES) ## measure the gain from this machine's cores, and model that from more
 	go run ./bench/scaling --cases='$(CASES)' $(ARGS)
+
+PYTHON = $(abspath $(PYTHON_ENV))/bin/python
+WHEEL := dist/mercer-*.whl
+wheel: | $(PYTHON_ENV) ## build the Python package into dist/
+	rm -f $(WHEEL)
+	$(PYTHON) -m build --wheel --no-isolation --outdir dist python
+
+python-test: wheel ## test that wheel, and the package from the last commit's git URL
+	bash .ci/python $(PYTHON) $(WHEEL)
 
 generate: ## rewrite the generated assembly
 	cd accel/simd/_asm && go run .
@@ -54,14 +69,15 @@ generate: ## rewrite the generated assembly
 # cache replays another checkout's findings. The path is in the name, since a checkout may move.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
 lint: export PATH := $(abspath $(LINTERS))/bin:$(PATH)
-lint: | $(LINTERS) ## lint the Go, Python, shell and workflow files
+lint: | $(LINTERS) $(PYTHON_ENV) ## lint the Go, Python, shell and workflow files
 	go vet ./...
 	golangci-lint run
 	cd accel/simd/_asm && golangci-lint run
 	ruff check
 	ruff format --check
-	mypy --config-file bench/pyproject.toml bench/peers bench/optimum
-	shellcheck .ci/run .ci/cuda .ci/bochs bench/kit/run
+	mypy --config-file bench/pyproject.toml bench/peers bench/optimum bench/python
+	cd python && mypy --python-executable $(PYTHON) mercer hatch_build.py
+	shellcheck .ci/run .ci/cuda .ci/python .ci/bochs bench/kit/run
 	actionlint
 
 # vet compares each architecture's assembly with its Go declarations. What is never
@@ -156,6 +172,9 @@ $(PEERS):
 
 $(PEERS_MKL):
 	micromamba create --quiet --yes --prefix $(abspath $@) --file bench/peers/mkl.yml
+
+$(PYTHON_ENV):
+	micromamba create --quiet --yes --prefix $(abspath $@) --file python/environment.yml
 
 $(OPTIMUM):
 	micromamba create --quiet --yes --prefix $(abspath $@) --file bench/optimum/environment.yml

@@ -68,6 +68,7 @@ jobs:
           - make cross
           - make arm64
           - make dist
+          - make python-test
           - bash .ci/cuda
     steps:
       - uses: actions/checkout@v7

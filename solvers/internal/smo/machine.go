@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/mercer-go/mercer/internal/compute"
 )
@@ -110,22 +111,27 @@ func (m *Machine) derive(positive, negative float64) (unit float64) {
 	return unit
 }
 
+// boundRounding is the share by which rounding may leave a variable short of a bound. If no
+// other is free, counting it as free would put the intercept at an end of its range, not in the middle.
+const boundRounding = 1e-12
+
 // multipliers returns the Lagrange multiplier of the equality constraint that
 // binds each sign. With a single constraint both are ρ.
 func multipliers(d *compute.Problem) (positive, negative float64) {
-	levels := [2]level{newLevel(), newLevel()}
+	levels, largest := [2]level{newLevel(), newLevel()}, slices.Max(d.Alpha)
 	for v, alpha := range d.Alpha {
 		l := &levels[0]
 		if d.PerSign && d.Sign[v] < 0 {
 			l = &levels[1]
 		}
 		value := float64(d.Sign[v]) * d.Gradient[v]
+		atLower, atUpper := alpha <= boundRounding*min(largest, d.Upper[v]), alpha >= (1-boundRounding)*d.Upper[v]
 		switch {
 		case d.Upper[v] == 0:
-		case 0 < alpha && alpha < d.Upper[v]:
+		case !atLower && !atUpper:
 			l.sum += value
 			l.free++
-		case (alpha == 0) == (d.Sign[v] > 0):
+		case atLower == (d.Sign[v] > 0):
 			l.high = min(l.high, value)
 		default:
 			l.low = max(l.low, value)
