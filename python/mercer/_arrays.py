@@ -43,13 +43,13 @@ def vectors(X: Any) -> Array:
         return dense(X)
     if X.shape[1] >= 2**31:
         raise ValueError(f"X has {X.shape[1]} features, and the limit is {2**31 - 1}")
-    X = sparse.csr_array((X.data, X.indices, X.indptr), shape=X.shape)  # shares the memory, but no cached claim of order
-    X.check_format()
+    if len(X.indptr) != X.shape[0] + 1 or not 0 <= X.indptr[-1] <= min(len(X.data), len(X.indices)):
+        raise ValueError("X is a damaged sparse matrix: its indptr does not match its rows and entries")
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
     parts = packed(X.data, np.float64), packed(X.indices, np.int32), packed(X.indptr, np.intp)
-    return Array(SPARSE, X.shape[0], X.shape[1], X.nnz, *parts)
+    return Array(SPARSE, X.shape[0], X.shape[1], int(X.indptr[-1]), *parts)
 
 
 def lists(rows: Sequence[NDArray[Any]]) -> Array:

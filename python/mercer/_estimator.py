@@ -18,8 +18,8 @@ from . import _arrays, _parameters
 from ._arrays import Array, Floats
 from ._library import Handle, Model, Reply, call
 
-# A prediction of this many rows ends long before anyone could press Ctrl-C.
-_BRIEF_ROWS = 16
+# A prediction of this many operations ends long before Ctrl-C would be missed.
+_BRIEF_WORK = 10**8
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,7 @@ class Estimator(BaseEstimator):
         measures = dict(zip(("gap", "residual", "jitter", "seconds"), reply["measures"].tolist(), strict=True))
         self.report_ = Report(**reply["report"], **measures)
         self.expression_: str = reply["kernels"][0]
-        self._rows = x.rows
+        self._rows, self._size = x.rows, x.rows + x.size
         self._numbers = {name.lower(): v for name, v in problem["Settings"].items() if name in ("C", "Nu", "Epsilon", "Lambda")}
         self._model = Model(reply["model"], options=self._options())
         return reply
@@ -167,16 +167,32 @@ class Estimator(BaseEstimator):
         return self._model.under(self._options())
 
     def _query(self, X: Any) -> Array:
-        # scikit-learn's validation would take most of the time of predicting a row, so an array that must pass it skips it.
-        is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (getattr(self, "n_features_in_", None),)
-        if not (is_plain and len(X) and not hasattr(self, "feature_names_in_") and np.isfinite(X).all()):
-            X = self._validate(X, reset=False)
-        return self._points(X)
+        plain = self._plain(X)
+        return self._points(self._validate(X, reset=False) if plain is None else plain)
+
+    def _plain(self, X: Any) -> Any:
+        """Return X as a matrix if it is sure to pass `_validate`, which would take most of the time of predicting a row."""
+        names = getattr(self, "feature_names_in_", None)
+        if self._takes_strings or self._reference is not None:
+            return None
+        if names is not None:
+            if list(getattr(X, "columns", ())) != names.tolist():
+                return None
+            X = values = X.to_numpy() if hasattr(X, "to_numpy") else np.asarray(X)
+        elif type(X) in (np.ndarray, list):
+            X = values = np.asarray(X)
+        elif type(X) in (sparse.csr_matrix, sparse.csr_array) and not self._is_precomputed():
+            values = X.data
+        else:
+            return None
+        fits = X.shape[1:] == (self.n_features_in_,) and X.shape[0] and values.dtype.kind in "fiub"
+        return X if fits and np.isfinite(values).all() else None
 
     def _apply(self, name: str, X: Any, may_factor: bool = False) -> NDArray[Any]:
         """Return the result of one of the library's calls on new points. One that may factor a matrix is never brief."""
         model, x = self._handle(), self._query(X)
-        result: NDArray[Any] = call(name, model, x=x, brief=x.rows <= _BRIEF_ROWS and not may_factor)["result"]
+        work = self._size * (x.size if self._takes_strings else x.rows)
+        result: NDArray[Any] = call(name, model, x=x, brief=work <= _BRIEF_WORK and not may_factor)["result"]
         return result
 
     # Saving

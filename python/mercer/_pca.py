@@ -53,9 +53,9 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
             raise ValueError("X has 1 sample, and so no variance: kernel PCA needs two or more")
         if self.fit_inverse_transform and (self._is_precomputed() or not isinstance(X, np.ndarray)):
             raise ValueError("fit_inverse_transform needs dense vectors to return to, and a kernel that is not precomputed")
-        wanted = problem["Settings"]["Components"] = (
-            n if self.n_components is None else min(n, count("n_components", self.n_components))
-        )
+        wanted = n if self.n_components is None else min(n, count("n_components", self.n_components))
+        rank = X.shape[1] if self.kernel in ("linear", "cosine") else n  # at most
+        problem["Settings"]["Components"] = min(wanted, rank)
         reply = self._fit(X, problem=problem)
 
         # The library leaves out the components that have no variance.
