@@ -3,7 +3,10 @@ package solvers_test
 import (
 	"errors"
 	"math"
+	"sync/atomic"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/tool/realdata"
@@ -30,6 +33,24 @@ func TestSVMUnderATenthOfItsMemory(t *testing.T) {
 				t.Errorf("error %v, want ErrMemory", err)
 			}
 		})
+	}
+}
+
+func TestASmallCacheCostsKernelValuesAndNotAccuracy(t *testing.T) {
+	x, y := dataset.Classification(1200, 3, 0.3, 11)
+	var calls atomic.Int64
+	k := kernels.Func("counted", func(a, b []float64) float64 {
+		calls.Add(1)
+		return math.Exp(-floats.Distance(a, b, 1))
+	})
+	fit := func(cache int64) (objective float64, values int64) {
+		m := must(solvers.SVC{Kernel: k, C: 10, Options: solvers.Options{Cache: cache}}.Fit(t.Context(), x, y))(t)
+		return m.Machines()[0].Objective, calls.Swap(0)
+	}
+	want, few := fit(0)
+	got, many := fit(1000)
+	if near(t, "objective", got, want, -1e-6*want); many < 3*few/2 {
+		t.Errorf("a fit computed %d kernel values without a cache, and %d with one", many, few)
 	}
 }
 

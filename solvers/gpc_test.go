@@ -151,3 +151,35 @@ func TestGPCOnHeart(t *testing.T) {
 	s.Optimize = true
 	near(t, "optimum", must(s.Fit(t.Context(), x, y))(t).LogLikelihood(), -113.18, 0.005)
 }
+
+func TestGPCPerClassIsAFitForEachClass(t *testing.T) {
+	x, y := dataset.Moons(60, 0.3, 1)
+	for i := range 20 {
+		y[3*i] = 2 * (i % 2) // a class that is nearly noise, and so wants another kernel
+	}
+	s := solvers.GPC{Kernel: scaledBell, Optimize: true, PerClass: true}
+	model := must(s.Fit(t.Context(), x, y))(t)
+	saved := must(solvers.Load("testdata/format1-gpc-per-class.model"))(t).(*solvers.GPCModel)
+	likelihood := 0.0
+	for class := range 3 {
+		signs := make([]int, len(y))
+		for i := range y {
+			if y[i] == class {
+				signs[i] = 1
+			}
+		}
+		alone := must(s.Fit(t.Context(), x, signs))(t)
+		want := must(alone.Latent(t.Context(), x))(t)[0]
+		for m, tolerance := range map[*solvers.GPCModel]float64{model: 1e-9, reloaded(t, model): 1e-9, saved: 1e-2} {
+			got := must(m.Latent(t.Context(), x))(t)[class]
+			allNear(t, "means and deviations", slices.Concat(got.Mean, got.Std), slices.Concat(want.Mean, want.Std), tolerance)
+		}
+		likelihood += alone.LogLikelihood()
+	}
+	near(t, "the likelihood", model.LogLikelihood(), likelihood, 1e-9)
+	if k := model.Kernels(); k[0].String() == k[2].String() {
+		t.Errorf("the classes share %v", k[0])
+	}
+	s.Method = solvers.Approx
+	refused(t, errorOf(s.Fit(t.Context(), x, y)), "PerClass")
+}

@@ -49,7 +49,11 @@ func (c *showCommand) Run(streams command.Streams) error {
 func describe(model *pipeline.Model) report {
 	info, fit := model.Info(), model.Fitted().Report()
 	r := report{{"solver", string(info.Solver)}}
-	if info.Kernel != nil {
+	if info.Kernels != nil {
+		for c, k := range info.Kernels {
+			r.add("kernel_"+info.Classes[c], k.String())
+		}
+	} else if info.Kernel != nil {
 		r.add("kernel", info.Kernel.String())
 	}
 	r = append(r, sorted(info.Settings)...)

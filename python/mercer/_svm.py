@@ -1,6 +1,7 @@
 """Support vector machines, with the parameters and attributes of `sklearn.svm`."""
 
 import math
+import multiprocessing
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
@@ -32,8 +33,11 @@ class _SVM(Estimator):
 
     def _settings(self) -> dict[str, Any]:
         only("shrinking", self.shrinking, True, "its solver always shrinks, which does not change the answer")
-        # At scikit-learn's default, the cache takes what the memory budget leaves.
-        cache = 0 if self.cache_size == _SVM.cache_size else math.ceil(positive("cache_size", self.cache_size) * 2**20)
+        # At scikit-learn's default, the cache takes what the memory budget leaves, unless sibling processes would each do so.
+        is_unbounded = self.cache_size == _SVM.cache_size and (
+            self.memory is not None or multiprocessing.parent_process() is None
+        )
+        cache = 0 if is_unbounded else math.ceil(positive("cache_size", self.cache_size) * 2**20)
         return {
             "Tolerance": positive("tol", self.tol),
             "MaxIterations": 0 if self.max_iter == -1 else count("max_iter", self.max_iter),

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
-	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -30,10 +30,7 @@ func (s settings) fit(ctx context.Context, data examples, c *console) (m model, 
 		return m, nil
 	}
 
-	m.machines, err = s.solve(ctx, data, y, m, solvers.Options{Memory: s.budget(data)})
-	if errors.Is(err, solvers.ErrMemory) { // -m is only a cache, so it must not stop a fit
-		m.machines, err = s.solve(ctx, data, y, m, solvers.Options{})
-	}
+	m.machines, err = s.solve(ctx, data, y, m)
 	switch {
 	case errors.Is(err, solvers.ErrNotConverged):
 		c.warnf("a fit stopped short of -e %v, and is used as it stands: scale the features, or lower C", s.tolerance)
@@ -42,7 +39,6 @@ func (s settings) fit(ctx context.Context, data examples, c *console) (m model, 
 	case err != nil:
 		return m, err
 	}
-	m.machines = solvers.Move(m.machines, solvers.Options{}) // so that -m does not bound predictions
 	s.printFit(c, m, groups, len(data.y))
 	return m, nil
 }
@@ -58,8 +54,9 @@ func classCodes(k int) []int {
 }
 
 // solve runs the solver. For a classifier, y holds the codes that m gives its classes.
-func (s settings) solve(ctx context.Context, data examples, y []int, m model, o solvers.Options) (machines, error) {
+func (s settings) solve(ctx context.Context, data examples, y []int, m model) (machines, error) {
 	k, probability := s.kernel(), s.probability == 1
+	o := solvers.Options{Cache: int64(math.Ceil(min(s.cacheMiB, 1<<40) * (1 << 20)))}
 	switch s.svmType {
 	case cSVC:
 		weights := map[int]float64{}
@@ -75,19 +72,4 @@ func (s settings) solve(ctx context.Context, data examples, y []int, m model, o 
 		return solvers.SVR{Kernel: k, C: s.c, Epsilon: s.epsilon, Probability: probability, Tolerance: s.tolerance, Options: o}.Fit(ctx, data.x, data.y)
 	}
 	return solvers.NuSVR{Kernel: k, C: s.c, Nu: s.nu, Probability: probability, Tolerance: s.tolerance, Options: o}.Fit(ctx, data.x, data.y)
-}
-
-// budget returns the working memory that leaves a fit a cache of about the size that
-// -m gives, or 0, for the solvers' default, if that is more than half of what is free.
-func (s settings) budget(data examples) int64 {
-	// Besides its cache, a fit holds up to two dual variables for each row, and two copies of the points.
-	const rowBytes, valueBytes = 1024, 32
-	bytes := s.cacheMiB*(1<<20) + rowBytes*float64(len(data.y))
-	if x, ok := data.x.(points.Vectors); ok {
-		bytes += valueBytes * float64(points.Stored(x))
-	}
-	if bytes > float64(memory.Recent())/2 {
-		return 0
-	}
-	return int64(bytes)
 }
