@@ -11,6 +11,12 @@ linters:
     # packages under it too, unless it ends in $. Commands, tools and tests may import anything.
     depguard:
       rules:
+        parquet:
+          files: ["$all", "!${base-path}/dataset/parquet/**", "!${base-path}/cmd/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/parquet-go, desc: only the programs that import dataset/parquet link Parquet code }
+            - { pkg: github.com/mercer-go/mercer/dataset/parquet, desc: only a program may choose to link Parquet code }
         pipeline:
           files: ["${base-path}/pipeline/**", "!$test"]
           list-mode: lax

@@ -2,9 +2,7 @@ package dataset
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/gonum/mat"
@@ -23,12 +21,20 @@ import (
 // that is not used cannot stop a file from being read. Methods take a column's
 // index in Names, and panic if it is out of range.
 type Data struct {
+	// Format is Table for any file of columns, be it text, ARFF, NumPy's or Parquet, and
+	// LIBSVM for any of sparse vectors. Reading.Format is that of the file itself.
 	Format Format
 	Points Points
 	Header bool     // a header named the columns; otherwise a table's are "1", "2", …
 	Notes  []string // for the user: what was skipped or assumed
 	// Reading is the options, with what was detected filled in. Its Decimal is 0 if no cell shows the mark.
 	Reading ReadOptions
+
+	// Apart is how many of a table's last columns were stored apart from its features:
+	// those of ReadOptions.Labels, and the further arrays of an NPZ file.
+	Apart int
+	// Weights has the weight of each row of an ARFF file. It is nil if all are 1.
+	Weights []float64
 
 	ZeroBased               Choice // Yes or No for a LIBSVM file
 	ImageWidth, ImageHeight int    // of each row of an ImageFolder
@@ -58,16 +64,25 @@ func (d *Data) Column(name string) (int, error) {
 	return 0, fmt.Errorf("%s: no column is named or numbered %q: the columns are %s", d.frame.File, name, strings.Join(names, ", "))
 }
 
-// Where returns the file and line of a row, to begin a message with. For an image, it is the path of its file.
+// Columns is Column for a name that may also be that of a list or an array, which stands for all its items: name[0], name[1], ….
+func (d *Data) Columns(name string) ([]int, error) {
+	if columns := d.frame.FindAll(name); len(columns) > 0 {
+		return columns, nil
+	}
+	_, err := d.Column(name)
+	return nil, err
+}
+
+// Where returns the file and line of a row, or its number in a binary file, to begin a message with. For an image, it is the path of its file.
 func (d *Data) Where(row int) string { return d.frame.Position(row).String() }
 
 // IsEmpty reports whether a row of a table has nothing in any cell.
 func (d *Data) IsEmpty(row int) bool { return d.frame.IsEmpty(row) }
 
-// IsText reports whether column j is mostly words, or is listed in ReadOptions.Text.
+// IsText reports whether column j is mostly words, is declared to hold categories, or is listed in ReadOptions.Text.
 func (d *Data) IsText(j int) bool {
 	c := d.frame.Columns[j]
-	return c.Chosen || c.Text && d.frame.MostlyWords(&d.frame.Texts[c.Slot])
+	return c.Chosen || c.Nominal || c.Text && d.frame.MostlyWords(&d.frame.Texts[c.Slot])
 }
 
 // Numbers returns a copy of column j with NaN for missing values, or an error
@@ -118,9 +133,7 @@ func (d *Data) Cells(j int) ([]string, error) {
 	}
 	out := make([]string, len(numbers))
 	for i, v := range numbers {
-		if !math.IsNaN(v) {
-			out[i] = strconv.FormatFloat(v, 'f', -1, 64)
-		}
+		out[i] = string(parse.AppendNumber(nil, v))
 	}
 	return out, nil
 }
@@ -146,7 +159,7 @@ func (d *Data) Categories(j int) ([]string, error) {
 			numbers++
 		}
 	}
-	if 2*numbers > len(seen) {
+	if 2*numbers > len(seen) && !d.frame.Columns[j].Nominal {
 		if _, err := d.Numbers(j); err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mercer-go/mercer/dataset/internal/parse"
 	"github.com/mercer-go/mercer/dataset/internal/scan"
 	"github.com/mercer-go/mercer/internal/datafile"
 )
@@ -15,7 +16,13 @@ import (
 // If they allow several, as 03/04/2021 does, that is an error. A column in ReadOptions.Text never holds dates.
 func (d *Data) DateFormat(j int) (format string, ok bool, err error) {
 	c := d.frame.Columns[j]
-	if !c.Text || c.Chosen || !d.frame.Texts[c.Slot].HasDigits() {
+	if !c.Text && d.Reading.Format != Table { // the reader of text has kept as text any numbers that are dates
+		given, err := datafile.NewDateFormat(d.Reading.DateFormat)
+		if ok := given.String() != "" && given.FitsMost(d.firstNumbers(c.Slot)); ok || err != nil {
+			return given.String(), ok, err
+		}
+	}
+	if !c.Text || c.Chosen || c.Nominal || !d.frame.Texts[c.Slot].HasDigits() {
 		return "", false, nil
 	}
 	all := d.frame.Texts[c.Slot].Strings()
@@ -42,6 +49,17 @@ func (d *Data) DateFormat(j int) (format string, ok bool, err error) {
 	}
 	return "", false, d.frame.CellPosition(row, j).Errorf("%s in column %s could be the date %s: give the format, or read the column as categories (--text)",
 		scan.Quote(all[row]), scan.Quote(c.Name), strings.Join(readings, " or "))
+}
+
+// firstNumbers spells the numbers of a column's first rows, which are enough to tell whether they are dates such as 20210131.
+func (d *Data) firstNumbers(slot int) (cells []string) {
+	const enough = 200
+	for i := 0; i < d.Len() && len(cells) < enough; i++ {
+		if cell := parse.AppendNumber(nil, d.frame.Numbers[i*d.frame.Numeric+slot]); cell != nil {
+			cells = append(cells, string(cell))
+		}
+	}
+	return cells
 }
 
 // doubtfulRow returns the first cell that the formats read differently or, failing that, the first that is in one of them.

@@ -44,7 +44,25 @@ func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*pars
 		defer context.AfterFunc(ctx, func() { _ = file.Close() })()
 		input = file
 	}
-	source, err := scan.New(input, path)
+	in, err := scan.Open(input, path)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	switch format := binaryFormat(in); {
+	case format == "" && o.Format != NPY && o.Format != NPZ && o.Format != Parquet:
+		return o.readText(ctx, in, use)
+	case format == "" || o.Format != "" && o.Format != Table && o.Format != format:
+		return fmt.Errorf("%s: the file does not begin as one in the %s format does (--format)", path, o.Format)
+	default:
+		o.Format = format
+		return o.readBinary(ctx, in, use)
+	}
+}
+
+// readText is eachFrame for a file of text.
+func (o *ReadOptions) readText(ctx context.Context, in *scan.Input, use func(*parse.Frame, []string) error) error {
+	source, err := in.Text()
 	if err != nil {
 		return err
 	}
@@ -59,22 +77,12 @@ func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*pars
 	if err != nil {
 		return err
 	}
-	if o.Labels != "" {
-		if o.Format != FASTA {
-			return fmt.Errorf("%s: only FASTA takes its labels from a second file (--labels), and this is in the %s format", path, o.Format)
-		}
-		file, err := os.Open(o.Labels)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		labels, err := scan.New(file, o.Labels)
-		if err != nil {
-			return err
-		}
-		frames = parse.Relabel(ctx, frames, labels)
+	if o.Labels != "" && o.Format != FASTA {
+		return fmt.Errorf("%s: only FASTA, NumPy and Parquet files take their labels from a second file (--labels), and this is in the %s format", in.File, o.Format)
 	}
-	return drain(frames, path, append(notes, assumed...), use)
+	return o.withLabels(ctx, "sequences", func(labels *parse.Part) error {
+		return drain(parse.Relabel(frames, labels), in.File, append(notes, assumed...), use)
+	})
 }
 
 func drain(frames iter.Seq2[*parse.Frame, error], path string, notes []string, use func(*parse.Frame, []string) error) error {
@@ -114,9 +122,16 @@ func (o *ReadOptions) findStart(ctx context.Context, source *scan.Source) (notes
 	if err := source.SkipLines(ctx, o.Skip); err != nil {
 		return nil, err
 	}
-	head, err := source.Head()
+	head, err := source.HeadUntil(func(head []byte) bool {
+		_, sure := datafile.IsARFF(head)
+		return sure
+	})
 	if err != nil {
 		return nil, err
+	}
+	if isARFF, _ := datafile.IsARFF(head); o.Format == ARFF || o.Format == "" && isARFF {
+		o.Format = ARFF
+		return nil, nil
 	}
 	if n := datafile.Title(head); n > 0 && o.Format != Table && o.Separator == 0 {
 		source.Skip(n)
@@ -140,20 +155,28 @@ func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (frames i
 		return parse.FASTA(ctx, source), nil, nil
 	case LIBSVM:
 		return parse.LIBSVM(ctx, source), nil, nil
-	case Table:
-		p := cmp.Or(o.Precedent, &Precedent{})
-		dates, err := datafile.NewDateFormat(o.DateFormat)
+	case Table, ARFF:
+		options, err := o.tableOptions()
 		if err != nil {
 			return nil, nil, err
 		}
-		return parse.Table(ctx, source, parse.TableOptions{
-			Separator: byte(o.Separator), Decimal: byte(o.Decimal),
-			Header: o.Header == Yes, NoHeader: o.Header == No, Comments: o.Comments == Yes, NoComments: o.Comments == No,
-			RowNames: o.RowNames, FooterGiven: o.Footer != nil, Names: o.Columns, Missing: o.Missing, Text: o.Text, Dates: dates,
-			Precedent: parse.Precedent{Separator: byte(p.Separator), Decimal: byte(p.Decimal), Width: p.Width, Header: p.Header, IsValue: p.IsValue, Text: p.Text},
-		})
+		if o.Format == ARFF {
+			return parse.ARFF(ctx, source, options)
+		}
+		return parse.Table(ctx, source, options)
 	}
-	return nil, nil, fmt.Errorf("%s: a file is in the format %s, %s or %s, not %q", source.File, Table, LIBSVM, FASTA, o.Format)
+	return nil, nil, fmt.Errorf("%s: a file is in the format %s, %s, %s, %s, %s, %s or %s, not %q", source.File, Table, LIBSVM, FASTA, ARFF, NPY, NPZ, Parquet, o.Format)
+}
+
+func (o *ReadOptions) tableOptions() (parse.TableOptions, error) {
+	p := cmp.Or(o.Precedent, &Precedent{})
+	dates, err := datafile.NewDateFormat(o.DateFormat)
+	return parse.TableOptions{
+		Separator: byte(o.Separator), Decimal: byte(o.Decimal),
+		Header: o.Header == Yes, NoHeader: o.Header == No, Comments: o.Comments == Yes, NoComments: o.Comments == No,
+		RowNames: o.RowNames, FooterGiven: o.Footer != nil, Names: o.Columns, Missing: o.Missing, Text: o.Text, Dates: dates,
+		Precedent: parse.Precedent{Separator: byte(p.Separator), Decimal: byte(p.Decimal), Width: p.Width, Header: p.Header, IsValue: p.IsValue, Text: p.Text},
+	}, err
 }
 
 func (o *ReadOptions) readFolder(ctx context.Context, path string) (f *parse.Frame, err error) {

@@ -10,8 +10,12 @@ const (
 	Table       Format = "table"  // delimited text
 	LIBSVM      Format = "libsvm" // also SVMlight
 	FASTA       Format = "fasta"
-	GraphFolder Format = "graphs" // the TU format
-	ImageFolder Format = "images" // a folder for each class
+	ARFF        Format = "arff"    // Weka's, dense or sparse
+	NPY         Format = "npy"     // a NumPy array
+	NPZ         Format = "npz"     // an archive of them, or a sparse matrix of SciPy's
+	Parquet     Format = "parquet" // only in a program that imports package dataset/parquet
+	GraphFolder Format = "graphs"  // the TU format
+	ImageFolder Format = "images"  // a folder for each class
 )
 
 // Choice is an answer that the reader finds by itself unless it is given.
@@ -62,8 +66,13 @@ type ReadOptions struct {
 	// training file, so that an index means the same in both (--zero-based).
 	ZeroBased Choice
 
-	// Labels names a file with a line for each FASTA record, to use in place of its header (--labels).
+	// Labels names a file with a label for each row of a NumPy, Parquet or FASTA file:
+	// a NumPy array, or text with one to a line (--labels).
 	Labels string
+
+	// Arrays names the arrays to read from an NPZ file: that of the features first,
+	// and that of any target last. By default their names and shapes decide (--arrays).
+	Arrays []string
 
 	// ImageWidth and ImageHeight give the size that images are resampled to.
 	// If both are 0, the images must be of one size (--image-size).

@@ -1,7 +1,9 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -24,6 +26,11 @@ func (o ReadOptions) Read(ctx context.Context, path string) (*Data, error) {
 	var notes []string
 	var held memory.Growth // joining the frames doubles them for a moment
 	err := o.eachFrame(ctx, path, func(f *parse.Frame, more []string) error {
+		if frames == nil { // a file that states its size is refused at once
+			if err := memory.Require(2 * 8 * float64(f.Total) * float64(len(f.Columns))); err != nil {
+				return fmt.Errorf("%s: reading its %d rows whole %w: use fewer rows", path, f.Total, err)
+			}
+		}
 		if err := held.Add(f.Bytes()); err != nil {
 			return f.Position(0).Errorf("%w: read a part of the file", err)
 		}
@@ -74,15 +81,21 @@ func (o ReadOptions) Stream(ctx context.Context, path string) iter.Seq2[*Data, e
 // newData also settles o.ZeroBased, for any later frames of the file.
 func (o *ReadOptions) newData(f *parse.Frame, notes []string) (*Data, error) {
 	d := &Data{Format: o.Format, Header: f.Header, Notes: notes, NodeLabels: f.NodeLabels, frame: f, coded: map[int]bool{}}
-	d.ImageWidth, d.ImageHeight = f.ImageSize.X, f.ImageSize.Y
+	d.ImageWidth, d.ImageHeight, d.Apart, d.Weights = f.ImageSize.X, f.ImageSize.Y, f.Apart, f.Weights()
+	if f.Points == nil {
+		d.Format = Table
+	}
 	if x, ok := f.Points.(*points.Sparse); ok {
-		if err := o.settleBase(d, x); err != nil {
+		d.Format, d.ZeroBased = LIBSVM, No // a sparse matrix is like a file that counts from 1
+		var err error
+		if o.Format == LIBSVM {
+			err = o.settleBase(d, x)
+			d.ZeroBased = o.ZeroBased
+		}
+		if err = cmp.Or(err, sparseCodes(f, x, o.NotMissing)); err != nil {
 			return nil, err
 		}
-		if err := sparseCodes(f, x, o.NotMissing); err != nil {
-			return nil, err
-		}
-		if d.ZeroBased = o.ZeroBased; d.ZeroBased == No {
+		if o.Format == LIBSVM && o.ZeroBased == No {
 			parse.CountFromOne(x)
 		}
 	}

@@ -155,7 +155,7 @@ func TestXLabels(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	for want, o := range map[string]options{
 		"cannot separate": {Separator: '→'}, "a point or a comma": {Decimal: ';'}, "negative": {Skip: -1},
-		`not "arff"`: {Format: "arff"}, "only FASTA": {Labels: "labels"},
+		`not "xlsx"`: {Format: "xlsx"}, "only FASTA": {Labels: "labels"},
 	} {
 		if got := describe("1,2\n", o); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)

@@ -40,7 +40,8 @@ func (d *Data) complete(rows, columns []int) (*mat.Dense, error) {
 // XY returns the last column as targets, with the Points or else the other
 // columns as a *mat.Dense. It leaves out empty rows, and those whose target is a code that
 // Notes says was read as missing. Every other cell must be a number: package
-// pipeline deals with text and missing values.
+// pipeline deals with text and missing values. Of the columns that lie Apart, only the last is used.
+// If the file has Weights, x comes [WithWeights].
 func (d *Data) XY() (x Points, y []float64, err error) {
 	rows, last := d.filledRows(), len(d.frame.Columns)-1
 	target, targetErr := d.complete(rows, []int{last})
@@ -48,12 +49,15 @@ func (d *Data) XY() (x Points, y []float64, err error) {
 		if last == 0 {
 			return nil, nil, fmt.Errorf("%s: there is one column, so no features: if there should be more, name the separator (--separator)", d.frame.File)
 		}
-		x, err = d.complete(rows, points.Range(0, last))
+		x, err = d.complete(rows, points.Range(0, min(last, last+1-d.Apart)))
 	} else if len(rows) < d.Len() {
 		x, err = Subset(x, rows)
 	}
 	if err := errors.Join(err, targetErr); err != nil {
 		return nil, nil, err
+	}
+	if d.Weights != nil {
+		x = WithWeights(x, points.Take(d.Weights, rows))
 	}
 	return x, target.RawMatrix().Data, nil
 }

@@ -72,6 +72,9 @@ func (p *Problem) checkClassCount(d *dataset.Data) error {
 	classes, rows, name := len(p.classes.words), len(p.rows), p.layout.target()
 	tooMany := classes > few && 2*classes > rows || classes > maxClasses
 	remedy := "name another (--target), or predict numbers with svr, krr or gp"
+	if d.Reading.Format == dataset.NPY && d.Apart == 0 {
+		remedy = "give the labels in a file of their own (--labels), " + remedy
+	}
 	switch d.Format {
 	case dataset.FASTA:
 		tooMany = tooMany || classes > 2 && classes == rows && p.recipe.Reading.Labels == ""

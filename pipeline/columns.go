@@ -41,8 +41,8 @@ func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 		},
 	}
 	for _, name := range r.Reading.Text {
-		if j, err := d.Column(name); err == nil {
-			l.verbatim = append(l.verbatim, j)
+		if columns, err := d.Columns(name); err == nil {
+			l.verbatim = append(l.verbatim, columns...)
 		} else if d.Format == dataset.Table {
 			return nil, badSetting("text", "%w (--text)", err)
 		}
@@ -51,7 +51,7 @@ func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 		return l, r.assignRoles(l, d)
 	}
 	if r.Features != nil || r.Ignore != nil || r.Sequence != "" || len(r.namedTargets()) > 0 && !slices.Equal(r.namedTargets(), l.names) {
-		return nil, badSetting("target", "%s has no columns to choose from (--target, --features, --ignore, --sequence)", formatNames[d.Format])
+		return nil, badSetting("target", "%s has no columns to choose from (--target, --features, --ignore, --sequence)", formatNames[d.Reading.Format])
 	}
 	l.roles = []role{targetRole}
 	return l, nil
@@ -68,13 +68,14 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 		flag  string
 		role  role
 		names []string
+		side  bool // it may be a file
 	}{
-		{"target", targetRole, targets}, {"sequence", sequenceRole, []string{r.Sequence}}, {"features", numberRole, r.Features},
-		{"noise-column", noiseRole, []string{r.NoiseColumn}},
-		{"weights", unusedRole, []string{r.Weights}}, {"groups", unusedRole, []string{r.Groups}}, {"ignore", unusedRole, r.Ignore},
+		{"target", targetRole, targets, false}, {"sequence", sequenceRole, []string{r.Sequence}, false}, {"features", numberRole, spellOut(d, r.Features), false},
+		{"noise-column", noiseRole, []string{r.NoiseColumn}, true},
+		{"weights", unusedRole, []string{r.Weights}, true}, {"groups", unusedRole, []string{r.Groups}, true}, {"ignore", unusedRole, spellOut(d, r.Ignore), false},
 	} {
 		for _, name := range use.names {
-			if name == "" {
+			if name == "" || use.side && isSideFile(d, name) {
 				continue
 			}
 			j, err := d.Column(name)
@@ -97,11 +98,14 @@ func (r Recipe) assignRoles(l *layout, d *dataset.Data) error {
 		if len(free) == 0 || flags[len(flags)-1] == "features" {
 			return badSetting("target", "the last column has another use, so name the target (--target)")
 		}
+		if list, k, ok := datafile.Item(l.names[free[len(free)-1]]); ok && k > 0 && d.Reading.Format != dataset.Table {
+			return badSetting("target", "the last column is the list %q, which is taken for features: name the target (--target), or give it in a file of its own (--labels)", list)
+		}
 		l.roles[free[len(free)-1]], free = targetRole, free[:len(free)-1]
 	}
 	for _, j := range free {
 		l.roles[j] = numberRole
-		if r.Features != nil || r.Sequence != "" {
+		if r.Features != nil || r.Sequence != "" || j >= len(l.names)-d.Apart {
 			l.roles[j] = unusedRole
 		}
 	}

@@ -87,13 +87,15 @@ type otherColumns struct {
 func (l *layout) extract(d *dataset.Data, contradicts func(placement) bool) (in inputs, others otherColumns, err error) {
 	switch {
 	case d.Format == dataset.Table && l.format != dataset.GraphFolder:
-		table, err := l.asTable(len(d.Names()))
+		table, err := l.asTable(d.Names()[:len(d.Names())-d.Apart])
 		if err != nil {
 			return in, others, fmt.Errorf("%s: %w", d.Where(0), err)
 		}
 		return table.extractTable(d, contradicts)
+	case d.Reading.Format == dataset.NPZ && l.format == dataset.Table && !l.precomputed:
+		return l.extractSparse(d)
 	case d.Format != l.format && (d.Format != dataset.FASTA || !l.takesStrings()):
-		return in, others, fmt.Errorf("%s: the model was fitted to %s, and this is %s", d.Where(0), formatNames[l.format], formatNames[d.Format])
+		return in, others, fmt.Errorf("%s: the model was fitted to %s, and this is %s", d.Where(0), formatNames[l.format], formatNames[d.Reading.Format])
 	}
 	x := d.Points
 	if l.precomputed {
@@ -105,21 +107,37 @@ func (l *layout) extract(d *dataset.Data, contradicts func(placement) bool) (in 
 	return inputs{set: valid.Set}, otherColumns{[]int{0}, -1}, err
 }
 
+// extractSparse is extract for a sparse matrix that has the features of a table, in order.
+func (l *layout) extractSparse(d *dataset.Data) (in inputs, others otherColumns, err error) {
+	x := d.Points.(*points.Sparse)
+	features := l.having(isFeature)
+	if x.Cols != len(features) || slices.ContainsFunc(features, func(j int) bool { return l.roles[j] != numberRole }) {
+		return in, others, fmt.Errorf("%s: the sparse matrix has %d columns, and the model takes the %d features of a table, which must all be numbers", d.Where(0), x.Cols, len(features))
+	}
+	others = otherColumns{slices.Repeat([]int{-1}, len(l.targetColumns())), -1}
+	if len(others.targets) == 1 {
+		others.targets[0] = 0
+	}
+	in.numbers, err = points.Expand(x)
+	return in, others, err
+}
+
 var formatNames = map[dataset.Format]string{
 	dataset.Table: "a table", dataset.LIBSVM: "a LIBSVM file", dataset.FASTA: "a FASTA file",
 	dataset.GraphFolder: "a folder of graphs", dataset.ImageFolder: "a folder of images",
+	dataset.ARFF: "an ARFF file", dataset.NPY: "a NumPy array", dataset.NPZ: "a NumPy archive", dataset.Parquet: "a Parquet file",
 }
 
-// asTable returns the layout that the training file would have had as a table of n columns.
-func (l *layout) asTable(n int) (*layout, error) {
-	switch {
+// asTable returns the layout that the training file would have had as a table like that with these columns.
+func (l *layout) asTable(names []string) (*layout, error) {
+	switch n := len(names); {
 	case l.format == dataset.Table:
 		return l, nil
 	case l.format == dataset.FASTA:
 		return &layout{header: true, names: []string{sequenceName, "label"}, roles: []role{sequenceRole, targetRole}, upper: true}, nil
 	case l.precomputed && l.width == 0:
 		return nil, errors.New("the model's kernel is precomputed: give each row as LIBSVM does, label 0:i 1:k(z,x₁) 2:k(z,x₂) …")
-	case n != l.width && n-1 != l.width:
+	case n != l.width && n-1 != l.width && listOf(names, l.width) == nil:
 		return nil, fmt.Errorf("there are %d columns, and the model takes %d features, which a target may follow", n, l.width)
 	}
 	roles := append(slices.Repeat([]role{numberRole}, l.width), targetRole)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -15,7 +16,7 @@ type placement []int
 
 // match returns the one placement that fits d.
 func (l *layout) match(d *dataset.Data, contradicts func(placement) bool) (placement, error) {
-	fitting, err := l.placements(d.Names(), d.Header, d.Reading.RowNames)
+	fitting, err := l.placementsIn(d)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", d.Where(0), err)
 	}
@@ -45,6 +46,40 @@ func (l *layout) match(d *dataset.Data, contradicts func(placement) bool) (place
 		d.Where(0), len(d.Names()), strings.Join(readings, ", or "))
 }
 
+// placementsIn is placements for a table that may show where its target is, whatever the order of training's
+// columns: it lies apart from the features, or comes first under its own name.
+func (l *layout) placementsIn(d *dataset.Data) ([]placement, error) {
+	names, targets := d.Names(), l.targetColumns()
+	first, end := 0, len(names)-d.Apart // of the columns that are left to be placed
+	pinned := placement(slices.Repeat([]int{-1}, len(l.names)))
+	if _, isNumber := wordValue(names[0]); d.Header && !l.header && names[0] == l.target() && !isNumber && end > 1 {
+		pinned[targets[0]], first = 0, 1
+	}
+	own := indexOf(l.names)
+	for k := end; k < len(names); k++ {
+		if j, ok := own[canonical(names[k])]; ok {
+			pinned[j] = k
+		}
+	}
+	if last := len(names) - len(targets); last >= end && datafile.IsTargetName(names[len(names)-1]) && !slices.ContainsFunc(pinned, func(k int) bool { return k >= last }) {
+		for t, j := range targets {
+			pinned[j] = last + t
+		}
+	}
+	free := slices.DeleteFunc(points.Range(0, len(pinned)), func(j int) bool { return pinned[j] >= 0 })
+	rest := &layout{header: l.header, names: points.Take(l.names, free), roles: points.Take(l.roles, free), reading: l.reading}
+	fitting, err := rest.placements(names[first:end], d.Header, d.Reading.RowNames)
+	for i, p := range fitting {
+		fitting[i] = slices.Clone(pinned)
+		for j, k := range p {
+			if k >= 0 {
+				fitting[i][free[j]] = first + k
+			}
+		}
+	}
+	return fitting, err
+}
+
 // placements returns the ways to find the features among the columns of a table, from which row names may have been dropped.
 //
 // Columns go by name where both files have names. Otherwise they go by place, and the
@@ -52,9 +87,12 @@ func (l *layout) match(d *dataset.Data, contradicts func(placement) bool) (place
 func (l *layout) placements(names []string, header, rowNames bool) ([]placement, error) {
 	if header && (l.header || !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(l.names, name) })) {
 		p, absent := l.byName(names)
-		if absent != "" {
+		if absent != "" && !l.placeList(p, names) {
 			return nil, fmt.Errorf("the model needs a column %q, and the header has %s: add the column, or say if that row is no header (--no-header)", absent, listed(names))
 		}
+		return []placement{p}, nil
+	}
+	if p := placement(slices.Repeat([]int{-1}, len(l.names))); header && l.placeList(p, names) {
 		return []placement{p}, nil
 	}
 	// Placements differ only if they give other answers, which the noise has a part in.
@@ -88,7 +126,7 @@ func (l *layout) placements(names []string, header, rowNames bool) ([]placement,
 	return fitting, nil
 }
 
-// byName returns the placement among the names, or else a feature that is absent.
+// byName returns the placement among the names, and the first feature that is absent, if any is.
 // A name that is not there as it was spelt matches one that differs only in case or spacing.
 func (l *layout) byName(names []string) (p placement, absent string) {
 	loosely := func(name string) string { return folded(strings.ReplaceAll(name, "_", " ")) }
@@ -105,13 +143,13 @@ func (l *layout) byName(names []string) (p placement, absent string) {
 			key := loosely(name)
 			if k, ok = loose[key]; ok {
 				delete(loose, key)
-			} else if k = -1; isFeature(l.roles[j]) {
-				return nil, name
+			} else if k = -1; isFeature(l.roles[j]) && absent == "" {
+				absent = name
 			}
 		}
 		p = append(p, k)
 	}
-	return p, ""
+	return p, absent
 }
 
 // contradicts reports whether p finds words where training had numbers, numbers

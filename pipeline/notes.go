@@ -13,17 +13,20 @@ import (
 // describe writes the notes.
 func (p *Problem) describe(d *dataset.Data) {
 	note := func(format string, args ...any) { p.notes = append(p.notes, fmt.Sprintf(format, args...)) }
-	l, earlier := p.layout, p.notes
+	l, earlier, format := p.layout, p.notes, formatNames[d.Reading.Format]
 	if p.notes = nil; p.in.set == nil {
-		note("read %s and %s from a table", counted(d.Len(), "row"), counted(len(l.having(isFeature)), "feature"))
+		note("read %s and %s from %s", counted(d.Len(), "row"), counted(len(l.having(isFeature)), "feature"), format)
 	} else if _, width := p.in.set.Dims(); width > 0 {
-		note("read %s of %s from %s", counted(d.Len(), "row"), counted(width, "value"), formatNames[l.format])
+		note("read %s of %s from %s", counted(d.Len(), "row"), counted(width, "value"), format)
 	} else {
-		note("read %d %s from %s", d.Len(), points.Describe(p.in.set), formatNames[l.format])
+		note("read %d %s from %s", d.Len(), points.Describe(p.in.set), format)
 	}
 	p.notes = append(p.notes, d.Notes...)
-	if idle := idleFlags(p.recipe.Reading, l.format); idle != nil {
-		note("of no effect on %s: %s", formatNames[l.format], strings.Join(idle, ", "))
+	if idle := idleFlags(p.recipe.Reading, d); idle != nil {
+		note("of no effect on %s: %s", format, strings.Join(idle, ", "))
+	}
+	if d.Reading.Format == dataset.NPY && !d.Header && d.Apart == 0 && p.recipe.Solver.supervised() && len(p.recipe.namedTargets()) == 0 {
+		note("the array's last column is taken for the target: if the targets are in another file, name it (--labels)")
 	}
 	if p.labels != nil {
 		note("the target is %q, with %d classes: %s", l.target(), len(p.classes.words), listed(p.classes.words))
@@ -80,23 +83,28 @@ func describeStrings(in inputs, where func(row int) string) []string {
 	return nil
 }
 
-// idleFlags returns the options that are set in o and concern another format.
-func idleFlags(o dataset.ReadOptions, format dataset.Format) (flags []string) {
-	add := func(flag string, set bool, concerns dataset.Format) {
-		if set && format != concerns {
+// idleFlags returns the options that are set in o and concern another format than d's.
+func idleFlags(o dataset.ReadOptions, d *dataset.Data) (flags []string) {
+	add := func(flag string, set, concerns bool) {
+		if set && !concerns {
 			flags = append(flags, flag)
 		}
 	}
-	add("--separator", o.Separator != 0, dataset.Table)
-	add("--decimal", o.Decimal != 0, dataset.Table)
-	add("--header", o.Header == dataset.Yes, dataset.Table)
-	add("--row-names", o.RowNames, dataset.Table)
-	add("--columns", o.Columns != nil, dataset.Table)
-	add("--date-format", o.DateFormat != "", dataset.Table)
-	add("--comments", o.Comments != dataset.Detect, dataset.Table)
-	add("--zero-based", o.ZeroBased == dataset.Yes, dataset.LIBSVM)
-	add("--image-size", o.ImageWidth != 0, dataset.ImageFolder)
-	add("--labels", o.Labels != "", dataset.FASTA)
+	format := d.Reading.Format
+	isBinary := format == dataset.NPY || format == dataset.NPZ || format == dataset.Parquet
+	add("--separator", o.Separator != 0, format == dataset.Table)
+	add("--decimal", o.Decimal != 0, format == dataset.Table)
+	add("--header", o.Header == dataset.Yes, d.Header)
+	add("--row-names", o.RowNames, d.Format == dataset.Table)
+	add("--columns", o.Columns != nil, d.Format == dataset.Table)
+	add("--date-format", o.DateFormat != "", d.Format == dataset.Table)
+	add("--comments", o.Comments != dataset.Detect, format == dataset.Table)
+	add("--skip", o.Skip > 0, !isBinary)
+	add("--footer", o.Footer != nil && *o.Footer > 0, !isBinary)
+	add("--zero-based", o.ZeroBased == dataset.Yes, format == dataset.LIBSVM)
+	add("--image-size", o.ImageWidth != 0, format == dataset.ImageFolder)
+	add("--labels", o.Labels != "", isBinary || format == dataset.FASTA)
+	add("--arrays", o.Arrays != nil, format == dataset.NPZ)
 	return flags
 }
 

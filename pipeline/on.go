@@ -37,7 +37,7 @@ func (p *Problem) nameColumns(d *dataset.Data) (named []int, err error) {
 func checkFeatureNumbers(on kernels.On, d *dataset.Data) error {
 	switch _, width := d.Points.Dims(); {
 	case len(on.Names) > 0:
-		return badSetting("kernel", "on(…) names %.40q, and the features of %s have no names: number them from 1 to %d (--kernel)", on.Names[0], formatNames[d.Format], width)
+		return badSetting("kernel", "on(…) names %.40q, and the features of %s have no names: number them from 1 to %d (--kernel)", on.Names[0], formatNames[d.Reading.Format], width)
 	case slices.Max(on.Columns) >= width:
 		return badSetting("kernel", "on(…) takes feature %d, and the features are numbered from 1 to %d (--kernel)", slices.Max(on.Columns)+1, width)
 	}
@@ -60,7 +60,7 @@ func (l *layout) nameOn(d *dataset.Data, on kernels.On, outer []int) (_ kernels.
 			return on, nil, badSetting("kernel", "an inner on(…) takes column %d, and counts within those around it (--kernel): %s", k+1, listed(points.Take(l.names, outer)))
 		}
 	}
-	for _, name := range given {
+	for _, name := range spellOut(d, given) {
 		j, err := d.Column(name)
 		var fault string
 		switch {

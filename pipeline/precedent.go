@@ -31,7 +31,7 @@ func (m *Model) ReadOptions(o dataset.ReadOptions) dataset.ReadOptions {
 
 // textColumns returns the columns of a new table that may hold categories, classes, dates or sequences.
 func (m *Model) textColumns(names []string, header, rowNames bool) (columns []int) {
-	l, err := m.layout.asTable(len(names))
+	l, err := m.layout.asTable(names)
 	if err != nil {
 		return nil // PredictData will say why
 	}

@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/outfile"
@@ -171,12 +173,22 @@ func (p *Problem) keep(d *dataset.Data, missing func(row int) bool) error {
 	if d.Format == dataset.Table {
 		return fmt.Errorf("%s: the target, column %q, is empty in every row: name another (--target)", d.Where(0), p.layout.target())
 	}
+	if d.Reading.Format == dataset.NPZ {
+		return fmt.Errorf("%s: a sparse matrix has no labels: give them in a file of their own (--labels)", d.Where(0))
+	}
 	return fmt.Errorf("%s: no row has a label", d.Where(0))
 }
 
-// sideColumn finds a recipe's Weights, Groups or NoiseColumn: a column of a table or, for other formats, a file of one column.
+// isSideFile reports whether a recipe's Weights, Groups or NoiseColumn names a file: beside NumPy's
+// arrays if no column has that name, and always beside data that are not a table.
+func isSideFile(d *dataset.Data, name string) bool {
+	_, err := d.Column(name)
+	return d.Format != dataset.Table || err != nil && (d.Reading.Format == dataset.NPY || d.Reading.Format == dataset.NPZ)
+}
+
+// sideColumn finds a recipe's Weights, Groups or NoiseColumn: a column of a table, or a file of one column.
 func (p *Problem) sideColumn(ctx context.Context, d *dataset.Data, name string) (*dataset.Data, int, error) {
-	if d.Format == dataset.Table {
+	if !isSideFile(d, name) {
 		j, err := d.Column(name)
 		return d, j, err
 	}
@@ -200,7 +212,7 @@ func (p *Problem) sideNumbers(ctx context.Context, d *dataset.Data, flag, name s
 }
 
 func (p *Problem) readWeights(ctx context.Context, d *dataset.Data) error {
-	if p.recipe.Weights == "" && !slices.ContainsFunc(p.rows, d.IsEmpty) {
+	if p.recipe.Weights == "" && d.Weights == nil && !slices.ContainsFunc(p.rows, d.IsEmpty) {
 		return nil
 	}
 	p.weights = p.weightsOf(nil)
@@ -210,6 +222,13 @@ func (p *Problem) readWeights(ctx context.Context, d *dataset.Data) error {
 		if p.weights, source, _, err = p.sideNumbers(ctx, d, "weights", p.recipe.Weights); err != nil {
 			return err
 		}
+	}
+	if d.Weights != nil {
+		if first := slices.IndexFunc(d.Weights, func(w float64) bool { return w != 1 }); !slices.Contains(takes[p.recipe.Solver], "weights") {
+			return fmt.Errorf("%s: the row has a weight, and %s takes none: remove the weights from the file, or use another solver", d.Where(first), p.recipe.Solver)
+		}
+		floats.Mul(p.weights, points.Take(d.Weights, p.rows))
+		p.notes = append(p.notes, "the rows are weighted as the file says")
 	}
 	for i, row := range p.rows {
 		if d.IsEmpty(row) { // which only a solver without a target still has
@@ -229,6 +248,7 @@ func (p *Problem) readGroups(ctx context.Context, d *dataset.Data) error {
 	if p.recipe.Groups == "" {
 		return nil
 	}
+	inTable := !isSideFile(d, p.recipe.Groups)
 	d, column, err := p.sideColumn(ctx, d, p.recipe.Groups)
 	if err != nil {
 		return fmt.Errorf("%w (--groups)", err)
@@ -237,7 +257,7 @@ func (p *Problem) readGroups(ctx context.Context, d *dataset.Data) error {
 	if err != nil {
 		return err
 	}
-	verbatim := p.layout.format == dataset.Table && p.layout.isVerbatim(column)
+	verbatim := inTable && p.layout.isVerbatim(column)
 	p.recipe.blankTraining(cells, p.layout.reading.Missing, verbatim)
 	groups := learnVocabulary(cells, verbatim)
 	for _, i := range p.rows {

@@ -78,7 +78,7 @@ type Recipe struct {
 	Ignore   []string
 	Sequence string // a column of strings to be the only feature
 	// Weights and Groups each name a column of a table or, beside data of another
-	// format, a file with a line for each row. A fold keeps a group's rows together.
+	// format or NumPy's arrays, a file with a value for each row. A fold keeps a group's rows together.
 	Weights, Groups string
 	// NoiseColumn names, as Weights does, a noise variance for each row's target, which adds to a GP's
 	// shared Noise. A new row that lacks it takes the mean of the training rows'.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/datafile"
@@ -21,6 +20,8 @@ import (
 // a decimal point. Without a header, the columns are "1", "2", …, as are the
 // indices of a LIBSVM file. The strings of a FASTA file are called "sequence".
 // A date is a [time.Time], a pointer to one, or text in ISO's format or the training file's.
+//
+// A list of the training file, such as an embedding, is a slice under the list's name.
 //
 // A value is missing if it is nil, NaN, a zero time, a word for that such as "" or "NA", or
 // left out. Other names are ignored, except that a name unknown to the training
@@ -86,7 +87,14 @@ func (m *Model) tableInputs(records []Record) (inputs, error) {
 		}
 	}
 	in.numbers = points.NewDense(n, len(features)-len(in.categories))
+	lists := datafile.Lists(m.layout.names)
 	for i, r := range records {
+		if len(lists) > 0 {
+			var err error
+			if r, err = m.spreadLists(r, lists); err != nil {
+				return in, err
+			}
+		}
 		numbers, columns := in.numbers.Row(i), in.categories
 		for j := range features {
 			f := &features[j]
@@ -239,7 +247,7 @@ func cellOf(value any) (string, error) {
 	if t, ok := timeOf(value); ok && t.IsZero() {
 		return "", nil
 	} else if ok {
-		return strings.TrimSuffix(t.Format(time.RFC3339Nano), "T00:00:00Z"), nil
+		return datafile.FormatTime(t), nil
 	}
 	switch v := reflect.ValueOf(value); {
 	case value == nil, v.CanFloat() && math.IsNaN(v.Float()):

@@ -26,11 +26,27 @@ func (r Recipe) namedTargets() []string {
 }
 
 // targetsIn returns the names of the targets. A Target with commas is a list, unless d has a column of that name.
+// If none is named, they are the last that d keeps apart from its features, unless that has another use.
 func (r Recipe) targetsIn(d *dataset.Data) []string {
+	names := r.namedTargets()
 	if _, err := d.Column(r.Target); err != nil && strings.Contains(r.Target, ",") {
-		return strings.Split(r.Target, ",")
+		names = strings.Split(r.Target, ",")
 	}
-	return r.namedTargets()
+	all, used := d.Names(), slices.Concat(r.Features, r.Ignore, []string{r.Weights, r.Groups, r.NoiseColumn})
+	for j := len(all) - 1; len(names) == 0 && j >= len(all)-d.Apart; j-- {
+		name := all[j]
+		if list, _, ok := datafile.Item(name); ok {
+			name = list
+		}
+		isUsed := func(other string) bool {
+			columns, _ := d.Columns(other)
+			return slices.Contains(columns, j)
+		}
+		if !slices.ContainsFunc(used, isUsed) && (name == all[j] || r.Solver.supervised()) {
+			names = []string{name}
+		}
+	}
+	return spellOut(d, names)
 }
 
 // checkTargets says why the recipe cannot fit the named targets.

@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/mercer-go/mercer/accel"
+	_ "github.com/mercer-go/mercer/dataset/parquet" // so that --data may be in that format
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/internal/tool/results"
@@ -55,7 +56,7 @@ type runCommand struct {
 	Centers    *int         `placeholder:"M" help:"Centres of a Nyström fit (default ${centers})."`
 	Components *int         `placeholder:"K" help:"Components of kernel PCA (default ${components})."`
 	Memory     command.Size `placeholder:"SIZE" help:"The memory budget of a fit, such as 2GiB."`
-	Data       string       `placeholder:"FILE" xor:"points" help:"Points to use in place of synthetic ones: a LIBSVM file, or a table with the target last."`
+	Data       string       `placeholder:"FILE" xor:"points" help:"Points to use in place of synthetic ones: a LIBSVM file, or a table (CSV, ARFF, NumPy or Parquet) with the target last."`
 	Test       string       `placeholder:"FILE" help:"Queries to go with --data. By default, its rows after the first --n, or else all of them."`
 	Seed       uint64       `default:"${seed}" help:"Seed of synthetic points, and of the rows that are checked."`
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
+	_ "github.com/mercer-go/mercer/dataset/parquet" // so that DATA may be in that format
 	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/solvers"
@@ -23,7 +24,7 @@ import (
 
 // readFlags settle what a file leaves open.
 type readFlags struct {
-	Format     string     `enum:"auto,table,libsvm,fasta,graphs,images" default:"auto" help:"What DATA is: ${enum}."`
+	Format     string     `enum:"auto,table,libsvm,fasta,arff,npy,npz,parquet,graphs,images" default:"auto" help:"What DATA is: ${enum}."`
 	Separator  separator  `placeholder:"CHAR" help:"Between a table's cells: a character, tab or space."`
 	Decimal    decimal    `placeholder:"MARK" help:"A table's decimal mark: . or ,"`
 	Header     *bool      `negatable:"" help:"Whether a table's first row names its columns."`
@@ -37,7 +38,8 @@ type readFlags struct {
 	Text       []string   `placeholder:"COLUMN" help:"Columns to keep exactly as written, as categories."`
 	DateFormat dateFormat `placeholder:"FORMAT" help:"How dates other than ISO's are spelt, such as %d/%m/%Y or %Y%m%d."`
 	ZeroBased  *bool      `negatable:"" help:"Whether a LIBSVM file's indices count from 0."`
-	Labels     string     `placeholder:"FILE" help:"A label on a line for each FASTA record."`
+	Labels     string     `placeholder:"FILE" help:"The target of each row of a NumPy, Parquet or FASTA file: a .npy, or text with one to a line."`
+	Arrays     []string   `placeholder:"NAME" help:"The arrays to read from a .npz: the features first, and any target last."`
 	ImageSize  imageSize  `placeholder:"WxH" help:"Resample images to this size."`
 }
 
@@ -46,7 +48,8 @@ func (f readFlags) options(ctx context.Context, path string, streams command.Str
 	o := dataset.ReadOptions{
 		Separator: rune(f.Separator), Decimal: rune(f.Decimal), Header: choice(f.Header), Skip: int(f.Skip), RowNames: f.RowNames,
 		Columns: f.Columns, Comments: choice(f.Comments), Footer: (*int)(f.Footer), DateFormat: string(f.DateFormat),
-		Missing: f.NA, Text: f.Text, ZeroBased: choice(f.ZeroBased), Labels: f.Labels, ImageWidth: f.ImageSize.width, ImageHeight: f.ImageSize.height,
+		Missing: f.NA, Text: f.Text, ZeroBased: choice(f.ZeroBased), Labels: f.Labels, Arrays: f.Arrays,
+		ImageWidth: f.ImageSize.width, ImageHeight: f.ImageSize.height,
 	}
 	for _, v := range f.NotNA {
 		o.NotMissing = append(o.NotMissing, float64(v))

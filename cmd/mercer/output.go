@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -22,6 +23,13 @@ import (
 	"github.com/mercer-go/mercer/pipeline"
 )
 
+// otherFormats has, for each kind of result, the endings of names that promise a format which it is not in.
+var otherFormats = map[outfile.Kind][]string{
+	outfile.CSV: strings.Fields(".npy .npz .parquet .arff"),
+	outfile.LIBSVMModel: strings.Fields(`.onnx .ort .pmml .pfa .pkl .pickle .joblib .skops .pt .pth .safetensors .h5 .hdf5 .keras .pb .tflite .mlmodel .mlpackage
+		.gguf .mat .rds .rdata .mercer .json .xml .yaml .yml .csv .tsv .npy .npz .parquet .arff .gz .bz2 .zip .png .svg .py .c .go .js .java`),
+}
+
 // checkOutput refuses, before any long work, a file that cannot be written or that would
 // replace one of another kind, or one of the others, which may be folders of data. An empty path is no file.
 func checkOutput(path string, kind outfile.Kind, others ...string) error {
@@ -30,6 +38,9 @@ func checkOutput(path string, kind outfile.Kind, others ...string) error {
 	}
 	if path == "-" {
 		return command.Usagef("this output needs the name of a file, and - stands for a standard stream")
+	}
+	if suffix := strings.ToLower(filepath.Ext(path)); slices.Contains(otherFormats[kind], suffix) {
+		return command.Usagef("%s would be %s, and not the %s file that its name implies: mercer does not write that format, so choose another name", path, kind, suffix)
 	}
 	if dir, err := os.Stat(filepath.Dir(path)); err != nil || !dir.IsDir() {
 		return fmt.Errorf("cannot write %s: there is no folder %s", path, filepath.Dir(path))

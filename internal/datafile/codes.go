@@ -4,10 +4,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 )
 
 // IsCode reports whether v is one of the values that instruments and surveys write for "missing".
 func IsCode(v float64) bool {
+	if size := math.Abs(v); size > 9 && float64(float32(v)) == v && (v != math.Trunc(v) || size > 1e19) {
+		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', -1, 32), 64) // a float32 holds −99.99 only nearly
+	}
 	switch math.Abs(v) {
 	case 99, 99.9, 99.99, 99.999, 999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 99999, 99999.9, 99999.99, 999999, 9999999, 99999999, 999999999,
 		888, 998, 8888, 9998, 99998, 32767, 1e20, 9.99e20, 1e30, 1e31, 1e32, 1e33, 1e34, 1e35, 1e36, 1e37, 1e38:

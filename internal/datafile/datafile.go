@@ -25,6 +25,7 @@ func Decode(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOv
 func JoinErrors(faults []error) error {
 	const shown = 50
 	faults = slices.DeleteFunc(faults, func(err error) bool { return err == nil })
+	faults = slices.CompactFunc(faults, func(a, b error) bool { return a.Error() == b.Error() }) // the columns of a list share theirs
 	if more := len(faults) - shown; more > 0 {
 		faults = append(faults[:shown], fmt.Errorf("and %d more columns have faults", more))
 	}

@@ -26,6 +26,11 @@ func FormatDays(days float64) string {
 	return strings.TrimSuffix(Time(days).Round(time.Second).Format(time.DateTime), " 00:00:00")
 }
 
+// FormatTime spells t exactly, as an ISO date with its time of day unless that is midnight in UTC.
+func FormatTime(t time.Time) string {
+	return strings.TrimSuffix(t.Format(time.RFC3339Nano), "T00:00:00Z")
+}
+
 // DateFormat is a way to spell dates. Every one reads ISO dates too, and the zero value reads only those.
 type DateFormat struct {
 	text    string

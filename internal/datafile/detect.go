@@ -2,8 +2,10 @@ package datafile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"regexp"
 	"strconv"
+	"unicode"
 )
 
 var (
@@ -98,15 +100,16 @@ func IsFASTA(head []byte) bool {
 // IsFASTAComment reports whether a trimmed line of a FASTA file is empty or a comment.
 func IsFASTAComment(line []byte) bool { return len(line) == 0 || line[0] == ';' || line[0] == '#' }
 
+const mostTitleLines = 10
+
 // Title returns the length of the few lines that head has above LIBSVM rows or
 // FASTA records, or 0. A table finds its own title, and may hold times such as 9:30.
 func Title(head []byte) int {
-	const mostLines = 10
 	if IsLIBSVM(head) || IsFASTA(head) {
 		return 0
 	}
 	length, prose := 0, false
-	for i := 0; i < mostLines && length < len(head); i++ {
+	for i := 0; i < mostTitleLines && length < len(head); i++ {
 		rest := head[length:]
 		first, after, _ := bytes.Cut(rest, []byte{'\n'})
 		line := opening(bytes.TrimSpace(first))
@@ -122,4 +125,42 @@ func Title(head []byte) int {
 		length = len(head) - len(after)
 	}
 	return 0
+}
+
+var arffStart = regexp.MustCompile(`^(?i)(@relation|@attribute)[ \t]`)
+
+// IsARFF reports whether head, past its comments and any short title, has the first line of an ARFF header.
+// sure is false if head ends too soon to tell.
+func IsARFF(head []byte) (is, sure bool) {
+	others := 0
+	for line := range bytes.Lines(head) {
+		if line = bytes.TrimLeft(line, " \t"); arffStart.Match(opening(line)) {
+			return true, true
+		}
+		if line[0] != '\n' && line[0] != '%' {
+			if others++; others > mostTitleLines {
+				return false, true
+			}
+		}
+	}
+	return false, others > 0
+}
+
+// IsNPY reports whether a file that begins with magic is a NumPy array.
+func IsNPY(magic []byte) bool { return bytes.HasPrefix(magic, []byte("\x93NUMPY")) }
+
+// IsNPZ reports whether a file that begins with magic is a zip archive whose first member is a NumPy array.
+func IsNPZ(magic []byte) bool {
+	const length, name = 26, 30 // where a member's header has those
+	if len(magic) < name || !bytes.HasPrefix(magic, []byte("PK\x03\x04")) {
+		return false
+	}
+	end := name + int(binary.LittleEndian.Uint16(magic[length:]))
+	return end <= len(magic) && bytes.HasSuffix(magic[name:end], []byte(".npy"))
+}
+
+// IsParquet reports whether a file that begins with magic is in the Parquet format, and is not a table whose first name begins alike.
+func IsParquet(magic []byte) bool {
+	rest, ok := bytes.CutPrefix(magic, []byte("PAR1"))
+	return ok && len(rest) > 0 && rest[0] < ' ' && !unicode.IsSpace(rune(rest[0]))
 }

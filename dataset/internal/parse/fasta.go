@@ -26,9 +26,9 @@ func FASTA(ctx context.Context, s *scan.Source) iter.Seq2[*Frame, error] {
 				if !utf8.Valid(trimmed) {
 					return nil, notUTF8(at, trimmed)
 				}
-				f.Texts[0].add(bytes.TrimSpace(trimmed[1:]))
+				f.Texts[0].Add(bytes.TrimSpace(trimmed[1:]))
 				f.endRow(at.Line)
-				sequences.add(nil)
+				sequences.Add(nil)
 			case f.Rows == 0:
 				return nil, at.Errorf(`a sequence comes before the first header, which begins with ">"`)
 			default:
@@ -61,42 +61,4 @@ func (c *Cells) extendSequence(line []byte, at scan.Position) error {
 	}
 	c.ends[len(c.ends)-1] = len(c.text)
 	return nil
-}
-
-// Relabel returns the frames with labels from the lines of a second file that are not blank.
-func Relabel(ctx context.Context, frames iter.Seq2[*Frame, error], labels *scan.Source) iter.Seq2[*Frame, error] {
-	return func(yield func(*Frame, error) bool) {
-		next, stop := iter.Pull2(lines(ctx, labels))
-		defer stop()
-		rows := 0
-		for f, err := range frames {
-			if err == nil {
-				f.Texts[0], err = takeLabels(next, f.Rows, labels.File)
-				rows += f.Rows
-			}
-			if !yield(f, err) || err != nil {
-				return
-			}
-		}
-		if extra, err, ok := next(); err != nil {
-			yield(nil, err)
-		} else if ok {
-			yield(nil, extra.at.Errorf("there are more labels than the %d sequences: give one to a line, with no header", rows))
-		}
-	}
-}
-
-func takeLabels(next func() (line, error, bool), n int, file string) (Cells, error) {
-	var labels Cells
-	for range n {
-		l, err, ok := next()
-		if err != nil {
-			return labels, err
-		}
-		if !ok {
-			return labels, scan.Position{File: file}.Errorf("there are fewer labels than sequences: give one to a line")
-		}
-		labels.add(l.label())
-	}
-	return labels, nil
 }

@@ -31,7 +31,8 @@ type Frame struct {
 	emptyTail []int          // the lines of empty rows after the last one here, which count only if more rows follow
 	labelled  []summaryLabel // the rows that a word such as "Total" marks
 	lines     []lineMark
-	files     []string // of each row, where it has its own
+	weights   []rowWeight // those that the file gives, and are not 1
+	files     []string    // of each row, where it has its own
 }
 
 // Fault is what is wrong with a cell.
@@ -54,7 +55,10 @@ func (f *Frame) Fail(row, column int, err error) {
 type Schema struct {
 	File       string
 	Columns    []Column
-	Numeric    int // how many columns are stored as numbers
+	Numeric    int  // how many columns are stored as numbers
+	Apart      int  // how many of the last columns lie apart from the features, as a file of labels does
+	Binary     bool // the file has no lines
+	Total      int  // its rows, if it states them beforehand
 	Header     bool
 	RowNames   bool // the first field was left out
 	Separator  byte
@@ -65,11 +69,13 @@ type Schema struct {
 
 // Column says where a column comes from and where it is stored.
 type Column struct {
-	Name   string
-	Field  int  // its place in a line, from 0
-	Text   bool // stored in Texts, not Numbers
-	Slot   int  // its place in either
-	Chosen bool // the caller asked for it as text
+	Name       string
+	Field      int   // its place in a line, from 0
+	Text       bool  // stored in Texts, not Numbers
+	Slot       int   // its place in either
+	Chosen     bool  // the caller asked for it as text
+	Nominal    bool  // the file declares it to hold categories
+	Unreadable error // what is wrong with its type in a binary file
 }
 
 // Find returns the index of the column with the given name or else number,
@@ -106,7 +112,7 @@ func (s *Schema) Names() []string {
 // Choose marks the named columns as the caller's choice of text. Names that are not here are ignored.
 func (s *Schema) Choose(names []string) {
 	for _, name := range names {
-		if j := s.Find(name); j >= 0 {
+		for _, j := range s.FindAll(name) {
 			s.Columns[j].Text, s.Columns[j].Chosen = true, true
 		}
 	}
@@ -114,7 +120,7 @@ func (s *Schema) Choose(names []string) {
 
 // labelSchema describes a file whose only column is a label.
 func labelSchema(file string) *Schema {
-	return &Schema{File: file, Columns: []Column{{Name: "label", Text: true}}, Syntax: datafile.NewSyntax(nil)}
+	return &Schema{File: file, Columns: []Column{{Name: LabelName, Text: true}}, Syntax: datafile.NewSyntax(nil)}
 }
 
 // Cells is a column of text, stored end to end.
@@ -123,7 +129,8 @@ type Cells struct {
 	ends []int
 }
 
-func (c *Cells) add(cell []byte) {
+// Add appends a cell.
+func (c *Cells) Add(cell []byte) {
 	c.text = append(c.text, cell...)
 	c.ends = append(c.ends, len(c.text))
 }
@@ -160,12 +167,29 @@ func (f *Frame) endRow(line int) {
 	f.Rows++
 }
 
+type rowWeight struct {
+	row    int
+	weight float64
+}
+
+// Weights returns the weight that the file gives each row, or nil if all are 1.
+func (f *Frame) Weights() []float64 {
+	if f.weights == nil {
+		return nil
+	}
+	all := slices.Repeat([]float64{1}, f.Rows)
+	for _, w := range f.weights {
+		all[w.row] = w.weight
+	}
+	return all
+}
+
 // Position returns where a row begins in the file.
 func (f *Frame) Position(row int) scan.Position {
 	if f.files != nil {
 		return scan.Position{File: f.files[row]}
 	}
-	p := scan.Position{File: f.File}
+	p := scan.Position{File: f.File, Binary: f.Binary}
 	if k := sort.Search(len(f.lines), func(k int) bool { return f.lines[k].row > row }); k > 0 {
 		p.Line = f.lines[k-1].line + row - f.lines[k-1].row
 	}
@@ -181,7 +205,7 @@ func (f *Frame) CellPosition(row, column int) scan.Position {
 
 // Bytes returns about how much memory f holds.
 func (f *Frame) Bytes() int64 {
-	size := 8*len(f.Numbers) + 16*len(f.lines)
+	size := 8*len(f.Numbers) + 16*(len(f.lines)+len(f.weights))
 	for _, c := range f.Texts {
 		size += len(c.text) + 8*len(c.ends)
 	}

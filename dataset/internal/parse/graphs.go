@@ -52,7 +52,7 @@ func Graphs(ctx context.Context, folder string, entries []fs.DirEntry) (*Frame, 
 		f.Notes = []string{fmt.Sprintf("there is no %s, so all nodes count as alike", prefix+datafile.NodeLabelsSuffix)}
 	}
 	labelled, err := linePerItem(ctx, f.File, len(r.graphs), "graphs", func(l line, _ int) error {
-		f.Texts[0].add(l.label())
+		f.Texts[0].Add(l.label())
 		f.endRow(l.at.Line)
 		return nil
 	})

@@ -90,7 +90,7 @@ func Images(ctx context.Context, folder string, entries []fs.DirEntry, size imag
 			}
 		}
 		GreyLevels(x.Row(i), img, f.ImageSize)
-		f.Texts[0].add([]byte(list.Labels[i]))
+		f.Texts[0].Add([]byte(list.Labels[i]))
 	}
 	f.Points = x
 	return f, nil

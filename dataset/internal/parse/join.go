@@ -28,6 +28,9 @@ func Join(frames []*Frame) *Frame {
 		for _, m := range f.lines {
 			out.lines = append(out.lines, lineMark{out.Rows + m.row, m.line})
 		}
+		for _, w := range f.weights {
+			out.weights = append(out.weights, rowWeight{out.Rows + w.row, w.weight})
+		}
 		for _, m := range f.labelled {
 			m.row += out.Rows
 			out.labelled = append(out.labelled, m)

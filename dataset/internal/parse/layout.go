@@ -179,13 +179,11 @@ func (l *layout) table() (*table, error) {
 	if len(t.Columns) == 0 {
 		return nil, NoRows(t.File)
 	}
-	l.chooseText(t)
-	for j := range t.Columns {
-		if c := &t.Columns[j]; c.Text {
-			c.Slot, t.fields[c.Field] = j-t.Numeric, field{store: asText, column: j, share: l.share(c.Field)}
-		} else {
-			c.Slot, t.fields[c.Field] = t.Numeric, field{store: asNumber, column: j}
-			t.Numeric++
+	t.chooseText(l.TableOptions)
+	for j, c := range t.Columns {
+		t.fields[c.Field] = field{store: asNumber, column: j}
+		if c.Text {
+			t.fields[c.Field] = field{store: asText, column: j, share: l.share(c.Field)}
 		}
 	}
 	for _, r := range l.records {
@@ -194,16 +192,6 @@ func (l *layout) table() (*table, error) {
 		}
 	}
 	return t, nil
-}
-
-// chooseText has the columns whose spelling matters kept as text.
-func (l *layout) chooseText(t *table) {
-	t.Choose(l.Text)
-	if l.Precedent.Text != nil {
-		for _, j := range l.Precedent.Text(t.Names(), t.Header, t.RowNames) {
-			t.Columns[j].Text = true
-		}
-	}
 }
 
 // isSpaced reports whether a blank line follows every row, so that it stands for no missing value.

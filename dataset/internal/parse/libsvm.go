@@ -41,7 +41,7 @@ func LIBSVM(ctx context.Context, s *scan.Source) iter.Seq2[*Frame, error] {
 				if err != nil {
 					return nil, err
 				}
-				f.Texts[0].add(label)
+				f.Texts[0].Add(label)
 				f.endRow(at.Line)
 				f.emptyTail = nil
 			} else if rest[0] == '\n' && !afterComment {
@@ -65,7 +65,7 @@ func LIBSVM(ctx context.Context, s *scan.Source) iter.Seq2[*Frame, error] {
 func addZeroRows(f *Frame) {
 	for _, line := range f.emptyTail {
 		f.Points.(*points.Sparse).Append(nil, nil)
-		f.Texts[0].add(nil)
+		f.Texts[0].Add(nil)
 		f.endRow(line)
 	}
 }

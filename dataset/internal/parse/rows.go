@@ -40,7 +40,7 @@ func Rows(ctx context.Context, names []string, rows [][]string, o TableOptions) 
 			if !utf8.ValidString(cell) {
 				return nil, f.Position(i).Errorf("%s is not valid UTF-8", scan.Quote(cell))
 			}
-			f.Texts[j].add([]byte(strings.TrimSpace(cell)))
+			f.Texts[j].Add([]byte(strings.TrimSpace(cell)))
 		}
 	}
 	return f, nil

@@ -177,7 +177,7 @@ func (t *table) addEmptyRows(f *Frame) {
 			f.Numbers = append(f.Numbers, math.NaN())
 		}
 		for slot := range f.Texts {
-			f.Texts[slot].add(nil)
+			f.Texts[slot].Add(nil)
 		}
 		f.endRow(line)
 	}
@@ -222,7 +222,7 @@ func (p chunkParser) parseRow(text []byte, at scan.Position) (rest []byte, err e
 			if !utf8.Valid(cell) {
 				return nil, notUTF8(cellAt, cell)
 			}
-			f.Texts[t.Columns[field.column].Slot].add(cell)
+			f.Texts[t.Columns[field.column].Slot].Add(cell)
 		}
 	}
 	for at.Column = len(t.fields) + 1; !last; at.Column++ {

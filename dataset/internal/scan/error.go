@@ -9,16 +9,21 @@ import (
 type Position struct {
 	File         string
 	Line, Column int
+	Binary       bool // the file has no lines, and Line counts its rows
 }
 
 func (p Position) String() string {
+	unit := "line"
+	if p.Binary {
+		unit = "row"
+	}
 	switch {
 	case p.Line == 0:
 		return p.File
 	case p.Column == 0:
-		return fmt.Sprintf("%s: line %d", p.File, p.Line)
+		return fmt.Sprintf("%s: %s %d", p.File, unit, p.Line)
 	}
-	return fmt.Sprintf("%s: line %d, column %d", p.File, p.Line, p.Column)
+	return fmt.Sprintf("%s: %s %d, column %d", p.File, unit, p.Line, p.Column)
 }
 
 // Errorf returns an error that begins with the position.

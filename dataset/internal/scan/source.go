@@ -1,11 +1,8 @@
-// Package scan cuts a stream of bytes into chunks of whole lines, and parses them on all cores.
+// Package scan opens a stream of bytes, cuts text into chunks of whole lines, and parses them on all cores.
 package scan
 
 import (
-	"bufio"
 	"bytes"
-	"compress/bzip2"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -28,14 +25,16 @@ const (
 type Source struct {
 	File string
 	// Footer is how many lines to leave off the end, blank ones aside. Set it before reading.
-	Footer  int
-	r       io.Reader
-	pending []byte // read, and not yet handed out
-	held    []byte // read after pending, and so far within the footer
-	line    int    // of pending[0]
-	afterCR bool   // the last byte read was "\r"
-	step    int    // the least to read at a time, which starts small for small files
-	ended   bool
+	Footer int
+	// MostLines, if it is not 0, bounds the lines of a chunk. It suits only records of one line.
+	MostLines int
+	r         io.Reader
+	pending   []byte // read, and not yet handed out
+	held      []byte // read after pending, and so far within the footer
+	line      int    // of pending[0]
+	afterCR   bool   // the last byte read was "\r"
+	step      int    // the least to read at a time, which starts small for small files
+	ended     bool
 }
 
 // refused lists the signatures of files that are often mistaken for readable data.
@@ -46,38 +45,35 @@ var refused = []struct{ magic, advice string }{
 	{"\x28\xb5\x2f\xfd", "compressed with zstd: decompress it first, since only gzip and bzip2 are read"},
 	{"\x89PNG", "an image: name the folder that holds it"},
 	{"\xff\xd8\xff", "an image: name the folder that holds it"},
+	{"\x80\x04\x95", pickled},
+	{"\x80\x05\x95", pickled},
+	{"ARROW1\x00", "in Arrow's Feather format: save it as Parquet"},
+	{"\x89HDF", "in the HDF5 format: save its arrays with numpy.savez"},
 	{"svm_type ", "a LIBSVM model, not data"},
 	{`{"`, "JSON: save it as CSV"},
 	{`[{`, "JSON: save it as CSV"},
 	{`[[`, "JSON: save it as CSV"},
 }
 
+const pickled = "a Python pickle, which is never loaded, since that can run code: save the data with numpy.save, or as Parquet or CSV"
+
 // New returns the text of r, which may be compressed and may begin with a byte order mark.
 func New(r io.Reader, file string) (*Source, error) {
-	r, err := decompress(bufio.NewReaderSize(r, 64<<10))
+	in, err := Open(r, file)
 	if err != nil {
-		return nil, Position{File: file}.Errorf("%w", err)
-	}
-	return &Source{File: file, r: datafile.Decode(r), line: 1}, nil
-}
-
-func decompress(r *bufio.Reader) (io.Reader, error) {
-	magic, err := r.Peek(10)
-	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	return in.Text()
+}
+
+// Text returns the input as text, which may begin with a byte order mark.
+func (in *Input) Text() (*Source, error) {
 	for _, kind := range refused {
-		if bytes.HasPrefix(magic, []byte(kind.magic)) {
-			return nil, errors.New("the file is " + kind.advice)
+		if bytes.HasPrefix(in.Magic, []byte(kind.magic)) {
+			return nil, Position{File: in.File}.Errorf("the file is %s", kind.advice)
 		}
 	}
-	switch {
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		return gzip.NewReader(r)
-	case bytes.HasPrefix(magic, []byte("BZh")) && bytes.HasSuffix(magic, []byte("1AY&SY")):
-		return bzip2.NewReader(r), nil
-	}
-	return r, nil
+	return &Source{File: in.File, r: datafile.Decode(in), line: 1}, nil
 }
 
 // Head returns the first lines without consuming them: at least a chunk's worth.
@@ -112,13 +108,20 @@ func (s *Source) SkipLines(ctx context.Context, n int) error {
 		if err != nil || len(head) == 0 {
 			return err
 		}
-		length := 0
-		for ; n > 0 && length < len(head); n-- {
-			length += bytes.IndexByte(head[length:], '\n') + 1
-		}
-		s.Skip(length)
+		head = firstLines(head, n)
+		n -= CountLines(head)
+		s.Skip(len(head))
 	}
 	return ctx.Err()
+}
+
+// firstLines returns up to n of the whole lines that text consists of.
+func firstLines(text []byte, n int) []byte {
+	length := 0
+	for ; n > 0 && length < len(text); n-- {
+		length += bytes.IndexByte(text[length:], '\n') + 1
+	}
+	return text[:length]
 }
 
 // Position returns the line that comes next.
@@ -145,6 +148,9 @@ func (s *Source) next(cut Cut, spare []byte) (Chunk, error) {
 		n := len(s.pending)
 		if !s.ended {
 			n = cut(s.pending)
+		}
+		if s.MostLines > 0 {
+			n = len(firstLines(s.pending[:n], s.MostLines))
 		}
 		if n > 0 || s.ended {
 			c := Chunk{Text: s.pending[:n], Start: s.at(0)}
@@ -178,7 +184,7 @@ func (s *Source) fill(start int) error {
 		read, err := s.r.Read(text[n:])
 		n += read
 		if s.ended = errors.Is(err, io.EOF); err != nil && !s.ended {
-			return Position{File: s.File}.Errorf("the file is damaged or cannot be read: %w", err)
+			return Damaged(s.File, err)
 		}
 	}
 	s.pending = text[:old+s.unifyLineEnds(text[old:n])]
