@@ -39,6 +39,20 @@ func listOf(names []string, n int) []int {
 	return lists[0]
 }
 
+// checkLists refuses a list of features that has another length in d, whose first items would otherwise match by name.
+func (l *layout) checkLists(d *dataset.Data) error {
+	if d.Reading.Format == dataset.Table { // whose columns only look like a list
+		return nil
+	}
+	lists, trained := datafile.Lists(d.Names()), datafile.Lists(l.names)
+	for _, name := range slices.Sorted(maps.Keys(lists)) {
+		if own := trained[name]; own != nil && len(own) != len(lists[name]) && slices.ContainsFunc(points.Take(l.roles, own), isFeature) {
+			return fmt.Errorf("%q has %d items in each row, and had %d in training", name, len(lists[name]), len(own))
+		}
+	}
+	return nil
+}
+
 // placeList completes p where the features that it lacks are a list in only one of the two files, and reports whether it could.
 // A list's items have no names of their own, so they go in order. A list never stands in for one of another name.
 func (l *layout) placeList(p placement, names []string) bool {
@@ -63,7 +77,10 @@ func (l *layout) placeList(p placement, names []string) bool {
 		p[j], spare[found[i]] = found[i], ""
 	}
 	if targets := l.targetColumns(); !l.header && len(targets) == 1 {
-		p[targets[0]] = slices.IndexFunc(spare, func(name string) bool { return name != "" && name == l.target() || datafile.IsTargetName(name) })
+		alone := len(names) == len(found)+1
+		p[targets[0]] = slices.IndexFunc(spare, func(name string) bool {
+			return name != "" && (name == l.target() || datafile.IsTargetName(name) || alone && !idName.MatchString(asWords(name)))
+		})
 	}
 	return true
 }

@@ -49,6 +49,9 @@ func (l *layout) match(d *dataset.Data, contradicts func(placement) bool) (place
 // placementsIn is placements for a table that may show where its target is, whatever the order of training's
 // columns: it lies apart from the features, or comes first under its own name.
 func (l *layout) placementsIn(d *dataset.Data) ([]placement, error) {
+	if err := l.checkLists(d); err != nil {
+		return nil, err
+	}
 	names, targets := d.Names(), l.targetColumns()
 	first, end := 0, len(names)-d.Apart // of the columns that are left to be placed
 	pinned := placement(slices.Repeat([]int{-1}, len(l.names)))
