@@ -166,12 +166,18 @@ func (c *column) appendList(numbers []float64) (_ []float64, length int, err err
 	return numbers, length, err
 }
 
-// firstLength returns the length of the first list that has items, or 0. It reads a copy of c, which must be at its start.
-func (c column) firstLength() (length int, err error) {
-	for row := 0; row < c.table.Rows && length <= 0 && err == nil; row++ {
-		_, length, err = c.appendList(nil)
+// lengths returns those of the shortest and the longest of the first lists that are not null.
+// It reads a copy of c, which must be at its start.
+func (c column) lengths() (shortest, longest int, err error) {
+	const enough = 100 // lists; a later one of another length is found when it is read
+	shortest = math.MaxInt
+	for row, seen := 0, 0; row < c.table.Rows && seen < enough && err == nil; row++ {
+		var length int
+		if _, length, err = c.appendList(nil); length != missingList {
+			shortest, longest, seen = min(shortest, length), max(longest, length), seen+1
+		}
 	}
-	return max(length, 0), err
+	return shortest, longest, err
 }
 
 // readLists reads a column of lists. A list that is null has every item missing.
@@ -186,7 +192,7 @@ func (c *column) readLists(v *parse.Values, rows int) error {
 			continue
 		}
 		if length != missingList && v.Fault.Err == nil {
-			v.Fault = parse.Fault{Row: i, Err: fmt.Errorf("the list in column %s has %d items, and the first that had any had %d: make them all one length, or leave the column out (--ignore)", scan.Quote(c.name), length, c.width)}
+			v.Fault = parse.Fault{Row: i, Err: fmt.Errorf("the list in column %s has %d items, and the first had %d: make them all one length, or leave the column out (--ignore)", scan.Quote(c.name), length, c.width)}
 		}
 		for v.Numbers = numbers[:start]; len(v.Numbers) < start+c.width; {
 			v.Numbers = append(v.Numbers, math.NaN())

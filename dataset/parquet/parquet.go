@@ -140,7 +140,10 @@ func (t *table) block(leaf *parquet.Column, name string) (b parse.Block, err err
 	case c.kind == text:
 		b.Unreadable = errors.New("holds lists of text or dates, and only lists of numbers are read")
 	default:
-		if c.width, err = c.firstLength(); c.width == 0 {
+		var shortest int
+		if shortest, c.width, err = c.lengths(); shortest < c.width {
+			b.Unreadable = fmt.Errorf("holds lists of %d to %d items, and features need lists of one length", shortest, c.width)
+		} else if c.width == 0 {
 			b.Unreadable = errors.New("holds only lists that are empty or missing")
 		}
 		b.Items, b.Read = c.width, c.readLists

@@ -43,7 +43,7 @@ func TestTypes(t *testing.T) {
 				t.Errorf("%s: %s is %s, want %s", file, name, got, want)
 			}
 		}
-		for name, want := range map[string]string{"ragged[0]": `row 2: the list in column "ragged" has 0 items`, "tags": "lists of text", "blob": "BYTE_ARRAY"} {
+		for name, want := range map[string]string{"ragged": "lists of 0 to 2 items", "tags": "lists of text", "blob": "BYTE_ARRAY"} {
 			if got := cells(d, name); !strings.Contains(got, want) {
 				t.Errorf("%s: %s is %s, want %s", file, name, got, want)
 			}
@@ -72,6 +72,13 @@ func TestStream(t *testing.T) {
 	}
 	if i != 20000 || batches < 2 {
 		t.Errorf("got %d rows in %d batches", i, batches)
+	}
+}
+
+func TestLateListOfAnotherLength(t *testing.T) {
+	d := must(dataset.Read(t.Context(), testdata+"long.parquet"))
+	if got, want := cells(d, "late[0]"), `row 20000: the list in column "late" has 2 items, and the first had 1`; !strings.Contains(got, want) {
+		t.Errorf("got %.100s, want %s", got, want)
 	}
 }
 

@@ -120,6 +120,7 @@ def write_parquet() -> None:
     # More rows than a batch, in row groups and pages whose ends do not line up with it.
     i = np.arange(20000)
     long = pa.table({"i": i % 7, "v": [[k % 3, k % 5] for k in i]})
+    long = long.append_column("late", pa.array([[0]] * (len(i) - 1) + [[0, 0]]))
     pq.write_table(
         long, "long.parquet", row_group_size=9001, max_rows_per_page=3000, **plain
     )
