@@ -1,11 +1,13 @@
 package dataset_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 const arffHeader = "% made up\n@RELATION 'a b'\n\n@attribute 'x 1' REAL % cm\n@Attribute\tn{2, 1,'it\\'s, so'}\n@attribute s string\n@data\n"
@@ -68,6 +70,36 @@ func TestARFFWeightsAndBatches(t *testing.T) {
 		if must(d, err).Len() > n/2 {
 			t.Errorf("a batch has %d rows, though short rows can stand for many values", d.Len())
 		}
+	}
+}
+
+func TestWideSparseARFF(t *testing.T) {
+	const width = 5000
+	var words strings.Builder
+	for j := range width {
+		fmt.Fprintf(&words, "@attribute w%d numeric\n", j)
+	}
+	labelled, plain := "@attribute class {a,b}\n"+words.String()+"@data\n", words.String()+"@data\n{0 2, 4999 3}\n"
+	for _, c := range []struct {
+		file string
+		o    options
+		want string
+	}{
+		{labelled + "{5000 3, 1 2}\n{0 b}\n", options{}, "5000 [0 4999] [2 3] [a b]"},
+		{plain, options{}, "4999 [0] [2] [3]"},
+		{plain, options{Precedent: &dataset.Precedent{Width: width}}, "5000 [0 4999] [2 3] []"},
+	} {
+		d := must(readText(c.file, c.o))
+		x := d.Points.(*points.Sparse)
+		if got := fmt.Sprint(x.Cols, x.Index, x.Value, must(d.Cells(0))); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+	if got := describe(labelled+"{1 ?}", options{}); !strings.Contains(got, "(--dense)") {
+		t.Errorf("a missing value gives %s", got)
+	}
+	if got := describe(labelled+"{1 ?}", options{Dense: true}); !strings.HasPrefix(got, `class=["a"] w0=[NaN] w1=[0]`) {
+		t.Errorf("as a table, got %.100s", got)
 	}
 }
 

@@ -58,6 +58,7 @@ func TestNumPyFiles(t *testing.T) {
 		{fixture("unnamed.npz"), labelled("text"), `arr_0[2]=[3 -6] label=["a" "b"]`},
 		{">a\nAC\n>b\nGT\n", labelled("npy"), `label=["7" "8"]`},
 		{x, options{Columns: []string{"p", "q"}, Missing: []string{"3"}, Text: []string{"q"}}, `p=[1 NaN] q=["2" "4"]`},
+		{npy("|u1", "1, 1, 2", "\x01\x02"), options{}, "X[0]=[1] X[1]=[2]"},
 		{x, options{RowNames: true}, "1=[2 4]"},
 		{types, options{Arrays: []string{"u8"}, Text: []string{"u8"}}, `u8=["18446744073709551615" "7"]`},
 		{types, options{Arrays: []string{"infinite"}, Missing: []string{"inf", "-99.99"}}, "infinite[0]=[1 NaN] infinite[1]=[NaN 2]"},

@@ -174,7 +174,7 @@ func (o *ReadOptions) tableOptions() (parse.TableOptions, error) {
 	return parse.TableOptions{
 		Separator: byte(o.Separator), Decimal: byte(o.Decimal),
 		Header: o.Header == Yes, NoHeader: o.Header == No, Comments: o.Comments == Yes, NoComments: o.Comments == No,
-		RowNames: o.RowNames, FooterGiven: o.Footer != nil, Names: o.Columns, Missing: o.Missing, Text: o.Text, Dates: dates,
+		RowNames: o.RowNames, Dense: o.Dense, FooterGiven: o.Footer != nil, Names: o.Columns, Missing: o.Missing, Text: o.Text, Dates: dates,
 		Precedent: parse.Precedent{Separator: byte(p.Separator), Decimal: byte(p.Decimal), Width: p.Width, Header: p.Header, IsValue: p.IsValue, Text: p.Text},
 	}, err
 }

@@ -74,6 +74,10 @@ type ReadOptions struct {
 	// and that of any target last. By default their names and shapes decide (--arrays).
 	Arrays []string
 
+	// Dense reads an ARFF file as a table even if it has sparse rows of thousands of numbers,
+	// which otherwise give sparse vectors and a label (--dense).
+	Dense bool
+
 	// ImageWidth and ImageHeight give the size that images are resampled to.
 	// If both are 0, the images must be of one size (--image-size).
 	ImageWidth, ImageHeight int
@@ -86,7 +90,7 @@ type ReadOptions struct {
 // leaves open, and yields to that file's own evidence. Package pipeline fills it in.
 type Precedent struct {
 	Separator, Decimal rune // of a table; 0 if not known
-	// Width is the number of a table's features, or of the indices of a LIBSVM file that counted from 0.
+	// Width is the number of a table's features, or the length of other vectors.
 	Width int
 	// Header, if not nil, corrects the reader's view of whether a table's first row is a header, or could be either.
 	Header func(first []string, header, doubt bool) (isHeader, inDoubt bool)

@@ -86,7 +86,7 @@ func (o *ReadOptions) newData(f *parse.Frame, notes []string) (*Data, error) {
 		d.Format = Table
 	}
 	if x, ok := f.Points.(*points.Sparse); ok {
-		d.Format, d.ZeroBased = LIBSVM, No // a sparse matrix is like a file that counts from 1
+		d.Format, d.ZeroBased = LIBSVM, No // other sparse vectors are like those of a file that counts from 1
 		var err error
 		if o.Format == LIBSVM {
 			err = o.settleBase(d, x)

@@ -15,7 +15,7 @@ import (
 // readOptions returns Reading with the columns whose spelling matters kept as text.
 func (r Recipe) readOptions() dataset.ReadOptions {
 	o := r.Reading
-	o.Text = slices.Clone(o.Text)
+	o.Text, o.Dense = slices.Clone(o.Text), o.Dense || r.Features != nil || r.Ignore != nil
 	for _, name := range []string{r.Sequence, r.Groups} {
 		if name != "" {
 			o.Text = append(o.Text, name)
@@ -51,6 +51,9 @@ func (r Recipe) layout(d *dataset.Data) (*layout, error) {
 		return l, r.assignRoles(l, d)
 	}
 	if r.Features != nil || r.Ignore != nil || r.Sequence != "" || len(r.namedTargets()) > 0 && !slices.Equal(r.namedTargets(), l.names) {
+		if d.Reading.Format == dataset.ARFF {
+			return nil, badSetting("target", "so wide a file is read as sparse vectors, whose target is %q (--target): to choose other columns, read it as a table (--dense)", l.names[0])
+		}
 		return nil, badSetting("target", "%s has no columns to choose from (--target, --features, --ignore, --sequence)", formatNames[d.Reading.Format])
 	}
 	l.roles = []role{targetRole}

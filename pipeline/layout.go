@@ -92,7 +92,7 @@ func (l *layout) extract(d *dataset.Data, contradicts func(placement) bool) (in 
 			return in, others, fmt.Errorf("%s: %w", d.Where(0), err)
 		}
 		return table.extractTable(d, contradicts)
-	case d.Reading.Format == dataset.NPZ && l.format == dataset.Table && !l.precomputed:
+	case d.Format == dataset.LIBSVM && d.Reading.Format != dataset.LIBSVM && l.format == dataset.Table && !l.precomputed:
 		return l.extractSparse(d)
 	case d.Format != l.format && (d.Format != dataset.FASTA || !l.takesStrings()):
 		return in, others, fmt.Errorf("%s: the model was fitted to %s, and this is %s", d.Where(0), formatNames[l.format], formatNames[d.Reading.Format])

@@ -104,6 +104,7 @@ func idleFlags(o dataset.ReadOptions, d *dataset.Data) (flags []string) {
 	add("--zero-based", o.ZeroBased == dataset.Yes, format == dataset.LIBSVM)
 	add("--image-size", o.ImageWidth != 0, format == dataset.ImageFolder)
 	add("--labels", o.Labels != "", isBinary || format == dataset.FASTA)
+	add("--dense", o.Dense, format == dataset.ARFF)
 	add("--arrays", o.Arrays != nil, format == dataset.NPZ)
 	return flags
 }

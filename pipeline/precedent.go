@@ -17,7 +17,7 @@ func (m *Model) ReadOptions(o dataset.ReadOptions) dataset.ReadOptions {
 	o.Missing, o.NotMissing = slices.Concat(o.Missing, trained.Missing), slices.Concat(o.NotMissing, trained.NotMissing)
 	o.Precedent = &dataset.Precedent{Separator: trained.Separator, Decimal: trained.Decimal, Header: m.judgeHeader, IsValue: m.isValue, Text: m.textColumns}
 	if l.format == dataset.Table {
-		o.Precedent.Width = len(l.having(isFeature))
+		o.Precedent.Width, o.Dense = len(l.having(isFeature)), true
 	} else if o.ZeroBased == dataset.Detect {
 		if o.ZeroBased = trained.ZeroBased; !l.precomputed {
 			o.Precedent.Width = l.width

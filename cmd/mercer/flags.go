@@ -40,6 +40,7 @@ type readFlags struct {
 	ZeroBased  *bool      `negatable:"" help:"Whether a LIBSVM file's indices count from 0."`
 	Labels     string     `placeholder:"FILE" help:"The target of each row of a NumPy, Parquet or FASTA file: a .npy, or text with one to a line."`
 	Arrays     []string   `placeholder:"NAME" help:"The arrays to read from a .npz: the features first, and any target last."`
+	Dense      bool       `help:"Read an ARFF file as a table, even if it has sparse rows of thousands of numbers."`
 	ImageSize  imageSize  `placeholder:"WxH" help:"Resample images to this size."`
 }
 
@@ -48,7 +49,7 @@ func (f readFlags) options(ctx context.Context, path string, streams command.Str
 	o := dataset.ReadOptions{
 		Separator: rune(f.Separator), Decimal: rune(f.Decimal), Header: choice(f.Header), Skip: int(f.Skip), RowNames: f.RowNames,
 		Columns: f.Columns, Comments: choice(f.Comments), Footer: (*int)(f.Footer), DateFormat: string(f.DateFormat),
-		Missing: f.NA, Text: f.Text, ZeroBased: choice(f.ZeroBased), Labels: f.Labels, Arrays: f.Arrays,
+		Missing: f.NA, Text: f.Text, ZeroBased: choice(f.ZeroBased), Labels: f.Labels, Arrays: f.Arrays, Dense: f.Dense,
 		ImageWidth: f.ImageSize.width, ImageHeight: f.ImageSize.height,
 	}
 	for _, v := range f.NotNA {

@@ -1,6 +1,7 @@
 package numpy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -22,7 +23,8 @@ type array struct {
 	raw     []byte            // the last batch of rows, in C's order
 }
 
-// Array returns the rows of a .npy file. Its columns are called name, or by number if that is empty, unless it has fields.
+// Array returns the rows of a .npy file. Its columns are its fields, or else the items
+// of a list with the given name. Without a name, those of a matrix are numbered.
 func Array(ctx context.Context, in *scan.Input, name string) (*parse.Part, error) {
 	h, err := readHeader(in, in.File)
 	if err != nil {
@@ -33,6 +35,9 @@ func Array(ctx context.Context, in *scan.Input, name string) (*parse.Part, error
 		if err := a.checkSize(in.Stored.Size() - h.length); err != nil {
 			return nil, err
 		}
+	}
+	if len(h.shape) > 2 { // images or the like, whose last value is no target
+		name = cmp.Or(name, "X")
 	}
 	return a.part(ctx, name)
 }

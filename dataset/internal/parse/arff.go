@@ -3,32 +3,50 @@ package parse
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"math"
+	"regexp"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/mercer-go/mercer/dataset/internal/scan"
 	"github.com/mercer-go/mercer/internal/datafile"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // arff is a parser for the rows of one file.
 type arff struct {
 	*Schema
 	attributes []attribute
+	declared   int // how many of them the header has
+	width      int // of its sparse vectors, or 0 if it is a table
 }
 
-// ARFF parses Weka's format as a table. A row is dense or sparse, and may end in a weight:
+// widestTable is the most attributes with which sparse rows are a table. Beyond
+// it they are words or the like, whose zeros would take nearly all the memory and time.
+const widestTable = 4096
+
+// ARFF parses Weka's format. A row is dense or sparse, and may end in a weight:
 //
 //	1.5,?,'a b'
 //	{0 1.5, 2 'a b'}, {3}
+//
+// It gives a table or, for very wide sparse rows of numbers, sparse vectors and a label.
 func ARFF(ctx context.Context, s *scan.Source, o TableOptions) (frames iter.Seq2[*Frame, error], notes []string, err error) {
 	t := &arff{Schema: &Schema{File: s.File, Header: true}}
 	if t.attributes, notes, err = readAttributes(s); err != nil {
 		return nil, nil, err
+	}
+	t.declared = len(t.attributes)
+	head, err := s.Head()
+	if err != nil {
+		return nil, nil, err
+	}
+	// A model of vectors takes them whichever way the rows are written.
+	if !o.Dense && len(t.attributes) > widestTable && (sparseRow.Match(head) || o.Precedent.Width > 0) && t.keepSparse(o) {
+		note := fmt.Sprintf("with over %d attributes, the rows are kept as sparse vectors, like a LIBSVM file's: --dense reads them as a table", widestTable)
+		return scan.Parse(ctx, s, scan.WholeLines, t.parse), append(notes, note), nil
 	}
 	for _, a := range t.attributes {
 		t.Columns = append(t.Columns, Column{Name: a.name, Text: !a.numeric, Nominal: a.values != nil})
@@ -38,18 +56,44 @@ func ARFF(ctx context.Context, s *scan.Source, o TableOptions) (frames iter.Seq2
 	return scan.Parse(ctx, s, scan.WholeLines, t.parse), append(notes, more...), err
 }
 
-// arffCell is a value as a row has it. Its text is empty if it is missing.
-type arffCell struct {
-	text  []byte
-	given bool
+var sparseRow = regexp.MustCompile(`(?m)^[ \t]*\{`)
+
+// keepSparse has t give vectors, unless more than one attribute is not numeric. The label
+// is that one, or else the last, unless a model needs them all as features.
+func (t *arff) keepSparse(o TableOptions) bool {
+	isOther := func(a attribute) bool { return !a.numeric }
+	n, label := len(t.attributes), slices.IndexFunc(t.attributes, isOther)
+	switch {
+	case label >= 0 && slices.ContainsFunc(t.attributes[label+1:], isOther):
+		return false
+	case label < 0 && o.Precedent.Width == n:
+		t.attributes, label = append(t.attributes, attribute{name: LabelName}), n
+	case label < 0:
+		label = n - 1
+	}
+	t.width, t.Syntax = len(t.attributes)-1, datafile.NewSyntax(o.Missing)
+	t.Columns = []Column{{Name: t.attributes[label].name, Field: label, Text: true}}
+	return true
 }
 
 func (t *arff) parse(c scan.Chunk) (*Frame, error) {
-	f := &Frame{Schema: t.Schema, Numbers: make([]float64, 0, scan.CountLines(c.Text)*t.Numeric), Texts: make([]Cells, len(t.Columns)-t.Numeric)}
-	cells, at := make([]arffCell, len(t.attributes)), c.Start
+	rows := scan.CountLines(c.Text)
+	f := &Frame{Schema: t.Schema, Numbers: make([]float64, 0, rows*t.Numeric), Texts: make([]Cells, len(t.Columns)-t.Numeric)}
+	if t.width > 0 {
+		f.Points = points.NewSparse(t.width, rows, bytes.Count(c.Text, []byte{','}))
+	}
+	var row arffRow
+	at := c.Start
 	for line := range bytes.Lines(c.Text) {
 		if line = bytes.TrimSpace(line); !endsLine(line) {
-			if err := t.parseRow(f, line, cells, at); err != nil {
+			rest, err := row.split(line, t.declared)
+			if err == nil && !endsLine(rest) {
+				err = f.readWeight(rest, t.declared)
+			}
+			if err != nil {
+				return nil, at.Errorf("%w", err)
+			}
+			if err := t.addRow(f, row, at); err != nil {
 				return nil, err
 			}
 		}
@@ -58,23 +102,20 @@ func (t *arff) parse(c scan.Chunk) (*Frame, error) {
 	return f, nil
 }
 
-func (t *arff) parseRow(f *Frame, line []byte, cells []arffCell, at scan.Position) error {
-	split := splitDense
-	if clear(cells); line[0] == '{' {
-		split = splitSparse
-	}
-	rest, err := split(line, cells)
-	if err == nil && !endsLine(rest) {
-		err = f.readWeight(rest, len(cells))
-	}
-	if err != nil {
-		return at.Errorf("%w", err)
+func (t *arff) addRow(f *Frame, row arffRow, at scan.Position) error {
+	if x, ok := f.Points.(*points.Sparse); ok {
+		if err := t.addVector(x, row, at); err != nil {
+			return err
+		}
 	}
 	for j := range t.Columns {
 		k := t.Columns[j].Field
-		cell := cells[k].text
-		if !cells[k].given {
-			cell = t.attributes[k].omitted
+		for len(row) > 0 && row[0].index < k {
+			row = row[1:]
+		}
+		cell := t.attributes[k].omitted
+		if len(row) > 0 && row[0].index == k {
+			cell = row[0].text
 		}
 		at.Column = k + 1
 		if err := t.store(f, j, cell, at); err != nil {
@@ -85,6 +126,25 @@ func (t *arff) parseRow(f *Frame, line []byte, cells []arffCell, at scan.Positio
 	return nil
 }
 
+// addVector appends to x all of a row but its label.
+func (t *arff) addVector(x *points.Sparse, row arffRow, at scan.Position) error {
+	label := t.Columns[0].Field
+	for _, cell := range row {
+		if cell.index == label {
+			continue
+		}
+		v, ok := t.Value(cell.text)
+		if at.Column = cell.index + 1; !ok || math.IsNaN(v) {
+			return at.Errorf("the value of %s is missing or is not a number, which a sparse vector cannot hold: fill it in, or read the file as a table (--dense)", scan.Quote(t.attributes[cell.index].name))
+		}
+		if v != 0 {
+			x.Index, x.Value = append(x.Index, int32(cell.index-count(cell.index > label))), append(x.Value, v)
+		}
+	}
+	x.Start = append(x.Start, len(x.Index))
+	return nil
+}
+
 // store adds a cell to column j.
 func (t *arff) store(f *Frame, j int, cell []byte, at scan.Position) error {
 	c := &t.Columns[j]
@@ -92,7 +152,8 @@ func (t *arff) store(f *Frame, j int, cell []byte, at scan.Position) error {
 	switch {
 	case !c.Text:
 		v, n := datafile.Number(cell, '.')
-		if ok := true; n == 0 || n < len(cell) || t.MissingNumbers != nil {
+		if n == 0 || n < len(cell) || t.MissingNumbers != nil { // which most cells are spared
+			var ok bool
 			if v, ok = t.Value(cell); !ok {
 				v = math.NaN()
 				f.Fail(f.Rows, j, NotNumber(at, c.Name, cell))
@@ -113,51 +174,6 @@ func (t *arff) store(f *Frame, j int, cell []byte, at scan.Position) error {
 	return nil
 }
 
-// splitDense cuts a cell for each attribute from line, and returns the rest.
-func splitDense(line []byte, cells []arffCell) (rest []byte, err error) {
-	rest, ends, more := line, valueEnds(line), true
-	for k := range cells {
-		if !more {
-			return nil, fmt.Errorf("%s ends after %d of the %d values that the ARFF header declares: write ? for a missing one", scan.Quote(line), k, len(cells))
-		}
-		if rest, err = cells[k].cut(rest, ends); err != nil {
-			return nil, err
-		}
-		more, rest = !endsLine(rest), afterComma(rest)
-	}
-	return rest, nil
-}
-
-// splitSparse is splitDense for {index value, …}, whose indices count from 0.
-func splitSparse(line []byte, cells []arffCell) (rest []byte, err error) {
-	for rest = skipBlanks(line[1:]); !bytes.HasPrefix(rest, []byte{'}'}); rest = afterComma(rest) {
-		k, n := datafile.Natural(rest)
-		switch {
-		case endsLine(rest):
-			return nil, errors.New("a sparse row has no closing brace")
-		case n == 0 || n == len(rest) || !datafile.IsBlank(rest[n]):
-			return nil, fmt.Errorf("%s is not an index and a value, as a sparse row has: {0 1.5, 3 red}", scan.Quote(rest))
-		case k >= int64(len(cells)):
-			return nil, fmt.Errorf("index %s is past the last attribute, which is %d, counting from 0", rest[:n], len(cells)-1)
-		case cells[k].given:
-			return nil, fmt.Errorf("index %d occurs twice", k)
-		}
-		if rest, err = cells[k].cut(skipBlanks(rest[n:]), ",}"); err != nil {
-			return nil, err
-		}
-	}
-	return afterComma(skipBlanks(rest[1:])), nil
-}
-
-func (c *arffCell) cut(text []byte, ends string) (rest []byte, err error) {
-	value, rest, quoted, err := cutValue(text, ends)
-	if !quoted && string(value) == "?" {
-		value = nil
-	}
-	*c = arffCell{value, true}
-	return rest, err
-}
-
 // readWeight takes what follows a row's values for the weight of the frame's next row.
 func (f *Frame) readWeight(text []byte, values int) error {
 	inner, rest, closed := bytes.Cut(text[1:], []byte{'}'})
@@ -172,51 +188,4 @@ func (f *Frame) readWeight(text []byte, values int) error {
 		f.weights = append(f.weights, rowWeight{f.Rows, weight})
 	}
 	return nil
-}
-
-// valueEnds returns what ends a value without quotes on a line. Blanks do so only where no comma does.
-func valueEnds(line []byte) string {
-	if bytes.IndexByte(line, ',') < 0 {
-		return " \t}"
-	}
-	return ",\t}"
-}
-
-func afterComma(text []byte) []byte { return skipBlanks(bytes.TrimPrefix(text, []byte{','})) }
-
-// cutValue cuts the first value from text. Without quotes it runs to a comment or to one of ends. Blanks around it do not count.
-func cutValue(text []byte, ends string) (value, rest []byte, quoted bool, err error) {
-	if len(text) > 0 && (text[0] == '\'' || text[0] == '"') {
-		value, rest, err = unquote(text)
-		return bytes.TrimSpace(value), skipBlanks(rest), true, err
-	}
-	end := 0
-	for ; end < len(text); end++ {
-		b := text[end]
-		if '-' <= b && b <= 'z' { // which most bytes are, and none that ends a value is
-			continue
-		}
-		if strings.IndexByte(ends, b) >= 0 || b == '%' && (end == 0 || datafile.IsBlank(text[end-1])) {
-			break
-		}
-	}
-	return bytes.TrimSpace(text[:end]), skipBlanks(text[end:]), false, nil
-}
-
-// unquote reads the quoted value at the start of text, in which a backslash escapes the next character.
-func unquote(text []byte) (value, rest []byte, err error) {
-	for i := 1; i < len(text); i++ {
-		b := text[i]
-		if b == text[0] {
-			return value, text[i+1:], nil
-		}
-		if b == '\\' && i+1 < len(text) {
-			i++
-			if b = text[i]; slices.Contains([]byte("nrt"), b) {
-				b = "\n\r\t"[strings.IndexByte("nrt", b)]
-			}
-		}
-		value = append(value, b)
-	}
-	return nil, nil, errors.New(`a quoted value is never closed: write a quote within quotes as \'`)
 }

@@ -19,6 +19,7 @@ type TableOptions struct {
 	Header, NoHeader     bool
 	Comments, NoComments bool
 	RowNames             bool
+	Dense                bool // so that sparse rows are a table, however wide
 	FooterGiven          bool // so that no row is a summary
 	Names, Missing, Text []string
 	Dates                datafile.DateFormat
