@@ -104,8 +104,13 @@ func (m *Model) adoptColumns(o Origin) error {
 	}
 	copy(l.names, o.Features)
 	copy(l.names[features:], o.Targets)
-	if len(indexOf(l.names)) < len(l.names) {
-		return fmt.Errorf("two of the columns %s have one name", listed(l.names))
+	for t := features; t < len(l.names); t++ {
+		for l.names[t] == "" || slices.Contains(l.names[:t], l.names[t]) { // a target's name matters little, so it gives way
+			l.names[t] += "_"
+		}
+	}
+	if len(indexOf(l.names)) < len(l.names) || slices.Contains(l.names, "") {
+		return fmt.Errorf("the features are called %s: give each a name of its own", listed(l.names[:features]))
 	}
 	for j := range old.width {
 		m.encoder.features = append(m.encoder.features, anyNumber(l.names[j]))

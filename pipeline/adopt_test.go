@@ -42,7 +42,7 @@ func TestAdoptedModelTakesAndGivesRawValues(t *testing.T) {
 
 	for cause, wrong := range map[string]pipeline.Origin{
 		"differ in number": {Features: []string{"a", "b"}},
-		"one name":         {Features: []string{"a"}, Targets: []string{"a"}},
+		"name of its own":  {Features: []string{""}},
 		"scaling":          {Centers: []float64{0}, Scales: []float64{0}},
 		"another's model":  {Solver: pipeline.SVC},
 	} {

@@ -35,6 +35,9 @@ type feature struct {
 // anyNumber returns a feature whose range is not known, so that no value of it looks like a code for a missing one.
 func anyNumber(name string) feature { return feature{name: name, low: math.Inf(-1), high: math.Inf(1)} }
 
+// mayBeTruth reports whether a number may stand for true and false: training had it from 0 to 1, or its range is not known.
+func (f *feature) mayBeTruth() bool { return f.low == 0 && f.high == 1 || math.IsInf(f.high, 1) }
+
 func (f *feature) categorical() bool { return len(f.categories.words) > 0 }
 
 func (f *feature) width() int { return max(len(f.categories.words), 1) }

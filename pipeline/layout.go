@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -154,10 +155,17 @@ func (l *layout) extractTable(d *dataset.Data, contradicts func(placement) bool)
 	}
 	others = otherColumns{points.Take(place, l.targetColumns()), -1}
 	var numeric []int
+	truths := map[int][]float64{}
 	for j, r := range l.roles {
 		switch r {
 		case numberRole:
-			numeric = append(numeric, place[j])
+			// A model from a data frame may have had True and False as 1 and 0. Only a name can show that a column is that one.
+			if l.header && d.Header && !l.precomputed && d.IsText(place[j]) {
+				truths[j] = truthValues(d, place[j])
+			}
+			if truths[j] == nil {
+				numeric = append(numeric, place[j])
+			}
 		case noiseRole:
 			others.noise = place[j]
 		case dateRole:
@@ -182,12 +190,12 @@ func (l *layout) extractTable(d *dataset.Data, contradicts func(placement) bool)
 		k, err := d.Precomputed(numeric)
 		return inputs{set: k}, others, err
 	}
-	in.numbers, err = l.numbers(d, place, numeric, contradicts != nil)
+	in.numbers, err = l.numbers(d, place, numeric, truths, contradicts != nil)
 	return in, others, err
 }
 
-// numbers returns the numeric features of d, given the columns of those that are not dates.
-func (l *layout) numbers(d *dataset.Data, place placement, plain []int, isNew bool) (*points.Dense, error) {
+// numbers returns the numeric features of d, given the columns of those that are plain numbers, and the values of those that are truths.
+func (l *layout) numbers(d *dataset.Data, place placement, plain []int, truths map[int][]float64, isNew bool) (*points.Dense, error) {
 	x := &points.Dense{Rows: d.Len()}
 	if plain != nil {
 		m, err := d.Matrix(plain)
@@ -200,10 +208,10 @@ func (l *layout) numbers(d *dataset.Data, place placement, plain []int, isNew bo
 	if len(columns) == len(plain) {
 		return x, nil
 	}
-	days, faults := make([][]float64, len(columns)), make([]error, len(columns))
+	decoded, faults := make([][]float64, len(columns)), make([]error, len(columns))
 	for k, j := range columns {
-		if l.roles[j] == dateRole {
-			days[k], faults[k] = l.readDates(d, j, place[j], isNew)
+		if decoded[k] = truths[j]; l.roles[j] == dateRole {
+			decoded[k], faults[k] = l.readDates(d, j, place[j], isNew)
 		}
 	}
 	if err := datafile.JoinErrors(faults); err != nil {
@@ -213,14 +221,29 @@ func (l *layout) numbers(d *dataset.Data, place placement, plain []int, isNew bo
 	for i := range all.Rows {
 		rest := x.Row(i)
 		for k := range columns {
-			if days[k] != nil {
-				all.Row(i)[k] = days[k][i]
+			if decoded[k] != nil {
+				all.Row(i)[k] = decoded[k][i]
 			} else {
 				all.Row(i)[k], rest = rest[0], rest[1:]
 			}
 		}
 	}
 	return all, nil
+}
+
+// truthValues returns a column of true and false, in any case, as 1 and 0, or nil if it has other words.
+func truthValues(d *dataset.Data, column int) []float64 {
+	cells, _ := d.Cells(column) // a fault shows when it is read as numbers
+	meanings := map[string]float64{"false": 0, "true": 1, "": math.NaN()}
+	var values []float64
+	for _, cell := range cells {
+		value, ok := meanings[strings.ToLower(cell)]
+		if !ok {
+			return nil
+		}
+		values = append(values, value)
+	}
+	return values
 }
 
 // listed quotes the first few names, for a message.

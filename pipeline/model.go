@@ -92,6 +92,8 @@ type Info struct {
 	FromLIBSVM bool
 	// Features are the columns of a table that the model takes.
 	Features []Feature
+	// Header says that the training data named its columns.
+	Header bool
 }
 
 // Feature is a column of a table. A number x becomes (x − Center)/Scale.
@@ -113,7 +115,7 @@ func (m *Model) Info() Info {
 		Solver: m.solver, Settings: maps.Clone(m.settings), Scale: m.scale, Format: m.layout.format, Rows: m.rows,
 		Width: max(m.layout.width, e.width()), Target: m.layout.target(), Classes: slices.Clone(m.classes.words),
 		Probabilities: m.check(Probabilities) == nil, FromLIBSVM: m.fromLIBSVM, LeaveOneOutRMSE: m.leaveOneOutRMSE,
-		Warning: m.fitted.Report().Warning, LogTarget: e.target.log, NoiseColumn: m.layout.noiseColumn(),
+		Header: m.layout.header, Warning: m.fitted.Report().Warning, LogTarget: e.target.log, NoiseColumn: m.layout.noiseColumn(),
 	}
 	if info.Targets = m.layout.several(); info.Targets != nil {
 		for _, t := range e.transforms() {

@@ -115,6 +115,9 @@ func (m *Model) tableInputs(records []Record) (inputs, error) {
 				numbers[0], err = m.days(value, f.name)
 				numbers = numbers[1:]
 			default:
+				if truth, ok := value.(bool); ok && f.mayBeTruth() {
+					value = map[bool]float64{true: 1}[truth]
+				}
 				numbers[0], err = m.number(value)
 				numbers = numbers[1:]
 			}

@@ -1,7 +1,8 @@
 """What all the estimators share: their input, the call that fits them, and their model."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from itertools import compress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -86,6 +87,9 @@ class Estimator(BaseEstimator):
 
     def _problem(self) -> dict[str, Any]:
         """Return all that the parameters say about a fit."""
+        for flag in fields(self):
+            if flag.type is bool:
+                _parameters.choice(flag.name, getattr(self, flag.name), False, True)
         settings = self._settings()
         settings["Options"] = self._options() | settings.get("Options", {})
         return {"Solver": self._solver, "Kernel": self._expression(), "Settings": settings}
@@ -126,8 +130,8 @@ class Estimator(BaseEstimator):
 
     def _begin(self, X: Any, y: Any = None) -> Any:
         """Forget any earlier fit, and return the validated training points."""
-        for name in [name for name in vars(self) if name == "_model" or name.endswith("_") and not name.startswith("__")]:
-            delattr(self, name)
+        for name in "_model", "n_features_in_", "feature_names_in_":
+            self.__dict__.pop(name, None)
         if y is None and self.__sklearn_tags__().target_tags.required:
             raise ValueError(f"This {type(self).__name__} estimator requires y to be passed, but the target y is None.")
         names = getattr(y, "columns", [getattr(y, "name", None)])
@@ -213,8 +217,6 @@ class Estimator(BaseEstimator):
         }
 
     def _save(self, path: str | os.PathLike[str], origin: dict[str, Any]) -> None:
-        if set(origin["Targets"] or ()) & set(origin["Features"] or ()):
-            origin["Targets"] = None
         call("save", self._handle(), origin, x=_arrays.strings([os.fsencode(path)]))
 
 
@@ -234,10 +236,14 @@ class Classifier(ClassifierMixin, Estimator):
         return super()._problem() | {"Classes": self._class_names()}
 
     def _fit(self, X: Any, y: Any = None, weights: Any = None, problem: dict[str, Any] | None = None) -> Reply:
-        if weights is not None:
-            totals = np.bincount(y, per_point(weights, len(y)))
-            if totals.any() and not totals.all():
-                raise ValueError(f"every sample_weight of the class {self.classes_[totals == 0][0]} is zero: drop its rows")
+        """A class whose weights are all zero, as in some of a bagging's samples, is left out of `classes_`."""
+        problem = problem or self._problem()
+        present = np.bincount(y, None if weights is None else per_point(weights, len(y))) > 0
+        if not present.all():
+            if np.count_nonzero(present) < 2:
+                raise ValueError("sample_weight is zero for all the classes, or all but one: a classifier needs two or more")
+            self.classes_, y = self.classes_[present], np.maximum(np.cumsum(present) - 1, 0)[y]
+            problem |= {name: list(compress(problem[name], present)) for name in ("Classes", "ClassWeights") if name in problem}
         return super()._fit(X, y, weights, problem)
 
     def _class_names(self) -> list[str]:

@@ -76,7 +76,7 @@ class SavedModel:
 
     def __init__(self, reply: Reply, options: dict[str, Any]) -> None:
         self._model, self._options = Model(reply["model"], is_pipeline=True), options
-        self._is_numeric, self._takes_strings = reply["numeric"], reply["strings"]
+        self._is_numeric, self._takes_strings, self._has_header = reply["numeric"], reply["strings"], reply["header"]
         self.solver: str = reply["solver"]
         self.kernel: str | None = reply.get("kernel")
         self.feature_names: list[str] | None = reply["features"]
@@ -126,7 +126,7 @@ class SavedModel:
                 raise ValueError("the model was fitted to strings, and X has none")
             x = _arrays.strings([text.encode() for text in texts])
         else:
-            X = X[self.feature_names] if columns else X
+            X = np.column_stack([np.asarray(column, np.float64) for column in columns]) if columns else X
             x = _arrays.vectors(check_array(X, accept_sparse="csr", dtype=np.float64, ensure_all_finite="allow-nan"))
         reply = call("answer", self._model.under(self._options), question, x=x)
         if reply["unseen"]:
@@ -135,15 +135,18 @@ class SavedModel:
 
     def _columns(self, X: Any) -> list[Any] | None:
         """Return a data frame's column for each feature, or None if features go by place."""
-        names, given = self.feature_names or [], list(getattr(X, "columns", ()))
-        if not names or not any(isinstance(name, str) for name in given):
+        given = list(X.column_names if hasattr(X, "column_names") else getattr(X, "columns", ()))  # the first is Arrow's
+        if not self.feature_names or not any(isinstance(name, str) for name in given):
             return None
-        absent = [name for name in names if name not in given]
-        if absent and (all(name.isdecimal() for name in names) or self._takes_strings and len(given) == 1):
-            return None  # training had no names
+        columns = {name: X[name].to_pylist() if hasattr(X, "column_names") else X[name] for name in given}
+        for stem in {name.rpartition("[")[0] for name in self.feature_names} & columns.keys():  # lists, such as embeddings
+            columns |= {f"{stem}[{k}]": items for k, items in enumerate(np.stack(list(columns[stem])).T)}
+        absent = [name for name in self.feature_names if name not in columns]
+        if absent and not self._has_header:
+            return None
         if absent:
-            raise ValueError(f"the model needs the columns {absent}, and X has {given}")
-        return [X[name] for name in names]
+            raise ValueError(f"the model needs the columns {absent[:12]}, and X has {given[:12]}")
+        return [columns[name] for name in self.feature_names]
 
     def _records(self, columns: list[Any]) -> list[dict[str, Any]]:
         names = self.feature_names or []

@@ -110,7 +110,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         self, theta: ArrayLike | None = None, eval_gradient: bool = False, clone_kernel: bool = True
     ) -> Any:
         """Return the likelihood of the training targets, at the fitted kernel or at theta. `kernel_` never changes."""
-        check_is_fitted(self, "kernel_")
+        check_is_fitted(self, "_model")
         if theta is None:
             if eval_gradient:
                 raise ValueError("the gradient is only evaluated at a given theta")
@@ -122,5 +122,5 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, GaussianProcess
         return (value, translation.by_theta(reply["gradient"])) if eval_gradient else value
 
     def _origin(self) -> dict[str, Any]:
-        check_is_fitted(self, "kernel_")
+        check_is_fitted(self, "_model")
         return super()._origin() | {"TargetCenters": self._y_centers.tolist(), "TargetScales": self._y_scales.tolist()}

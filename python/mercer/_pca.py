@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
@@ -65,21 +64,21 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
         self.X_fit_ = X.copy() if self.copy_X else X
         if not self._takes_strings:
             self.gamma_ = 1 / X.shape[1] if self.gamma is None else self.gamma
-        if self.fit_inverse_transform:
-            self._fit_inverse(X)
+        self._inverse = self._fit_inverse(X) if self.fit_inverse_transform else None
         return self
 
     def _padded(self, components: Floats) -> Floats:
         return np.pad(components, ((0, 0), (0, self._missing))) if self._missing else components
 
-    def _fit_inverse(self, X: Floats) -> None:
+    def _fit_inverse(self, X: Floats) -> KernelRidge:
         """Learn the way back as a ridge regression from the coordinates to the points, under the same kernel."""
         shared = {name: getattr(self, name) for name in KernelRidge().get_params()}
         if self._function() is None:
             shared |= {"kernel": self.expression_} | {name: getattr(KernelRidge, name) for name in ("gamma", "degree", "coef0")}
         self.X_transformed_fit_: Floats = self.eigenvectors_ * np.sqrt(self.eigenvalues_)
-        self._inverse = KernelRidge(**shared).fit(self.X_transformed_fit_, X)
-        self.dual_coef_ = self._inverse.dual_coef_
+        inverse = KernelRidge(**shared).fit(self.X_transformed_fit_, X)
+        self.dual_coef_ = inverse.dual_coef_
+        return inverse
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[np.floating[Any]]:
         """Find the components of the points X, and return their coordinates."""
@@ -93,7 +92,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
     def inverse_transform(self, X: Any) -> Floats:
         """Return points that have about the coordinates X."""
         check_is_fitted(self)
-        if not hasattr(self, "X_transformed_fit_"):
+        if self._inverse is None:
             raise NotFittedError("the inverse transform is only learned with fit_inverse_transform=True")
         return self._inverse.predict(np.asarray(X))
 
@@ -104,5 +103,5 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, PairwiseEstim
 
 def _like(X: Any, coordinates: Floats) -> NDArray[np.floating[Any]]:
     """Return coordinates in single precision if the points are."""
-    is_single = (isinstance(X, np.ndarray) or sparse.issparse(X)) and X.dtype == np.float32
+    is_single = all(dtype == np.float32 for dtype in np.ravel(getattr(X, "dtypes", getattr(X, "dtype", ""))))
     return coordinates.astype(np.float32) if is_single else coordinates

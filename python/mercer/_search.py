@@ -2,6 +2,8 @@
 
 import time
 import warnings
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -14,7 +16,7 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import check_scoring, get_scorer
 from sklearn.utils import _safe_indexing, indexable  # the first is public and documented, despite its name
 
-from ._shared import HeldOut, NotKept, Split, held_out, last_step
+from ._shared import NotKept, Point, Split, held_out, last_step
 
 
 @dataclass
@@ -24,7 +26,6 @@ class _Result:
     scores: dict[str, float]
     fit_time: float
     score_time: float
-    error: Exception | None = None
 
 
 class GridSearchCV(model_selection.GridSearchCV):
@@ -59,11 +60,14 @@ class GridSearchCV(model_selection.GridSearchCV):
             raise ValueError("there is nothing to fit: cv gave no splits, or param_grid no candidates")
         if self.verbose:
             print(f"Fitting {len(splits)} folds for each of {len(grid)} candidates, sharing their work")
-        results = self._evaluate(candidates, X, y, splits, scorers)
+        results = self._share(grid, candidates, X, y, splits, scorers)
+        self.shared_ = np.isin(range(len(grid)), list(results))
+        if rest := np.flatnonzero(~self.shared_).tolist():
+            results |= zip(rest, self._fit_plainly([grid[c] for c in rest], X, y, splits, list(scorers)), strict=True)
 
         self.n_splits_, self.multimetric_ = len(splits), not self._has_one_scorer()
         self.scorer_ = scorers if self.multimetric_ else scorers["score"]
-        self.cv_results_ = _tabulate(grid, results)
+        self.cv_results_ = _tabulate(grid, [results[c] for c in range(len(grid))])
         self._choose(candidates, X, y)
         return self
 
@@ -84,51 +88,47 @@ class GridSearchCV(model_selection.GridSearchCV):
         scorers = {name: get_scorer(scoring) for name, scoring in named.items()}
         return scorers if all(type(scorer) is type(get_scorer("accuracy")) for scorer in scorers.values()) else None
 
-    def _evaluate(
-        self, candidates: list[Any], X: Any, y: Any, splits: list[Split], scorers: dict[str, Any]
-    ) -> list[list[_Result]]:
-        truths, shared = [_safe_indexing(y, test) for _, test in splits], {}
-        for c, s, model in held_out(candidates, X, y, splits, self.n_jobs):
-            if result := self._score_shared(model, truths[s], scorers):
-                shared[c, s] = result
-        self.shared_ = np.array([all((c, s) in shared for s in range(len(splits))) for c in range(len(candidates))])
-        results = [
-            [shared.get((c, s)) or self._fit_alone(candidate, X, y, split, scorers) for s, split in enumerate(splits)]
-            for c, candidate in enumerate(candidates)
-        ]
-        errors = [result.error for row in results for result in row if result.error]
-        causes = "\n".join(dict.fromkeys(f"{type(error).__name__}: {error}" for error in errors))
-        if len(errors) == len(candidates) * len(splits):
-            raise ValueError(f"All the {len(errors)} fits failed:\n{causes}") from errors[0]
-        if errors:
-            warnings.warn(f"{len(errors)} fits failed, and score {self.error_score}:\n{causes}", FitFailedWarning, stacklevel=3)
-        return results
+    def _share(
+        self, grid: list[Point], candidates: list[Any], X: Any, y: Any, splits: list[Split], scorers: dict[str, Any]
+    ) -> dict[int, list[_Result]]:
+        """Return the results of the candidates that shared fits can score on every split."""
+        truths, found = [_safe_indexing(y, test) for _, test in splits], defaultdict[int, dict[int, _Result]](dict)
+        for c, s, model in held_out(grid, candidates, X, y, splits, self.n_jobs):
+            started = time.perf_counter()
+            # A scorer that needs a real model gets one later, and one that fails is reported then.
+            with suppress(NotKept, ValueError, TypeError, AttributeError):
+                if self.scoring is None:
+                    scores = {"score": model.score(None, truths[s])}
+                else:
+                    scores = {name: scorer(model, None, truths[s]) for name, scorer in scorers.items()}
+                found[c][s] = _Result(scores, model.seconds, time.perf_counter() - started)
+        return {c: [row[s] for s in range(len(splits))] for c, row in found.items() if len(row) == len(splits)}
 
-    def _score_shared(self, model: HeldOut, truth: Any, scorers: dict[str, Any]) -> _Result | None:
-        """Return None where a scorer needs a real model, or fails, which a plain fit then reports."""
-        started = time.perf_counter()
+    def _fit_plainly(self, points: list[Point], X: Any, y: Any, splits: list[Split], names: list[str]) -> list[list[_Result]]:
+        """Return the results of scikit-learn's search over some points of the grid."""
+        grids = [{name: [value] for name, value in point.items()} for point in points]
+        arguments = self.get_params(deep=False) | {"param_grid": grids, "cv": splits, "refit": False}
         try:
-            scores = {
-                name: model.score(None, truth) if self.scoring is None else s(model, None, truth) for name, s in scorers.items()
-            }
-        except (NotKept, ValueError, TypeError, AttributeError):
-            return None
-        return _Result(scores, model.seconds, time.perf_counter() - started)
-
-    def _fit_alone(self, candidate: Any, X: Any, y: Any, split: Split, scorers: dict[str, Any]) -> _Result:
-        started = time.perf_counter()
-        try:
-            table = model_selection.cross_validate(candidate, X, y, cv=[split], scoring=scorers, error_score="raise")
-        except Exception as error:
-            if not isinstance(self.error_score, Real):
+            table = model_selection.GridSearchCV(**arguments).fit(X, y).cv_results_
+        except ValueError as error:  # every one of these fits failed, which is fatal only if there are no others
+            if self.error_score == "raise" or not self.shared_.any():
                 raise
-            return _Result(dict.fromkeys(scorers, float(self.error_score)), time.perf_counter() - started, 0, error)
-        return _Result({name: table[f"test_{name}"][0] for name in scorers}, table["fit_time"][0], table["score_time"][0])
+            warnings.warn(f"Of the fits that could not be shared: {error}", FitFailedWarning, stacklevel=3)
+            return [[_Result(dict.fromkeys(names, float(self.error_score)), 0, 0)] * len(splits)] * len(points)
+        return [
+            [
+                _Result({name: table[f"split{s}_test_{name}"][c] for name in names}, fit_time, table["mean_score_time"][c])
+                for s in range(len(splits))
+            ]
+            for c, fit_time in enumerate(table["mean_fit_time"])
+        ]
 
     def _choose(self, candidates: list[Any], X: Any, y: Any) -> None:
         table = self.cv_results_
         if callable(self.refit):
-            self.best_index_ = range(len(candidates))[self.refit(table)]
+            self.best_index_ = self.refit(table)
+            if self.best_index_ not in range(len(candidates)):
+                raise IndexError(f"refit returned {self.best_index_!r}, which is not the place of a candidate")
         elif self.refit or not self.multimetric_:
             name = self.refit if self.multimetric_ else "score"
             self.best_index_ = table[f"rank_test_{name}"].argmin()
@@ -144,7 +144,7 @@ class GridSearchCV(model_selection.GridSearchCV):
                 self.feature_names_in_ = self.best_estimator_.feature_names_in_
 
 
-def _tabulate(grid: list[dict[str, Any]], results: list[list[_Result]]) -> dict[str, Any]:
+def _tabulate(grid: list[Point], results: list[list[_Result]]) -> dict[str, Any]:
     """Return `cv_results_`, given a row of results for each point of the grid."""
     table: dict[str, Any] = {}
     for name in "fit_time", "score_time":

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import joblib
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -22,6 +21,7 @@ from ._logistic import KernelLogisticRegression
 from ._ridge import KernelRidge
 from ._svm import SVC, SVR, NuSVC, NuSVR
 
+Point = dict[str, Any]  # of a grid
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 # A subclass may fit or predict in its own way, so only these themselves count.
@@ -71,17 +71,17 @@ def last_step(estimator: Any) -> Estimator | None:
 
 
 def held_out(
-    candidates: list[Any], X: Any, y: Any, splits: list[Split], n_jobs: int | None
+    grid: list[Point], candidates: list[Any], X: Any, y: Any, splits: list[Split], n_jobs: int | None
 ) -> Iterator[tuple[int, int, HeldOut]]:
-    """Yield a candidate's number, a split's, and the model of that pair. Candidates are unfitted estimators or pipelines.
+    """Yield a candidate's number, a split's, and the model of that pair. Candidates have the grid's parameters.
 
     Any pair that cannot share, fails or stops short is left out. A plain fit of it raises or warns as scikit-learn expects.
     """
-    groups: dict[str | None, dict[int, Estimator]] = defaultdict(dict)  # by what is done to the points first
+    groups: dict[Any, dict[int, Estimator]] = defaultdict(dict)  # by what is done to the points first
     for c, candidate in enumerate(candidates):
         if (last := last_step(candidate)) is not None:
             is_bare = last is candidate or len(candidate) == 1
-            groups[None if is_bare else joblib.hash(candidate.steps[:-1])][c] = last
+            groups[None if is_bare else _preparation(grid[c], candidate.steps[-1][0])][c] = last
     for steps, estimators in groups.items():
         if steps is None:
             yield from _search(estimators, X, y, splits, n_jobs)
@@ -95,6 +95,12 @@ def held_out(
             split = np.arange(len(train)), np.arange(len(train), len(rows))
             for c, _, model in _search(estimators, points, _safe_indexing(y, rows), [split], n_jobs):
                 yield c, s, model
+
+
+def _preparation(point: Point, last: str) -> tuple[Any, ...]:
+    """Return what tells apart the settings of the steps before the last. Objects go by identity, since few can be compared."""
+    earlier = {name: value for name, value in point.items() if name.partition("__")[0] != last}
+    return tuple((name, repr(value) if np.isscalar(value) else id(value)) for name, value in earlier.items())
 
 
 def _prepare(steps: Pipeline, X: Any, y: Any, train: NDArray[np.intp], test: NDArray[np.intp]) -> Any:

@@ -109,9 +109,17 @@ class _SVC(_SVM, Classifier):
         """Fit the points X to their classes y. A sample of weight 2 counts as two."""
         X = self._begin(X, y)
         places = self._targets(X, y)
-        self.class_weight_: Floats = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_[places])
-        self._train(X, places, sample_weight, self._problem() | {"ClassWeights": self.class_weight_.tolist()})
+        weights = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_[places])
+        problem = self._problem() | {"ClassWeights": weights.tolist()}
+        self._train(X, places, sample_weight, problem)
+        self.class_weight_: Floats = np.array(problem["ClassWeights"])  # of the classes that the fit kept
         return self
+
+    def _origin(self) -> dict[str, Any]:
+        origin = super()._origin()
+        if len(self.classes_) > 2:
+            only("break_ties", self.break_ties, False, "a saved model gives a tied vote to the first class")
+        return origin
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class that wins the most pairs at each point."""

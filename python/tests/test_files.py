@@ -138,6 +138,25 @@ def test_a_scaled_regression_fitted_by_the_command(command, values):
         assert_allclose(mercer.load("model").predict(rows, return_std=True), (expected.iloc[:, 0], expected["std_y"]), rtol=1e-5)
 
 
+def test_truth_values_and_names_that_are_numbers(command, classes):
+    X, y, _ = classes()
+    table = pd.DataFrame(X, columns=list("234567")).assign(**{"8": X[:, 0] > 0})  # the target would be called 8 too
+    model = mercer.SVC().fit(table, y)
+    model.save("model")
+    table.to_csv("new.csv", index=False)
+    assert_array_equal(predicted(command, "new.csv").iloc[:, 0], model.predict(table))
+    assert_allclose(mercer.load("model").decision_function(table.to_dict("records")), model.decision_function(table))
+    with pytest.raises(ValueError, match="needs the columns"):
+        mercer.load("model").predict(table.set_axis(list("3456789"), axis=1))
+
+
+def test_a_column_of_lists(classes):
+    X, y, Z = classes()
+    model = mercer.SVC().fit(pd.DataFrame(X).rename(columns="v[{}]".format), y)
+    model.save("model")
+    assert_array_equal(mercer.load("model").predict(pd.DataFrame({"v": list(Z)})), mercer.load("model").predict(Z))
+
+
 def test_files_are_safe(classes, tmp_path):
     X, y, _ = classes()
     model = mercer.SVC().fit(X, y)
@@ -154,5 +173,7 @@ def test_files_are_safe(classes, tmp_path):
         mercer.load("absent")
     with pytest.raises(ValueError, match="Normalizer"):
         mercer.save(make_pipeline(Normalizer(), mercer.SVC()).fit(X, y), "other")
+    with pytest.raises(ValueError, match="break_ties"):
+        model.set_params(break_ties=True).save("other")
     with pytest.raises(ValueError, match="Python function"):
         mercer.SVC(kernel=rbf_kernel).fit(X, y).save("other")

@@ -37,6 +37,7 @@ REFUSED = [
     (mercer.KernelPCA, {"max_iter": 5}, "max_iter"),
     (mercer.KernelLogisticRegression, {"n_centers": 0}, "n_centers"),
     (GPR, {"optimizer": print}, "optimizer"),
+    (GPR, {"normalize_y": "False"}, "normalize_y"),
     (GPR, {"alpha": -1}, "alpha"),
     (GPR, {"alpha": np.ones(3)}, "alpha"),
     (GPR, {"n_targets": 2}, "n_targets"),

@@ -16,7 +16,7 @@ from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GroupKFold, ShuffleSplit, TimeSeriesSplit
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 import mercer
 
@@ -92,6 +92,18 @@ def test_a_pipeline_learns_from_each_folds_training_rows(classes):
     pipeline = Pipeline([("scale", StandardScaler()), ("select", SelectKBest()), ("svc", mercer.SVC(**TIGHT))])
     compare(pipeline, {"scale": [StandardScaler(), "passthrough"], "select__k": [2, 5], "svc__C": [1, 10]}, X, y)
     compare(pipeline.set_params(select__k=3), {"svc": [mercer.SVC(**TIGHT), svm.SVC()]}, X, y, shared=[True, False])
+
+
+def test_steps_need_not_pickle(classes):
+    X, y, _ = classes()
+    pipeline = make_pipeline(FunctionTransformer(lambda X: X), mercer.SVC(**TIGHT))
+    compare(pipeline, {"functiontransformer__func": [lambda X: X, lambda X: X**2], "svc__C": [1, 10]}, X, y, refit=False)
+
+
+@pytest.mark.filterwarnings("ignore:Scoring failed", "ignore:One or more of the test scores")
+def test_a_scorer_that_fails_leaves_the_others(classes):
+    X, y, _ = classes()
+    compare(mercer.SVC(), GRID, X, y, scoring=["accuracy", "f1"], refit="accuracy", shared=False)
 
 
 def test_what_cannot_share_is_still_searched(classes):

@@ -162,3 +162,22 @@ def test_options_reach_the_library(classes, capsys):
         model.set_params(backend="abacus").predict(Z)
     with pytest.raises(MemoryError, match="needs"):
         mercer.SVC(memory=1000).fit(X, y)
+
+
+def test_a_class_without_weight_is_left_out(classes):
+    X, y, Z = classes(4)
+    kept, settings = y != "elm", {"gamma": 0.2, "class_weight": {"oak": 3}, **TIGHT}
+    ours, theirs = mercer.SVC(**settings).fit(X, y, kept), svm.SVC(**settings).fit(X[kept], y[kept])
+    assert_array_equal(ours.class_weight_, theirs.class_weight_)
+    assert_array_equal(ours.predict(Z), theirs.predict(Z))
+    assert_allclose(ours.decision_function(Z), theirs.decision_function(Z), atol=1e-4)
+
+
+def test_a_subclass_keeps_its_own_attributes(classes):
+    class Centred(mercer.SVC):
+        def fit(self, X, y):
+            self.center_ = X.mean(axis=0)
+            return super().fit(X - self.center_, y)
+
+    X, y, _ = classes()
+    assert_allclose(Centred().fit(X, y).center_, X.mean(axis=0))

@@ -80,6 +80,7 @@ func load(_ context.Context, c Call, r *Reply) error {
 	r.put("solver", info.Solver)
 	r.put("classes", info.Classes)
 	r.put("features", features)
+	r.put("header", info.Header)
 	r.put("numeric", !slices.ContainsFunc(info.Features, func(f pipeline.Feature) bool { return f.Categories != nil || f.Date }))
 	r.put("strings", info.Width == 0 && len(features) == 1)
 	if info.Kernel != nil {
