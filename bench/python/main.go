@@ -1,5 +1,7 @@
 // Python times one fit of an SVC with default settings to a LIBSVM file, after one to warm
 // up, and prints the seconds. overhead.py sets that beside the same fit from Python.
+//
+//	python FILE sparse|dense
 package main
 
 import (
@@ -21,6 +23,9 @@ func main() {
 		log.Fatal(err)
 	}
 	x, y, err := data.XLabels()
+	if err == nil && os.Args[2] == "dense" {
+		x, err = dataset.Dense(x)
+	}
 	if err != nil {
 		log.Fatal(err)
 	}

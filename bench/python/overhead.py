@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ import numpy as np
 from sklearn import model_selection, svm
 from sklearn.datasets import load_svmlight_file
 
-ROUNDS = 11
+FIT_ROUNDS, ROUNDS = 31, 11
 
 
 def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
@@ -27,7 +27,11 @@ def seconds(work: Callable[[], Any], repeats: int = 1) -> float:
     return (time.perf_counter() - started) / repeats
 
 
-def compare(job: str, rounds: int, timers: dict[str, Callable[[], float]]) -> None:
+def in_go(*command: str | Path) -> float:
+    return float(subprocess.check_output(command))
+
+
+def compare(job: str, rounds: int, timers: Mapping[str, Callable[[], float]]) -> None:
     """Print the median and range of each timer, which take turns, and each one's time over the first's."""
     samples = list(zip(*([timer() for timer in timers.values()] for _ in range(rounds)), strict=True))
     print(job)
@@ -49,12 +53,9 @@ def main(program: str, data: str) -> None:
     X, y = read(a9a)
     dense = X.toarray()
     print(mercer.SVC().fit(X, y).report_)
-    fits: dict[str, Callable[[], float]] = {
-        "Go": lambda: float(subprocess.check_output([program, a9a])),
-        "mercer.SVC, sparse": lambda: seconds(lambda: mercer.SVC().fit(X, y)),
-        "mercer.SVC, dense": lambda: seconds(lambda: mercer.SVC().fit(dense, y)),
-    }
-    compare("fit a9a", ROUNDS, fits)
+    for form, points in ("sparse", X), ("dense", dense):
+        fits = {"Go": partial(in_go, program, a9a, form), "mercer.SVC": partial(seconds, partial(mercer.SVC().fit, points, y))}
+        compare(f"fit a9a, {form}", FIT_ROUNDS, fits)
 
     heart, heart_y = read(Path(data, "libsvm/heart_scale"))
     for name, points, labels in (

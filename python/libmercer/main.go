@@ -54,11 +54,11 @@ func mercer_context() C.uintptr_t {
 func mercer_cancel(ctx C.uintptr_t) { cgo.Handle(ctx).Value().(cancellable).cancel() }
 
 // mercer_call runs one of the calls that package bridge lists, and returns its reply.
-// The context and the model may be 0, and the settings and arrays NULL.
+// The model may be 0, and the settings and arrays NULL. A call that is brief needs no context, and runs on the caller's thread.
 //
 //export mercer_call
 func mercer_call(ctx C.uintptr_t, name *C.char, model C.uintptr_t, settings *C.char, x, y, weights, folds *C.mercer_array) C.uintptr_t {
-	r := bridge.Run(C.GoString(name), func() (context.Context, bridge.Call) {
+	arguments := func() (context.Context, bridge.Call) {
 		call := bridge.Call{Settings: []byte(C.GoString(settings)), X: set(x), Y: set(y), Weights: set(weights), Folds: set(folds)}
 		if model != 0 {
 			call.Model = cgo.Handle(model).Value()
@@ -67,7 +67,15 @@ func mercer_call(ctx C.uintptr_t, name *C.char, model C.uintptr_t, settings *C.c
 			return context.Background(), call
 		}
 		return cgo.Handle(ctx).Value().(cancellable), call
-	})
+	}
+	done := make(chan *bridge.Reply, 1)
+	run := func() { done <- bridge.Run(C.GoString(name), arguments) }
+	if ctx == 0 {
+		run()
+	} else {
+		go run() // this goroutine is tied to the caller's thread, where each wait for a job's other threads costs far more
+	}
+	r := <-done
 	return C.uintptr_t(cgo.NewHandle(reply{r, C.CString(r.Header())}))
 }
 

@@ -4,6 +4,7 @@ import math
 import multiprocessing
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any, ClassVar, Literal, Self
 
@@ -16,6 +17,7 @@ from sklearn.utils.metaestimators import available_if
 
 from ._arrays import Floats
 from ._estimator import Classifier, Estimator
+from ._library import call
 from ._parameters import choice, count, finite, only, positive, real, seed
 
 
@@ -62,12 +64,22 @@ class _SVM(Estimator):
         self.n_iter_: Any = reply["iterations"].astype(np.int32) if isinstance(self, Classifier) else reply["iterations"].item()
         self.fit_status_ = int(not self.report_.converged)
         self.shape_fit_: tuple[int, ...] = getattr(X, "shape", (self._rows,))
+        self.__dict__.pop("support_vectors_", None)
         if self._function() or self._is_precomputed():
-            self.support_vectors_: Any = np.empty((0, 0))
-        else:
+            self.support_vectors_ = np.empty((0, 0))
+        elif not isinstance(X, np.ndarray):
             self.support_vectors_ = [X[i] for i in self.support_] if self._takes_strings else X[self.support_]
         if self.verbose:
             print(self.report_)
+
+    @cached_property
+    def support_vectors_(self) -> Any:
+        """The rows that `support_` lists. Dense ones are large, so they are copied out of the model only when asked for."""
+        reply = call("vectors", self._handle(), brief=True)
+        order = np.argsort(reply["support"])
+        return reply["result"].reshape(-1, self.shape_fit_[1])[
+            order[np.searchsorted(reply["support"], self.support_, sorter=order)]
+        ]
 
     @property
     def coef_(self) -> Any:

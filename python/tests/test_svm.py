@@ -56,6 +56,15 @@ def test_regressors(values, name, kernel):
     assert_allclose(ours.predict(Z), theirs.predict(Z), atol=1e-4)
 
 
+def test_no_support_vectors(values):
+    X, y, Z = values
+    model = mercer.SVR().fit(X, y)
+    assert len(model.support_vectors_) > 0
+    model.set_params(epsilon=100).fit(X, y)
+    assert model.support_vectors_.shape == (0, X.shape[1])
+    assert_allclose(model.predict(Z), svm.SVR(epsilon=100).fit(X, y).predict(Z))
+
+
 def test_one_class(classes):
     X, _, Z = classes()
     ours, theirs = (m.OneClassSVM(nu=0.2, **TIGHT).fit(X) for m in (mercer, svm))

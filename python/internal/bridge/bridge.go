@@ -35,6 +35,7 @@ var calls = map[string]func(context.Context, Call, *Reply) error{
 	"predict":       predict,
 	"decision":      decision,
 	"machines":      machines,
+	"vectors":       vectors,
 	"probabilities": probabilities,
 	"transform":     transform,
 	"std":           std,

@@ -130,6 +130,16 @@ func describe(m solvers.Model, c Call, r *Reply) {
 	putArray(r, "hyperparameters", params, len(all), len(params)/len(all))
 }
 
+// vectors gives an SVM's dense support vectors, and the training row of each.
+func vectors(_ context.Context, c Call, r *Reply) error {
+	m := c.Model.(interface {
+		Support() []int
+		SupportVectors() dataset.Points
+	})
+	putArray(r, "support", m.Support())
+	return r.result(dataset.Dense(m.SupportVectors()))
+}
+
 // describeMachines lays the coefficients out as LIBSVM does. The vectors go by class, and one of class i has
 // its coefficient against class j in row j − 1 if j > i, and otherwise in row j. class has each point's place among the labels.
 func describeMachines(machines []solvers.Machine, support, class, labels []int, r *Reply) {
