@@ -65,12 +65,13 @@ python-test: wheel ## test that wheel, and the package from the last commit's gi
 generate: ## rewrite the generated assembly
 	cd accel/simd/_asm && go run .
 
+# golangci-lint runs vet's checks on every package, so vet itself is only for the assembly, which is all in accel.
 # golangci-lint finds cached results by content but keeps their absolute paths, so a shared
 # cache replays another checkout's findings. The path is in the name, since a checkout may move.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
 lint: export PATH := $(abspath $(LINTERS))/bin:$(PATH)
 lint: | $(LINTERS) $(PYTHON_ENV) ## lint the Go, Python, shell and workflow files
-	go vet ./...
+	go vet ./accel/...
 	golangci-lint run
 	cd accel/simd/_asm && golangci-lint run
 	ruff check
@@ -80,11 +81,12 @@ lint: | $(LINTERS) $(PYTHON_ENV) ## lint the Go, Python, shell and workflow file
 	shellcheck .ci/run .ci/cuda .ci/python .ci/bochs bench/kit/run
 	actionlint
 
-# vet compares each architecture's assembly with its Go declarations. What is never
-# run is not optimised, which nearly halves the time.
+# vet compares each architecture's assembly with its Go declarations. Only accel has files that depend on the
+# architecture or on the tag purego, but any package may assume 64 bits. What is never run is
+# not optimised, which nearly halves the time.
 UNOPTIMISED := '-gcflags=all=-N -l -dwarf=false'
 cross: ## vet for arm64 and a 32-bit target, and build for those, macOS and Windows
-	GOARCH=arm64 go vet ./...
+	GOARCH=arm64 go vet ./accel/...
 	GOARCH=arm64 go build -o bin/linux/arm64/ ./cmd/...
 	GOARCH=386 go vet $(UNOPTIMISED) ./...
 	for target in linux/386 darwin/arm64 windows/amd64; do \
@@ -98,7 +100,7 @@ race: ## run the race detector on the generic backend
 	go test -race -short -tags purego -run 'Concurrent|Threads|Thousand|Cancel|Panic|KeepsNothing|EverySolver|Search' ./solvers ./pipeline
 
 purego: ## vet and test the build without assembly
-	go vet -tags purego ./...
+	go vet -tags purego ./accel/...
 	test "$$(go list -tags noasm -f '{{.GoFiles}} {{.SFiles}}' ./accel/simd)" = "$$(go list -tags purego -f '{{.GoFiles}} {{.SFiles}}' ./accel/simd)"
 	go test -short -tags purego ./accel/... ./internal/dispatch ./internal/job
 
