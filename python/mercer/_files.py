@@ -164,6 +164,8 @@ def load(
 
 def _cell(value: Any) -> Any:
     """Return a value as JSON can hold it, with None for a missing one."""
+    if isinstance(value, list | np.ndarray):
+        return [_cell(item) for item in value]
     if isinstance(value, np.number | np.bool_):
         value = value.item()
     if isinstance(value, float):

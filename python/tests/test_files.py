@@ -154,7 +154,8 @@ def test_a_column_of_lists(classes):
     X, y, Z = classes()
     model = mercer.SVC().fit(pd.DataFrame(X).rename(columns="v[{}]".format), y)
     model.save("model")
-    assert_array_equal(mercer.load("model").predict(pd.DataFrame({"v": list(Z)})), mercer.load("model").predict(Z))
+    for rows in pd.DataFrame({"v": list(Z)}), [{"v": z} for z in Z]:
+        assert_array_equal(mercer.load("model").predict(rows), mercer.load("model").predict(Z))
 
 
 def test_files_are_safe(classes, tmp_path):
