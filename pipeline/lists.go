@@ -86,9 +86,9 @@ func (l *layout) placeList(p placement, names []string) bool {
 }
 
 // spreadLists returns r with the items of each of the model's lists under their own names.
-func (m *Model) spreadLists(r Record, lists map[string][]int) (Record, error) {
+func (m *Model) spreadLists(r Record) (Record, error) {
 	spread := maps.Clone(r)
-	for name, columns := range lists {
+	for name, columns := range m.lists {
 		value, ok := r[name]
 		if _, isColumn := m.columns[canonical(name)]; !ok || isColumn {
 			continue

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers"
@@ -27,8 +28,9 @@ type Model struct {
 	fromLIBSVM      bool
 	leaveOneOutRMSE float64
 
-	codes   []int          // of the classes, as fitted knows them
-	columns map[string]int // the layout's names
+	codes   []int            // of the classes, as fitted knows them
+	columns map[string]int   // the layout's names
+	lists   map[string][]int // the columns of each list among those
 }
 
 // indexed completes a model with what follows from its other fields.
@@ -37,7 +39,7 @@ func (m *Model) indexed() *Model {
 		m.classes = newVocabulary([]string{"-1", "1"}, false)
 	}
 	m.codes, _ = m.classes.codes()
-	m.columns = indexOf(m.layout.names)
+	m.columns, m.lists = indexOf(m.layout.names), datafile.Lists(m.layout.names)
 	return m
 }
 

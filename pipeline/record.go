@@ -92,11 +92,10 @@ func (m *Model) tableInputs(records []Record) (inputs, error) {
 		}
 	}
 	in.numbers = points.NewDense(n, len(features)-len(in.categories))
-	lists := datafile.Lists(m.layout.names)
 	for i, r := range records {
-		if len(lists) > 0 {
+		if len(m.lists) > 0 {
 			var err error
-			if r, err = m.spreadLists(r, lists); err != nil {
+			if r, err = m.spreadLists(r); err != nil {
 				return in, err
 			}
 		}

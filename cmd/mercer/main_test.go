@@ -70,8 +70,13 @@ func (f *folder) command(program, line string, paths ...string) *exec.Cmd {
 }
 
 func (f *folder) try(line string, paths ...string) result {
+	return f.tryProgram(binary, line, paths...)
+}
+
+// tryProgram is try for any program.
+func (f *folder) tryProgram(program, line string, paths ...string) result {
 	var out, notes strings.Builder
-	cmd := f.command(binary, line, paths...)
+	cmd := f.command(program, line, paths...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(f.stdin), &out, &notes
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		f.Fatal(err)

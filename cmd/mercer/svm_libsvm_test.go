@@ -25,16 +25,6 @@ func (f *folder) libsvm(line string) result {
 	return f.tryProgram(program, args)
 }
 
-func (f *folder) tryProgram(program, line string, paths ...string) result {
-	var out, notes strings.Builder
-	cmd := f.command(program, line, paths...)
-	cmd.Stdout, cmd.Stderr = &out, &notes
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		f.Fatal(err)
-	}
-	return result{out.String(), notes.String(), cmd.ProcessState.ExitCode()}
-}
-
 // link returns the path of a link to mercer with the given name.
 func (f *folder) link(name string) string {
 	if err := os.Symlink(binary, f.path(name)); err != nil {

@@ -138,8 +138,10 @@ class SavedModel:
         given = list(X.column_names if hasattr(X, "column_names") else getattr(X, "columns", ()))  # the first is Arrow's
         if not self.feature_names or not any(isinstance(name, str) for name in given):
             return None
-        columns = {name: X[name].to_pylist() if hasattr(X, "column_names") else X[name] for name in given}
-        for stem in {name.rpartition("[")[0] for name in self.feature_names} & columns.keys():  # lists, such as embeddings
+        stems = {name.rpartition("[")[0] for name in self.feature_names}  # of lists, such as embeddings
+        used = stems.union(self.feature_names).intersection(given)
+        columns = {name: X[name].to_pylist() if hasattr(X, "column_names") else X[name] for name in used}
+        for stem in stems & used:
             columns |= {f"{stem}[{k}]": items for k, items in enumerate(np.stack(list(columns[stem])).T)}
         absent = [name for name in self.feature_names if name not in columns]
         if absent and not self._has_header:

@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # public and documented, despite its name
 
 from . import _arrays, _parameters
+from ._arrays import Array
 from ._estimator import Classifier, Estimator
 from ._library import call
 from ._logistic import KernelLogisticRegression
@@ -124,6 +126,20 @@ class _Family:
             kernels[tuple(sorted(by_value))].append(kernel)
         return kernels
 
+    def trials(self, x: Array, y: Array, folds: Array) -> Iterator[tuple[list[int], dict[str, NDArray[Any]], float]]:
+        """Yield each converged trial's candidates, its answers for all the folds' test rows, and its part of the seconds."""
+        for values, kernels in self.grids().items():
+            started, grid = time.perf_counter(), {"Kernels": kernels, "Name": self.path.lower(), "Values": values}
+            try:
+                reply = call("search", None, self.problem | grid, x=x, y=y, folds=folds)
+            except (ValueError, MemoryError):
+                continue
+            done = reply.pop("done")
+            seconds = (time.perf_counter() - started) / len(done)
+            for t, (kernel, value) in enumerate(product(kernels, values)):
+                if done[t]:
+                    yield self.members[kernel][value], {method: rows[t] for method, rows in reply.items()}, seconds
+
 
 def _search(
     estimators: dict[int, Estimator], X: Any, y: Any, splits: list[Split], n_jobs: int | None
@@ -141,20 +157,13 @@ def _search(
             x, targets, classes = reader._points(points), reader._targets(points, y), getattr(reader, "classes_", None)
         except (ValueError, TypeError):
             continue
-        for family in _families(alike, classes, n_jobs) if targets.ndim == 1 else ():
-            for values, kernels in family.grids().items():
-                started, grid = time.perf_counter(), {"Kernels": kernels, "Name": family.path.lower(), "Values": values}
-                try:
-                    reply = call("search", None, family.problem | grid, x=x, y=_arrays.dense(targets), folds=folds)
-                except (ValueError, MemoryError):
-                    continue
-                done = reply.pop("done")
-                seconds = (time.perf_counter() - started) / len(done) / len(splits)
-                trials = [family.members[kernel][value] for kernel in kernels for value in values]
-                for t in np.flatnonzero(done):
-                    for s in range(len(splits)):
-                        answers = {method: rows[t, ends[s] : ends[s + 1]] for method, rows in reply.items()}
-                        yield from ((c, s, HeldOut(alike[c], classes, answers, seconds)) for c in trials[t])
+        if targets.ndim != 1:
+            continue
+        for family in _families(alike, classes, n_jobs):
+            for members, answers, seconds in family.trials(x, _arrays.dense(targets), folds):
+                for s, c in product(range(len(splits)), members):
+                    tested = {method: rows[ends[s] : ends[s + 1]] for method, rows in answers.items()}
+                    yield c, s, HeldOut(alike[c], classes, tested, seconds / len(splits))
 
 
 def _families(estimators: dict[int, Estimator], classes: Any, n_jobs: int | None) -> list[_Family]:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/pipeline"
 	"github.com/mercer-go/mercer/solvers"
 )
 
@@ -53,10 +54,7 @@ func runSearch[Y solvers.Target](ctx context.Context, s solvers.Solver[Y], g gri
 	folds, tested := foldsOf(c)
 	held := heldOut[Y]{trials: len(choices) * len(g.Values), tested: tested, classes: len(g.Classes)}
 	held.values, held.whole = make([]Y, held.trials*tested), make([]bool, held.trials)
-	_, held.votes = any(s).(*solvers.SVC)
-	if _, nu := any(s).(*solvers.NuSVC); nu {
-		held.votes = true
-	}
+	held.votes = g.Solver == pipeline.SVC || g.Solver == pipeline.NuSVC
 	result, err := solvers.Search[Y]{Solver: s, Kernels: choices, Grid: solvers.Grid{g.Name: g.Values}, Folds: folds, Observe: held.record}.Run(ctx, c.X, y)
 	if failed(err) {
 		return err
