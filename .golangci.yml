@@ -30,6 +30,8 @@ linters:
             - github.com/mercer-go/mercer/accel$
             - github.com/mercer-go/mercer/dataset$
             - github.com/mercer-go/mercer/kernels
+            - github.com/mercer-go/mercer/internal/checkpoint
+            - github.com/mercer-go/mercer/internal/cluster$
             - github.com/mercer-go/mercer/internal/datafile
             - github.com/mercer-go/mercer/internal/job
             - github.com/mercer-go/mercer/internal/lower
@@ -47,6 +49,8 @@ linters:
             - github.com/mercer-go/mercer/accel$
             - github.com/mercer-go/mercer/dataset$
             - github.com/mercer-go/mercer/kernels
+            - github.com/mercer-go/mercer/internal/checkpoint
+            - github.com/mercer-go/mercer/internal/cluster$
             - github.com/mercer-go/mercer/internal/compute$
             - github.com/mercer-go/mercer/internal/job
             - github.com/mercer-go/mercer/internal/lower
@@ -61,6 +65,8 @@ linters:
           allow:
             - github.com/mercer-go/mercer/solvers/internal
             - github.com/mercer-go/mercer/kernels
+            - github.com/mercer-go/mercer/internal/checkpoint
+            - github.com/mercer-go/mercer/internal/cluster$
             - github.com/mercer-go/mercer/internal/compute$
             - github.com/mercer-go/mercer/internal/datafile
             - github.com/mercer-go/mercer/internal/job
@@ -76,6 +82,7 @@ linters:
           allow:
             - github.com/mercer-go/mercer/dataset$
             - github.com/mercer-go/mercer/kernels
+            - github.com/mercer-go/mercer/internal/cluster$
             - github.com/mercer-go/mercer/internal/compute$
             - github.com/mercer-go/mercer/internal/dispatch
             - github.com/mercer-go/mercer/internal/job
@@ -87,10 +94,12 @@ linters:
           deny: *outside-the-layer
           allow:
             - github.com/mercer-go/mercer/kernels
+            - github.com/mercer-go/mercer/internal/cluster$
             - github.com/mercer-go/mercer/internal/compute$
             - github.com/mercer-go/mercer/internal/dispatch
             - github.com/mercer-go/mercer/internal/lower
             - github.com/mercer-go/mercer/internal/memory
+            - github.com/mercer-go/mercer/internal/node
             - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points
         dispatch:
@@ -106,6 +115,7 @@ linters:
           deny: *outside-the-layer
           allow:
             - github.com/mercer-go/mercer/kernels
+            - github.com/mercer-go/mercer/internal/cluster$
             - github.com/mercer-go/mercer/internal/compute$
             - github.com/mercer-go/mercer/internal/features
             - github.com/mercer-go/mercer/internal/param
@@ -116,9 +126,11 @@ linters:
           deny: *outside-the-layer
           allow:
             - github.com/mercer-go/mercer/accel/
+            - github.com/mercer-go/mercer/internal/cluster$
             - github.com/mercer-go/mercer/internal/compute$
             - github.com/mercer-go/mercer/internal/compute/reference
             - github.com/mercer-go/mercer/internal/memory
+            - github.com/mercer-go/mercer/internal/node
             - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points
         contract:
@@ -135,6 +147,7 @@ linters:
           deny: *outside-the-layer
           allow:
             - github.com/mercer-go/mercer/dataset/internal
+            - github.com/mercer-go/mercer/internal/cluster$
             - github.com/mercer-go/mercer/internal/datafile
             - github.com/mercer-go/mercer/internal/features
             - github.com/mercer-go/mercer/internal/memory
@@ -142,12 +155,14 @@ linters:
             - github.com/mercer-go/mercer/internal/param
             - github.com/mercer-go/mercer/internal/points
         base:
-          files: ["${base-path}/internal/{datafile,features,memory,modelfile,outfile,parallel,param,points}/**", "!$test"]
+          files: ["${base-path}/internal/{checkpoint,cluster,datafile,features,memory,modelfile,node,outfile,parallel,param,points}/**", "!$test"]
           list-mode: lax
           deny: *outside-the-layer
           allow:
+            - github.com/mercer-go/mercer/internal/cluster
             - github.com/mercer-go/mercer/internal/datafile
             - github.com/mercer-go/mercer/internal/memory
+            - github.com/mercer-go/mercer/internal/outfile
             - github.com/mercer-go/mercer/internal/parallel
             - github.com/mercer-go/mercer/internal/points
 formatters:

@@ -16,7 +16,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 MODULE := github.com/mercer-go/mercer
 
-.PHONY: build cuda test bench bench-gate bench-peers bench-optimum bench-python bench-scaling wheel python-test generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
+.PHONY: build cuda mpi test bench bench-gate bench-peers bench-optimum bench-python bench-scaling wheel python-test generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
 
 build: ## build kbench and mercer into bin/
 	go build -o bin/ ./cmd/...
@@ -26,6 +26,10 @@ cuda: export CGO_CFLAGS := -O2 -Wno-deprecated-declarations -I$(abspath $(CUDA_H
 cuda: export CGO_LDFLAGS := -L$(abspath $(CUDA_HOME))/lib64/stubs -L$(abspath $(CUDA_HOME))/lib/stubs
 cuda: ## the same, linked to the CUDA driver; CUDA_HOME names a toolkit, 12 or 13
 	go build -tags cuda -o bin/ ./cmd/...
+
+MPICC ?= mpicc
+mpi: ## the same, linked to MPI; MPICC names the compiler of another library than the default
+	CC='$(MPICC)' CGO_ENABLED=1 go build -tags mpi -o bin/ ./cmd/...
 
 test: ## run the tests, on real data too if MERCER_DATA names its folder
 	go test ./...

@@ -6,11 +6,18 @@
 // to finish it first.
 package accel
 
-import "github.com/mercer-go/mercer/internal/dispatch"
+import (
+	"github.com/mercer-go/mercer/internal/cluster"
+	"github.com/mercer-go/mercer/internal/dispatch"
+)
 
 // ErrUnavailable is found by [errors.Is] in the error of any job whose backend, asked for by
 // name, does not work on this machine or in this build. A name that is no backend's is another error.
 var ErrUnavailable = dispatch.ErrUnavailable
+
+// Cluster is the processes that share a job. Package [mpi] makes one. Its Rank
+// method returns this process's number, from 0, and Size how many there are.
+type Cluster interface{ cluster.Member }
 
 // Backend names a way to compute. The zero value means the backend named by the
 // environment variable MERCER_BACKEND, or [Auto] if that is empty.

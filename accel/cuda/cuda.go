@@ -16,6 +16,7 @@ import (
 
 	"github.com/mercer-go/mercer/accel/cuda/internal/driver"
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/node"
 )
 
 // deviceVariable is the environment variable that picks among several GPUs.
@@ -39,9 +40,9 @@ var devices = sync.OnceValues(func() ([]func() (*device, error), error) {
 	return all, nil
 })
 
-// chosen returns a backend on the GPU that MERCER_DEVICE numbers, or on the first.
+// chosen returns a backend on the GPU that MERCER_DEVICE numbers. By default ranks on one machine take its GPUs in turn.
 func chosen(threads int) (*backend, error) {
-	ordinal := 0
+	ordinal := -1
 	if text := os.Getenv(deviceVariable); text != "" {
 		var err error
 		if ordinal, err = strconv.Atoi(text); err != nil || ordinal < 0 {
@@ -51,6 +52,9 @@ func chosen(threads int) (*backend, error) {
 	all, err := devices()
 	if err != nil {
 		return nil, err
+	}
+	if ordinal < 0 {
+		ordinal = node.Own().Index % max(len(all), 1)
 	}
 	if ordinal >= len(all) {
 		return nil, fmt.Errorf("there is no GPU %d: the driver shows %d, and %s numbers them from 0", ordinal, len(all), deviceVariable)

@@ -9,6 +9,7 @@ import (
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/dispatch"
 	"github.com/mercer-go/mercer/internal/memory"
+	"github.com/mercer-go/mercer/internal/node"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -22,7 +23,7 @@ func (r Request) hostBudget() float64 {
 	if r.Memory > 0 {
 		return float64(min(r.Memory, memory.Mappable(), math.MaxInt))
 	}
-	return defaultShare * float64(memory.Recent())
+	return defaultShare * float64(memory.Recent()) / float64(node.Own().Ranks)
 }
 
 // Require returns an error unless the budget holds this many bytes on the host.

@@ -28,9 +28,29 @@ const (
 
 // Seconds estimates the time for work in precision p. It is for comparing one
 // course with another, and is the same for any number of threads.
-func (j *Job) Seconds(p compute.Precision, c Cost) float64 { return j.seconds(p, c, referenceThreads) }
+func (j *Job) Seconds(p compute.Precision, c Cost) float64 {
+	if j.agreed != nil {
+		return j.agreed[p].of(c)
+	}
+	return j.seconds(p, c, referenceThreads)
+}
 
 func (j *Job) seconds(p compute.Precision, c Cost, threads int) float64 {
+	return j.prices(p, threads).of(c)
+}
+
+// prices turn work in one precision into time.
+type prices struct {
+	Entry            float64 // the seconds for a kernel value
+	Flops, Bandwidth float64 // in a second, of one of the Units that share the work
+	Units, RoundTrip float64
+}
+
+func (p prices) of(c Cost) float64 {
+	return c.Entries*p.Entry + max(c.Flops/p.Flops, c.Traffic/p.Bandwidth)/p.Units + c.RoundTrips*p.RoundTrip
+}
+
+func (j *Job) prices(p compute.Precision, threads int) prices {
 	rates, d, units := j.traits.Rates, j.Data, float64(threads)
 	if j.traits.Device {
 		units = 1
@@ -49,7 +69,7 @@ func (j *Job) seconds(p compute.Precision, c Cost, threads int) float64 {
 			entry += uploadEntrySeconds
 		}
 	}
-	return c.Entries*entry + max(c.Flops/rates.Flops[p], c.Traffic/rates.Bandwidth)/units + c.RoundTrips*rates.RoundTrip
+	return prices{entry, rates.Flops[p], rates.Bandwidth, units, rates.RoundTrip}
 }
 
 // Trivial reports whether work on such points is so small that it always gets the

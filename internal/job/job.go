@@ -79,6 +79,7 @@ type Job struct {
 	traits        compute.Traits
 	precision     compute.Precision
 	budget, spare float64
+	agreed        *[2]prices // by precision, where ranks share the job
 	// For a job that auto gave to a GPU: the result of CheckFloat64, and the CPU's plan if that has a better method.
 	slowInFloat64 error
 	roomier       *plan

@@ -64,6 +64,7 @@ func flatten(x Set) Annotated {
 	if outer.Noise != nil {
 		a.Noise = outer.Noise
 	}
+	a.Share = a.Share || outer.Share
 	return a
 }
 

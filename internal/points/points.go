@@ -66,4 +66,6 @@ type Annotated struct {
 	Set
 	Weights []float64 // nil for equal weights
 	Noise   []float64 // a variance per point, or nil
+	// Share says that these are one rank's points, and that the other ranks of a cluster have the rest. Subsets do not keep it.
+	Share bool
 }

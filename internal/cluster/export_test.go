@@ -1,0 +1,7 @@
+package cluster
+
+func LimitMessages(bytes int) (restore func()) {
+	usual := largestMessage
+	largestMessage = bytes
+	return func() { largestMessage = usual }
+}
