@@ -96,6 +96,10 @@ func WithWeights(x Points, weights []float64) Points {
 	return points.Annotated{Set: x, Weights: weights}
 }
 
+// Share marks x as one rank's part of the points, for a solver whose options name a cluster. The whole is
+// rank 0's points, then rank 1's, and so on, and a rank may have none. Only a Nyström fit leaves them where they are.
+func Share(x Points) Points { return points.Annotated{Set: x, Share: true} }
+
 // WithNoise returns x with a noise variance for each point's target, which
 // follows the point into subsets and folds. Only a GP takes them.
 func WithNoise(x Points, variances []float64) Points {

@@ -54,11 +54,15 @@ func validSet(x points.Set, targets int) (points.Annotated, error) {
 	case n == 0:
 		return data, errors.New("there are no points to fit")
 	case targets != unsupervised && targets != n:
-		return data, fmt.Errorf("there are %d points and %d targets: give one target per point", n, targets)
+		return data, errTargetCount(n, targets)
 	case data.Weights != nil && slices.Max(data.Weights) == 0:
 		return data, errors.New("every weight is zero: give some points a positive one")
 	}
 	return data, nil
+}
+
+func errTargetCount(n, targets int) error {
+	return fmt.Errorf("there are %d points and %d targets: give one target per point", n, targets)
 }
 
 // checkTargets requires a regression's targets to be finite.

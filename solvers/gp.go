@@ -79,6 +79,12 @@ func (s GP) FitMulti(ctx context.Context, x dataset.Points, y mat.Matrix) (*GPMo
 
 // fitRows fits a target in each row of y.
 func (s GP) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*GPModel, error) {
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, y: y}, func(ctx context.Context, _ site, data examples) (*GPModel, error) {
+		return s.train(ctx, data.x, data.y)
+	})
+}
+
+func (s GP) train(ctx context.Context, x dataset.Points, y *points.Dense) (*GPModel, error) {
 	data, err := s.observe(x, y)
 	if err != nil {
 		return nil, err

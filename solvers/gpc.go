@@ -59,6 +59,12 @@ const (
 
 // Fit conditions the process on the labels y, which may be any integers.
 func (s GPC) Fit(ctx context.Context, x dataset.Points, y []int) (*GPCModel, error) {
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, labels: y}, func(ctx context.Context, _ site, data examples) (*GPCModel, error) {
+		return s.train(ctx, data.x, data.labels)
+	})
+}
+
+func (s GPC) train(ctx context.Context, x dataset.Points, y []int) (*GPCModel, error) {
 	classes, data, err := s.observe(x, y)
 	if err != nil {
 		return nil, err

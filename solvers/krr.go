@@ -68,6 +68,12 @@ func (s KRR) FitMulti(ctx context.Context, x dataset.Points, y mat.Matrix) (*KRR
 
 // fitRows fits a target in each row of y.
 func (s KRR) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*KRRModel, error) {
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, y: y}, func(ctx context.Context, _ site, data examples) (*KRRModel, error) {
+		return s.train(ctx, data.x, data.y)
+	})
+}
+
+func (s KRR) train(ctx context.Context, x dataset.Points, y *points.Dense) (*KRRModel, error) {
 	data, err := s.check(x, y)
 	if err != nil {
 		return nil, err

@@ -57,6 +57,12 @@ const (
 
 // Fit trains on the points x with labels y, which may be any integers.
 func (s Logistic) Fit(ctx context.Context, x dataset.Points, y []int) (*LogisticModel, error) {
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, labels: y}, func(ctx context.Context, _ site, data examples) (*LogisticModel, error) {
+		return s.train(ctx, data.x, data.labels)
+	})
+}
+
+func (s Logistic) train(ctx context.Context, x dataset.Points, y []int) (*LogisticModel, error) {
 	data, err := trainingSet(x, len(y))
 	if err != nil {
 		return nil, err

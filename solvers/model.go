@@ -74,6 +74,9 @@ type fitted struct{ report Report }
 // Report says how the model was fitted.
 func (f fitted) Report() Report { return f.report }
 
+// note adds to the reasons of a model that no caller has yet.
+func (f *fitted) note(reason string) { f.report.Reason = clauses(f.report.Reason, reason) }
+
 // columns returns the transpose of m, whose rows are vectors over points, in the
 // form that callers get: a row for each point. Without values it is empty.
 func columns(m *points.Dense) *mat.Dense {

@@ -38,7 +38,9 @@ type OneClass struct {
 
 // Fit trains on the points x.
 func (s OneClass) Fit(ctx context.Context, x dataset.Points) (*OneClassModel, error) {
-	return finish(&s.Options, func() (*OneClassModel, error) { return s.train(ctx, x) })
+	return enter(ctx, s, &s.Options, undivided, examples{x: x}, func(ctx context.Context, _ site, data examples) (*OneClassModel, error) {
+		return finish(&s.Options, func() (*OneClassModel, error) { return s.train(ctx, data.x) })
+	})
 }
 
 func (s OneClass) train(ctx context.Context, x dataset.Points) (*OneClassModel, error) {

@@ -32,20 +32,27 @@ var (
 type Options struct {
 	// Backend is where to compute. By default it is $MERCER_BACKEND, or else the
 	// fastest for the job.
-	Backend accel.Backend
+	Backend accel.Backend `checkpoint:"-"`
 	// Precision is the accuracy of the answer, float64 by default.
 	Precision accel.Precision
 	// Threads bounds the cores used. By default it is GOMAXPROCS.
-	Threads int
+	Threads int `checkpoint:"-"`
 	// Memory bounds the working memory in bytes, on the host and on a device. By
 	// default it is four fifths of what is available, container limits included.
-	Memory int64
+	Memory int64 `checkpoint:"-"`
 	// Cache bounds the bytes of that memory in which an SVM keeps kernel rows. By default it is all that the fit leaves.
-	Cache int64
+	Cache int64 `checkpoint:"-"`
 	// Seed fixes every random choice: equal seeds give equal models.
 	Seed uint64
 	// Progress, if not nil, is called as a long fit advances, one call at a time.
 	Progress func(Progress)
+	// Cluster, if not nil, spreads a fit or a search over the ranks of an MPI job: see package [mpi]. Every rank makes the
+	// same call, one at a time, with all the rows or with its [dataset.Share] of them, and gets the whole result.
+	// Threads and Memory are then those of one rank. A model does not keep it.
+	Cluster accel.Cluster `checkpoint:"-"`
+	// Checkpoint names a folder in which a long fit or search saves its state as it goes. The same call resumes
+	// from it, on any backend and number of ranks. A folder with the state of other data or settings is refused.
+	Checkpoint string `checkpoint:"-"`
 
 	team       *parallel.Team // those threads, where several jobs share them
 	hurried    bool           // whether the fit is one of a search's many, and may give up sooner

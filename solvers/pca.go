@@ -45,7 +45,9 @@ var pcaAccuracy = [...]struct{ tolerance, noise float64 }{
 
 // Fit finds the components of x.
 func (s PCA) Fit(ctx context.Context, x dataset.Points) (*PCAModel, error) {
-	return finish(&s.Options, func() (*PCAModel, error) { return s.decompose(ctx, x) })
+	return enter(ctx, s, &s.Options, undivided, examples{x: x}, func(ctx context.Context, _ site, data examples) (*PCAModel, error) {
+		return finish(&s.Options, func() (*PCAModel, error) { return s.decompose(ctx, data.x) })
+	})
 }
 
 func (s PCA) decompose(ctx context.Context, x dataset.Points) (*PCAModel, error) {

@@ -28,6 +28,12 @@ type Spline struct {
 
 // Fit trains on the points x, which have one feature, with targets y.
 func (s Spline) Fit(ctx context.Context, x dataset.Points, y []float64) (*SplineModel, error) {
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, y: points.RowVector(y)}, func(ctx context.Context, _ site, data examples) (*SplineModel, error) {
+		return s.train(ctx, data.x, data.y.Row(0))
+	})
+}
+
+func (s Spline) train(ctx context.Context, x dataset.Points, y []float64) (*SplineModel, error) {
 	start := time.Now()
 	data, err := trainingSet(x, len(y))
 	if err != nil {

@@ -80,12 +80,16 @@ const (
 
 // Fit trains on the points x with labels y, which may be any integers.
 func (s SVC) Fit(ctx context.Context, x dataset.Points, y []int) (*SVCModel, error) {
-	return s.spec().fit(ctx, x, y, s.C)
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, labels: y}, func(ctx context.Context, _ site, data examples) (*SVCModel, error) {
+		return s.spec().fit(ctx, data.x, data.labels, s.C)
+	})
 }
 
 // Fit trains on the points x with labels y, which may be any integers.
 func (s NuSVC) Fit(ctx context.Context, x dataset.Points, y []int) (*SVCModel, error) {
-	return s.spec().fit(ctx, x, y, s.Nu)
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, labels: y}, func(ctx context.Context, _ site, data examples) (*SVCModel, error) {
+		return s.spec().fit(ctx, data.x, data.labels, s.Nu)
+	})
 }
 
 // svcSpec is an SVC or a NuSVC, less its C or ν.

@@ -58,12 +58,16 @@ type NuSVR struct {
 
 // Fit trains on the points x with targets y.
 func (s SVR) Fit(ctx context.Context, x dataset.Points, y []float64) (*SVRModel, error) {
-	return s.spec().fit(ctx, x, y, s.C)
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, y: points.RowVector(y)}, func(ctx context.Context, _ site, data examples) (*SVRModel, error) {
+		return s.spec().fit(ctx, data.x, data.y.Row(0), s.C)
+	})
 }
 
 // Fit trains on the points x with targets y.
 func (s NuSVR) Fit(ctx context.Context, x dataset.Points, y []float64) (*SVRModel, error) {
-	return s.spec().fit(ctx, x, y, s.C)
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, y: points.RowVector(y)}, func(ctx context.Context, _ site, data examples) (*SVRModel, error) {
+		return s.spec().fit(ctx, data.x, data.y.Row(0), s.C)
+	})
 }
 
 // svrSpec is an SVR or a NuSVR, less its C.

@@ -76,8 +76,11 @@ func replaces(path, other string) bool {
 
 // deliver writes the files and prints the report. The files are put in place last,
 // so that a run which fails, even only to print, leaves the earlier ones as they were.
-// A nil report is none.
+// A nil report is none. Of several ranks, only the first delivers.
 func deliver(ctx context.Context, streams command.Streams, r report, asJSON bool, files ...outfile.File) error {
+	if !streams.Leads() {
+		return nil
+	}
 	return outfile.WriteIf(func() error { return cmp.Or(printBeside(streams, r, asJSON, files...), ctx.Err()) }, files...)
 }
 

@@ -60,12 +60,14 @@ type solverFlags struct {
 
 // trainingFlags are what fit, cv and tune share.
 type trainingFlags struct {
-	Data    string       `arg:"" help:"The training data."`
-	JSON    bool         `name:"json" help:"Print the result as one JSON object."`
-	Columns columnFlags  `embed:"" group:"Columns"`
-	Model   solverFlags  `embed:"" group:"Model"`
-	Read    readFlags    `embed:"" group:"Reading"`
-	Compute computeFlags `embed:"" group:"Computing"`
+	command.Divided
+	Checkpoint string       `placeholder:"FOLDER" group:"Computing" help:"Save the work here as it goes. The same command resumes from it."`
+	Data       string       `arg:"" help:"The training data."`
+	JSON       bool         `name:"json" help:"Print the result as one JSON object."`
+	Columns    columnFlags  `embed:"" group:"Columns"`
+	Model      solverFlags  `embed:"" group:"Model"`
+	Read       readFlags    `embed:"" group:"Reading"`
+	Compute    computeFlags `embed:"" group:"Computing"`
 }
 
 // inputs returns the names that may be files to read.
@@ -100,6 +102,7 @@ func (f *trainingFlags) problem(ctx context.Context, streams command.Streams, ba
 	}
 	r.Options = f.Compute.options(accel.Float64)
 	r.Options.Seed, r.Options.Progress = uint64(m.Seed), showProgress(bar)
+	r.Options.Cluster, r.Options.Checkpoint = streams.Ranks, f.Checkpoint
 	return readProblem(ctx, streams, r, f.Read, f.Data)
 }
 

@@ -29,6 +29,7 @@ const (
 	Verdicts    Kind = "a report of kbench"
 	Profile     Kind = "a CPU profile"
 	Timings     Kind = "a file of kbench's samples"
+	Checkpoint  Kind = "a checkpoint"
 )
 
 var signatures = map[Kind]*regexp.Regexp{
@@ -40,8 +41,9 @@ var signatures = map[Kind]*regexp.Regexp{
 	Page:        regexp.MustCompile(`^(?i)\s*<(!doctype )?html\b`),
 	Verdicts:    regexp.MustCompile(`^(## kbench |\{\s*"kbench":|<\?xml[^>]*>\s*<testsuites name="kbench )`),
 	// Go's profiler writes gzip with no time, the fastest setting and an unknown system, as no common tool does.
-	Profile: regexp.MustCompile(`^\x1f\x{fffd}\x08\x00{5}\x04\x{fffd}`),
-	Timings: regexp.MustCompile(`^# commit: `),
+	Profile:    regexp.MustCompile(`^\x1f\x{fffd}\x08\x00{5}\x04\x{fffd}`),
+	Checkpoint: regexp.MustCompile(`^MERCER CHECKPOINT `),
+	Timings:    regexp.MustCompile(`^# commit: `),
 }
 
 // mayReplace refuses the file at path unless it is empty or of this kind.
