@@ -3,14 +3,10 @@ package solvers
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/compute"
@@ -79,23 +75,30 @@ func (s GP) FitMulti(ctx context.Context, x dataset.Points, y mat.Matrix) (*GPMo
 
 // fitRows fits a target in each row of y.
 func (s GP) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*GPModel, error) {
-	return enter(ctx, s, &s.Options, undivided, examples{x: x, y: y}, func(ctx context.Context, _ site, data examples) (*GPModel, error) {
-		return s.train(ctx, data.x, data.y)
+	how, train := byWork, GP.train
+	switch {
+	case s.Method == Nystrom:
+		how, train = gpNystromDivision, GP.trainNystrom
+	case s.Method == Direct || s.Method == Approx || s.Optimize: // the exact likelihood needs a factor
+		how = undivided
+	}
+	return enter(ctx, s, &s.Options, how, examples{x: x, y: y}, func(ctx context.Context, at site, data examples) (*GPModel, error) {
+		return train(s, ctx, at, data.x, data.y)
 	})
 }
 
-func (s GP) train(ctx context.Context, x dataset.Points, y *points.Dense) (*GPModel, error) {
+func (s GP) train(ctx context.Context, at site, x dataset.Points, y *points.Dense) (*GPModel, error) {
 	data, err := s.observe(x, y)
 	if err != nil {
 		return nil, err
 	}
 	m, reason, err := preferringExact(s.Method, s.Centers, data.Len(), func(method Method, centers int) (*GPModel, error) {
 		s.Method, s.Centers = method, centers
-		return finish(&s.Options, func() (*GPModel, error) {
+		return finishAt(ctx, at, &s.Options, func(ctx context.Context) (*GPModel, error) {
 			if s.Optimize {
-				return s.conditionAtOptimum(ctx, data)
+				return s.conditionAtOptimum(ctx, at, data)
 			}
-			return s.condition(ctx, data, nil)
+			return s.condition(ctx, at, data, nil)
 		})
 	})
 	if m != nil {
@@ -107,61 +110,8 @@ func (s GP) train(ctx context.Context, x dataset.Points, y *points.Dense) (*GPMo
 	return m, err
 }
 
-// observe validates the settings and the data. Its points are still the caller's.
-func (s GP) observe(x dataset.Points, y *points.Dense) (gp.Observations, error) {
-	err := cmp.Or(checkNonNegative("the noise", s.Noise), s.Method.checkGP(s.Centers), checkTolerance(s.Tolerance))
-	for t := range y.Rows {
-		err = cmp.Or(err, checkTargets(y.Row(t)))
-	}
-	if err != nil {
-		return gp.Observations{}, err
-	}
-	data, err := validSet(x, y.Cols)
-	if err != nil {
-		return gp.Observations{}, err
-	}
-	if data.Weights != nil {
-		return gp.Observations{}, errors.New("a Gaussian process takes no weights: give each point a noise variance instead")
-	}
-	prior, err := priorMean(s.Mean, data.Set)
-	if err != nil {
-		return gp.Observations{}, err
-	}
-	o := gp.Observations{X: data.Set, Y: points.NewDense(y.Dims()), OwnNoise: slices.Clone(data.Noise), Offsets: make([]float64, y.Rows)}
-	if p, ok := o.X.(*points.Precomputed); ok {
-		o.X = p.WithDiagonal()
-	}
-	for t := range y.Rows {
-		residuals := floats.SubTo(o.Y.Row(t), y.Row(t), prior)
-		if s.Center {
-			o.Offsets[t] = stat.Mean(residuals, nil)
-			floats.AddConst(-o.Offsets[t], residuals)
-		}
-	}
-	return o, nil
-}
-
-// priorMean evaluates a mean function, which may be nil, on a validated set.
-func priorMean(mean func([]float64) float64, x points.Set) ([]float64, error) {
-	values := make([]float64, points.Len(x))
-	if mean == nil {
-		return values, nil
-	}
-	dense, ok := x.(*points.Dense)
-	if !ok {
-		return nil, fmt.Errorf("a mean function takes dense vectors, not %s: convert them, or subtract the mean from the targets", points.Describe(x))
-	}
-	for i := range values {
-		values[i] = mean(dense.Row(i))
-	}
-	if i := points.FirstNonFinite(values); i >= 0 {
-		return nil, fmt.Errorf("the mean function is %v at point %d: it must be finite", values[i], i)
-	}
-	return values, nil
-}
-
 // condition fits with the hyperparameters as they are. box is that of the search that found them, or nil.
-func (s GP) condition(ctx context.Context, data gp.Observations, box *hyper.Box) (*GPModel, error) {
+func (s GP) condition(ctx context.Context, at site, data gp.Observations, box *hyper.Box) (*GPModel, error) {
 	m := &GPModel{
 		noise: s.Noise, mean: s.Mean, hasMean: s.Mean != nil, method: cmp.Or(s.Method, Auto),
 		tolerance: s.Tolerance, likelihood: math.NaN(), cache: newPosteriorCache(),
@@ -173,7 +123,7 @@ func (s GP) condition(ctx context.Context, data gp.Observations, box *hyper.Box)
 	case Approx:
 		err = s.conditionApprox(ctx, m, data, box)
 	default:
-		err = s.conditionExact(ctx, m, data)
+		err = s.conditionExact(ctx, at, m, data)
 	}
 	if err != nil {
 		return nil, explain(err, "noise")
@@ -182,7 +132,7 @@ func (s GP) condition(ctx context.Context, data gp.Observations, box *hyper.Box)
 }
 
 // conditionExact solves (K + noise)·α = y. It keeps the factor if there is room, for the likelihood and variances.
-func (s GP) conditionExact(ctx context.Context, m *GPModel, data gp.Observations) error {
+func (s GP) conditionExact(ctx context.Context, at site, m *GPModel, data gp.Observations) error {
 	x, err := job.Copy(ctx, data.X, points.Range(0, data.Len()))
 	if err != nil {
 		return err

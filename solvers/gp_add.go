@@ -36,7 +36,7 @@ func (m *GPModel) Add(ctx context.Context, x dataset.Points, y []float64) (*GPMo
 func (m *GPModel) add(ctx context.Context, data gp.Observations) (*GPModel, error) {
 	added, err := m.extend(ctx, data)
 	if added == nil && (err == nil || ridge.Indefinite(err) || errors.Is(err, ErrMemory)) {
-		return m.settings().condition(ctx, data, nil)
+		return m.settings().condition(ctx, site{}, data, nil)
 	} else if err != nil {
 		return nil, explain(err, "noise")
 	}

@@ -24,7 +24,7 @@ const (
 )
 
 // conditionAtOptimum fits with the hyperparameters of the greatest likelihood.
-func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPModel, error) {
+func (s GP) conditionAtOptimum(ctx context.Context, at site, data gp.Observations) (*GPModel, error) {
 	started := time.Now()
 	box, err := s.box(ctx, data, hyper.Settings{OwnNoise: data.OwnNoise != nil}, data.MeanSquare())
 	if err != nil {
@@ -50,7 +50,7 @@ func (s GP) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPMo
 		return nil, explain(err, "noise")
 	}
 	s.Kernel, s.Noise = best.Kernel, best.Noise
-	m, err := finish(&s.Options, func() (*GPModel, error) { return s.condition(ctx, data, box) }) // without searching again
+	m, err := finishAt(ctx, at, &s.Options, func(ctx context.Context) (*GPModel, error) { return s.condition(ctx, at, data, box) }) // without searching again
 	if m == nil {
 		return nil, err
 	}

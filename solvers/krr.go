@@ -17,7 +17,6 @@ import (
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
-	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
 
@@ -46,11 +45,6 @@ type KRR struct {
 	Options   Options
 }
 
-const (
-	nystromTolerance  = 1e-4
-	nystromIterations = 500
-)
-
 // Fit fits one target for each point.
 func (s KRR) Fit(ctx context.Context, x dataset.Points, y []float64) (*KRRModel, error) {
 	return s.fitRows(ctx, x, points.RowVector(y))
@@ -68,12 +62,19 @@ func (s KRR) FitMulti(ctx context.Context, x dataset.Points, y mat.Matrix) (*KRR
 
 // fitRows fits a target in each row of y.
 func (s KRR) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*KRRModel, error) {
-	return enter(ctx, s, &s.Options, undivided, examples{x: x, y: y}, func(ctx context.Context, _ site, data examples) (*KRRModel, error) {
-		return s.train(ctx, data.x, data.y)
+	how, train := byWork, KRR.trainExact
+	switch {
+	case s.Method == Nystrom:
+		how, train = krrNystromDivision, KRR.trainNystrom
+	case s.Method == Direct || len(s.Lambdas) > 0 || s.Lambda == 0:
+		how = undivided
+	}
+	return enter(ctx, s, &s.Options, how, examples{x: x, y: y}, func(ctx context.Context, at site, data examples) (*KRRModel, error) {
+		return train(s, ctx, at, data.x, data.y)
 	})
 }
 
-func (s KRR) train(ctx context.Context, x dataset.Points, y *points.Dense) (*KRRModel, error) {
+func (s KRR) trainExact(ctx context.Context, at site, x dataset.Points, y *points.Dense) (*KRRModel, error) {
 	data, err := s.check(x, y)
 	if err != nil {
 		return nil, err
@@ -81,14 +82,15 @@ func (s KRR) train(ctx context.Context, x dataset.Points, y *points.Dense) (*KRR
 	if s.Kernel, err = lower.Resolve(ctx, s.Kernel, data.Set, data.Weights); err != nil {
 		return nil, err
 	}
-	fit := KRR.fitExact
-	if s.Method == Nystrom {
-		fit = KRR.fitNystrom
-	}
-	m, err := finish(&s.Options, func() (*KRRModel, error) { return fit(s, ctx, data, y) })
+	m, err := finishAt(ctx, at, &s.Options, func(ctx context.Context) (*KRRModel, error) { return s.fitExact(ctx, at, data, y) })
 	if err != nil {
 		return nil, explain(err, "lambda")
 	}
+	return s.diagnosed(ctx, m, data, y)
+}
+
+// diagnosed returns a new model with its warning, and the error that goes with its report.
+func (s KRR) diagnosed(ctx context.Context, m *KRRModel, data points.Annotated, y *points.Dense) (*KRRModel, error) {
 	if y.Rows == 1 {
 		m.report.Warning = diagnose(ctx, m, data, y.Row(0), s.Options, "lower λ")
 	} else {
@@ -116,7 +118,7 @@ func (s KRR) check(x dataset.Points, y *points.Dense) (points.Annotated, error) 
 	return trainingSet(x, y.Cols)
 }
 
-func (s KRR) fitExact(ctx context.Context, data points.Annotated, y *points.Dense) (*KRRModel, error) {
+func (s KRR) fitExact(ctx context.Context, at site, data points.Annotated, y *points.Dense) (*KRRModel, error) {
 	p, err := s.problem(ctx, data, y, weightedRows(data), func(d job.Data, sides int) job.Task {
 		if len(s.Lambdas) > 0 {
 			return leaveOneOutTask(d, sides, len(s.Lambdas))
@@ -143,39 +145,6 @@ func (s KRR) fitExact(ctx context.Context, data points.Annotated, y *points.Dens
 	m.expansion = newExpansion(p.system.Job.Binding.Kernel(), p.system.Job.Binding.Points(), alpha, intercepts, s.Options)
 	m.report = solveReport(p.system.Job, solution.Method, solution.Result, solution.Jitter)
 	return m, nil
-}
-
-func (s KRR) fitNystrom(ctx context.Context, data points.Annotated, y *points.Dense) (*KRRModel, error) {
-	const (
-		passes   = 15
-		rowLists = 2 // that the diagnosis of the model makes
-	)
-	random := s.Options.random()
-	rows := nystrom.Draw(y.Cols, cmp.Or(s.Centers, defaultCenters), data.Weights, random)
-	centers := points.Subset(data.Set, rows)
-	j, err := s.Options.request().StartOn(ctx, s.Kernel, centers, func(d job.Data) job.Task {
-		return nystrom.Task(d, nystrom.SolveMatrices(d.N, y.Rows), passes*float64(y.Cols), 4*float64(y.Rows)).WithHostVectors(rowLists, y.Cols)
-	})
-	if err != nil {
-		return nil, err
-	}
-	basis, err := nystrom.NewBasis(ctx, j, nystrom.SlightJitter)
-	if err != nil {
-		return nil, err
-	}
-	defer basis.Free()
-	fit, err := basis.Solve(ctx, nystrom.Regression{
-		X: data.Set, Weights: data.Weights, Lambda: s.Lambda, Intercept: s.Intercept, Random: random, Room: min(j.Spare(), j.HostRoom()),
-		Tolerance: cmp.Or(s.Tolerance, nystromTolerance), MaxIterations: nystromIterations, Progress: s.Options.progress("cg"),
-	}, y)
-	if err != nil {
-		return nil, err
-	}
-	return &KRRModel{
-		fitted:    fitted{solveReport(j, string(Nystrom), fit.Result, basis.Factor.Jitter)},
-		expansion: newExpansion(j.Binding.Kernel(), centers, fit.Coefficients, fit.Intercepts, s.Options),
-		lambda:    s.Lambda, support: rows,
-	}, nil
 }
 
 // ridgeProblem is the equations of an exact fit to some of the caller's rows:

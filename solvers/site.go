@@ -61,7 +61,7 @@ func enter[T any](ctx context.Context, settings any, o *Options, how division, d
 		}
 		inner := at
 		if how == undivided {
-			inner.ranks = nil
+			inner = site{store: at.store.WrittenBy(at.ranks)}
 		}
 		if result, unconverged = fit(ctx, inner, data); failed(unconverged) {
 			return unconverged

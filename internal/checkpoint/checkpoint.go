@@ -32,8 +32,9 @@ const suffix = ".checkpoint"
 // Store is the part of a folder that belongs to one step of a job. A nil Store keeps nothing, and is never due.
 type Store struct {
 	*folder
-	prefix string
-	steps  int // that Next has handed out
+	prefix   string
+	steps    int // that Next has handed out
+	readOnly bool
 }
 
 type folder struct {
@@ -96,13 +97,21 @@ func (s *Store) Sub(name string) *Store {
 	if s == nil {
 		return nil
 	}
-	return &Store{folder: s.folder, prefix: s.prefix + name + "-"}
+	return &Store{folder: s.folder, prefix: s.prefix + name + "-", readOnly: s.readOnly}
+}
+
+// WrittenBy returns s for state that all the ranks of g have. It saves on rank 0, and on the others is never due.
+func (s *Store) WrittenBy(g *cluster.Group) *Store {
+	if s == nil || g.Rank() == 0 {
+		return s
+	}
+	return &Store{folder: s.folder, prefix: s.prefix, steps: s.steps, readOnly: true}
 }
 
 // Due reports whether it is time to save, by this rank's clock. Saving then takes under a
 // twentieth of a job's time, and a kill loses about a tenth of the work so far, or a minute of it.
 func (s *Store) Due() bool {
-	if s == nil {
+	if s == nil || s.readOnly {
 		return false
 	}
 	s.mu.Lock()
@@ -116,7 +125,7 @@ var Always bool
 // Save replaces the state that has this name, in one step. It is not collective, and may be called from any goroutine.
 // The state is encoded by [gob]. Only its owner can read the file, which may tell much about the data.
 func (s *Store) Save(name string, state any) error {
-	if s == nil {
+	if s == nil || s.readOnly {
 		return nil
 	}
 	started, b := time.Now(), bytes.NewBufferString(magic)

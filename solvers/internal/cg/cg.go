@@ -12,6 +12,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/checkpoint"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -33,6 +35,11 @@ type Problem struct {
 	// will not be enough, for callers that have another method to turn to.
 	Impatient bool
 	Progress  func(iteration int, residual float64) // may be nil
+
+	// Store, if not nil, keeps the state of the iteration, and Solve goes on from what it finds there.
+	Store *checkpoint.Store
+	// Ranks all solve the problem at once, with maps that give each the same bits.
+	Ranks *cluster.Group
 }
 
 // Result says where a solve stopped.
@@ -59,9 +66,8 @@ const (
 func Solve(ctx context.Context, p Problem, x, b *points.Dense) (Result, error) {
 	s := newState(p, x, b)
 	defer s.rescale()
-	checked, err := s.check(ctx)
-	history := []float64{checked} // the least residual up to each iteration
-	exact := true                 // whether checked belongs to the current x
+	// history is the least residual up to each iteration, and exact says whether checked belongs to the current x.
+	history, checked, exact, err := s.start(ctx)
 	for err == nil && checked > p.Tolerance && len(history) <= p.MaxIterations && !s.hopeless(history) {
 		var moved bool
 		if moved, err = s.step(ctx); err != nil || !moved {
@@ -84,9 +90,15 @@ func Solve(ctx context.Context, p Problem, x, b *points.Dense) (Result, error) {
 		if stalled {
 			s.Rough = nil
 		}
+		if err == nil && s.store.Due() {
+			err = s.save(history, checked)
+		}
 	}
 	if err == nil && !exact {
 		checked, err = s.check(ctx)
+	}
+	if err == nil {
+		err = s.save(history, checked)
 	}
 	return Result{Iterations: len(history) - 1, Residual: checked, Converged: checked <= p.Tolerance}, err
 }
@@ -100,13 +112,14 @@ type state struct {
 	p, q      *points.Dense // the direction, and A times it
 	curvature []float64     // p·q, or 0 where there is no earlier direction
 	scale     []float64     // ‖b‖ as given
+	store     *checkpoint.Store
 }
 
 func newState(p Problem, x, b *points.Dense) *state {
 	like := func() *points.Dense { return points.NewDense(b.Rows, b.Cols) }
 	s := &state{
 		Problem: p, x: x, b: like(), r: like(), z: like(), p: like(), q: like(),
-		curvature: make([]float64, b.Rows), scale: make([]float64, b.Rows),
+		curvature: make([]float64, b.Rows), scale: make([]float64, b.Rows), store: p.Store.WrittenBy(p.Ranks),
 	}
 	for i := range b.Rows {
 		s.scale[i] = floats.Norm(b.Row(i), 2)
