@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -138,16 +139,22 @@ func (s GP) conditionExact(ctx context.Context, at site, m *GPModel, data gp.Obs
 		return err
 	}
 	data.X = x
-	system, err := s.system(ctx, data, s.Method)
+	system, err := s.system(ctx, data, s.Method, at.ranks.Size())
 	if err != nil {
 		return err
 	}
 	var solution ridge.Solution
 	var factor *ridge.Factor
-	if s.keepsFactor(system.Job) {
-		solution, factor, err = system.Direct(ctx, system.Precision, data.Y)
-	} else {
+	keeping, err := cluster.Gather(at.ranks, s.keepsFactor(system.Job))
+	switch {
+	case err != nil:
+	case slices.Contains(keeping, false):
+		system.Ranks, system.Store = at.ranks, at.store
 		solution, err = system.Solve(ctx, s.Method.family(), data.Y)
+	default:
+		if solution, factor, err = system.Direct(ctx, system.Precision, data.Y); at.ranks != nil {
+			system.Job.Note("each of %d ranks made the whole factor, which the likelihood and variances need", at.ranks.Size())
+		}
 	}
 	if factor == nil {
 		system.Free()
@@ -160,10 +167,10 @@ func (s GP) conditionExact(ctx context.Context, at site, m *GPModel, data gp.Obs
 
 // system starts a job on K + noise, which turns to the given method if it cannot keep a factor.
 // It works in float64 wherever float32 would blur the noise. The caller frees the system.
-func (s GP) system(ctx context.Context, data gp.Observations, otherwise Method) (*ridge.System, error) {
+func (s GP) system(ctx context.Context, data gp.Observations, otherwise Method, ranks int) (*ridge.System, error) {
 	noise, p := data.Noise(s.Noise), compute.Precision(s.Options.Precision)
 	task := func(d job.Data) job.Task {
-		t := otherwise.exactTask(d, p, "noise", slices.Min(noise) > 0, data.Y.Rows)
+		t := otherwise.exactTask(d, p, "noise", slices.Min(noise) > 0, data.Y.Rows).SharedBy(ranks)
 		if s.Method == CG {
 			return t
 		}

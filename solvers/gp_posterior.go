@@ -75,7 +75,7 @@ func withPosterior[T any](ctx context.Context, m *GPModel, work func(*gp.Posteri
 
 func (m *GPModel) rebuildExact(ctx context.Context) (_ *gp.Posterior, err error) {
 	s := m.settings()
-	system, err := s.system(ctx, m.observations(), CG)
+	system, err := s.system(ctx, m.observations(), CG, 1)
 	if err != nil {
 		return nil, err
 	}

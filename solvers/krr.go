@@ -123,7 +123,7 @@ func (s KRR) fitExact(ctx context.Context, at site, data points.Annotated, y *po
 		if len(s.Lambdas) > 0 {
 			return leaveOneOutTask(d, sides, len(s.Lambdas))
 		}
-		return s.Method.exactTask(d, compute.Precision(s.Options.Precision), "lambda", s.Lambda > 0, sides)
+		return s.Method.exactTask(d, compute.Precision(s.Options.Precision), "lambda", s.Lambda > 0, sides).SharedBy(at.ranks.Size())
 	})
 	if err != nil {
 		return nil, err
@@ -137,6 +137,7 @@ func (s KRR) fitExact(ctx context.Context, at site, data points.Annotated, y *po
 		m.lambda = s.Lambdas[floats.MinIdx(m.errors)]
 	}
 	p.setLambda(m.lambda)
+	p.system.Ranks, p.system.Store = at.ranks, at.store
 	solution, err := p.system.Solve(ctx, s.Method.family(), p.sides)
 	if err != nil {
 		return nil, err

@@ -2,10 +2,20 @@ package job
 
 import (
 	"slices"
+	"time"
 
 	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 )
+
+// SharedBy returns t for some ranks, which can wait for as much more work as they are many.
+func (t Task) SharedBy(ranks int) Task {
+	t.Methods = slices.Clone(t.Methods)
+	for i := range t.Methods {
+		t.Methods[i].Patience *= time.Duration(ranks)
+	}
+	return t
+}
 
 // Agree makes the job steer alike on every rank of g, each on its own backend. From then on
 // its budget is the least that any has, and [Job.Seconds] is rank 0's for the present points.

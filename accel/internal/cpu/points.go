@@ -79,12 +79,20 @@ func (e *engine[T]) fillSymmetric(ctx context.Context, dst view[T], k tiler[T]) 
 
 // Apply evaluates each value once, for both of its places.
 func (x *pointSet[T]) Apply(ctx context.Context, dst, w *points.Dense) error {
+	return x.ApplyPart(ctx, dst, w, 0, 1)
+}
+
+// ApplyPart implements [compute.PartialApplier]. The parts take the blocks of the lower triangle in turn.
+func (x *pointSet[T]) ApplyPart(ctx context.Context, dst, w *points.Dense, part, parts int) error {
 	e, size := x.engine, x.kernel.Shape()
 	e.collect()
 	side := pairBlock(size.n, max(size.align, 128), 1024)
 	sums := e.newProducts(viewOf(dst), viewOf(w))
 	defer sums.finish()
-	return e.eachPair(ctx, ceilDiv(size.n, side), size.work()/2, func(s *scratch, i, j int) {
+	return e.eachPair(ctx, ceilDiv(size.n, side), size.work()/float64(2*parts), func(s *scratch, i, j int) {
+		if (i*(i+1)/2+j)%parts != part {
+			return
+		}
 		block := area{i * side, min((i+1)*side, size.n), j * side, min((j+1)*side, size.n)}
 		walk(ctx, size, block, whole, func(tile area) {
 			values := e.evaluate(s, x.kernel, tile)

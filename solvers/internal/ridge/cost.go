@@ -13,10 +13,11 @@ type size struct {
 	data     job.Data
 	n, sides float64 // the order of A, and the number of right-hand sides
 	block    int     // how many pivots a preconditioner draws at once
+	ranks    float64 // that divide an iteration
 }
 
 func sizeOf(d job.Data, sides int) size {
-	return size{d, float64(d.N), float64(sides), min(max(d.N/1024*16, 32), panelRows)}
+	return size{d, float64(d.N), float64(sides), min(max(d.N/1024*16, 32), panelRows), 1}
 }
 
 func (s size) triangle() float64 { return s.n * s.n / 2 }
@@ -38,7 +39,11 @@ func (s size) factorBytes(p compute.Precision) float64 {
 // iterationBytes is the memory for conjugate gradients with a preconditioner of this precision and rank, but for K.
 func (s size) iterationBytes(p compute.Precision, rank int) float64 {
 	r, block := float64(rank), float64(min(s.block, rank))
-	return s.baseBytes() + float64(p.Size())*((r+2*block)*s.n+r*r)
+	bytes := s.baseBytes() + float64(p.Size())*((r+2*block)*s.n/s.ranks+r*r)
+	if s.ranks > 1 { // the rank's own points, all of them as queries, and the sum of the preconditioner's core
+		bytes += s.data.Bytes()/s.ranks + s.data.QueryBytes(s.data.N) + 8*r*r
+	}
+	return bytes
 }
 
 // leastBytes is the memory for the leanest iteration.
@@ -112,12 +117,15 @@ func needsWideFactor(family Family, answer compute.Precision, shifted bool) bool
 // costs asks a job for the seconds that the parts of a solve take.
 type costs struct {
 	size
-	job *job.Job
+	job   *job.Job
+	alike bool // as the system's ranks are
 }
 
 func (s *System) costs(sides int) costs {
-	c := costs{sizeOf(s.Job.Data, sides), s.Job}
-	if _, ok := s.Job.Backend.(compute.Device); ok { // which is waited for twice in each block
+	c := costs{sizeOf(s.Job.Data, sides), s.Job, s.alike}
+	c.ranks = float64(s.Ranks.Size())
+	_, onDevice := s.Job.Backend.(compute.Device)
+	if s.Ranks == nil && onDevice || s.Ranks != nil && !s.alike { // a device is waited for twice in each block
 		c.block = max(c.block, panelRows/2)
 	}
 	return c
@@ -143,6 +151,17 @@ func (c costs) gram(p compute.Precision) float64 {
 func (c costs) fused(p compute.Precision) float64 {
 	return c.job.Seconds(p, job.Cost{Entries: c.triangle()}) + c.job.Seconds(compute.Float64, job.Cost{Flops: 4 * c.triangle() * (c.sides - 1)})
 }
+
+// dividedFused is the time for the ranks to make such a product between them.
+func (c costs) dividedFused(p compute.Precision) float64 {
+	if c.alike {
+		return c.fused(p) / c.ranks
+	}
+	return c.fused(p) * c.storedEntries() / c.triangle()
+}
+
+// storedEntries is how much of a stored K a rank reads: the lower triangle if it is alone, and otherwise its whole rows.
+func (c costs) storedEntries() float64 { return c.n * c.n / max(c.ranks, 2) }
 
 // direct is the time to solve with a factor, and to check the answer.
 func (c costs) direct(p compute.Precision) float64 {

@@ -74,7 +74,7 @@ func (c costs) planIteration(p compute.Precision, deadline float64) iteration {
 func (it iteration) bytes(rank int) float64 {
 	bytes := it.iterationBytes(it.precision, rank)
 	if it.stored {
-		bytes += float64(it.product.Size()) * it.n * it.n
+		bytes += float64(it.product.Size()) * it.n * it.n / it.ranks
 	}
 	return bytes
 }
@@ -82,17 +82,17 @@ func (it iteration) bytes(rank int) float64 {
 // build is the time to make a preconditioner of this rank.
 func (it iteration) build(rank int) float64 {
 	r, block := float64(rank), float64(it.block)
-	return it.job.Seconds(it.precision, job.Cost{Entries: r * it.n, Flops: 2*it.n*r*(r+block) + r*r*r/3})
+	return it.job.Seconds(it.precision, job.Cost{Entries: r * it.n / it.ranks, Flops: 2*it.n*r*(r+block)/it.ranks + r*r*r/3})
 }
 
 // setup is the time for what does not depend on the count of iterations.
 func (it iteration) setup() float64 {
 	seconds := 0.0
 	if it.stored {
-		seconds = it.gram(it.product)
+		seconds = it.gram(it.product) * it.storedEntries() / it.triangle()
 	}
 	if it.product == compute.Float32 {
-		seconds += exactChecks * it.fused(compute.Float64)
+		seconds += exactChecks * it.dividedFused(compute.Float64)
 	}
 	return seconds
 }
@@ -100,11 +100,11 @@ func (it iteration) setup() float64 {
 // step is the time for one iteration with a preconditioner of this rank.
 func (it iteration) step(rank int) float64 {
 	r := float64(rank)
-	seconds := it.roundTrip() + 2*it.pass(it.precision, r*it.n+r*r/2)
+	seconds := it.roundTrip() + 2*it.pass(it.precision, r*it.n/it.ranks+r*r/2)
 	if it.stored {
-		return seconds + it.pass(it.product, it.triangle())
+		return seconds + it.pass(it.product, it.storedEntries())
 	}
-	return seconds + it.fused(it.product)
+	return seconds + it.dividedFused(it.product)
 }
 
 // expectedIterations estimates how many iterations reach the tolerance.
@@ -159,9 +159,10 @@ func (s *System) iterate(ctx context.Context, it iteration, b *points.Dense) (So
 		Precondition: preconditioner.apply, Tolerance: s.tolerance(), Progress: s.Progress,
 		MaxIterations: int(min(it.deadline/it.step(approximation.rank), maxIterations)),
 		Impatient:     !math.IsInf(it.deadline, 1) || it.precision == compute.Float32,
+		Ranks:         s.Ranks, Store: s.Store.Sub(it.precision.String()),
 	}
 	solution := Solution{X: points.NewDense(b.Rows, b.Cols), Method: "matrix-free cg"}
-	if problem.Apply, err = s.fused(ctx, it.product, 0); err != nil {
+	if problem.Apply, err = s.dividedFused(ctx, it.product); err != nil {
 		return Solution{}, err
 	}
 	if it.stored {
@@ -174,7 +175,7 @@ func (s *System) iterate(ctx context.Context, it iteration, b *points.Dense) (So
 	}
 	if it.product == compute.Float32 {
 		problem.Rough = problem.Apply
-		if problem.Apply, err = s.fused(ctx, compute.Float64, 0); err != nil {
+		if problem.Apply, err = s.dividedFused(ctx, compute.Float64); err != nil {
 			return Solution{}, err
 		}
 	}
@@ -185,17 +186,23 @@ func (s *System) iterate(ctx context.Context, it iteration, b *points.Dense) (So
 	return solution, err
 }
 
-// store returns the lower triangle of K, which the caller frees.
+// store returns the lower triangle of K, or this rank's rows of it, which the caller frees.
 func (s *System) store(ctx context.Context, p compute.Precision) (compute.Matrix, error) {
 	loaded, err := s.Points(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	k, err := s.Job.Backend.NewMatrix(len(s.Shift), len(s.Shift), p)
+	lo, hi := s.share()
+	k, err := s.Job.Backend.NewMatrix(hi-lo, len(s.Shift), p)
 	if err != nil {
 		return nil, err
 	}
-	if err := loaded.Gram(ctx, k); err != nil {
+	if s.Ranks == nil {
+		err = loaded.Gram(ctx, k)
+	} else {
+		err = loaded.Fill(ctx, k, points.Range(lo, hi))
+	}
+	if err != nil {
 		k.Free()
 		return nil, err
 	}
@@ -204,7 +211,13 @@ func (s *System) store(ctx context.Context, p compute.Precision) (compute.Matrix
 
 // storedProduct returns the product with A that reads K from k.
 func (s *System) storedProduct(k compute.Matrix, p compute.Precision) cg.Map {
-	return s.shifted(func(ctx context.Context, dst, src *points.Dense) error {
-		return compute.Transform(s.Job.Backend, p, dst, src, func(out, in compute.Matrix) error { return out.MulSymmetric(ctx, in, k) })
-	}, 0)
+	lo, hi := s.share()
+	return s.summed(func(ctx context.Context, dst, src *points.Dense) error {
+		return compute.Transform(s.Job.Backend, p, dst, src.Slice(0, src.Rows, lo, hi), func(out, in compute.Matrix) error {
+			if s.Ranks == nil {
+				return out.MulSymmetric(ctx, in, k)
+			}
+			return out.Mul(ctx, 1, in, compute.NoTrans, k, compute.NoTrans, 0)
+		})
+	})
 }

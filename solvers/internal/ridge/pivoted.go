@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -19,10 +20,12 @@ const keepShare = 0.05
 // lowRank is the approximation K ≈ Fᵀ·F of randomly pivoted Cholesky (Chen,
 // Epperly, Tropp and Webber 2022), which draws each pivot in proportion to the
 // diagonal of K − Fᵀ·F. Pivots come in blocks, so that the work is in matrix products.
+// Each rank holds its own points' columns of F.
 type lowRank struct {
 	backend   compute.Backend
 	precision compute.Precision
-	k         compute.Operator
+	own       cluster.Rows
+	fill      func(ctx context.Context, dst compute.Matrix, rows []int) error // with rows of K, on those columns
 	shift     []float64
 	random    *rand.Rand
 
@@ -37,17 +40,22 @@ type lowRank struct {
 }
 
 func (s *System) newLowRank(ctx context.Context, p compute.Precision, maxRank, block int) (*lowRank, error) {
-	n := len(s.Shift)
+	lo, hi := s.share()
 	a := &lowRank{backend: s.Job.Backend, precision: p, shift: s.Shift, random: rand.New(rand.NewPCG(s.Seed, 0))}
+	a.own = cluster.Rows{Group: s.Ranks, Lo: lo, Hi: hi, Len: len(s.Shift)}
+	a.fill = func(ctx context.Context, dst compute.Matrix, rows []int) error { return s.fillOwn(ctx, p, dst, rows) }
 	var err error
-	if a.diagonal, err = s.diagonal(ctx, p); err != nil {
+	if a.diagonal, err = s.diagonal(ctx, p); err == nil {
+		err = s.Ranks.Broadcast(a.diagonal)
+	}
+	if err != nil {
 		return nil, err
 	}
-	a.k, a.residual = s.loaded[p], slices.Clone(a.diagonal)
-	if a.f, err = s.Job.Backend.NewMatrix(maxRank, n, p); err != nil {
+	a.residual = slices.Clone(a.diagonal)
+	if a.f, err = s.Job.Backend.NewMatrix(maxRank, hi-lo, p); err != nil {
 		return nil, err
 	}
-	if a.block, err = s.Job.Backend.NewMatrix(min(block, maxRank), n, p); err != nil {
+	if a.block, err = s.Job.Backend.NewMatrix(min(block, maxRank), hi-lo, p); err != nil {
 		a.f.Free()
 		return nil, err
 	}
@@ -72,8 +80,8 @@ func (a *lowRank) grow(ctx context.Context) (bool, error) {
 	if err := a.residualRows(ctx, rows, pivots); err != nil {
 		return false, err
 	}
-	core := points.NewDense(len(pivots), len(pivots))
-	if err := compute.Overwrite(a.backend, a.precision, core, func(m compute.Matrix) error { return m.Columns(rows, pivots) }); err != nil {
+	core, err := a.gatherColumns(rows, pivots)
+	if err != nil {
 		return false, err
 	}
 	elimination := a.eliminate(core, pivots)
@@ -91,6 +99,9 @@ func (a *lowRank) grow(ctx context.Context) (bool, error) {
 	}
 	taken := make([]float64, n)
 	if err := added.SquaredNorms(taken, compute.Trans); err != nil {
+		return false, err
+	}
+	if taken, _, err = cluster.Concat(a.own.Group, taken); err != nil {
 		return false, err
 	}
 	if points.FirstNonFinite(taken) >= 0 {
@@ -138,19 +149,46 @@ func (a *lowRank) draw(count int) []int {
 
 // residualRows sets dst to the given rows of K − Fᵀ·F.
 func (a *lowRank) residualRows(ctx context.Context, dst compute.Matrix, rows []int) error {
-	if err := a.k.Fill(ctx, dst, rows); err != nil || a.rank == 0 {
+	if err := a.fill(ctx, dst, rows); err != nil || a.rank == 0 {
 		return err
 	}
-	f := a.f.Slice(0, a.rank, 0, len(a.shift))
+	f := a.factor()
 	columns, err := a.backend.NewMatrix(len(rows), a.rank, a.precision)
 	if err != nil {
 		return err
 	}
 	defer columns.Free()
-	if err := columns.Columns(f, rows); err != nil {
+	if err := a.copyColumns(columns, f, rows); err != nil {
 		return err
 	}
 	return dst.Mul(ctx, -1, columns, compute.NoTrans, f, compute.NoTrans, 1)
+}
+
+// factor returns this rank's columns of F.
+func (a *lowRank) factor() compute.Matrix { return a.f.Slice(0, a.rank, 0, a.own.Hi-a.own.Lo) }
+
+// gatherColumns returns, as rows, some ascending columns of a matrix of which each rank has its own.
+func (a *lowRank) gatherColumns(src compute.Matrix, columns []int) (*points.Dense, error) {
+	length, _ := src.Dims()
+	own := a.own.Own(columns)
+	part := points.NewDense(len(own), length)
+	if err := compute.Overwrite(a.backend, a.precision, part, func(m compute.Matrix) error { return m.Columns(src, own) }); err != nil {
+		return nil, err
+	}
+	all, _, err := cluster.Concat(a.own.Group, part.Data)
+	return &points.Dense{Rows: len(columns), Cols: length, Stride: length, Data: all}, err
+}
+
+// copyColumns is gatherColumns into the backend's memory, which they need not leave where there is one rank.
+func (a *lowRank) copyColumns(dst, src compute.Matrix, columns []int) error {
+	if a.own.Group == nil {
+		return dst.Columns(src, columns)
+	}
+	gathered, err := a.gatherColumns(src, columns)
+	if err != nil {
+		return err
+	}
+	return dst.Write(gathered)
 }
 
 // eliminate factors the residual among the pivots, core = C·Cᵀ, passing over

@@ -1,6 +1,7 @@
 package ridge
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -94,17 +95,17 @@ func TestEveryMethodSolves(t *testing.T) {
 			s.Shift[3*i] = 50
 		}
 		a := matrixOf(s)
-		attempts := map[string]attempt{"direct": s.directAttempt(t.Context(), b), "mixed": s.mixedAttempt(t.Context(), b)}
+		attempts := map[string]attempt{"direct": s.directAttempt(b), "mixed": s.mixedAttempt(b)}
 		for _, it := range []iteration{
 			{precision: wide, product: wide}, {precision: wide, product: wide, stored: true},
 			{precision: narrow, product: narrow}, {precision: narrow, product: narrow, stored: true}, {precision: narrow, product: wide, stored: true},
 		} {
 			it.costs, it.maxRank, it.deadline = s.costs(b.Rows), n/4, math.Inf(1)
-			attempts[fmt.Sprint(it.precision, it.product, it.stored)] = attempt{run: func() (Solution, error) { return s.iterate(t.Context(), it, b) }}
+			attempts[fmt.Sprint(it.precision, it.product, it.stored)] = attempt{run: func(context.Context) (Solution, error) { return s.iterate(t.Context(), it, b) }}
 		}
 		for name, try := range attempts {
 			t.Run(name, func(t *testing.T) {
-				solution, err := try.run()
+				solution, err := try.run(t.Context())
 				solves(t, a, b, 1e-10, solution, err)
 			})
 		}

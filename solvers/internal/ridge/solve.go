@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -38,13 +39,20 @@ var ErrNoShift = errors.New("conjugate gradients need a positive shift")
 
 // Solve solves for each row of b. It tries methods from the one that should be
 // fastest, and moves on from any that stalls or breaks down. The job is told why.
-func (s *System) Solve(ctx context.Context, family Family, b *points.Dense) (Solution, error) {
+func (s *System) Solve(ctx context.Context, family Family, b *points.Dense) (_ Solution, err error) {
+	if s.alike, err = s.Job.Agree(s.Ranks); err != nil {
+		return Solution{}, err
+	}
 	attempts, err := s.plan(ctx, family, b)
 	if err != nil {
 		return Solution{}, err
 	}
 	for {
-		solution, err := attempts[0].run()
+		var solution Solution
+		err := s.Ranks.Run(ctx, func(ctx context.Context) (err error) {
+			solution, err = attempts[0].run(ctx)
+			return err
+		})
 		brokeDown := errors.Is(err, errSlow) || errors.Is(err, compute.ErrOverflow) || Indefinite(err)
 		if len(attempts) == 1 || err == nil && solution.Converged || err != nil && !brokeDown {
 			return solution, err
@@ -57,7 +65,7 @@ func (s *System) Solve(ctx context.Context, family Family, b *points.Dense) (Sol
 // attempt is one way to solve.
 type attempt struct {
 	name string
-	run  func() (Solution, error)
+	run  func(context.Context) (Solution, error)
 }
 
 // plan returns the methods to try, in order. The last is the most robust that fits.
@@ -65,7 +73,7 @@ func (s *System) plan(ctx context.Context, family Family, b *points.Dense) ([]at
 	const wide, narrow = compute.Float64, compute.Float32
 	c, shifted := s.costs(b.Rows), slices.Min(s.Shift) > 0
 	canFactor := func(p compute.Precision) bool { return family != Iterative && c.fits(c.factorBytes(p)) }
-	switch direct := []attempt{s.directAttempt(ctx, b)}; {
+	switch direct := []attempt{s.directAttempt(b)}; {
 	case family == Iterative && !shifted:
 		return nil, ErrNoShift
 	case family != Iterative && needsWideFactor(family, s.Precision, shifted):
@@ -87,17 +95,17 @@ func (s *System) plan(ctx context.Context, family Family, b *points.Dense) ([]at
 	deadline := math.Inf(1)
 	onCPU, move := s.Job.Retreat(p)
 	if canFactor(wide) {
-		attempts, deadline = []attempt{s.directAttempt(ctx, b)}, c.direct(wide)
+		attempts, deadline = []attempt{s.directAttempt(b)}, c.direct(wide)
 	} else if move != nil {
-		attempts, deadline = []attempt{{"the CPU", func() (Solution, error) { return Solution{}, move }}}, onCPU
+		attempts, deadline = []attempt{{"the CPU", func(context.Context) (Solution, error) { return Solution{}, move }}}, onCPU
 	} else if it := c.planIteration(wide, deadline); it.maxRank > 0 && family != Factored {
-		attempts = []attempt{s.lastIteration(ctx, it, b)}
+		attempts = []attempt{s.lastIteration(it, b)}
 	}
 	if canFactor(narrow) && (p == narrow && c.direct(narrow) < deadline || len(attempts) == 0) {
-		attempts, deadline = append(attempts, s.mixedAttempt(ctx, b)), c.direct(narrow)
+		attempts, deadline = append(attempts, s.mixedAttempt(b)), c.direct(narrow)
 	}
 	if it := c.planIteration(p, deadline); it.maxRank > 0 && family != Factored && (p == narrow || canFactor(wide) || move != nil) {
-		attempts = append(attempts, attempt{"cg in " + p.String(), func() (Solution, error) { return s.iterate(ctx, it, b) }})
+		attempts = append(attempts, attempt{"cg in " + p.String(), func(ctx context.Context) (Solution, error) { return s.iterate(ctx, it, b) }})
 	}
 	if len(attempts) == 0 {
 		return nil, fmt.Errorf("%w for a solve with %d right-hand sides", compute.ErrMemory, b.Rows)
@@ -106,19 +114,19 @@ func (s *System) plan(ctx context.Context, family Family, b *points.Dense) ([]at
 	return attempts, nil
 }
 
-func (s *System) directAttempt(ctx context.Context, b *points.Dense) attempt {
-	return attempt{"a factor in f64", func() (Solution, error) {
+func (s *System) directAttempt(b *points.Dense) attempt {
+	return s.onFirstRank("a factor in f64", func(ctx context.Context) (Solution, error) {
 		solution, f, err := s.Direct(ctx, compute.Float64, b)
 		if err == nil {
 			f.Free()
 		}
 		return solution, err
-	}}
+	})
 }
 
 // mixedAttempt refines the answer of a float32 factor with float64 residuals.
-func (s *System) mixedAttempt(ctx context.Context, b *points.Dense) attempt {
-	return attempt{"a factor in f32", func() (Solution, error) {
+func (s *System) mixedAttempt(b *points.Dense) attempt {
+	return s.onFirstRank("a factor in f32", func(ctx context.Context) (Solution, error) {
 		f, err := s.Factor(ctx, compute.Float32, 0)
 		if err != nil {
 			return Solution{}, err
@@ -127,12 +135,12 @@ func (s *System) mixedAttempt(ctx context.Context, b *points.Dense) attempt {
 		solution, err := s.refine(ctx, f, b, 3*refinements)
 		solution.Method = "mixed-precision cholesky"
 		return solution, err
-	}}
+	})
 }
 
 // lastIteration is an iteration that nothing could improve on.
-func (s *System) lastIteration(ctx context.Context, it iteration, b *points.Dense) attempt {
-	return attempt{"cg in f64", func() (Solution, error) {
+func (s *System) lastIteration(it iteration, b *points.Dense) attempt {
+	return attempt{"cg in f64", func(ctx context.Context) (Solution, error) {
 		solution, err := s.iterate(ctx, it, b)
 		if err == nil && solution.Iterations < maxIterations {
 			s.excuseRounding(&solution.Result)
@@ -166,5 +174,5 @@ func (s *System) condition(ctx context.Context) (float64, error) {
 	if err := m.SquaredNorms(norms, compute.NoTrans); err != nil {
 		return 0, err
 	}
-	return math.Sqrt(floats.Sum(norms)*float64(n)/float64(len(rows))) / slices.Min(s.Shift), nil
+	return cluster.First(s.Ranks, math.Sqrt(floats.Sum(norms)*float64(n)/float64(len(rows)))/slices.Min(s.Shift))
 }

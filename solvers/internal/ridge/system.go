@@ -12,6 +12,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mercer-go/mercer/internal/checkpoint"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -31,7 +33,12 @@ type System struct {
 	Seed      uint64
 	Progress  func(iteration int, residual float64) // may be nil
 
-	loaded [2]compute.Points // by precision
+	// Ranks share the work of Solve, which is then collective, and Store keeps the state of its iterations. Either may be nil.
+	Ranks *cluster.Group
+	Store *checkpoint.Store
+
+	loaded, own [2]compute.Points // by precision: all the points, and this rank's
+	alike       bool              // whether the ranks have one CPU backend
 }
 
 // Solution holds an x for each right-hand side, and says how they were found.
@@ -83,21 +90,20 @@ func (s *System) Resident(ctx context.Context, p compute.Precision) (job.Residen
 }
 
 // Unloaded returns a copy of the settings that reports no progress, for use
-// beside the original.
+// beside the original and by this rank alone.
 func (s *System) Unloaded() System {
-	settings := *s
-	settings.Job, settings.Progress, settings.loaded = s.Job.Fork(), nil, [2]compute.Points{}
-	return settings
+	return System{Job: s.Job.Fork(), Shift: s.Shift, Precision: s.Precision, Tolerance: s.Tolerance, Seed: s.Seed}
 }
 
 // Free releases the loaded points.
 func (s *System) Free() {
-	for p, loaded := range s.loaded {
+	for _, loaded := range slices.Concat(s.loaded[:], s.own[:]) {
 		if loaded != nil {
 			loaded.Free()
-			s.loaded[p] = nil
 		}
 	}
+	clear(s.loaded[:])
+	clear(s.own[:])
 }
 
 // diagonal returns that of K.
