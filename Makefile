@@ -16,7 +16,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 MODULE := github.com/mercer-go/mercer
 
-.PHONY: build cuda mpi test bench bench-gate bench-peers bench-optimum bench-python bench-scaling wheel python-test generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
+.PHONY: build cuda mpi mpi-test test bench bench-gate bench-peers bench-optimum bench-python bench-scaling wheel python-test generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
 
 build: ## build kbench and mercer into bin/
 	go build -o bin/ ./cmd/...
@@ -27,9 +27,18 @@ cuda: export CGO_LDFLAGS := -L$(abspath $(CUDA_HOME))/lib64/stubs -L$(abspath $(
 cuda: ## the same, linked to the CUDA driver; CUDA_HOME names a toolkit, 12 or 13
 	go build -tags cuda -o bin/ ./cmd/...
 
+# Go's build cache knows a compiler by its name, and mpicc keeps that when another library takes its place.
 MPICC ?= mpicc
+mpi mpi-test: export CC = $(MPICC)
+mpi mpi-test: export CGO_CPPFLAGS = -DMPI_LIBRARY=$(firstword $(shell $(MPICC) -show 2>&1 | cksum))
+mpi mpi-test: export CGO_ENABLED := 1
 mpi: ## the same, linked to MPI; MPICC names the compiler of another library than the default
-	CC='$(MPICC)' CGO_ENABLED=1 go build -tags mpi -o bin/ ./cmd/...
+	go build -tags mpi -o bin/ ./cmd/...
+
+mpi-test: mpi ## test that build on real ranks; MPIRUN names the launcher that goes with MPICC
+	go build -o bin/plain/ ./cmd/mercer
+	go vet -tags mpi ./accel/mpi
+	go test -count=1 -tags mpi -exec $(CURDIR)/.ci/loopback ./accel/mpi $(ARGS)
 
 test: ## run the tests, on real data too if MERCER_DATA names its folder
 	go test ./...
@@ -82,7 +91,7 @@ lint: | $(LINTERS) $(PYTHON_ENV) ## lint the Go, Python, shell and workflow file
 	ruff format --check
 	mypy --config-file bench/pyproject.toml bench/peers bench/optimum bench/python
 	cd python && mypy --python-executable $(PYTHON) mercer hatch_build.py
-	shellcheck .ci/run .ci/cuda .ci/python .ci/bochs bench/kit/run
+	shellcheck .ci/run .ci/cuda .ci/loopback .ci/python .ci/bochs bench/kit/run
 	actionlint
 
 # vet compares each architecture's assembly with its Go declarations. Only accel has files that depend on the
