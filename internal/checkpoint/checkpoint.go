@@ -108,6 +108,14 @@ func (s *Store) WrittenBy(g *cluster.Group) *Store {
 	return &Store{folder: s.folder, prefix: s.prefix, steps: s.steps, readOnly: true}
 }
 
+// Folder returns the path that [Open] was given, or "" for a nil Store.
+func (s *Store) Folder() string {
+	if s == nil {
+		return ""
+	}
+	return s.path
+}
+
 // Due reports whether it is time to save, by this rank's clock. Saving then takes under a
 // twentieth of a job's time, and a kill loses about a tenth of the work so far, or a minute of it.
 func (s *Store) Due() bool {
