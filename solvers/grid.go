@@ -35,6 +35,7 @@ const maxCandidates = 100_000
 type candidate struct {
 	kernel kernels.Kernel // nil to keep the solver's
 	values map[string]float64
+	trial  int // its place among all
 }
 
 // lines returns every combination of a kernel and the grid's values, in runs
@@ -45,10 +46,10 @@ func (g Grid) lines(choices []kernels.Kernel, path string) ([][]candidate, error
 		if err := kernels.Validate(k); err != nil {
 			return nil, err
 		}
-		all = append(all, candidate{k, map[string]float64{}})
+		all = append(all, candidate{kernel: k, values: map[string]float64{}})
 	}
 	if all == nil {
-		all = []candidate{{nil, map[string]float64{}}}
+		all = []candidate{{values: map[string]float64{}}}
 	}
 	names, run := slices.Sorted(maps.Keys(g)), 1
 	if i := slices.Index(names, path); i >= 0 {
@@ -68,6 +69,9 @@ func (g Grid) lines(choices []kernels.Kernel, path string) ([][]candidate, error
 		}
 		all = extend(all, name, values)
 	}
+	for i := range all {
+		all[i].trial = i
+	}
 	return slices.Collect(slices.Chunk(all, run)), nil
 }
 
@@ -76,7 +80,7 @@ func extend(candidates []candidate, name string, values []float64) []candidate {
 	var out []candidate
 	for _, c := range candidates {
 		for _, v := range values {
-			next := candidate{c.kernel, maps.Clone(c.values)}
+			next := candidate{kernel: c.kernel, values: maps.Clone(c.values)}
 			next.values[name] = v
 			out = append(out, next)
 		}

@@ -21,7 +21,9 @@ var errLeaveOneOutMethod = fmt.Errorf("leave-one-out needs the Gram matrix's fac
 // LeaveOneOut returns, for each point, what a fit to all the other points
 // predicts for it. It is exact, and takes as long as two direct fits.
 func (s KRR) LeaveOneOut(ctx context.Context, x dataset.Points, y []float64) ([]float64, error) {
-	return finish(&s.Options, func() ([]float64, error) { return s.leaveOneOut(ctx, x, y) })
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, y: points.RowVector(y)}, func(ctx context.Context, _ site, data examples) ([]float64, error) {
+		return finish(&s.Options, func() ([]float64, error) { return s.leaveOneOut(ctx, data.x, data.y.Row(0)) })
+	})
 }
 
 func (s KRR) leaveOneOut(ctx context.Context, x dataset.Points, y []float64) ([]float64, error) {
@@ -133,11 +135,10 @@ func (p *ridgeProblem) heldOut(ctx context.Context, lambda float64, ends []int) 
 func (s KRR) fitPath(ctx context.Context, data points.Annotated, y []float64, folds []Fold, lambdas []float64) ([][]heldOut[float64], error) {
 	s.Lambda = lambdas[0]
 	_, err := s.check(data, points.RowVector(y))
-	rows, ends := testedOnce(folds, len(y))
-	if err != nil || rows == nil || s.Method == CG || s.Method == Nystrom || s.Lambda == 0 || len(weightedRows(data)) < len(y) ||
-		checkNonNegative("lambda", slices.Max(lambdas)) != nil || len(y) > pathRowsPerFold*len(folds) {
+	if err != nil || !s.factorsOnce(data, folds) || checkNonNegative("lambda", slices.Max(lambdas)) != nil {
 		return nil, errNoPath
 	}
+	rows, ends := testedOnce(folds, len(y))
 	largest := slices.MaxFunc(folds, func(a, b Fold) int { return len(a.Test) - len(b.Test) })
 	p, err := s.problem(ctx, data, points.RowVector(y), rows, func(d job.Data, sides int) job.Task {
 		t := factorTask(d, sides, 3*float64(len(lambdas)), "", "")
@@ -167,6 +168,13 @@ func (s KRR) fitPath(ctx context.Context, data points.Annotated, y []float64, fo
 		}
 	}
 	return results, nil
+}
+
+// factorsOnce reports whether one factor can serve all the folds, and is the faster way.
+func (s KRR) factorsOnce(data points.Annotated, folds []Fold) bool {
+	n := points.Len(data)
+	rows, _ := testedOnce(folds, n)
+	return rows != nil && s.Method != CG && s.Method != Nystrom && s.Lambda != 0 && len(weightedRows(data)) == n && n <= pathRowsPerFold*len(folds)
 }
 
 // pathRowsPerFold is the size past which iterating on each fold should beat

@@ -6,12 +6,14 @@ import (
 	"fmt"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
 // Nested scores a search on rows that had no part in it. For each outer fold it runs the
 // whole search within the training rows, fits the best settings to them, and predicts
 // the test rows. With one outer fold, such as a [DistinctHoldout], that is a holdout score.
+// The ranks of a cluster share each of those searches and fits in turn, and every rank calls Inner, Grid and Adjust for each.
 type Nested[Y Target] struct {
 	// Search's Folds are the outer ones. Its Prepare is given rows of the whole data.
 	Search Search[Y]
@@ -38,9 +40,13 @@ type NestedResult[Y Target] struct {
 // Run runs a search for each outer fold, and its Progress counts the combinations of them all.
 // If the chosen settings of any did not converge, the result comes with [ErrNotConverged].
 func (n Nested[Y]) Run(ctx context.Context, x dataset.Points, y []Y) (*NestedResult[Y], error) {
-	if isNil(n.Search.Solver) {
-		return nil, errNoSolver
-	}
+	return enterSearch(ctx, n.Search, true, x, y, func(ctx context.Context, s Search[Y], at site, x dataset.Points, y []Y) (*NestedResult[Y], error) {
+		n.Search = s
+		return n.run(ctx, at, x, y)
+	})
+}
+
+func (n Nested[Y]) run(ctx context.Context, at site, x dataset.Points, y []Y) (*NestedResult[Y], error) {
 	var options Options
 	n.Search.Solver.edit(func(s settings) { options = *s.options })
 	e, err := newExperiment(ctx, x, y, n.Search.Folds, options.Seed)
@@ -63,12 +69,14 @@ func (n Nested[Y]) Run(ctx context.Context, x dataset.Points, y []Y) (*NestedRes
 				return nil, err
 			}
 		}
-		inner, best, err := search.run(ctx, e.data, y)
+		// The digest keeps out what was saved under another Inner or Grid, which are not known when the folder is opened.
+		at := at.step("outer%d-%x", f, digestFolds(search.Folds).Text(fmt.Sprint(search.Grid)))
+		inner, best, err := search.run(ctx, at, e.data, y)
 		if failed(err) {
 			return nil, err
 		}
 		unconverged = cmp.Or(unconverged, err)
-		held, err := n.test(ctx, e, fold, inner, best)
+		held, err := n.test(ctx, at, e, fold, inner, best)
 		if err != nil {
 			return nil, err
 		}
@@ -101,17 +109,20 @@ func (n Nested[Y]) innerFolds(ctx context.Context, e *experiment[Y], train []int
 }
 
 // test sets inner.Model to the best candidate's fit to an outer fold, and returns its predictions.
-func (n Nested[Y]) test(ctx context.Context, e *experiment[Y], fold Fold, inner *SearchResult[Y], best candidate) (held heldOut[Y], err error) {
+func (n Nested[Y]) test(ctx context.Context, at site, e *experiment[Y], fold Fold, inner *SearchResult[Y], best candidate) (held heldOut[Y], err error) {
 	prepared, e, err := n.Search.preparedFold(ctx, e, fold)
 	if err != nil {
 		return held, err
 	}
-	solver, err := configure(prepared.Solver.edit(func(s settings) { s.options.Progress = nil }), best)
+	ctx, solver, err := finalFit(ctx, at, prepared.Solver.edit(func(s settings) { s.options.Progress = nil }), best)
 	if err != nil {
 		return held, err
 	}
 	inner.Model, held = e.fitFold(ctx, solver, fold)
 	if err := e.outcome([]heldOut[Y]{held}).err; err != nil {
+		return held, err
+	}
+	if held.Predictions, err = cluster.First(at.ranks, held.Predictions); err != nil { // since backends round differently
 		return held, err
 	}
 	if prepared.Restore != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -17,6 +16,9 @@ import (
 // picks the best. Y is int for a classifier and float64 for a regressor.
 // Solvers that can do so share kernel values between folds and along C or λ. Where the
 // memory budget allows, several settings are tried at once.
+//
+// With [Options.Cluster], settings and folds are dealt out among the ranks, and all get the same result. Folds
+// then number the rows of all the ranks. With [Options.Checkpoint], their predictions are saved as they are made.
 type Search[Y Target] struct {
 	// Solver holds the settings that do not vary. Its Options apply to every
 	// fit, and its Progress counts the combinations tried.
@@ -33,11 +35,12 @@ type Search[Y Target] struct {
 	Threshold *Threshold
 	// Prepare, if not nil, is for steps such as scaling that must learn from a
 	// fold's training rows alone. It may be called more than once for a fold, and
-	// what it returns is used only until the next call.
+	// what it returns is used only until the next call. A rank prepares only the folds that it fits, and a resumed
+	// search those that are left, so it must not use the cluster. A checkpoint cannot tell that it has changed.
 	Prepare func(train []int) (Prepared[Y], error)
 	// Observe, if not nil, is for scores of your own. It is given each trial that has scores, by its place
 	// in the result's Trials, with its predictions for each fold's test rows. Calls come one at a time,
-	// and a trial that is run again comes again. It must not change the predictions.
+	// and a trial that is run again comes again. It must not change the predictions. Every rank is given every trial.
 	Observe func(trial int, folds []Predictions[Y])
 }
 
@@ -46,7 +49,7 @@ type Prepared[Y Target] struct {
 	// X and Y have every row, whether trained on or not.
 	X dataset.Points
 	Y []Y
-	// Solver takes the place of the search's, before the grid's values are set.
+	// Solver takes the place of the search's, before the grid's values are set. Its Cluster and Checkpoint are ignored.
 	Solver Solver[Y]
 	// Restore puts predictions of Y back in the units of the search's targets.
 	Restore func(*Predictions[Y])
@@ -54,7 +57,7 @@ type Prepared[Y Target] struct {
 
 // Trial is one combination of settings and how it did.
 type Trial[Y Target] struct {
-	Solver   Solver[Y]          // the search's, with these settings
+	Solver   Solver[Y]          // the search's, with these settings and no Cluster or Checkpoint
 	Settings map[string]float64 // by their names in the grid
 	Scores   Scores
 	// Err is why there are no scores, or is [ErrNotConverged] if they come from
@@ -81,37 +84,38 @@ type SearchResult[Y Target] struct {
 
 // Fit runs the search, and fits the best settings to all the rows.
 func (s Search[Y]) Fit(ctx context.Context, x dataset.Points, y []Y) (*SearchResult[Y], error) {
-	result, best, unconverged := s.run(ctx, x, y)
-	if failed(unconverged) {
-		return nil, unconverged
-	}
-	whole, err := s.prepared(x, y, points.Range(0, len(y)))
-	if err != nil {
-		return nil, err
-	}
-	solver, err := configure(whole.Solver, best)
-	if err != nil {
-		return nil, err
-	}
-	if result.Model, err = solver.fit(ctx, whole.X, whole.Y); failed(err) {
-		return nil, err
-	}
-	return result, errors.Join(unconverged, err)
+	return enterSearch(ctx, s, false, x, y, func(ctx context.Context, s Search[Y], at site, x dataset.Points, y []Y) (*SearchResult[Y], error) {
+		result, best, unconverged := s.run(ctx, at, x, y)
+		if failed(unconverged) {
+			return nil, unconverged
+		}
+		whole, err := s.prepared(x, y, points.Range(0, len(y)))
+		if err != nil {
+			return nil, err
+		}
+		ctx, solver, err := finalFit(ctx, at, whole.Solver, best)
+		if err != nil {
+			return nil, err
+		}
+		if result.Model, err = solver.fit(ctx, whole.X, whole.Y); failed(err) {
+			return nil, err
+		}
+		return result, errors.Join(unconverged, err)
+	})
 }
 
 // Run runs the search without the final fit. A trial that fails is passed over,
 // and it is an error only if all do. If none converges, the result comes with [ErrNotConverged].
 func (s Search[Y]) Run(ctx context.Context, x dataset.Points, y []Y) (*SearchResult[Y], error) {
-	result, _, err := s.run(ctx, x, y)
-	return result, err
+	return enterSearch(ctx, s, false, x, y, func(ctx context.Context, s Search[Y], at site, x dataset.Points, y []Y) (*SearchResult[Y], error) {
+		result, _, err := s.run(ctx, at, x, y)
+		return result, err
+	})
 }
 
 var errNoSolver = errors.New("the solver is nil: set one, such as solvers.SVC{...}")
 
-func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchResult[Y], candidate, error) {
-	if isNil(s.Solver) {
-		return nil, candidate{}, errNoSolver
-	}
+func (s Search[Y]) run(ctx context.Context, at site, x dataset.Points, y []Y) (*SearchResult[Y], candidate, error) {
 	var (
 		options    Options
 		path       string
@@ -143,20 +147,23 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 		}
 	}
 
-	trials := s.newTrials(e, options, len(lines), len(result.Trials))
+	trials := s.newTrials(at, e, options, len(lines), len(result.Trials))
 	trials.uncalibrated = calibrates && len(result.Trials) > 1 && !usesProbabilities(metric, y) && (s.Threshold == nil || !s.Threshold.Probability)
 	candidates, lead := slices.Concat(lines...), leader[Y]{trials: result.Trials, metric: metric, index: -1}
-	for lines := range slices.Chunk(lines, trials.atOnce) {
-		first := trials.done
+	for lines := range slices.Chunk(lines, trials.linesPerRound(len(lines[0]))) {
 		outcomes, err := trials.try(ctx, lines)
 		if err != nil {
 			return nil, candidate{}, err
 		}
-		all := slices.Concat(outcomes...)
-		trials.options.team.Ranges(len(all), 1, math.Inf(1), func(v, _ int) { result.Trials[first+v].record(e, all[v], metric) })
-		for v, o := range all {
-			lead.consider(first+v, o)
-			s.observe(first+v, o)
+		scores, err := trials.scores(outcomes)
+		if err != nil {
+			return nil, candidate{}, err
+		}
+		for v, o := range outcomes {
+			i := lines[0][0].trial + v
+			result.Trials[i].record(o, scores[v], metric)
+			lead.consider(i, o)
+			s.observe(i, o)
 		}
 	}
 	if path == "nu" && len(candidates) > 1 {
@@ -168,7 +175,7 @@ func (s Search[Y]) run(ctx context.Context, x dataset.Points, y []Y) (*SearchRes
 		return nil, candidate{}, result.Trials[0].Err
 	}
 	if trials.uncalibrated {
-		if lead.outcome, err = trials.tryAlone(ctx, candidates[lead.index], false); cmp.Or(err, lead.outcome.err) != nil {
+		if lead.outcome, err = trials.tryAlone(ctx, at.step("calibrated"), candidates[lead.index], false); cmp.Or(err, lead.outcome.err) != nil {
 			return nil, candidate{}, cmp.Or(err, lead.outcome.err)
 		}
 	}
@@ -225,11 +232,11 @@ func (l *leader[Y]) consider(i int, o outcome[Y]) {
 	}
 }
 
-func (t *Trial[Y]) record(e *experiment[Y], o outcome[Y], metric Metric) {
+func (t *Trial[Y]) record(o outcome[Y], scores Scores, metric Metric) {
 	if t.Err, t.Shared = o.err, o.shared; t.Err != nil {
 		return
 	}
-	t.Scores = e.score(e.rows, pool(o.folds, e.place))
+	t.Scores = scores
 	t.Err = cmp.Or(metric.missingFrom(t.Scores), o.unconverged())
 }
 
@@ -256,6 +263,7 @@ func (s Search[Y]) prepared(x dataset.Points, y []Y, train []int) (p Prepared[Y]
 	if isNil(p.Solver) {
 		p.Solver = s.Solver
 	}
+	p.Solver = sitedAt(site{}, p.Solver)
 	if len(p.Y) != len(y) {
 		return p, fmt.Errorf("%d rows were prepared out of %d: return every row, in order", len(p.Y), len(y))
 	}

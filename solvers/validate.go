@@ -85,6 +85,8 @@ type outcome[Y Target] struct {
 	folds  []heldOut[Y]
 	err    error
 	shared bool // whether a pathSolver made it
+	// inherited says that err is that of an earlier fold, so that nothing was fitted.
+	inherited bool
 }
 
 // unconverged returns [ErrNotConverged] if the fit to any fold stopped short, or else nil.
