@@ -1,6 +1,8 @@
 package solvers
 
 import (
+	"slices"
+
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -46,45 +48,59 @@ func (e *experiment[Y]) only(folds []int) *experiment[Y] {
 	return &experiment[Y]{data: e.data, y: e.y, folds: points.Take(e.folds, folds)}
 }
 
-// dealUnits returns the units of one of some ranks. left has the folds of each line that are still to be fitted.
-//
-// The folds of a line cost about the same, and lines can differ a hundredfold. So folds go to the ranks in turn,
-// which gives each a like part of every line. Lines that share kernel values go whole while there is one for each rank.
-func dealUnits(left [][]int, shares []sharing, rank, ranks int) (own []unit) {
-	whole := 0
-	for l, folds := range left {
-		if len(folds) > 0 && shares[l] == shareKernelValues {
-			whole++
+// Lines can differ a hundredfold in cost, while the folds of one cost about the same. So ranks finish together
+// if each has a part of every line, but each must then compute that line's kernel values.
+const (
+	// costlyValues is the numbers in a point from which that outweighs the better balance. In an SVC's search
+	// of 2,000 points on two ranks, it added 6% to the work at 64 features, 18% at 256 and 31% at 1,024.
+	costlyValues = 256
+	// manyLines is how many each rank needs for their costs to even out.
+	manyLines = 8
+)
+
+// wholeLines returns which lines go to one rank with all their folds. left has the folds that each still needs.
+func (e *experiment[Y]) wholeLines(left [][]int, shares []sharing, ranks int) []bool {
+	whole := make([]bool, len(left))
+	var optional []int
+	for l, s := range shares {
+		if whole[l] = s == shareFactor; s == shareKernelValues && len(left[l]) > 0 {
+			optional = append(optional, l)
 		}
 	}
-	whole -= whole % ranks
-	turn := 0
-	for l, folds := range left {
-		if len(folds) == 0 {
-			continue
-		}
+	if x, ok := e.data.Set.(points.Vectors); ok && points.Stored(x) < costlyValues*len(e.y) && len(optional) < manyLines*ranks {
+		return whole
+	}
+	for _, l := range optional[:len(optional)/ranks*ranks] {
+		whole[l] = true
+	}
+	return whole
+}
+
+// unitsOf returns what one of some ranks is to fit. Folds go to the ranks in turn. Whole lines go
+// there and back again, which evens out a cost that rises or falls along the grid.
+func (e *experiment[Y]) unitsOf(rank, ranks int, left [][]int, shares []sharing) (own []unit) {
+	var lineTurn, foldTurn int
+	for l, whole := range e.wholeLines(left, shares, ranks) {
 		var taken []int
-		if shares[l] == shareFactor || shares[l] == shareKernelValues && whole > 0 {
-			if turn%ranks == rank {
-				taken = folds
+		if whole && len(left[l]) > 0 {
+			if min(lineTurn, 2*ranks-1-lineTurn) == rank {
+				taken = left[l]
 			}
-			if turn++; shares[l] == shareKernelValues {
-				whole--
-			}
+			lineTurn = (lineTurn + 1) % (2 * ranks)
 		} else {
-			for _, f := range folds {
-				if turn%ranks == rank {
+			for _, f := range left[l] {
+				if foldTurn == rank {
 					taken = append(taken, f)
 				}
-				turn++
+				foldTurn = (foldTurn + 1) % ranks
 			}
 		}
+		size := max(len(taken), 1)
 		if shares[l] == shareNothing {
-			for _, f := range taken {
-				own = append(own, unit{l, []int{f}})
-			}
-		} else if taken != nil {
-			own = append(own, unit{l, taken})
+			size = 1
+		}
+		for folds := range slices.Chunk(taken, size) {
+			own = append(own, unit{l, folds})
 		}
 	}
 	return own

@@ -89,7 +89,7 @@ func (t *trials[Y]) tryOwn(ctx context.Context, r *round[Y]) error {
 			shares[l] = t.sharing(s)
 		}
 	}
-	units, candidates := dealUnits(r.left(), shares, t.ranks.Rank(), t.ranks.Size()), len(r.lines)*len(r.lines[0])
+	units, candidates := t.unitsOf(t.ranks.Rank(), t.ranks.Size(), r.left(), shares), len(r.lines)*len(r.lines[0])
 	advance := t.reporter(ctx, candidates, max(len(units), 1))
 	defer func() { t.done += candidates }()
 	if len(units) == 0 {

@@ -26,6 +26,7 @@ type Optimizer struct {
 	// Initial is the number of results before which trials are just spread over the box.
 	// By default it is twice the number of variables, and at least 5.
 	Initial int
+	// Options are those of the model of the results, whose fits are too short for a Cluster or a Checkpoint, and ignore them.
 	Options solvers.Options
 
 	trials []Trial

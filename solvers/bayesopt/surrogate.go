@@ -42,6 +42,7 @@ func (p *proposer) fit(ctx context.Context, losses []float64, o solvers.Options)
 	d := len(p.box)
 	length := 0.25 * math.Sqrt(float64(d))
 	x := rows(p.tried)
+	o.Cluster, o.Checkpoint = nil, ""
 	p.model, err = solvers.GP{
 		Kernel: kernels.Scaled{Scale: 1, Kernel: kernels.Matern{Nu: 2.5, LengthScales: slices.Repeat([]float64{length}, d)}},
 		Noise:  1e-4, Optimize: true, Options: o,
