@@ -126,15 +126,18 @@ func crossValidate[Y solvers.Target](ctx context.Context, p *Problem, y []Y, fol
 	}
 	var chosen []map[string]float64
 	if p.recipe.AutoLambda { // a search keeps no fold's model to ask afterwards
-		chosen = make([]map[string]float64, len(t.search.Folds))
+		lambdas, err := t.chooseLambdas(ctx, t.search.Folds)
+		if err != nil {
+			return nil, t.explain(err)
+		}
+		for _, lambda := range lambdas {
+			chosen = append(chosen, map[string]float64{"lambda": lambda})
+		}
 		t.search.Prepare = func(train []int) (solvers.Prepared[Y], error) {
-			settled, err := t.withChosenLambda(ctx, train)
-			if err != nil {
-				return solvers.Prepared[Y]{}, err
-			}
 			f := slices.IndexFunc(t.search.Folds, func(f solvers.Fold) bool { return slices.Equal(f.Train, train) })
-			chosen[f] = map[string]float64{"lambda": *settled.recipe.Lambda}
-			return prepared[Y](ctx, settled, train)
+			settled := *t.Problem
+			settled.recipe.AutoLambda, settled.recipe.Lambda = false, &lambdas[f]
+			return prepared[Y](ctx, &settled, train)
 		}
 	}
 	result, err := t.search.Run(ctx, t.whole.scored, y)
