@@ -122,6 +122,13 @@ type Batch struct {
 // Columns are matched by name where both d and the training file have a header.
 // Otherwise they go by place, and a table that fits in two ways is refused. Either way the target may be absent.
 func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Detail) (*Batch, error) {
+	return m.predictData(ctx, d, func(x points.Set, noise []float64, answers []Answer) error {
+		return m.answer(ctx, x, noise, details, answers)
+	})
+}
+
+// predictData encodes the rows of d, has answer do as [Model.answer] does, and adds what else the rows say.
+func (m *Model) predictData(ctx context.Context, d *dataset.Data, answer func(x points.Set, noise []float64, answers []Answer) error) (*Batch, error) {
 	in, others, err := m.layout.extract(d, func(p placement) bool { return m.contradicts(d, p) })
 	if err != nil {
 		return nil, err
@@ -144,7 +151,7 @@ func (m *Model) PredictData(ctx context.Context, d *dataset.Data, details ...Det
 	if b.noise, err = m.noiseOf(b.noise, b.Answers, d.Where); err != nil {
 		return nil, err
 	}
-	if err := m.answer(ctx, x, b.noise, details, b.Answers); err != nil {
+	if err := answer(x, b.noise, b.Answers); err != nil {
 		return nil, err
 	}
 	for i := range b.Answers {

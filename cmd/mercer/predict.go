@@ -3,12 +3,15 @@ package main
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/pipeline"
@@ -81,6 +84,7 @@ func (f *applyFlags) withRanges(model *pipeline.Model) (*pipeline.Model, error) 
 }
 
 type predictCommand struct {
+	command.Divided
 	applyFlags
 	Output   string `short:"o" placeholder:"FILE" help:"Write the answers here, and not to standard output."`
 	Std      bool   `help:"Add a GP's deviations: std of f, and std_y with noise. For gpc, add the mean of f as latent, and its std."`
@@ -104,10 +108,44 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 	if c.JSON && c.Output == "" {
 		return command.Usagef("--json needs -o, since the answers would share standard output with it")
 	}
+	if !streams.Leads() {
+		c.Output = "" // which is not this rank's to check
+	}
 	model, err := c.load(ctx, c.Output, outfile.CSV)
 	if err != nil {
 		return err
 	}
+	if err := checkSameModel(streams.Ranks, c.Model); err != nil {
+		return err
+	}
+	return model.PredictAcross(ctx, streams.Ranks, func(ctx context.Context, predict pipeline.PredictFunc) error {
+		return c.answer(ctx, streams, model, predict)
+	})
+}
+
+// checkSameModel refuses ranks that find different files at the model's path, as they may on disks of their own.
+func checkSameModel(ranks *cluster.Group, path string) error {
+	if ranks == nil {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sum := crc32.NewIEEE()
+	if _, err := io.Copy(sum, file); err != nil {
+		return err
+	}
+	first, err := cluster.First(ranks, sum.Sum32())
+	if err == nil && first != sum.Sum32() {
+		return fmt.Errorf("rank %d finds another model at %s than rank 0 does: put it where every rank sees the same file", ranks.Rank(), path)
+	}
+	return err
+}
+
+// answer reads the rows and writes their answers, with the notes and scores.
+func (c *predictCommand) answer(ctx context.Context, streams command.Streams, model *pipeline.Model, predict pipeline.PredictFunc) error {
 	info := model.Info()
 	if c.Threshold != nil {
 		note(streams, "the threshold acts on "+thresholdColumn(info))
@@ -139,7 +177,7 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 			}
 			note(streams, data.Notes...)
 			start := time.Now()
-			batch, err := model.PredictData(ctx, data, details...)
+			batch, err := predict(ctx, data, details...)
 			if elapsed += time.Since(start); err != nil {
 				return err
 			}
