@@ -120,6 +120,15 @@ func (r record) size(unit string) string {
 	return "-"
 }
 
+// traffic returns the cells for the share of the time spent communicating, the messages and their bytes.
+func (r record) traffic() []string {
+	share, ok := r.Metrics[results.Communicating]
+	if !ok {
+		return []string{"-", "-", "-"}
+	}
+	return []string{fmt.Sprintf("%.1f%%", share), fmt.Sprintf("%.0f", r.Metrics[results.Messages]), r.size(results.Received)}
+}
+
 func (r record) Gain() string { return times(r.Speedup) }
 
 func times(ratio float64) string {
@@ -146,20 +155,25 @@ func (r record) Accuracy() string {
 func writeTable(w io.Writer, records []record) error {
 	table := newTable(w)
 	swept := severalThreads(records)
-	writeRow := func(name, backend, threads, scaling string, rest ...string) {
+	onRanks := slices.ContainsFunc(records, func(r record) bool { return r.Setting("ranks") != "" })
+	writeRow := func(name, backend, threads, scaling, time string, traffic []string, rest ...string) {
 		cells := []string{name, backend}
 		if swept {
 			cells = append(cells, threads, scaling)
 		}
+		if cells = append(cells, time); onRanks {
+			cells = append(cells, traffic...)
+		}
 		fmt.Fprintln(table, strings.Join(append(cells, rest...), "\t"))
 	}
-	writeRow("workload", "backend", "threads", "scaling", "time", "throughput", "of peak", "speed-up", "allocated", "peak memory", "error")
+	writeRow("workload", "backend", "threads", "scaling", "time", []string{"communicating", "messages", "received"},
+		"throughput", "of peak", "speed-up", "allocated", "peak memory", "error")
 	for i, r := range records {
 		name := strings.NewReplacer("/precision=", " ", "/", " ").Replace(r.Name)
 		if i > 0 && r.Name == records[i-1].Name {
 			name = ""
 		}
-		writeRow(name, r.Backend, strconv.Itoa(r.Threads), times(r.Scaling), r.Time(), r.Throughput(), r.Share(), r.Gain(),
+		writeRow(name, r.Backend, strconv.Itoa(r.Threads), times(r.Scaling), r.Time(), r.traffic(), r.Throughput(), r.Share(), r.Gain(),
 			r.size(results.Allocated), r.size(results.PeakResident), r.Accuracy())
 	}
 	return table.Flush()

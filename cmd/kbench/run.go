@@ -16,6 +16,7 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	_ "github.com/mercer-go/mercer/dataset/parquet" // so that --data may be in that format
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/tool/command"
 	"github.com/mercer-go/mercer/internal/tool/results"
@@ -43,6 +44,7 @@ func (quickCommand) Run(ctx context.Context, streams command.Streams) error {
 }
 
 type runCommand struct {
+	command.Divided
 	Op []string `default:"${quickOps}" enum:"${ops}" placeholder:"NAME" help:"Operations: ${enum}. By default ${default}."`
 	backendFlag
 	N         []int             `placeholder:"N" help:"Numbers of points. By default, one that suits each operation, or every row of --data."`
@@ -89,7 +91,8 @@ Examples:
     kbench run --op cholesky --n 1024,4096 --precision f64,f32
     kbench run --op svm --data a9a.gz --c 100 --kernel 'rbf(gamma=0.5)' --format bench
     kbench run --op krr,cg,nystrom --n 20000 --memory 1GiB --backend simd
-    kbench run --op cholesky,svm --n 8192 --threads 1,2,4 --backend simd`
+    kbench run --op cholesky,svm --n 8192 --threads 1,2,4 --backend simd
+    mpirun -n 2 kbench run --op nystrom --n 1000000 --threads 1 --backend simd`
 }
 
 // Validate is called by kong, which reports its error as wrong usage.
@@ -140,15 +143,18 @@ func orDefault(list []int) []int {
 }
 
 // specs returns every combination of the lists.
-func (c *runCommand) specs() (specs []workload.Spec, err error) {
+func (c *runCommand) specs(ranks *cluster.Group) (specs []workload.Spec, err error) {
 	s := workload.Spec{Data: c.Data, Test: c.Test, C: orZero(c.C), Lambda: orZero(c.Lambda), Epsilon: orZero(c.Epsilon),
-		Centers: orZero(c.Centers), Components: orZero(c.Components), Memory: int64(c.Memory), Seed: c.Seed}
+		Centers: orZero(c.Centers), Components: orZero(c.Components), Memory: int64(c.Memory), Seed: c.Seed, Ranks: ranks}
 	if c.Kernel != "" {
 		if s.Kernel, err = kernels.Parse(c.Kernel); err != nil {
 			return nil, command.Usagef("--kernel: %w", err)
 		}
 	}
 	for _, s.Op = range c.Op {
+		if ranks != nil && !slices.Contains(workload.Divided(), s.Op) {
+			return nil, command.Usagef("--op %s is not divided among ranks: time it without mpirun, or choose from %s", s.Op, strings.Join(workload.Divided(), ", "))
+		}
 		for _, s.N = range orDefault(c.N) {
 			for _, s.D = range orDefault(c.D) {
 				for _, s.Precision = range c.Precision {
@@ -189,7 +195,7 @@ func (c *runCommand) profiled(work func() error) error {
 }
 
 func (c *runCommand) run(ctx context.Context, streams command.Streams) error {
-	specs, err := c.specs()
+	specs, err := c.specs(streams.Ranks)
 	if err != nil {
 		return err
 	}
@@ -197,11 +203,19 @@ func (c *runCommand) run(ctx context.Context, streams command.Streams) error {
 	if err != nil {
 		return err
 	}
-	return c.profiled(func() error { return c.time(ctx, streams, specs, backends) })
+	// Ranks must take the same samples, whatever backends and cores each has.
+	all, err := cluster.First(streams.Ranks, runners(backends, c.Threads))
+	if err != nil {
+		return err
+	}
+	if !streams.Leads() {
+		c.CPUProfile = ""
+	}
+	return c.profiled(func() error { return c.time(ctx, streams, specs, all) })
 }
 
-func (c *runCommand) time(ctx context.Context, streams command.Streams, specs []workload.Spec, backends []string) error {
-	s := session{runCommand: c, runners: runners(backends, c.Threads), bar: command.NewBar(streams.Err), done: map[string]bool{}, count: tableSamples}
+func (c *runCommand) time(ctx context.Context, streams command.Streams, specs []workload.Spec, runners []runner) error {
+	s := session{runCommand: c, runners: runners, bar: command.NewBar(streams.Err), done: map[string]bool{}, count: tableSamples}
 	if c.Format == "bench" {
 		s.count, s.lines = benchSamples, results.NewWriter(streams.Out, results.Here())
 	}

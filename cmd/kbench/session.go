@@ -13,8 +13,8 @@ import (
 
 // runner is a backend on some threads.
 type runner struct {
-	backend string
-	threads int
+	Backend string
+	Threads int
 }
 
 func runners(backends []string, threads []int) (all []runner) {
@@ -43,8 +43,11 @@ type session struct {
 // measure samples the runners in turn, so that a drift in the machine's speed falls on all alike. A failure, or
 // an interruption, is recorded in place of a sample, so that no file can pass for whole. The error is that of writing.
 func (s *session) measure(ctx context.Context, spec workload.Spec, progress func(name string, fraction float64)) error {
-	name := spec.Name()
-	w, refusal := workload.New(ctx, spec)
+	var w *workload.Workload
+	name, refusal := spec.Name(), spec.Ranks.Run(ctx, func(ctx context.Context) (err error) {
+		w, err = workload.New(ctx, spec)
+		return err
+	})
 	if refusal == nil {
 		name = w.Name
 	}
@@ -60,14 +63,19 @@ func (s *session) measure(ctx context.Context, spec workload.Spec, progress func
 				continue
 			}
 			var sample results.Sample
-			if failures[i] = refusal; refusal == nil && round == 0 {
-				jobs[i], failures[i] = w.On(ctx, r.backend, r.threads, s.MinTime)
-			}
-			if failures[i] == nil {
-				sample, failures[i] = s.sample(ctx, jobs[i])
+			if failures[i] = refusal; refusal == nil {
+				failures[i] = spec.Ranks.Run(ctx, func(ctx context.Context) (err error) { // so that all ranks go on after one's failure
+					if round == 0 {
+						if jobs[i], err = w.On(ctx, r.Backend, r.Threads, s.MinTime); err != nil {
+							return err
+						}
+					}
+					sample, err = s.sample(ctx, jobs[i])
+					return err
+				})
 			}
 			if failures[i] != nil {
-				sample = results.Sample{Name: name, Backend: r.backend, Threads: r.threads, Failure: failures[i].Error()}
+				sample = results.Sample{Name: name, Backend: r.Backend, Threads: r.Threads, Failure: failures[i].Error()}
 			}
 			if err := s.record(sample); err != nil {
 				return err

@@ -21,6 +21,11 @@ const (
 	Uploaded    = "uploaded-B/op"
 	Downloaded  = "downloaded-B/op"
 
+	// The traffic between ranks.
+	Messages      = "messages/op"
+	Received      = "network-B/op"
+	Communicating = "%communicating"
+
 	// Answers. Each has the sign that makes it positive as a rule, since benchstat takes geometric means.
 	Dual       = "dual"      // the maximum of an SVM's dual
 	Objective  = "objective" // the minimum of a loss with its penalty

@@ -57,7 +57,7 @@ func (w *Writer) Write(s Sample) error {
 	if e, ok := rest[Error]; ok {
 		rest[Error] = max(e, Exact)
 	}
-	for _, unit := range []string{Flops, Points, Error, Bytes, OfPeak, OfBandwidth} {
+	for _, unit := range []string{Flops, Points, Error, Bytes, OfPeak, OfBandwidth, Communicating} {
 		if v, ok := rest[unit]; ok {
 			// More digits of a measurement would be noise.
 			v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 4, 64), 64)

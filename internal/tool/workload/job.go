@@ -52,7 +52,7 @@ func (w *Workload) On(ctx context.Context, backend string, threads int, minTime 
 		asked = accel.Backend(opened.Name())
 	}
 	return &Job{Workload: w, backend: opened, asked: asked, threads: cmp.Or(threads, runtime.GOMAXPROCS(0)), binding: in.Binding,
-		timer: Timer{MinTime: minTime}, rng: rand.New(rand.NewPCG(w.Seed, 0))}, nil
+		timer: Timer{MinTime: minTime, ranks: w.Ranks}, rng: rand.New(rand.NewPCG(w.Seed, 0))}, nil
 }
 
 // trial is a job made ready for one sample.
@@ -70,7 +70,7 @@ type trial struct {
 }
 
 // Sample times the job and then checks its result. A wrong result is no error:
-// it is a sample that [Verdict] refuses.
+// it is a sample that [Verdict] refuses. With several ranks it is collective.
 func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 	t, err := j.op.start(ctx, j)
 	if err != nil {
@@ -84,7 +84,7 @@ func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 		debug.FreeOSMemory() // or the peak would be that of an earlier workload
 	}
 	knowsPeak := usage.ResetPeak()
-	if s.Iterations, s.Seconds, err = j.timer.Time(ctx, t.reset, j.counted(t.run, s.Metrics)); err != nil {
+	if s.Iterations, s.Seconds, err = j.timer.Time(ctx, t.reset, j.countedOnRanks(j.counted(t.run, s.Metrics), s.Metrics)); err != nil {
 		return results.Sample{}, err
 	}
 	s.Metrics[results.Allocated], s.Metrics[results.Objects] = float64(j.timer.allocated), float64(j.timer.objects)
@@ -99,6 +99,9 @@ func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 		relative = noDigits
 	}
 	s.Metrics[results.Error] = relative
+	if err := j.poolMetrics(s.Metrics); err != nil {
+		return results.Sample{}, err
+	}
 	if t.flops > 0 {
 		s.Metrics[results.Flops] = t.flops / s.Seconds
 	} else {
@@ -112,7 +115,7 @@ func (j *Job) Sample(ctx context.Context) (results.Sample, error) {
 
 // Check runs the job once, and returns a sample whose time means nothing.
 func (j *Job) Check(ctx context.Context) (results.Sample, error) {
-	j.timer, j.tolerance = Timer{warm: true}, checkedLogisticTolerance
+	j.timer, j.tolerance = Timer{warm: true, ranks: j.Ranks}, checkedLogisticTolerance
 	return j.Sample(ctx)
 }
 
@@ -156,7 +159,7 @@ const noDigits = 1
 func (j *Job) precision() compute.Precision { return compute.Precision(j.Precision) }
 
 func (j *Job) options() solvers.Options {
-	return solvers.Options{Backend: j.asked, Precision: j.Precision, Threads: j.threads, Memory: j.Memory, Seed: j.Seed}
+	return solvers.Options{Backend: j.asked, Precision: j.Precision, Threads: j.threads, Memory: j.Memory, Seed: j.Seed, Cluster: j.Ranks}
 }
 
 // forCheck lets a fit that did not converge go on to its check, which measures how far off it is.

@@ -5,12 +5,15 @@ import (
 	"math"
 	"runtime"
 	"time"
+
+	"github.com/mercer-go/mercer/internal/cluster"
 )
 
 // Timer takes samples of the time of one piece of work.
 type Timer struct {
 	MinTime time.Duration
 	warm    bool
+	ranks   *cluster.Group // which start each run together, and all take the slowest one's time for it
 	// The fewest bytes and objects that a run of the latest sample took from Go's heap. A run
 	// takes more after the collector has emptied the pools of scratch space.
 	allocated, objects uint64
@@ -60,7 +63,14 @@ func (t *Timer) timeOne(run func() error, count bool) (time.Duration, error) {
 			t.allocated, t.objects = min(t.allocated, after.TotalAlloc-before.TotalAlloc), min(t.objects, after.Mallocs-before.Mallocs)
 		}()
 	}
+	if err := t.ranks.Sum(nil); err != nil {
+		return 0, err
+	}
 	start := time.Now()
-	err := run()
-	return time.Since(start), err
+	if err := run(); err != nil {
+		return 0, err
+	}
+	elapsed := []float64{float64(time.Since(start))}
+	err := t.ranks.Max(elapsed)
+	return time.Duration(elapsed[0]), err
 }

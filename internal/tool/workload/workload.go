@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/compute/checks"
 	"github.com/mercer-go/mercer/internal/tool/results"
@@ -32,6 +33,8 @@ type Spec struct {
 	Memory     int64
 	Precision  accel.Precision
 	Seed       uint64 // of synthetic points, of a solver's own choices, and of the rows that are checked
+	// Ranks, if not nil, share the work of an operation that is [Divided]. Each has all the points, and makes the same calls.
+	Ranks *cluster.Group
 }
 
 // Defaults, and settings that do not vary.
@@ -66,6 +69,7 @@ const (
 	onlyFloat64 // the precision asked for makes no difference
 	primitive   // one operation of the contract, where the others are whole jobs
 	ignoresD    // the time does not depend on the points
+	divided     // the ranks of a cluster share it
 )
 
 // op is a kind of workload.
@@ -92,20 +96,20 @@ func ops() []op {
 		{"Apply", 2048, primitive | needsQueries, rounding, startApply},
 		{"Cholesky", 2048, primitive | takesLambda | ignoresD, rounding, startCholesky},
 		{"SMO", 2048, primitive | svc | takesC, rounding, startSMO},
-		{"KRR", 2048, ridge, residual, startKRR},
-		{"CG", 2048, ridge, residual, startCG},
-		{"Nystrom", 8192, ridge | takesCenters, [2]float64{1e-3, 1e-3}, startNystrom},
+		{"KRR", 2048, ridge | divided, residual, startKRR},
+		{"CG", 2048, ridge | divided, residual, startCG},
+		{"Nystrom", 8192, ridge | takesCenters | divided, [2]float64{1e-3, 1e-3}, startNystrom},
 		{"GP", 1024, ridge&^needsQueries | onlyFloat64, [2]float64{1e-9, 1e-9}, startGP},
-		{"SVM", 2048, svc | takesC, optimality, startSVM},
+		{"SVM", 2048, svc | takesC | divided, optimality, startSVM},
 		{"Predict", 2048, svc | takesC | needsQueries, rounding, startPredict},
-		{"Search", 256, svc | needsRange | needsQueries, optimality, startSearch},
+		{"Search", 256, svc | needsRange | needsQueries | divided, optimality, startSearch},
 		{"PCA", 2048, takesMemory | takesComponents, [2]float64{1e-7, 1e-3}, startPCA},
-		{"SVR", 2048, svr, optimality, startSVR},
+		{"SVR", 2048, svr | divided, optimality, startSVR},
 		{"Regress", 2048, svr | needsQueries, rounding, startRegress},
-		{"NuSVC", 2048, svc, optimality, startNuSVC},
-		{"NuSVR", 2048, svr &^ takesEpsilon, optimality, startNuSVR},
-		{"OneClass", 2048, takesMemory, optimality, startOneClass},
-		{"Logistic", 4096, svc | takesLambda | takesCenters | onlyFloat64, [2]float64{1e-3, 1e-3}, startLogistic},
+		{"NuSVC", 2048, svc | divided, optimality, startNuSVC},
+		{"NuSVR", 2048, svr&^takesEpsilon | divided, optimality, startNuSVR},
+		{"OneClass", 2048, takesMemory | divided, optimality, startOneClass},
+		{"Logistic", 4096, svc | takesLambda | takesCenters | onlyFloat64 | divided, [2]float64{1e-3, 1e-3}, startLogistic},
 		{"Path", 512, ridge&^(takesLambda|needsQueries) | onlyFloat64, [2]float64{1e-6, 1e-6}, startPath},
 	}
 }
@@ -128,6 +132,11 @@ func Solvers() []string {
 		}
 	}
 	return titles
+}
+
+// Divided returns the names of the operations that ranks can share.
+func Divided() []string {
+	return slices.DeleteFunc(Ops(), func(name string) bool { o, _ := findOp(name); return !o.has(divided) })
 }
 
 // OnlyFloat64 reports whether an operation runs in float64 whatever precision is asked for.
@@ -230,6 +239,7 @@ func (w *Workload) name() string {
 	add(w.Components != 0 && w.op.has(takesComponents), "components", w.Components)
 	add(w.Memory != 0 && w.op.has(takesMemory), "memory", fmt.Sprint(float64(w.Memory)/(1<<20), "MiB"))
 	add(w.Seed != DefaultSeed, "seed", w.Seed)
+	add(w.Ranks != nil, "ranks", w.Ranks.Size())
 	add(true, "precision", w.Precision)
 	return name
 }
