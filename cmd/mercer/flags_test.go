@@ -51,7 +51,7 @@ func TestEveryFlagRefusesABadValue(t *testing.T) {
 		"gram": "numbers -k rbf()", "export": "svc -o out", "show": "svc", "importance": "svc classes", "suggest": "numbers --bounds x=0:9",
 	}
 	// These take any word, as a file, a title or a spelling, or as a column that new rows need not have.
-	anyWord := []string{"output", "labels", "range", "title", "na", "columns", "text", "arrays"}
+	anyWord := []string{"output", "labels", "range", "title", "na", "columns", "text", "arrays", "checkpoint"}
 	model := kong.Must(&grammar{}, kong.Writers(io.Discard, io.Discard), variables).Model
 	seen := map[string]bool{} // since commands share most flags, a short run tries each in only one
 	for _, verb := range model.Children {
