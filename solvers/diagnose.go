@@ -9,45 +9,86 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/accel"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
 
 // The checks behind Report.Warning look at a few training points, and at more only
 // while those look bad, so a sound fit pays almost nothing for them. A check that
-// cannot be made finds nothing: the fit itself has succeeded.
+// cannot be made finds nothing: the fit itself has succeeded. Where ranks share
+// the rows, they pool those points, and rank 0 judges for all.
 
 // fewestToJudge is the size below which points may well be unlike each other.
 const fewestToJudge = 10
 
-// diagnose returns the warning for a model of the targets y, or "". remedy says how to loosen the solver.
-func diagnose[Y Target](ctx context.Context, m interface {
+// diagnosable is a model whose answers and kernel can be checked.
+type diagnosable[Y Target] interface {
 	Predictor[Y]
 	Kernel() kernels.Kernel
-}, data points.Annotated, y []Y, o Options, remedy string) string {
-	warning := diagnoseKernel(ctx, m.Kernel(), data, o)
-	if warning == "" && isConstant(ctx, m.moved(o).(Predictor[Y]), data, y) { // a copy, so that m caches nothing
+}
+
+// diagnose returns the warning for a model of the targets y, or "". remedy says how to loosen the solver.
+func diagnose[Y Target](ctx context.Context, m diagnosable[Y], data points.Annotated, y []Y, o Options, remedy string) string {
+	return diagnoseShare(ctx, nil, m, data, y, o, remedy)
+}
+
+// diagnoseShare is diagnose for one rank's part of the rows.
+func diagnoseShare[Y Target](ctx context.Context, g *cluster.Group, m diagnosable[Y], data points.Annotated, y []Y, o Options, remedy string) string {
+	w := newWeightedPoints(g, data)
+	warning := w.diagnoseKernel(ctx, m.Kernel(), o)
+	if warning == "" && isConstant(ctx, m.moved(o).(Predictor[Y]), w, y) { // a copy, so that m caches nothing
 		warning = "the model gives nearly the same answer for every training point: " + remedy + ", scale the features, or tune the kernel"
 	}
 	return warning
 }
 
+// weightedPoints are the training points whose weight is not zero, numbered across all the ranks.
+type weightedPoints struct {
+	cluster.Rows
+	x    points.Set
+	rows []int // of x
+}
+
+func newWeightedPoints(g *cluster.Group, data points.Annotated) weightedPoints {
+	w := weightedPoints{x: data.Set, rows: weightedRows(data)}
+	w.Rows, _ = g.Rows(len(w.rows)) // a failure ends every later collective call too
+	return w
+}
+
+// spaced returns the numbers of at most n of the points, evenly spread.
+func (w weightedPoints) spaced(n int) []int { return spacedBelow(w.Len, n) }
+
+// own returns the rows of x that have some ascending numbers.
+func (w weightedPoints) own(numbers []int) []int { return points.Take(w.rows, w.Own(numbers)) }
+
+// holds reports whether a test is true of the points at the rows that each rank names.
+func (w weightedPoints) holds(rows []int, test func(points.Set) bool) bool {
+	x, err := cluster.ConcatPoints(w.Group, points.Subset(w.x, rows))
+	verdict, err := cluster.First(w.Group, err == nil && w.Rank() == 0 && test(x))
+	return verdict && err == nil
+}
+
 // isConstant reports whether m gives one label, or numbers that hardly differ, where the targets y differ.
-func isConstant[Y Target](ctx context.Context, m Predictor[Y], data points.Annotated, y []Y) bool {
+func isConstant[Y Target](ctx context.Context, m Predictor[Y], w weightedPoints, y []Y) bool {
 	const flat = 0.02 // of the targets' range
-	rows := weightedRows(data)
-	low := slices.MinFunc(rows, func(i, j int) int { return cmp.Compare(y[i], y[j]) })
-	high := slices.MaxFunc(rows, func(i, j int) int { return cmp.Compare(y[i], y[j]) })
-	if y[low] == y[high] {
+	var extremes []int
+	if byTarget := func(i, j int) int { return cmp.Compare(y[i], y[j]) }; len(w.rows) > 0 {
+		extremes = []int{slices.MinFunc(w.rows, byTarget), slices.MaxFunc(w.rows, byTarget)}
+	}
+	targets, _, err := cluster.Concat(w.Group, points.Take(y, extremes))
+	if err != nil || slices.Min(targets) == slices.Max(targets) {
 		return false
 	}
 	allowed := 0.0
 	if _, numbers := any(y).([]float64); numbers {
-		allowed = flat * float64(y[high]-y[low])
+		allowed = flat * float64(slices.Max(targets)-slices.Min(targets))
 	}
 	for _, size := range []int{8, 128, 4096} {
-		answers, err := m.Predict(ctx, points.Subset(data.Set, append(spaced(rows, size), low, high)))
-		if err != nil || math.Abs(float64(slices.Max(answers)-slices.Min(answers))) > allowed {
+		if !w.holds(append(w.own(w.spaced(size)), extremes...), func(x points.Set) bool {
+			answers, err := m.Predict(ctx, x)
+			return err == nil && math.Abs(float64(slices.Max(answers)-slices.Min(answers))) <= allowed
+		}) {
 			return false
 		}
 	}
@@ -56,34 +97,40 @@ func isConstant[Y Target](ctx context.Context, m Predictor[Y], data points.Annot
 
 // diagnoseKernel returns the warning for a Gram matrix that is nearly the identity, or "".
 func diagnoseKernel(ctx context.Context, k kernels.Kernel, data points.Annotated, o Options) string {
+	return newWeightedPoints(nil, data).diagnoseKernel(ctx, k, o)
+}
+
+func (w weightedPoints) diagnoseKernel(ctx context.Context, k kernels.Kernel, o Options) string {
 	const (
 		probes   = 16
 		isolated = 0.05 // the most that a point's likeness to all the others adds up to
 	)
-	rows := weightedRows(data)
-	if len(rows) < fewestToJudge {
+	if w.Len < fewestToJudge {
 		return ""
 	}
-	probed := spaced(rows, probes)
+	probed := w.spaced(probes)
 	for _, size := range []int{probes, 512, 32768} {
-		others := probed
-		if size > probes {
-			others = points.Distinct(append(spaced(rows, size), probed...))
+		others := points.Distinct(append(w.spaced(size), probed...))
+		places := make([]int, len(probed))
+		for p, number := range probed {
+			places[p] = slices.Index(others, number)
 		}
-		cross, err := accel.Cross(ctx, k, points.Subset(data.Set, probed), points.Subset(data.Set, others), accel.Options{Backend: o.Backend, Threads: o.Threads})
-		if err != nil {
-			return ""
-		}
-		connected := 0
-		for p, row := range probed {
-			values := cross.RawRowView(p)
-			self := values[slices.Index(others, row)]
-			values = slices.DeleteFunc(values, func(v float64) bool { return math.Abs(v-self) <= 1e-9*self }) // the point, and its copies
-			if len(values) == 0 || floats.Norm(values, 1) >= isolated*self {
-				connected++
+		if !w.holds(w.own(others), func(x points.Set) bool {
+			cross, err := accel.Cross(ctx, k, points.Subset(x, places), x, accel.Options{Backend: o.Backend, Threads: o.Threads})
+			if err != nil {
+				return false
 			}
-		}
-		if connected > len(probed)/8 {
+			connected := 0
+			for p, place := range places {
+				values := cross.RawRowView(p)
+				self := values[place]
+				values = slices.DeleteFunc(values, func(v float64) bool { return math.Abs(v-self) <= 1e-9*self }) // the point, and its copies
+				if len(values) == 0 || floats.Norm(values, 1) >= isolated*self {
+					connected++
+				}
+			}
+			return connected <= len(probed)/8
+		}) {
 			return ""
 		}
 	}
@@ -95,10 +142,13 @@ func diagnoseKernel(ctx context.Context, k kernels.Kernel, data points.Annotated
 }
 
 // spaced returns at most n of the rows, evenly spread.
-func spaced(rows []int, n int) []int {
-	picked := make([]int, min(n, len(rows)))
+func spaced(rows []int, n int) []int { return points.Take(rows, spacedBelow(len(rows), n)) }
+
+// spacedBelow returns at most n of the numbers below end, evenly spread.
+func spacedBelow(end, n int) []int {
+	picked := make([]int, min(n, end))
 	for k := range picked {
-		picked[k] = rows[int64(k)*int64(len(rows))/int64(len(picked))]
+		picked[k] = int(int64(k) * int64(end) / int64(len(picked)))
 	}
 	return picked
 }

@@ -81,20 +81,24 @@ func approxCenters(n int) (usual, most int) {
 // inducingVectors counts what a fit on inducing points holds for each row beside its targets: two noises, and the two lists of a diagnosis.
 const inducingVectors = 4
 
-func (s GP) inducingPoints(data gp.Observations, m int) points.Set {
-	return points.Subset(data.X, nystrom.Draw(data.Len(), m, nil, s.Options.random()))
+// startOnInducing starts a job on m centres that are drawn evenly, for a kernel that has its defaults.
+func (s GP) startOnInducing(ctx context.Context, data gp.Observations, m int, task func(job.Data) job.Task) (*job.Job, error) {
+	centers, _, err := nystrom.Centers(data.Ranks, data.X, m, nil, s.Options.random())
+	if err != nil {
+		return nil, err
+	}
+	return s.Options.startOnCenters(ctx, data.Ranks, s.Kernel, centers, task)
 }
 
 // startInducing starts a job on centres that are drawn evenly. Unless the user gave
 // their number, Approx has the most that it wants, or as many as the budget holds.
-func (s GP) startInducing(ctx context.Context, data gp.Observations, most int, task func(job.Data) job.Task) (*job.Job, error) {
+func (s GP) startInducing(ctx context.Context, data gp.Observations, most int, task func(job.Data) job.Task) (_ *job.Job, err error) {
 	const fewest = 100
-	k, err := lower.Resolve(ctx, s.Kernel, data.X, nil)
-	if err != nil {
+	if s.Kernel, err = lower.ResolveShare(ctx, data.Ranks, s.Kernel, data.X, nil); err != nil {
 		return nil, err
 	}
 	for m := cmp.Or(s.Centers, most); ; m = m * 3 / 4 {
-		j, err := s.Options.request().StartOn(ctx, k, s.inducingPoints(data, m), task)
+		j, err := s.startOnInducing(ctx, data, m, task)
 		if err == nil && m < most && s.Centers == 0 {
 			j.Note("the budget holds %d centres", m)
 		}
@@ -112,6 +116,9 @@ func (s GP) startRegression(ctx context.Context, data gp.Observations) (*job.Job
 	}
 	return s.startInducing(ctx, data, most, func(d job.Data) job.Task {
 		t := nystrom.Task(d, nystrom.ConditionMatrices, float64(n), 2*float64(d.N)).WithHostVectors(inducingVectors+data.Y.Rows, n)
+		if data.Store != nil && data.Ranks.Rank() == 0 {
+			t.Methods[0].HostBytes += nystrom.CheckpointBytes(d.N)
+		}
 		if s.Method == Approx { // the candidates are copied, and so is a sample of them
 			t.Methods[0].HostBytes += 2 * 8 * float64(min(gp.CandidatesEach*d.N, n)) * (d.Values + inducingVectors + 2*float64(data.Y.Rows))
 		}
@@ -166,8 +173,12 @@ func (s GP) conditionApprox(ctx context.Context, m *GPModel, data gp.Observation
 	if err := m.setInducing(s.Options, j, basis, variational, data); err != nil {
 		return err
 	}
+	meanSquare, err := data.MeanSquare()
+	if err != nil {
+		return err
+	}
 	const muchOfNoise, muchOfTargets = 10, 0.05
-	if unexplained := variational.Unexplained / float64(data.Len()); unexplained > muchOfNoise && unexplained*s.Noise > muchOfTargets*data.MeanSquare() {
+	if unexplained := variational.Unexplained / float64(data.Len()); unexplained > muchOfNoise && unexplained*s.Noise > muchOfTargets*meanSquare {
 		m.report.Warning = fmt.Sprintf("%d centres are too few to follow the data, so the fit is smoothed over: give more centers, or fit exactly", j.Data.N)
 	}
 	const fewestHeld = 400 // below which a 95th percentile is mostly chance

@@ -64,12 +64,12 @@ func (s GP) evidence(ctx context.Context, data gp.Observations, evaluations int)
 	if s.Method == CG {
 		return e, fmt.Errorf("the method %s gives no likelihood: use %s or %s, and then fit with the hyperparameters found", CG, Auto, Nystrom)
 	}
-	if s.Kernel, err = lower.Resolve(ctx, s.Kernel, data.X, nil); err != nil {
+	if s.Kernel, err = lower.ResolveShare(ctx, data.Ranks, s.Kernel, data.X, nil); err != nil {
 		return e, err
 	}
 	e.Data, e.Inducing, s.Options.Precision = data, s.Method == Nystrom, accel.Float64
 	if e.Inducing {
-		e.Job, err = s.Options.request().StartOn(ctx, s.Kernel, s.inducingPoints(data, cmp.Or(s.Centers, defaultCenters)), func(d job.Data) job.Task {
+		e.Job, err = s.startOnInducing(ctx, data, cmp.Or(s.Centers, defaultCenters), func(d job.Data) job.Task {
 			return nystrom.Task(d, nystrom.GradientMatrices, float64(evaluations)*float64(data.Len()), 8*float64(d.N)).WithHostVectors(inducingVectors+data.Y.Rows, data.Len())
 		})
 		return e, err

@@ -1,6 +1,7 @@
 package solvers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers/internal/gp"
 	"github.com/mercer-go/mercer/solvers/internal/hyper"
-	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 )
 
 // The numbers of points that a search works on.
@@ -26,28 +26,39 @@ const (
 // conditionAtOptimum fits with the hyperparameters of the greatest likelihood.
 func (s GP) conditionAtOptimum(ctx context.Context, at site, data gp.Observations) (*GPModel, error) {
 	started := time.Now()
-	box, err := s.box(ctx, data, hyper.Settings{OwnNoise: data.OwnNoise != nil}, data.MeanSquare())
+	meanSquare, err := data.MeanSquare()
+	if err != nil {
+		return nil, err
+	}
+	box, err := s.box(ctx, data, hyper.Settings{OwnNoise: data.OwnNoise != nil}, meanSquare)
 	if err != nil {
 		return nil, err
 	}
 	s.Kernel, _ = box.At(box.Start)
+	data.Store = nil // which is for the last pass alone
 	searched := data
 	if box.FitsNoise() && data.OwnNoise == nil {
 		if searched, err = data.WithoutCopies(ctx); err != nil {
 			return nil, err
 		}
 	}
+	data.Store = at.store
 	if s.Method == Approx { // a budget that is too small should show before the search
 		if _, err := s.startRegression(ctx, data); err != nil {
 			return nil, err
 		}
 	}
-	best, last, err := s.search(ctx, hyper.Search{Box: box, Brief: s.Method == Approx}, searched, func(s GP, sample gp.Observations, evaluations int) (hyper.Evidence, *job.Job, error) {
+	best, last, err := s.search(ctx, hyper.Search{Box: box, Brief: s.Method == Approx, Store: at.store}, searched, func(s GP, sample gp.Observations, evaluations int) (hyper.Evidence, *job.Job, error) {
 		e, err := s.evidence(ctx, sample, evaluations)
 		return e, e.Job, err
 	})
 	if err != nil {
 		return nil, explain(err, "noise")
+	}
+	nothing, nothingErr := gp.NoiseOnly(last)
+	constant, constantErr := data.Constant()
+	if err := cmp.Or(nothingErr, constantErr); err != nil {
+		return nil, err
 	}
 	s.Kernel, s.Noise = best.Kernel, best.Noise
 	m, err := finishAt(ctx, at, &s.Options, func(ctx context.Context) (*GPModel, error) { return s.condition(ctx, at, data, box) }) // without searching again
@@ -57,10 +68,10 @@ func (s GP) conditionAtOptimum(ctx context.Context, at site, data gp.Observation
 	if s.Method == Approx {
 		m.approximation.Subset = last.Len()
 	}
-	if copies := data.Len() - searched.Len(); copies > 0 {
+	if copies := data.Total() - searched.Total(); copies > 0 {
 		m.report.Reason = clauses(m.report.Reason, fmt.Sprintf("the search left out %d copies of other rows, which would have proved that there is no noise", copies))
 	}
-	if err = errors.Join(err, m.report.setOptimum(best, gp.NoiseOnly(last), started)); data.Constant() {
+	if err = errors.Join(err, m.report.setOptimum(best, nothing, started)); constant {
 		m.report.Warning = "the kernel explains nothing, since the target is the same at every point"
 	}
 	return m, err
@@ -76,7 +87,7 @@ func (s GP) box(ctx context.Context, data gp.Observations, settings hyper.Settin
 	if settings.Priors, err = densities(s.Priors); err != nil {
 		return nil, err
 	}
-	return hyper.New(ctx, settings, data.X, scale)
+	return hyper.New(ctx, data.Ranks, settings, data.X, scale)
 }
 
 // samples returns the sizes of the samples on which a search finds an exact likelihood, ascending.
@@ -109,43 +120,50 @@ func (s GP) samples(n int) []int {
 func (s GP) search(ctx context.Context, search hyper.Search, data gp.Observations,
 	start func(s GP, sample gp.Observations, evaluations int) (hyper.Evidence, *job.Job, error)) (best hyper.Optimum, last gp.Observations, err error) {
 	search.Local, search.Restarts, search.Rough, search.Random = s.Local, s.Restarts, s.Method == Approx, s.Options.random()
+	search.Store = search.Store.Sub(string(cmp.Or(s.Method, Auto))) // since Approx may follow an exact search that ran out of memory
 	search.Progress = func(p hyper.Progress) { s.Options.tell(Progress{Stage: "optimize", Done: p.Evaluations, Left: p.Left}) }
-	add := func(s GP, size int) error {
-		sample, err := data.Subset(ctx, nystrom.Draw(data.Len(), size, nil, search.Random))
-		if err != nil {
-			return err
-		}
+	stageOf := func(s GP, sample gp.Observations) (hyper.Stage, error) {
 		evidence, j, err := start(s, sample, search.Box.Climbing()*(1+s.Restarts))
 		if err != nil {
-			return err
+			return hyper.Stage{}, err
 		}
 		// Evaluations run side by side as far as the budget holds their matrices, and never on a device.
 		atOnce := int(min(j.Budget()/(j.Budget()-j.Spare()), float64(j.Team.Size())))
-		if _, onDevice := j.Backend.(compute.Device); onDevice || size > mostExplored {
+		if _, onDevice := j.Backend.(compute.Device); onDevice || sample.Total() > mostExplored {
 			atOnce = 1
 		}
 		const overhead = 1000 // operations for each kernel value, at the rate of a small factorisation
-		n, m := float64(size), float64(j.Data.N)
-		search.Stages, last = append(search.Stages, hyper.Stage{Evidence: evidence, X: sample.X, Y: sample.Y.Row(0), Flops: n * m * (m + overhead), Team: j.Team.AtMost(atOnce)}), sample
-		return nil
+		n, m := float64(sample.Total()), float64(j.Data.N)
+		return hyper.Stage{Evidence: evidence, X: sample.X, Y: sample.Y.Row(0), Flops: n * m * (m + overhead), Team: j.Team.AtMost(atOnce), Ranks: sample.Ranks}, nil
 	}
+	var stage hyper.Stage
 	exact := s
 	if s.Method.inducing() {
 		exact.Method = Auto
 	}
-	for _, size := range s.samples(data.Len()) {
+	sample := func(size int) error {
+		return data.Ranks.Run(ctx, func(ctx context.Context) (err error) { // so that all shrink it if one has no room
+			if last, err = data.Sample(ctx, size, search.Random); err == nil {
+				stage, err = stageOf(exact, last)
+			}
+			return err
+		})
+	}
+	for _, size := range s.samples(data.Total()) {
 		// Where only inducing points were budgeted for, a sample shrinks to fit.
-		for err = add(exact, size); errors.Is(err, ErrMemory) && s.Method.inducing() && size > 1; err = add(exact, size) {
+		for err = sample(size); errors.Is(err, ErrMemory) && s.Method.inducing() && size > 1; err = sample(size) {
 			size = size * 3 / 4
 		}
 		if err != nil {
 			return best, last, err
 		}
+		search.Stages = append(search.Stages, stage)
 	}
 	if s.Method == Nystrom {
-		if err := add(s, data.Len()); err != nil {
+		if stage, err = stageOf(s, data); err != nil {
 			return best, last, err
 		}
+		search.Stages, last = append(search.Stages, stage), data
 	}
 	best, err = search.Maximize(ctx)
 	return best, last, err

@@ -106,7 +106,7 @@ func (m *GPModel) rebuildInducing(ctx context.Context) (*gp.Posterior, error) {
 	if err != nil {
 		return nil, err
 	}
-	basis, err := nystrom.NewBasis(ctx, j, func(float64) []float64 { return []float64{m.report.Jitter} })
+	basis, err := nystrom.NewBasis(ctx, nil, j, func(float64) []float64 { return []float64{m.report.Jitter} })
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/checkpoint"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
@@ -59,12 +60,12 @@ const (
 
 // Fit conditions the process on the labels y, which may be any integers.
 func (s GPC) Fit(ctx context.Context, x dataset.Points, y []int) (*GPCModel, error) {
-	return enter(ctx, s, &s.Options, undivided, examples{x: x, labels: y}, func(ctx context.Context, _ site, data examples) (*GPCModel, error) {
-		return s.train(ctx, data.x, data.labels)
+	return enter(ctx, s, &s.Options, undivided, examples{x: x, labels: y}, func(ctx context.Context, at site, data examples) (*GPCModel, error) {
+		return s.train(ctx, at.store, data.x, data.labels)
 	})
 }
 
-func (s GPC) train(ctx context.Context, x dataset.Points, y []int) (*GPCModel, error) {
+func (s GPC) train(ctx context.Context, store *checkpoint.Store, x dataset.Points, y []int) (*GPCModel, error) {
 	classes, data, err := s.observe(x, y)
 	if err != nil {
 		return nil, err
@@ -73,10 +74,10 @@ func (s GPC) train(ctx context.Context, x dataset.Points, y []int) (*GPCModel, e
 		s.Method, s.Centers = method, centers
 		return finish(&s.Options, func() (*GPCModel, error) {
 			if s.Optimize && s.PerClass && data.Y.Rows > 1 {
-				return s.conditionEach(ctx, data)
+				return s.conditionEach(ctx, store, data)
 			}
 			if s.Optimize {
-				return s.conditionAtOptimum(ctx, data)
+				return s.conditionAtOptimum(ctx, store, data)
 			}
 			return s.condition(ctx, data)
 		})
@@ -203,7 +204,7 @@ func (s GPC) condition(ctx context.Context, data gp.Observations) (_ *GPCModel, 
 }
 
 // conditionAtOptimum fits with the hyperparameters of the greatest likelihood.
-func (s GPC) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPCModel, error) {
+func (s GPC) conditionAtOptimum(ctx context.Context, store *checkpoint.Store, data gp.Observations) (*GPCModel, error) {
 	started, settings := time.Now(), s.regression()
 	box, err := settings.box(ctx, data, hyper.Settings{Noiseless: true, MostVariance: mostVariance}, latentVariance)
 	if err != nil {
@@ -213,7 +214,7 @@ func (s GPC) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPC
 	if _, err := startLaplace(ctx, settings, data, 1); err != nil { // a budget that is too small should show before the search
 		return nil, err
 	}
-	best, last, err := settings.search(ctx, hyper.Search{Box: box, Brief: true}, data, func(s GP, sample gp.Observations, evaluations int) (hyper.Evidence, *job.Job, error) {
+	best, last, err := settings.search(ctx, hyper.Search{Box: box, Brief: true, Store: store}, data, func(s GP, sample gp.Observations, evaluations int) (hyper.Evidence, *job.Job, error) {
 		j, err := startLaplace(ctx, s, sample, evaluations)
 		return gp.LaplaceEvidence{Job: j, Signs: sample.Y}, j, err
 	})
@@ -236,14 +237,14 @@ func (s GPC) conditionAtOptimum(ctx context.Context, data gp.Observations) (*GPC
 }
 
 // conditionEach fits each function at its own optimum, and joins them.
-func (s GPC) conditionEach(ctx context.Context, data gp.Observations) (*GPCModel, error) {
+func (s GPC) conditionEach(ctx context.Context, store *checkpoint.Store, data gp.Observations) (*GPCModel, error) {
 	var (
 		first       *GPCModel
 		unconverged error
 	)
 	m, coefficients := &GPCModel{}, points.NewDense(data.Y.Dims())
 	for t := range data.Y.Rows {
-		one, err := s.conditionAtOptimum(ctx, gp.Observations{X: data.X, Y: points.RowVector(data.Y.Row(t))})
+		one, err := s.conditionAtOptimum(ctx, store.Sub(fmt.Sprint("class", t)), gp.Observations{X: data.X, Y: points.RowVector(data.Y.Row(t))})
 		if failed(err) {
 			return nil, err
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 )
 
-const krrNystromDivision = undivided
+const krrNystromDivision = byRows
 
 const (
 	nystromTolerance  = 1e-4
@@ -19,42 +19,58 @@ const (
 )
 
 func (s KRR) trainNystrom(ctx context.Context, at site, x dataset.Points, y *points.Dense) (*KRRModel, error) {
-	data, err := s.check(x, y)
+	if err := cmp.Or(checkNonNegative("lambda", s.Lambda), s.Method.check(s.Centers), checkTolerance(s.Tolerance)); err != nil {
+		return nil, err
+	}
+	if len(s.Lambdas) > 0 {
+		return nil, errLeaveOneOutMethod
+	}
+	data, share, err := trainingShare(at.ranks, x, y.Cols)
 	if err != nil {
 		return nil, err
 	}
-	if s.Kernel, err = lower.Resolve(ctx, s.Kernel, data.Set, data.Weights); err != nil {
+	if y, err = validTargets(share, y); err != nil {
 		return nil, err
 	}
-	m, err := finishAt(ctx, at, &s.Options, func(ctx context.Context) (*KRRModel, error) { return s.fitNystrom(ctx, data, y) })
+	if s.Kernel, err = lower.ResolveShare(ctx, at.ranks, s.Kernel, data.Set, data.Weights); err != nil {
+		return nil, err
+	}
+	m, err := finishAt(ctx, at, &s.Options, func(ctx context.Context) (*KRRModel, error) { return s.fitNystrom(ctx, at, data, y) })
 	if err != nil {
 		return nil, explain(err, "lambda")
 	}
-	return s.diagnosed(ctx, m, data, y)
+	if y.Rows == 1 {
+		m.report.Warning = diagnoseShare(ctx, at.ranks, m, data, y.Row(0), s.Options, "lower λ")
+	} else {
+		m.report.Warning = newWeightedPoints(at.ranks, data).diagnoseKernel(ctx, m.Kernel(), s.Options)
+	}
+	return m, residualError(m.report, "lambda")
 }
 
-func (s KRR) fitNystrom(ctx context.Context, data points.Annotated, y *points.Dense) (*KRRModel, error) {
+func (s KRR) fitNystrom(ctx context.Context, at site, data points.Annotated, y *points.Dense) (*KRRModel, error) {
 	const (
 		passes   = 15
 		rowLists = 2 // that the diagnosis of the model makes
 	)
 	random := s.Options.random()
-	rows := nystrom.Draw(y.Cols, cmp.Or(s.Centers, defaultCenters), data.Weights, random)
-	centers := points.Subset(data.Set, rows)
-	j, err := s.Options.request().StartOn(ctx, s.Kernel, centers, func(d job.Data) job.Task {
+	centers, rows, err := nystrom.Centers(at.ranks, data.Set, cmp.Or(s.Centers, defaultCenters), data.Weights, random)
+	if err != nil {
+		return nil, err
+	}
+	j, err := s.Options.startOnCenters(ctx, at.ranks, s.Kernel, centers, func(d job.Data) job.Task {
 		return nystrom.Task(d, nystrom.SolveMatrices(d.N, y.Rows), passes*float64(y.Cols), 4*float64(y.Rows)).WithHostVectors(rowLists, y.Cols)
 	})
 	if err != nil {
 		return nil, err
 	}
-	basis, err := nystrom.NewBasis(ctx, j, nystrom.SlightJitter)
+	basis, err := nystrom.NewBasis(ctx, at.ranks, j, nystrom.SlightJitter)
 	if err != nil {
 		return nil, err
 	}
 	defer basis.Free()
 	fit, err := basis.Solve(ctx, nystrom.Regression{
 		X: data.Set, Weights: data.Weights, Lambda: s.Lambda, Intercept: s.Intercept, Random: random, Room: min(j.Spare(), j.HostRoom()),
-		Tolerance: cmp.Or(s.Tolerance, nystromTolerance), MaxIterations: nystromIterations, Progress: s.Options.progress("cg"),
+		Tolerance: cmp.Or(s.Tolerance, nystromTolerance), MaxIterations: nystromIterations, Progress: s.Options.progress("cg"), Store: at.store,
 	}, y)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/lower"
@@ -57,20 +58,24 @@ const (
 
 // Fit trains on the points x with labels y, which may be any integers.
 func (s Logistic) Fit(ctx context.Context, x dataset.Points, y []int) (*LogisticModel, error) {
-	return enter(ctx, s, &s.Options, undivided, examples{x: x, labels: y}, func(ctx context.Context, _ site, data examples) (*LogisticModel, error) {
-		return s.train(ctx, data.x, data.labels)
+	how := undivided
+	if s.Method == Nystrom {
+		how = byRows
+	}
+	return enter(ctx, s, &s.Options, how, examples{x: x, labels: y}, func(ctx context.Context, at site, data examples) (*LogisticModel, error) {
+		return s.train(ctx, at, data.x, data.labels)
 	})
 }
 
-func (s Logistic) train(ctx context.Context, x dataset.Points, y []int) (*LogisticModel, error) {
-	data, err := trainingSet(x, len(y))
+func (s Logistic) train(ctx context.Context, at site, x dataset.Points, y []int) (*LogisticModel, error) {
+	data, _, err := trainingShare(at.ranks, x, len(y))
 	if err != nil {
 		return nil, err
 	}
-	model, err := finish(&s.Options, func() (model *LogisticModel, err error) {
-		err = s.fitEach(ctx, data, y, []float64{s.Lambda}, func(_ int, m *LogisticModel) error {
+	model, err := finishAt(ctx, at, &s.Options, func(ctx context.Context) (model *LogisticModel, err error) {
+		err = s.fitEach(ctx, at, data, y, []float64{s.Lambda}, func(_ int, m *LogisticModel) error {
 			model = m
-			m.report.Warning = diagnose(ctx, m, data, y, s.Options, "lower λ, balance the classes' weights")
+			m.report.Warning = diagnoseShare(ctx, at.ranks, m, data, y, s.Options, "lower λ, balance the classes' weights")
 			return nil
 		})
 		return model, err
@@ -97,16 +102,16 @@ func (s Logistic) check(lambdas []float64) error {
 }
 
 // fitEach passes use the model for each of lambdas, from the last to the first.
-// Each fit starts where the one before ended.
-func (s Logistic) fitEach(ctx context.Context, data points.Annotated, y []int, lambdas []float64, use func(v int, m *LogisticModel) error) error {
+// Each fit starts where the one before ended. A site with a store is for one λ.
+func (s Logistic) fitEach(ctx context.Context, at site, data points.Annotated, y []int, lambdas []float64, use func(v int, m *LogisticModel) error) error {
 	if err := s.check(lambdas); err != nil {
 		return err
 	}
-	classes, p, err := s.problem(y, data.Weights)
+	classes, p, err := s.problem(at, y, data.Weights)
 	if err != nil {
 		return err
 	}
-	if s.Kernel, err = lower.Resolve(ctx, s.Kernel, data.Set, data.Weights); err != nil {
+	if s.Kernel, err = lower.ResolveShare(ctx, at.ranks, s.Kernel, data.Set, data.Weights); err != nil {
 		return err
 	}
 	f, err := s.open(ctx, data, p, cmp.Or(slices.Min(lambdas), 1))
@@ -138,28 +143,36 @@ func (s Logistic) fitEach(ctx context.Context, data points.Annotated, y []int, l
 }
 
 // problem returns the labels in ascending order, and all of the problem but its space.
-func (s Logistic) problem(y []int, weights []float64) ([]int, logistic.Problem, error) {
+func (s Logistic) problem(at site, y []int, weights []float64) ([]int, logistic.Problem, error) {
 	p := logistic.Problem{Tolerance: cmp.Or(s.Tolerance, logisticTolerance), MaxIterations: cmp.Or(s.MaxIterations, logisticIterations)}
-	p.Progress = s.Options.progress("newton")
+	p.Progress, p.Ranks, p.Store = s.Options.progress("newton"), at.ranks, at.store
 	if s.Method == Nystrom || s.Options.Precision == accel.Float32 {
 		p.Tolerance = cmp.Or(s.Tolerance, logisticRoughTolerance)
 	}
-	labels, class, err := multiclass.Index(y)
+	present, _, err := cluster.Concat(at.ranks, points.Distinct(y))
+	if err != nil {
+		return nil, p, err
+	}
+	labels, _, err := multiclass.Index(present)
 	weighting := multiclass.Weighting{Given: s.ClassWeights, Balanced: s.Balanced}
 	if err = cmp.Or(err, weighting.Check(labels)); err != nil {
 		return nil, p, err
 	}
-	p.Classes, p.Class, p.Weight = len(labels), class, slices.Repeat([]float64{1}, len(y))
+	p.Classes, p.Class, p.Weight = len(labels), make([]int, len(y)), slices.Repeat([]float64{1}, len(y))
 	copy(p.Weight, weights)
 	totals := make([]float64, len(labels))
-	for i, c := range class {
-		totals[c] += p.Weight[i]
+	for i, label := range y {
+		p.Class[i], _ = slices.BinarySearch(labels, label)
+		totals[p.Class[i]] += p.Weight[i]
+	}
+	if err := at.ranks.Sum(totals); err != nil {
+		return nil, p, err
 	}
 	factors, err := weighting.Factors(labels, totals)
 	if err != nil {
 		return nil, p, err
 	}
-	for i, c := range class {
+	for i, c := range p.Class {
 		p.Weight[i] *= factors[c]
 	}
 	return labels, p, nil
@@ -179,7 +192,14 @@ type logisticFit struct {
 
 // open prepares to solve p, for values of λ down to lambda.
 func (s Logistic) open(ctx context.Context, data points.Annotated, p logistic.Problem, lambda float64) (*logisticFit, error) {
-	if s.hasLargeValues(ctx, data, lambda/slices.Max(p.Weight)) {
+	heaviest := []float64{0}
+	for _, w := range p.Weight {
+		heaviest[0] = max(heaviest[0], w)
+	}
+	if err := p.Ranks.Max(heaviest); err != nil {
+		return nil, err
+	}
+	if s.hasLargeValues(ctx, newWeightedPoints(p.Ranks, data), lambda/heaviest[0]) {
 		if f, err := s.openFeatures(ctx, data, p); f != nil || err != nil {
 			return f, err
 		}
@@ -192,7 +212,12 @@ func (s Logistic) open(ctx context.Context, data points.Annotated, p logistic.Pr
 	if err != nil {
 		return nil, err
 	}
-	f.solve, f.free = logistic.NewSolver(p).Solve, p.Space.Free
+	solver, err := logistic.NewSolver(p)
+	if err != nil {
+		p.Space.Free()
+		return nil, err
+	}
+	f.solve, f.free = solver.Solve, p.Space.Free
 	return f, nil
 }
 
@@ -222,13 +247,16 @@ func (s Logistic) openExact(ctx context.Context, data points.Annotated, p *logis
 
 // openNystrom gives p the span of some centres.
 func (s Logistic) openNystrom(ctx context.Context, data points.Annotated, p *logistic.Problem) (*logisticFit, error) {
-	rows := nystrom.Draw(len(p.Class), cmp.Or(s.Centers, defaultCenters), data.Weights, s.Options.random())
-	centers, functions := points.Subset(data.Set, rows), multiclass.Columns(p.Classes)
-	j, err := s.Options.request().StartOn(ctx, s.Kernel, centers, func(d job.Data) job.Task { return logistic.NystromTask(d, len(p.Class), functions) })
+	centers, rows, err := nystrom.Centers(p.Ranks, data.Set, cmp.Or(s.Centers, defaultCenters), data.Weights, s.Options.random())
 	if err != nil {
 		return nil, err
 	}
-	basis, err := nystrom.NewBasis(ctx, j, nystrom.SlightJitter)
+	functions := multiclass.Columns(p.Classes)
+	j, err := s.Options.startOnCenters(ctx, p.Ranks, s.Kernel, centers, func(d job.Data) job.Task { return logistic.NystromTask(d, len(p.Class), functions) })
+	if err != nil {
+		return nil, err
+	}
+	basis, err := nystrom.NewBasis(ctx, p.Ranks, j, nystrom.SlightJitter)
 	if err != nil {
 		return nil, err
 	}
@@ -271,7 +299,7 @@ func (s Logistic) fitPath(ctx context.Context, data points.Annotated, y []int, f
 			return nil, err
 		}
 		labels, left := points.Take(y, fold.Train), len(values)
-		err = weighOnly[int](s, labels, y).(Logistic).fitEach(ctx, train, labels, values, func(v int, m *LogisticModel) error {
+		err = weighOnly[int](s, labels, y).(Logistic).fitEach(ctx, site{}, train, labels, values, func(v int, m *LogisticModel) error {
 			p, err := m.detail(ctx, test)
 			results[v][f], left = heldOut[int]{p, m.report.Converged, err}, v
 			return nil

@@ -301,7 +301,7 @@ func TestLogisticNamesWhatIsWrong(t *testing.T) {
 func TestLogisticStartsEachLambdaFromTheLast(t *testing.T) {
 	x, y := sectors(200, 3, 8)
 	iterations := make([]int, 2)
-	err := Logistic{Kernel: kernels.RBF{}}.fitEach(t.Context(), points.Annotated{Set: points.FromMatrix(x)}, y, []float64{0.01, 0.01}, func(v int, m *LogisticModel) error {
+	err := Logistic{Kernel: kernels.RBF{}}.fitEach(t.Context(), site{}, points.Annotated{Set: points.FromMatrix(x)}, y, []float64{0.01, 0.01}, func(v int, m *LogisticModel) error {
 		iterations[v] = m.report.Iterations
 		return nil
 	})

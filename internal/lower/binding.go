@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/param"
 	"github.com/mercer-go/mercer/internal/points"
@@ -54,6 +55,11 @@ func New(ctx context.Context, k kernels.Kernel, x points.Set) (*Binding, error) 
 // Resolve fills in the defaults of k for the validated points x, whose weights may
 // be nil. A fit that binds k to only some of its points calls it first, on them all.
 func Resolve(ctx context.Context, k kernels.Kernel, x points.Set, weights []float64) (kernels.Kernel, error) {
+	return ResolveShare(ctx, nil, k, x, weights)
+}
+
+// ResolveShare is Resolve for the points of all the ranks of g, of which x is this one's. They must have one form and width.
+func ResolveShare(ctx context.Context, g *cluster.Group, k kernels.Kernel, x points.Set, weights []float64) (kernels.Kernel, error) {
 	var cancelled error
 	vectors, isVectors := x.(points.Vectors)
 	if !isVectors && kernels.Validate(k) == nil && Uses[kernels.On](k) {
@@ -65,7 +71,7 @@ func Resolve(ctx context.Context, k kernels.Kernel, x points.Set, weights []floa
 		if columns != nil && isVectors {
 			seen = compute.Gather(vectors, columns)
 		}
-		mean, variance, cancelled = points.Moments(ctx, seen, weights)
+		mean, variance, cancelled = points.Moments(ctx, seen, weights, g.Sum)
 		return mean, variance
 	})
 	return k, cmp.Or(cancelled, err)

@@ -7,8 +7,8 @@ import (
 
 // Moments returns the mean and variance of all the entries of x, the zeros of sparse
 // vectors included, with each row counted by its weight. weights may be nil.
-// Both are NaN where x has no entries.
-func Moments(ctx context.Context, x Set, weights []float64) (mean, variance float64, err error) {
+// Both are NaN where x has no entries. If x is one part of the rows, pool adds up the sums of all the parts. It may be nil.
+func Moments(ctx context.Context, x Set, weights []float64, pool func(sums []float64) error) (mean, variance float64, err error) {
 	n, d := x.Dims()
 	average := func(of func(v float64) float64) float64 {
 		var sum, total float64
@@ -27,7 +27,11 @@ func Moments(ctx context.Context, x Set, weights []float64) (mean, variance floa
 			}
 			sum, total = sum+weight*row, total+weight
 		}))
-		return sum / (total * float64(d))
+		sums := []float64{sum, total}
+		if pool != nil && err == nil {
+			err = pool(sums)
+		}
+		return sums[0] / (sums[1] * float64(d))
 	}
 	mean = average(func(v float64) float64 { return v })
 	variance = average(func(v float64) float64 { return (v - mean) * (v - mean) })

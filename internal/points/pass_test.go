@@ -43,7 +43,7 @@ func TestEveryPassReportsThatItWasCutShort(t *testing.T) {
 			"Firsts":          last(Firsts(ctx, parallel.Team{}, x)),
 			"Keys":            last(Keys(ctx, x, 1)),
 			"Twins":           last(Twins(ctx, x)),
-			"Moments":         last(Moments(ctx, x, nil)),
+			"Moments":         last(Moments(ctx, x, nil, nil)),
 			"Shuffled":        last(Shuffled(ctx, x, 0, reversed)),
 			"RangeScaling":    last(RangeScaling(ctx, Annotated{Set: x})),
 			"StandardScaling": last(StandardScaling(ctx, Annotated{Set: x})),

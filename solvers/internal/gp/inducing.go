@@ -17,17 +17,17 @@ import (
 var ErrNoNoise = errors.New("inducing points need a positive noise")
 
 func (o Observations) withNoise(shared float64) nystrom.Observations {
-	return nystrom.Observations{X: o.X, Y: o.Y, Noise: o.Noise(shared)}
+	return nystrom.Observations{X: o.X, Y: o.Y, Noise: o.Noise(shared), Store: o.Store}
 }
 
 // Variational conditions on data through the job's points, as inducing points, with a bound
 // that is smooth in the hyperparameters. The caller frees the basis and the posterior's factor.
 func Variational(ctx context.Context, j *job.Job, data Observations, noise float64) (*nystrom.Basis, *nystrom.Posterior, error) {
 	observed := data.withNoise(noise)
-	if slices.Min(observed.Noise) == 0 {
+	if slices.Contains(observed.Noise, 0) {
 		return nil, nil, ErrNoNoise
 	}
-	basis, err := nystrom.NewBasis(ctx, j, nystrom.SmoothJitter)
+	basis, err := nystrom.NewBasis(ctx, data.Ranks, j, nystrom.SmoothJitter)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -39,7 +39,7 @@ func Variational(ctx context.Context, j *job.Job, data Observations, noise float
 	return basis, posterior, nil
 }
 
-// Regress is Variational by the quickest route, whose bound need not be smooth. progress may be nil.
+// Regress is Variational by the quickest route, whose bound need not be smooth. It is for one rank. progress may be nil.
 func Regress(ctx context.Context, j *job.Job, data Observations, noise float64, progress func(rows int)) (*nystrom.Basis, *nystrom.Posterior, error) {
 	observed := data.withNoise(noise)
 	if observed.Progress = progress; slices.Min(observed.Noise) == 0 {

@@ -22,8 +22,12 @@ func LogLikelihood(y, alpha *points.Dense, f *ridge.Factor) float64 {
 }
 
 // NoiseOnly returns about the greatest log likelihood that the observations have with no kernel at all.
-func NoiseOnly(o Observations) float64 {
-	best, shared := math.Inf(-1), o.MeanSquare()
+func NoiseOnly(o Observations) (float64, error) {
+	best := math.Inf(-1)
+	shared, err := o.MeanSquare()
+	if err != nil {
+		return 0, err
+	}
 	for range 40 { // without noises of the points' own, the first is the best
 		deviance := 0.0
 		for i, noise := range o.Noise(shared) {
@@ -31,11 +35,14 @@ func NoiseOnly(o Observations) float64 {
 				deviance += math.Log(2*math.Pi*noise) + o.Y.Row(t)[i]*o.Y.Row(t)[i]/noise
 			}
 		}
+		if deviance, err = o.Ranks.Total(deviance); err != nil {
+			return 0, err
+		}
 		if best, shared = max(best, -deviance/2), 0.8*shared; o.OwnNoise == nil {
 			break
 		}
 	}
-	return best
+	return best, nil
 }
 
 // Evidence is the marginal likelihood of some observations, as a function of the hyperparameters.
@@ -43,6 +50,7 @@ type Evidence struct {
 	Job  *job.Job
 	Data Observations
 	// Inducing says that the job's points are inducing points, and the likelihood their variational bound.
+	// Only then may ranks share the data, and evaluations are collective.
 	Inducing bool
 }
 
@@ -95,7 +103,7 @@ func (e Evidence) Score(ctx context.Context, k kernels.Kernel, noise float64) (s
 		}
 		basis.Free()
 		posterior.Factor.Free()
-		return hyper.Score{Value: posterior.Bound, Misfit: posterior.Misfit, Count: len(e.Data.Y.Data)}, nil
+		return hyper.Score{Value: posterior.Bound, Misfit: posterior.Misfit, Count: e.Data.Y.Rows * e.Data.Total()}, nil
 	}
 	system := &ridge.System{Job: j, Shift: e.Data.Noise(noise)}
 	defer system.Free()

@@ -1,13 +1,18 @@
 package gp
 
 import (
+	"cmp"
 	"context"
-	"slices"
+	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/checkpoint"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 )
 
 // Observations are what a process is conditioned on.
@@ -16,10 +21,19 @@ type Observations struct {
 	Y        *points.Dense // a row for each target, less the prior mean, with no gaps between rows
 	OwnNoise []float64     // of each point, or nil
 	Offsets  []float64     // the constant in each target's prior mean
+
+	// Ranks have the other points, which are Elsewhere in number. Methods that speak of all the points are then collective.
+	Ranks     *cluster.Group
+	Elsewhere int
+	// Store, if not nil, keeps the sums of a pass over the points for inducing points. A subset has none.
+	Store *checkpoint.Store
 }
 
-// Len returns the number of points.
+// Len returns the number of this rank's points.
 func (o Observations) Len() int { return o.Y.Cols }
+
+// Total returns the number of all the points.
+func (o Observations) Total() int { return o.Len() + o.Elsewhere }
 
 // Noise returns each point's variance, given the one that they share.
 func (o Observations) Noise(shared float64) []float64 {
@@ -29,15 +43,17 @@ func (o Observations) Noise(shared float64) []float64 {
 	return noise
 }
 
-// MeanSquare returns that of the targets.
-func (o Observations) MeanSquare() float64 {
-	return floats.Dot(o.Y.Data, o.Y.Data) / float64(len(o.Y.Data))
+// MeanSquare returns that of all the targets.
+func (o Observations) MeanSquare() (float64, error) {
+	sum, err := o.Ranks.Total(floats.Dot(o.Y.Data, o.Y.Data))
+	return sum / float64(o.Y.Rows*o.Total()), err
 }
 
-// Subset returns the given rows, which ascend. It shares o's memory if they are all.
+// Subset returns the rows that each rank gives, which ascend. It shares o's memory if they are all.
 func (o Observations) Subset(ctx context.Context, rows []int) (_ Observations, err error) {
-	if len(rows) == o.Len() {
-		return o, nil
+	share, err := o.Ranks.Rows(len(rows))
+	if o.Elsewhere, o.Store = share.Len-len(rows), nil; err != nil || len(rows) == o.Len() {
+		return o, err
 	}
 	y := points.NewDense(o.Y.Rows, len(rows))
 	for t := range y.Rows {
@@ -48,52 +64,42 @@ func (o Observations) Subset(ctx context.Context, rows []int) (_ Observations, e
 	return o, err
 }
 
-// WithoutCopies keeps one row of each point whose rows all have the same targets, if nearly all repeated rows are of such points.
-//
-// Those rows were copied, not measured again. Taken as measurements they would prove that there is no noise, and the likelihood would
-// rise without end towards a function with a spike at each point. Where more rows disagree, as ratings and counts do, equal ones are chance.
-func (o Observations) WithoutCopies(ctx context.Context) (Observations, error) {
-	keys, err := points.Keys(ctx, o.X, 0)
+// Sample returns this many of all the points, drawn evenly. Each rank gets the whole sample, as its own.
+func (o Observations) Sample(ctx context.Context, size int, random *rand.Rand) (Observations, error) {
+	rows, err := nystrom.DrawOwn(o.Ranks, o.Len(), size, nil, random)
 	if err != nil {
 		return o, err
 	}
-	firsts, disagree := make(map[uint64]int, len(keys)), map[uint64]bool{}
-	if err := points.Walk(ctx, o.X, len(keys), func(i int) {
-		if first, seen := firsts[keys[i]]; !seen {
-			firsts[keys[i]] = i
-		} else if !o.sameTargets(i, first) {
-			disagree[keys[i]] = true
-		}
-	}); err != nil || len(firsts) == len(keys) {
+	if o, err = o.Subset(ctx, rows); err != nil || o.Ranks == nil {
 		return o, err
 	}
-	kept := slices.DeleteFunc(points.Range(0, len(keys)), func(i int) bool { return firsts[keys[i]] != i && !disagree[keys[i]] })
-	// The share of the repeats that may disagree. Where points seldom recur, few can do so by chance.
-	slips := 0.02
-	if 2*len(firsts) > len(keys) {
-		slips = 0.2
+	all := Observations{Y: points.NewDense(o.Y.Rows, o.Total()), Offsets: o.Offsets}
+	if all.X, err = cluster.ConcatPoints(o.Ranks, o.X); err != nil {
+		return o, err
 	}
-	if float64(len(kept)-len(firsts)) > slips*float64(len(keys)-len(firsts)) {
-		return o, nil
+	for t := range o.Y.Rows {
+		row, _, failure := cluster.Concat(o.Ranks, o.Y.Row(t))
+		copy(all.Y.Row(t), row)
+		err = cmp.Or(err, failure)
 	}
-	return o.Subset(ctx, kept)
+	if o.OwnNoise != nil && err == nil {
+		all.OwnNoise, _, err = cluster.Concat(o.Ranks, o.OwnNoise)
+	}
+	return all, err
 }
 
 // Constant reports whether every target is the same at all points.
-func (o Observations) Constant() bool {
-	for i := range o.Len() {
-		if !o.sameTargets(i, 0) {
-			return false
-		}
-	}
-	return true
-}
-
-func (o Observations) sameTargets(i, j int) bool {
+func (o Observations) Constant() (bool, error) {
+	constant := true
 	for t := range o.Y.Rows {
-		if o.Y.Row(t)[i] != o.Y.Row(t)[j] {
-			return false
+		ends := []float64{math.Inf(-1), math.Inf(-1)} // the greatest, and the least negated
+		for _, v := range o.Y.Row(t) {
+			ends[0], ends[1] = max(ends[0], v), max(ends[1], -v)
 		}
+		if err := o.Ranks.Max(ends); err != nil {
+			return false, err
+		}
+		constant = constant && ends[0] == -ends[1]
 	}
-	return true
+	return constant, nil
 }

@@ -1,14 +1,10 @@
 package hyper
 
 import (
-	"cmp"
 	"math"
 	"math/rand/v2"
-	"slices"
 
-	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/param"
-	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
 )
 
@@ -25,57 +21,8 @@ const (
 // sampler draws starting points that suit some data.
 type sampler struct {
 	*Box
-	random   *rand.Rand
-	shortest []float64   // for each variable that measures distance, the least length as a multiple of the data's scale
-	periods  [][]float64 // for each variable that is a period, those that the data suggests
-}
-
-// sampler measures the points x. Given their targets y, it also looks for periods.
-func (b *Box) sampler(x points.Set, y []float64, random *rand.Rand) sampler {
-	s := sampler{b, random, slices.Repeat([]float64{usualShortest}, len(b.free)), make([][]float64, len(b.free))}
-	for j, v := range b.free {
-		seen := featuresSeen(x, v.Info)
-		switch {
-		case seen == nil:
-		case b.follows(j):
-			s.shortest[j] = s.shortest[j-1]
-		case v.Kind == param.LengthScale || v.Kind == param.Gamma:
-			s.shortest[j] = min(nearestShare(seen), usualShortest)
-		case v.Kind == param.Period && seen.Cols == 1 && y != nil:
-			rows := min(len(y), 1000) // since the time grows as the square
-			s.periods[j] = periods(points.Clone(seen.Slice(0, rows, 0, 1)).(*points.Dense).Data, y[:rows])
-		}
-	}
-	return s
-}
-
-// featuresSeen returns the features of x that p's kernel sees, or nil if they are not a few numbers.
-func featuresSeen(x points.Set, p param.Info) *points.Dense {
-	const few = 8 // beyond which neighbours are hardly nearer than other points
-	vectors, ok := x.(points.Vectors)
-	if _, d := x.Dims(); !ok || d == 0 || cmp.Or(len(p.Columns), d) > few {
-		return nil
-	}
-	return points.ToDense(compute.Gather(vectors, p.Columns))
-}
-
-// nearestShare returns the median distance to a point's nearest distinct neighbour, as a share of the data's length scale.
-func nearestShare(x *points.Dense) float64 {
-	const probes = 15
-	nearest, meanSquare := slices.Repeat([]float64{math.Inf(1)}, probes), 0.0
-	for k := range nearest {
-		for i := range x.Rows {
-			squared := 0.0
-			for j, v := range x.Row(k * x.Rows / probes) {
-				squared += (v - x.Row(i)[j]) * (v - x.Row(i)[j])
-			}
-			if meanSquare += squared / float64(probes*x.Rows); squared > 0 {
-				nearest[k] = min(nearest[k], squared)
-			}
-		}
-	}
-	slices.Sort(nearest)
-	return 2 * math.Sqrt(nearest[probes/2]/meanSquare) // the scale is half the root mean square distance
+	survey
+	random *rand.Rand
 }
 
 // draw returns n starts that cover the ranges evenly. The length scales of one kernel move together, each with a little of its own.

@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/param"
 	"github.com/mercer-go/mercer/internal/points"
@@ -64,8 +65,8 @@ type variable struct {
 	restsAtBound bool
 }
 
-// New returns the box for a fit to the validated points x, and targets of this mean square.
-func New(ctx context.Context, s Settings, x points.Set, meanSquare float64) (*Box, error) {
+// New returns the box for a fit to the validated points x of all the ranks of g, and targets of this mean square.
+func New(ctx context.Context, g *cluster.Group, s Settings, x points.Set, meanSquare float64) (*Box, error) {
 	noise := param.Info{Name: Noise, Value: s.Noise, Kind: param.Noise}
 	given := append(kernels.Describe(s.Kernel), noise)
 	if len(given) == 1 { // perhaps because the kernel is nil
@@ -83,7 +84,7 @@ func New(ctx context.Context, s Settings, x points.Set, meanSquare float64) (*Bo
 	fixed := func(p param.Info) bool {
 		return slices.ContainsFunc(s.Fixed, p.HasName) || s.Noiseless && p.Kind == param.Noise
 	}
-	scales, err := measure(ctx, x, meanSquare)
+	scales, err := measure(ctx, g, x, meanSquare)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +99,7 @@ func New(ctx context.Context, s Settings, x points.Set, meanSquare float64) (*Bo
 	if err != nil {
 		return nil, err
 	}
-	if k, err = lower.Resolve(ctx, k, x, nil); err != nil {
+	if k, err = lower.ResolveShare(ctx, g, k, x, nil); err != nil {
 		return nil, err
 	}
 	noise.Value = start[len(start)-1].Value

@@ -3,8 +3,11 @@ package hyper
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
+	"slices"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/param"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
@@ -20,9 +23,63 @@ type scales struct {
 	target   float64         // the mean square of the targets, or 1
 }
 
-func measure(ctx context.Context, x points.Set, meanSquare float64) (scales, error) {
-	features, total, err := param.Variances(ctx, x)
+func measure(ctx context.Context, g *cluster.Group, x points.Set, meanSquare float64) (scales, error) {
+	var (
+		features map[int]float64
+		total    float64
+		err      error
+	)
+	if points.Len(x) > 0 {
+		features, total, err = param.Variances(ctx, x)
+	}
+	if g != nil && err == nil {
+		features, total, err = poolVariances(ctx, g, x, features)
+	}
 	return scales{features: features, spread: cmp.Or(total, 1), target: cmp.Or(meanSquare, 1)}, err
+}
+
+// poolVariances returns [param.Variances] for the points of all the ranks, given those of this one's x.
+func poolVariances(ctx context.Context, g *cluster.Group, x points.Set, own map[int]float64) (variances map[int]float64, total float64, err error) {
+	type part struct {
+		N               float64
+		Sums, Variances map[int]float64
+	}
+	sums := map[int]float64{}
+	if err := points.Walk(ctx, x, points.Len(x), func(i int) {
+		index, values := points.StoredValues(x, i)
+		for j := 0; j < len(values) && len(own) > 0; j++ {
+			if index != nil {
+				sums[int(index[j])] += values[j]
+			} else {
+				sums[j] += values[j]
+			}
+		}
+	}); err != nil {
+		return nil, 0, err
+	}
+	parts, err := cluster.Gather(g, part{float64(points.Len(x)), sums, own})
+	parts = slices.DeleteFunc(parts, func(p part) bool { return p.N == 0 })
+	n, all := 0.0, map[int]float64{}
+	for _, p := range parts {
+		n += p.N
+		for j, sum := range p.Sums {
+			all[j] += sum
+		}
+	}
+	variances = map[int]float64{}
+	for _, j := range slices.Sorted(maps.Keys(all)) {
+		mean, within, between := all[j]/n, 0.0, 0.0
+		for _, p := range parts {
+			shift := p.Sums[j]/p.N - mean
+			within, between = within+p.N/n*p.Variances[j], between+p.N/n*shift*shift
+		}
+		if rounding := n * 0x1p-53 * mean; within == 0 && between <= rounding*rounding { // the means of equal values differ by no more
+			between = 0
+		}
+		variances[j] = within + between
+		total += variances[j]
+	}
+	return variances, total, err
 }
 
 // guess returns a start for p at which typical points are neither alike nor

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/mercer-go/mercer/internal/checkpoint"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/parallel"
 	"github.com/mercer-go/mercer/internal/param"
@@ -31,6 +33,10 @@ type Stage struct {
 	Y        []float64     // a target for each point, in which to look for periods
 	Flops    float64       // of one gradient, roughly
 	Team     parallel.Team // for evaluations side by side
+	// Ranks, which only the last stage may have, share its rows and its evaluations. X and Y are then this rank's.
+	Ranks *cluster.Group
+
+	survey survey
 }
 
 // Search looks for the greatest evidence in a box.
@@ -50,6 +56,8 @@ type Search struct {
 	Brief, Rough bool
 	Random       *rand.Rand
 	Progress     func(Progress)
+	// Store, if not nil, keeps the evaluations, and the search does not repeat those that it finds there.
+	Store *checkpoint.Store
 }
 
 // Optimum is where a search ended.
@@ -97,11 +105,52 @@ type searcher struct {
 	climbs []*lbfgs.Descent // all that were started
 }
 
-// Maximize runs the search.
-func (s Search) Maximize(ctx context.Context) (Optimum, error) {
+// Maximize runs the search. It is collective if the last stage has ranks, and then only rank 0 reports progress.
+func (s Search) Maximize(ctx context.Context) (found Optimum, err error) {
+	s.Stages = slices.Clone(s.Stages)
+	for i := range s.Stages {
+		if s.Stages[i].survey, err = s.Box.survey(s.Stages[i], i == 0); err != nil {
+			return found, err
+		}
+	}
+	last := &s.Stages[len(s.Stages)-1]
+	if last.Ranks == nil {
+		return s.resume(ctx)
+	}
+	shared := sharedEvidence{last.Evidence, last.Ranks}
+	if last.Ranks.Rank() > 0 {
+		return shared.serve(ctx, s.Box.kernel)
+	}
+	last.Evidence, last.Team = shared, last.Team.AtMost(1)
+	if found, err = s.resume(ctx); err != nil {
+		return found, err
+	}
+	return found, shared.finish(found)
+}
+
+// resume runs the search through the store's journal, if there is a store.
+func (s Search) resume(ctx context.Context) (Optimum, error) {
+	if s.Store == nil {
+		return s.find(ctx)
+	}
+	journal, err := openJournal(s.Store, s.Stages)
+	if err != nil {
+		return Optimum{}, err
+	}
+	for i, stage := range s.Stages {
+		s.Stages[i].Evidence = journaled{stage.Evidence, journal, i}
+	}
+	found, err := s.find(ctx)
+	if err != nil {
+		return found, err
+	}
+	return found, journal.save()
+}
+
+func (s Search) find(ctx context.Context) (Optimum, error) {
 	r := &searcher{Search: s, stage: s.Stages[0]}
 	r.plan(s)
-	sampler := s.Box.sampler(r.stage.X, r.stage.Y, s.Random)
+	sampler := sampler{s.Box, r.stage.survey, s.Random}
 	peaks, err := r.explore(ctx, sampler)
 	for i := 1; i < len(s.Stages) && err == nil; i++ {
 		peaks, err = r.advance(ctx, s.Stages[i], peaks)
@@ -116,7 +165,7 @@ func (s Search) Maximize(ctx context.Context) (Optimum, error) {
 	finalists, enough := append(peaks[:min(len(peaks), 1)], restarted...), lastGain
 	if s.Rough {
 		enough = roughGain
-	} else if points.Len(r.stage.X) > manyPoints {
+	} else if r.stage.survey.count > manyPoints {
 		enough = manyPointsGain
 	}
 	if err := r.run(ctx, finalists, mostIterations, enough); err != nil {
@@ -180,11 +229,11 @@ func (r *searcher) advance(ctx context.Context, stage Stage, peaks []*lbfgs.Desc
 	const rivals, runners = 4, 2
 	var starts []start
 	for _, c := range peaks {
-		starts = append(starts, start{point: c.X(), from: c, growth: float64(points.Len(stage.X)) / float64(points.Len(r.stage.X))})
+		starts = append(starts, start{point: c.X(), from: c, growth: float64(stage.survey.count) / float64(r.stage.survey.count)})
 	}
 	starts = append(r.Box.diverse(starts, rivals), start{point: r.Box.Start})
 	if !r.Local {
-		starts = append(starts, r.Box.sampler(stage.X, nil, r.Random).wiggly(starts[0].point))
+		starts = append(starts, sampler{r.Box, stage.survey, r.Random}.wiggly(starts[0].point))
 	}
 	r.stage = stage
 	r.nextStage()

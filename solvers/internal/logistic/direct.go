@@ -1,14 +1,15 @@
 package logistic
 
 import (
+	"cmp"
 	"context"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
 
@@ -31,17 +32,21 @@ type Direct struct {
 }
 
 // NewDirect starts from the functions that find all classes equally likely.
-func NewDirect(p Problem, backend compute.Backend, f *Features) *Direct {
+func NewDirect(p Problem, backend compute.Backend, f *Features) (*Direct, error) {
 	t, r, n := p.Classes-1, f.Phi.Rows, len(p.Class)
 	s := &Direct{Problem: p, backend: backend, features: f, design: points.NewDense(r+1, n), weights: points.NewDense(t, r+1)}
 	s.loss = newLoss(p, t)
-	copy(s.design.Data, f.Phi.Data)
 	for j := range r {
-		s.mean = append(s.mean, stat.Mean(f.Phi.Row(j), p.Weight))
-		floats.AddConst(-s.mean[j], s.design.Row(j))
+		copy(s.design.Row(j), f.Phi.Row(j))
+		mean, err := nystrom.Mean(p.Ranks, f.Phi.Row(j), p.Weight)
+		if err != nil {
+			return nil, err
+		}
+		s.mean = append(s.mean, mean)
+		floats.AddConst(-mean, s.design.Row(j))
 	}
 	floats.AddConst(1, s.design.Row(r))
-	return s
+	return s, nil
 }
 
 // Solve minimises the objective for this λ, from the last one's answer.
@@ -49,7 +54,10 @@ func (s *Direct) Solve(ctx context.Context, lambda float64) (Result, error) {
 	const maxSteps = 300 // separable classes take about one for each factor of e in k(x,x)/λ
 	s.lambda = lambda
 	for now := (Result{}); ; now.Iterations++ {
-		now.Objective = s.objective(s.weights)
+		var err error
+		if now.Objective, err = s.objective(s.weights); err != nil {
+			return Result{}, err
+		}
 		step, gain, err := s.newtonStep(ctx)
 		if err != nil {
 			return Result{}, err
@@ -57,15 +65,25 @@ func (s *Direct) Solve(ctx context.Context, lambda float64) (Result, error) {
 		if now.Gap = gain / now.Objective; s.Progress != nil {
 			s.Progress(now.Iterations, now.Gap)
 		}
-		if now.Gap <= s.Tolerance || now.Iterations >= min(maxSteps, s.MaxIterations) || !s.backtrack(step, now.Objective, gain) {
+		moved := false
+		if done := now.Gap <= s.Tolerance || now.Iterations >= min(maxSteps, s.MaxIterations); !done {
+			if moved, err = s.backtrack(step, now.Objective, gain); err != nil {
+				return Result{}, err
+			}
+		}
+		if !moved {
 			now.Coefficients, now.Intercepts = s.functions()
-			return now, nil
+			return now, cmp.Or(s.Ranks.Broadcast(now.Coefficients.Data), s.Ranks.Broadcast(now.Intercepts))
 		}
 	}
 }
 
 // coupling returns the penalty's second derivative by one weight of functions a and b.
+// It is 0 on all ranks but the first, so that their sums count the penalty once.
 func (s *Direct) coupling(a, b int) float64 {
+	if s.Ranks.Rank() > 0 {
+		return 0
+	}
 	own := 0.0
 	if a == b {
 		own = s.lambda
@@ -77,7 +95,7 @@ func (s *Direct) coupling(a, b int) float64 {
 }
 
 // objective returns its value at the weights w, and expands the loss there.
-func (s *Direct) objective(w *points.Dense) float64 {
+func (s *Direct) objective(w *points.Dense) (float64, error) {
 	values, penalty := points.NewDense(w.Rows, s.design.Cols), 0.0
 	for a := range w.Rows {
 		for j, weight := range w.Row(a) {
@@ -88,7 +106,7 @@ func (s *Direct) objective(w *points.Dense) float64 {
 		}
 	}
 	s.loss.expand(values)
-	return s.loss.value + penalty
+	return s.Ranks.Total(s.loss.value + penalty)
 }
 
 // newtonStep returns H⁻¹g at the loss's expansion, and the gain ½·gᵀH⁻¹g of going against it.
@@ -104,6 +122,9 @@ func (s *Direct) newtonStep(ctx context.Context) (step []float64, gain float64, 
 	}
 	hessian, err := s.hessian(ctx)
 	if err != nil {
+		return nil, 0, err
+	}
+	if err := cmp.Or(s.Ranks.Sum(gradient.Data), s.Ranks.Sum(hessian.Data)); err != nil {
 		return nil, 0, err
 	}
 	// On a unit diagonal, a jitter weighs the same on features of any size.
@@ -125,12 +146,14 @@ func (s *Direct) newtonStep(ctx context.Context) (step []float64, gain float64, 
 	}
 	defer factor.Free()
 	step, scaled := make([]float64, len(scales)), floats.MulTo(make([]float64, len(scales)), scales, gradient.Data)
-	err = factor.Solve(ctx, points.RowVector(step), points.RowVector(scaled))
+	if err = factor.Solve(ctx, points.RowVector(step), points.RowVector(scaled)); err == nil {
+		err = s.Ranks.Broadcast(step)
+	}
 	floats.Mul(step, scales)
 	return step, floats.Dot(step, gradient.Data) / 2, err
 }
 
-// hessian returns the objective's, in its lower triangle. It has a block for each pair of functions.
+// hessian returns this rank's part of the objective's, in its lower triangle. It has a block for each pair of functions.
 func (s *Direct) hessian(ctx context.Context) (*points.Dense, error) {
 	design, err := s.backend.Upload(s.design, compute.Float64)
 	if err != nil {
@@ -164,17 +187,17 @@ func (s *Direct) hessian(ctx context.Context) (*points.Dense, error) {
 }
 
 // backtrack moves against the step, halved until it gains a fair part of its promise, and reports whether any did.
-func (s *Direct) backtrack(step []float64, objective, gain float64) bool {
+func (s *Direct) backtrack(step []float64, objective, gain float64) (bool, error) {
 	const fair, shortest = 0.1, 0x1p-30
 	trial := points.NewDense(s.weights.Dims())
 	for length := 1.0; length > shortest; length /= 2 {
 		floats.AddScaledTo(trial.Data, s.weights.Data, -length, step)
-		if s.objective(trial) <= objective-fair*length*gain {
+		if value, err := s.objective(trial); err != nil || value <= objective-fair*length*gain {
 			s.weights = trial
-			return true
+			return true, err
 		}
 	}
-	return false
+	return false, nil
 }
 
 // functions returns the weights in the form of a Result.

@@ -154,7 +154,7 @@ func (e *Exact) renew(ctx context.Context, h *points.Dense, lambda float64) erro
 		if err != nil {
 			return err
 		}
-		if e.sketch.basis, err = nystrom.NewBasis(ctx, centers, nystrom.SlightJitter); err != nil {
+		if e.sketch.basis, err = nystrom.NewBasis(ctx, nil, centers, nystrom.SlightJitter); err != nil {
 			return err
 		}
 		if e.cross, err = e.Job.Backend.NewMatrix(len(e.centers), e.size(), compute.Float64); err != nil {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -28,7 +29,8 @@ type Features struct {
 	Phi *points.Dense // a row for each basis function, and a column for each point
 	// pivots are the points whose kernel functions span the basis. They are nil if the
 	// coordinates are the points' own, under a linear kernel.
-	pivots []int
+	pivots   []int
+	triangle []float64 // the pivots' own columns of Phi
 }
 
 // DirectTask states the needs of a fit on [Features], which takes as many as it has room for.
@@ -39,13 +41,17 @@ func DirectTask(d job.Data) job.Task {
 	}}}
 }
 
-// MaxRank returns the most features that a [Direct] solver can afford for this many
-// classes, in time and within the budget of a job that started on [DirectTask].
-func MaxRank(j *job.Job, classes int) int {
+// MaxRank returns the most features that a [Direct] solver can afford for this many classes and points
+// on all the ranks of g, in time and within the budget of each one's job, which started on [DirectTask].
+func MaxRank(g *cluster.Group, j *job.Job, classes, allPoints int) (int, error) {
 	const stepFlops = 3e10 // a second or so, for each of some tens of steps
-	size, functions, budget := float64(j.Data.N), float64(classes-1), max(j.HostRoom()-j.Data.Bytes(), 0)
-	unknowns := min(math.Sqrt(stepFlops/size), math.Cbrt(3*stepFlops), math.Sqrt(budget/32))
-	return int(min(unknowns/functions, budget/(64*size))) - 1
+	size, functions, budget := float64(max(j.Data.N, 1)), float64(classes-1), max(j.HostRoom()-j.Data.Bytes(), 0)
+	unknowns := min(math.Sqrt(stepFlops/float64(allPoints)), math.Cbrt(3*stepFlops), math.Sqrt(budget/32))
+	each, _, err := cluster.Concat(g, []int{int(min(unknowns/functions, budget/(64*size))) - 1})
+	if err != nil {
+		return 0, err
+	}
+	return slices.Min(each), nil
 }
 
 // LinearFeatures returns those of a linear kernel. They lose nothing to its rounding.
@@ -63,7 +69,9 @@ func LinearFeatures(x points.Vectors) *Features {
 // PivotedFeatures factors k by Cholesky's method, pivoting on the candidate that the
 // basis explains least until only rounding is left. It returns nil if that takes
 // more than maxRank steps, or if k is not positive semi-definite.
-func PivotedFeatures(ctx context.Context, backend compute.Backend, k compute.Points, candidates []int, maxRank int) (*Features, error) {
+//
+// Every rank of g has the candidates as its first points, and takes rank 0's values for them, so that all choose the same pivots.
+func PivotedFeatures(ctx context.Context, g *cluster.Group, backend compute.Backend, k compute.Points, candidates []int, maxRank int) (*Features, error) {
 	const (
 		rounding   = 0x1p-44 // of k(x,x), in what is left of it
 		indefinite = 0x1p-20
@@ -71,6 +79,9 @@ func PivotedFeatures(ctx context.Context, backend compute.Backend, k compute.Poi
 	n, _ := k.Dims()
 	diagonal := make([]float64, n)
 	if err := k.Diagonal(ctx, diagonal); err != nil {
+		return nil, err
+	}
+	if err := g.Broadcast(diagonal[:len(candidates)]); err != nil {
 		return nil, err
 	}
 	buffer, err := backend.NewMatrix(1, n, compute.Float64)
@@ -90,6 +101,9 @@ func PivotedFeatures(ctx context.Context, backend compute.Backend, k compute.Poi
 			}
 		}
 		if pivot < 0 {
+			for r := range f.Phi.Rows {
+				f.triangle = append(f.triangle, points.Take(f.Phi.Row(r), f.pivots)...)
+			}
 			return f, nil
 		}
 		if len(f.pivots) >= maxRank {
@@ -100,6 +114,9 @@ func PivotedFeatures(ctx context.Context, backend compute.Backend, k compute.Poi
 			return nil, err
 		}
 		if err := buffer.Read(points.RowVector(row)); err != nil {
+			return nil, err
+		}
+		if err := g.Broadcast(row[:len(candidates)]); err != nil {
 			return nil, err
 		}
 		for r := range f.Phi.Rows {
@@ -124,10 +141,7 @@ func (f *Features) expand(weights *points.Dense) {
 	if r == 0 {
 		return
 	}
-	triangle := blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: r, Stride: r}
-	for j := range r {
-		triangle.Data = append(triangle.Data, points.Take(f.Phi.Row(j), f.pivots)...)
-	}
+	triangle := blas64.Triangular{Uplo: blas.Upper, Diag: blas.NonUnit, N: r, Stride: r, Data: f.triangle}
 	order := points.Range(0, r)
 	slices.SortFunc(order, func(a, b int) int { return f.pivots[a] - f.pivots[b] })
 	for t := range weights.Rows {

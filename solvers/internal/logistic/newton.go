@@ -5,6 +5,9 @@
 // It takes Newton steps, each found by conjugate gradients in the space's own
 // inner product. Wherever that iteration is cut short, its step goes downhill.
 // Where kernel values are too large for that, [Direct] works on explicit features.
+//
+// Except in an [Exact] space, ranks may share out the points. Each then has the values at its own, and
+// all have the same bits in every coefficient, since whatever a backend computes for them passes through a collective call.
 package logistic
 
 import (
@@ -15,6 +18,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/checkpoint"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -51,8 +56,11 @@ type orthonormal interface {
 type Problem struct {
 	Classes int
 	Class   []int     // of each point, from 0
-	Weight  []float64 // of each point; every class has some
+	Weight  []float64 // of each point; every class has some, on some rank
 	Space   Space
+	Ranks   *cluster.Group // that have the other points
+	// Store, if not nil, keeps the state of a [Solver] for one λ, which goes on from what it finds there.
+	Store *checkpoint.Store
 
 	Tolerance     float64 // on Result.Gap
 	MaxIterations int     // of conjugate gradients, in all
@@ -90,21 +98,6 @@ const (
 	maxIdle = 4
 )
 
-// function is a point of the search, or a direction.
-type function struct {
-	coef, values *points.Dense // values leave out the intercepts
-	intercepts   []float64
-}
-
-// add sets f to a·f + b·g.
-func (f function) add(a, b float64, g function) {
-	for _, pair := range [][2][]float64{{f.coef.Data, g.coef.Data}, {f.values.Data, g.values.Data}, {f.intercepts, g.intercepts}} {
-		for i, v := range pair[1] {
-			pair[0][i] = a*pair[0][i] + b*v
-		}
-	}
-}
-
 // Solver solves a Problem for one λ after another, each from the last one's answer.
 type Solver struct {
 	Problem
@@ -112,6 +105,8 @@ type Solver struct {
 	lambda      float64
 	orthonormal orthonormal // nil if the space is not
 	iterations  int
+	// interceptCurvature is the loss's mean second derivative by an intercept.
+	interceptCurvature float64
 
 	preconditioned bool
 	// The iterations since the preconditioner was made, and in the last step.
@@ -127,7 +122,7 @@ type Solver struct {
 }
 
 // NewSolver starts from the constant that predicts each class's share.
-func NewSolver(p Problem) *Solver {
+func NewSolver(p Problem) (*Solver, error) {
 	t, n := p.Classes, len(p.Class)
 	if t == 2 {
 		t = 1
@@ -148,17 +143,23 @@ func NewSolver(p Problem) *Solver {
 	for i, class := range p.Class {
 		shares[class] += p.Weight[i]
 	}
+	if err := p.Ranks.Sum(shares); err != nil {
+		return nil, err
+	}
 	for c := range s.at.intercepts {
 		s.at.intercepts[c] = math.Log(shares[p.Classes-t+c]) - math.Log(shares[0])
 	}
 	s.at.centre()
-	return s
+	return s, p.Ranks.Broadcast(s.at.intercepts)
 }
 
 // Solve minimises the objective for this λ. It ends at the tolerance, at the
 // iteration limit, or when rounding stops all progress.
 func (s *Solver) Solve(ctx context.Context, lambda float64) (Result, error) {
 	s.lambda, s.iterations = lambda, 0
+	if err := s.resume(ctx); err != nil {
+		return Result{}, err
+	}
 	best := Result{Objective: math.Inf(1), Gap: math.Inf(1)}
 	idle := 0
 	exact := true // whether the values come from the coefficients, not from a sum of steps
@@ -176,13 +177,20 @@ func (s *Solver) Solve(ctx context.Context, lambda float64) (Result, error) {
 		}
 		switch done := now.Gap <= s.Tolerance || s.iterations >= s.MaxIterations || idle >= maxIdle; {
 		case done && exact:
+			if err := s.save(); err != nil {
+				return Result{}, err
+			}
 			now.Intercepts = slices.Clone(s.at.intercepts)
-			now.Coefficients, err = s.Space.expand(ctx, s.at.coef)
-			return now, err
+			if now.Coefficients, err = s.Space.expand(ctx, s.at.coef); err != nil {
+				return Result{}, err
+			}
+			return now, s.Ranks.Broadcast(now.Coefficients.Data)
 		case done:
 			exact, err = true, s.Space.values(ctx, s.at.values, s.at.coef)
 		default:
-			exact, err = false, s.advance(ctx, now.Gap)
+			if exact, err = false, s.advance(ctx, now.Gap); err == nil && s.Store.Due() {
+				err = s.save()
+			}
 		}
 		if err != nil {
 			return Result{}, err
@@ -208,9 +216,13 @@ func (s *Solver) assess(ctx context.Context) (Result, error) {
 			return Result{}, err
 		}
 	}
+	loss, err := s.measureLoss()
+	if err != nil {
+		return Result{}, err
+	}
 	squared := s.inner(g, g)
-	objective := s.loss.value + s.lambda/2*math.Abs(s.inner(s.at, s.at))
-	gap := (math.Abs(squared)/s.lambda + floats.Dot(g.intercepts, g.intercepts)/s.interceptCurvature()) / 2 / objective
+	objective := loss + s.lambda/2*math.Abs(s.inner(s.at, s.at))
+	gap := (math.Abs(squared)/s.lambda + floats.Dot(g.intercepts, g.intercepts)/s.interceptCurvature) / 2 / objective
 	switch {
 	case math.IsNaN(gap) || math.IsInf(objective, 0):
 		return Result{}, compute.ErrOverflow
@@ -228,7 +240,11 @@ func (s *Solver) findMean(ctx context.Context) error {
 	for t := range h.Rows {
 		floats.Add(shares, h.Row(t))
 	}
-	floats.Scale(1/floats.Sum(shares), shares)
+	total, err := s.Ranks.Total(floats.Sum(shares))
+	if err != nil {
+		return err
+	}
+	floats.Scale(1/total, shares)
 	if s.orthonormal == nil {
 		return nil
 	}
@@ -262,8 +278,14 @@ func (s *Solver) total(f function) *points.Dense {
 
 // accumulate adds c·(Σᵢ rᵢ·(φ(xᵢ) − mean) + λf) to the gradient, and c·Σᵢ rᵢ to its intercepts.
 func (s *Solver) accumulate(ctx context.Context, c float64, r *points.Dense, f function) error {
-	for t := range r.Rows {
-		sum := c * floats.Sum(r.Row(t))
+	sums := make([]float64, r.Rows)
+	for t := range sums {
+		sums[t] = c * floats.Sum(r.Row(t))
+	}
+	if err := s.Ranks.Sum(sums); err != nil {
+		return err
+	}
+	for t, sum := range sums {
 		s.gradient.intercepts[t] += sum
 		floats.AddScaled(s.gradient.coef.Row(t), -sum, s.mean.Data)
 	}
@@ -278,27 +300,13 @@ func (s *Solver) accumulate(ctx context.Context, c float64, r *points.Dense, f f
 	return nil
 }
 
-// interceptCurvature returns the loss's mean second derivative by an intercept,
+// measureLoss returns the loss over all the ranks' points. It sets interceptCurvature,
 // and leaves the Hessian's diagonal in the second scratch matrix.
-func (s *Solver) interceptCurvature() float64 {
+func (s *Solver) measureLoss() (float64, error) {
 	h := s.scratch[1]
 	s.loss.diagonal(h)
-	return max(floats.Sum(h.Data)/float64(h.Rows), 0x1p-52*s.loss.value, math.SmallestNonzeroFloat64)
-}
-
-// centre makes the coefficients and intercepts of several functions sum to 0, as
-// they do at the minimum: adding one function to all changes no probability.
-func (f function) centre() {
-	m := f.coef
-	if m.Rows == 1 {
-		return
-	}
-	floats.AddConst(-floats.Sum(f.intercepts)/float64(m.Rows), f.intercepts)
-	mean := make([]float64, m.Cols)
-	for t := range m.Rows {
-		floats.AddScaled(mean, 1/float64(m.Rows), m.Row(t))
-	}
-	for t := range m.Rows {
-		floats.Sub(m.Row(t), mean)
-	}
+	sums := []float64{s.loss.value, floats.Sum(h.Data)}
+	err := s.Ranks.Sum(sums)
+	s.interceptCurvature = max(sums[1]/float64(h.Rows), 0x1p-52*sums[0], math.SmallestNonzeroFloat64)
+	return sums[0], err
 }

@@ -19,6 +19,8 @@ type Nystrom struct {
 	// One of these two is nil.
 	cross  compute.Matrix
 	stream *job.Stream
+	// allRows counts the points of all the ranks, and streaming those ranks that store no kernel values.
+	allRows, streaming float64
 }
 
 // NystromTask states the needs of a fit to n points on the centres that d describes. It
@@ -32,11 +34,20 @@ func NystromTask(d job.Data, n, functions int) job.Task {
 }
 
 // NewNystrom returns the span of basis, which its Free releases, as it does if it fails.
+// The basis's ranks must have agreed on the job.
 func NewNystrom(ctx context.Context, s Setting, basis *nystrom.Basis) (_ *Nystrom, err error) {
 	rows, m := points.Len(s.X), basis.Factor.Len()
 	room := s.Job.Budget() - nystrom.Bytes(s.Job.Data, m, 1+s.Functions)
 	n := &Nystrom{Setting: s, sketch: sketch{basis: basis, shared: room < 0}}
-	if room < 8*float64(rows)*float64(m) {
+	counts, streams := []float64{float64(rows), 0}, room < 8*float64(rows)*float64(m)
+	if streams {
+		counts[1]++
+	}
+	if err := basis.Ranks.Sum(counts); err != nil {
+		n.Free()
+		return nil, err
+	}
+	if n.allRows, n.streaming = counts[0], counts[1]; streams {
 		n.stream = basis.Stream(s.X, min(room, s.Job.HostRoom()))
 		return n, nil
 	}
@@ -90,7 +101,10 @@ func (n *Nystrom) adjoint(ctx context.Context, dst, r *points.Dense) error {
 	if err := n.backproject(ctx, dst, r); err != nil {
 		return err
 	}
-	return n.basis.Factor.Substitute(ctx, dst, compute.NoTrans)
+	if err := n.basis.Factor.Substitute(ctx, dst, compute.NoTrans); err != nil {
+		return err
+	}
+	return n.basis.Ranks.Sum(dst.Data)
 }
 
 // backproject sets dst to r·k(X, centres).
@@ -112,9 +126,9 @@ func (n *Nystrom) renewalCost() float64 {
 	if n.shared {
 		factors = 1
 	}
-	entries := float64(n.size()) * float64(points.Len(n.X))
+	entries := float64(n.size()) * n.allRows
 	product := n.fusedSeconds(entries)
-	if n.cross != nil {
+	if n.streaming == 0 {
 		product = n.Job.Seconds(compute.Float64, job.Cost{Flops: 2 * entries * float64(n.Functions), Traffic: 8 * entries})
 	}
 	iteration := 2 * (product + n.storedSeconds(n.size()))

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -49,7 +50,9 @@ func (s *sketch) renew(ctx context.Context, in Setting, h *points.Dense, lambda 
 		h = h.Slice(0, 1, 0, h.Cols)
 	}
 	for t := range h.Rows {
-		thin(h.Row(t), samplesPerCenter*s.basis.Factor.Len(), in.Random.Float64())
+		if err := thin(s.basis.Ranks, h.Row(t), samplesPerCenter*s.basis.Factor.Len(), in.Random.Float64()); err != nil {
+			return err
+		}
 		factor, err := s.basis.Preconditioner(ctx, nystrom.Regression{X: in.X, Weights: h.Row(t), Lambda: lambda, Intercept: true, Random: in.Random})
 		if err != nil {
 			return err
@@ -59,13 +62,26 @@ func (s *sketch) renew(ctx context.Context, in Setting, h *points.Dense, lambda 
 	return nil
 }
 
-// thin zeroes all but about count of the weights, and raises the rest so that each
+// thin zeroes all but about count of all the ranks' weights, and raises the rest so that each
 // keeps its expected value over offsets in [0, 1). At least one is left above zero.
-func thin(weights []float64, count int, offset float64) {
+func thin(g *cluster.Group, weights []float64, count int, offset float64) error {
 	const least = 0x1p-900
 	floats.AddConst(least, weights)
-	unit := floats.Sum(weights) / float64(count)
-	pending := offset * unit
+	total, err := g.Total(floats.Sum(weights))
+	if err != nil {
+		return err
+	}
+	unit, light := total/float64(count), 0.0
+	for _, w := range weights {
+		if w < unit {
+			light += w
+		}
+	}
+	each, _, err := cluster.Concat(g, []float64{light})
+	if err != nil {
+		return err
+	}
+	pending := math.Mod(offset*unit+floats.Sum(each[:g.Rank()]), unit) // what the earlier ranks leave over
 	for i, w := range weights {
 		if w >= unit {
 			continue
@@ -75,6 +91,7 @@ func thin(weights []float64, count int, offset float64) {
 			weights[i], pending = unit, pending-unit
 		}
 	}
+	return nil
 }
 
 func (s *sketch) precondition(ctx context.Context, dst, src *points.Dense) error {
@@ -84,7 +101,7 @@ func (s *sketch) precondition(ctx context.Context, dst, src *points.Dense) error
 			return err
 		}
 	}
-	return nil
+	return s.basis.Ranks.Broadcast(dst.Data)
 }
 
 // free releases the blocks, but not the basis.

@@ -4,17 +4,20 @@
 // With K_mm = L·Lᵀ, a point has the features φ(x) = L⁻¹·k(centres, x). A function
 // with weights w on them has the coefficients β = L⁻ᵀ·w on the centres, and norm ‖w‖.
 // Everything is in float64, since K_mm is close to singular.
+//
+// The rows may be shared out over ranks, which all have the centres. A [Basis] then sums
+// over all their rows, its methods are collective, and they give every rank the same bits.
 package nystrom
 
 import (
 	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -27,25 +30,6 @@ const (
 	// streamValues bounds the numbers in the points of one block of a fused product.
 	streamValues = 1 << 19
 )
-
-// Draw returns m of the n rows, ascending and drawn uniformly from those whose
-// weight is not zero, or all of those if they are fewer. weights may be nil.
-func Draw(n, m int, weights []float64, random *rand.Rand) []int {
-	rows := make([]int, 0, min(m, n))
-	seen := 0
-	for i := range n {
-		if weights != nil && weights[i] == 0 {
-			continue
-		}
-		if seen++; seen <= m {
-			rows = append(rows, i)
-		} else if k := random.IntN(seen); k < m {
-			rows[k] = i
-		}
-	}
-	slices.Sort(rows)
-	return rows
-}
 
 // Bytes returns the memory for work on m centres like the points of d that holds
 // this many m×m matrices. A Basis holds one, and a Preconditioner another.
@@ -72,6 +56,7 @@ func Task(d job.Data, matrices int, rows, flops float64) job.Task {
 type Basis struct {
 	job.Resident
 	Factor *ridge.Factor
+	Ranks  *cluster.Group // that share the rows
 }
 
 // Jitters returns the jitters that a basis is to try, on a diagonal of this typical size.
@@ -85,18 +70,26 @@ func SlightJitter(typical float64) []float64 { return ridge.Jitters(compute.Floa
 func SmoothJitter(typical float64) []float64 { return ridge.Jitters(compute.Float64, typical)[2:] }
 
 // NewBasis loads a job's points as centres. Their Gram matrix takes the first of the jitters that works.
-func NewBasis(ctx context.Context, j *job.Job, choose Jitters) (*Basis, error) {
-	system, b := &ridge.System{Job: j, Shift: make([]float64, j.Data.N)}, &Basis{}
+func NewBasis(ctx context.Context, g *cluster.Group, j *job.Job, choose Jitters) (*Basis, error) {
+	system, b := &ridge.System{Job: j, Shift: make([]float64, j.Data.N)}, &Basis{Ranks: g}
 	typical, err := system.MeanDiagonal(ctx, compute.Float64)
-	if err == nil {
+	if err == nil && g.Rank() == 0 {
 		b.Factor, err = system.Factor(ctx, compute.Float64, choose(typical)...)
+	} else if err == nil {
+		b.Factor, err = blankFactor(j.Backend, j.Data.N)
 	}
 	if err != nil {
 		system.Free()
 		return nil, err
 	}
-	b.Resident, err = system.Resident(ctx, compute.Float64)
-	return b, err
+	if b.Resident, err = system.Resident(ctx, compute.Float64); err != nil {
+		return nil, err
+	}
+	if err := broadcastFactor(g, b.Factor); err != nil {
+		b.Free()
+		return nil, err
+	}
+	return b, nil
 }
 
 // Free releases the basis.

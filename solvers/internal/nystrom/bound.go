@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/checkpoint"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
@@ -19,13 +20,15 @@ const (
 )
 
 // Observations are the values Y of a Gaussian process of mean zero at X, with
-// noise whose variances, the diagonal of D, are positive.
+// noise whose variances, the diagonal of D, are positive. They are one rank's part of the rows.
 type Observations struct {
 	X     points.Set
 	Y     *points.Dense // a row for each target
 	Noise []float64
 	// Progress, if not nil, is told how many rows a pass has done.
 	Progress func(rows int)
+	// Store, if not nil, keeps the sums of a pass as it goes.
+	Store *checkpoint.Store
 }
 
 // Posterior is the variational posterior of Titsias (2009), with the centres as
@@ -42,65 +45,82 @@ type Posterior struct {
 
 // Condition returns the posterior, from one pass over the data. The caller frees its factor.
 func (b *Basis) Condition(ctx context.Context, o Observations) (*Posterior, error) {
-	p, c, err := b.sumMoments(ctx, o, b.features, unexplained, func(precision compute.Matrix) error { return precision.AddDiagonal(repeat(1, b.Factor.Len())) })
+	p, c, err := b.sumMoments(ctx, o, "features", b.features, unexplained, func(precision compute.Matrix) error { return precision.AddDiagonal(repeat(1, b.Factor.Len())) })
 	if err != nil {
 		return nil, err
 	}
 	return b.complete(ctx, o, p, c)
 }
 
-// sumMoments factors what prior writes plus VᵀD⁻¹V, for the rows V that a pass yields.
+// sumMoments factors what prior writes plus VᵀD⁻¹V, for the rows V that the named pass yields.
 // It also returns VᵀD⁻¹y, and sets the posterior's Unexplained to the sum of some variances over D.
-func (b *Basis) sumMoments(ctx context.Context, o Observations, pass pass,
+func (b *Basis) sumMoments(ctx context.Context, o Observations, name string, pass pass,
 	variances func(context.Context, compute.Operator, compute.Matrix) ([]float64, error), prior func(compute.Matrix) error) (p *Posterior, c *points.Dense, err error) {
 	m, targets := b.Factor.Len(), o.Y.Rows
 	p, c = &Posterior{}, points.NewDense(targets, m)
-	p.Factor, err = ridge.Cholesky(ctx, b.Backend, compute.Float64, m, []float64{0}, func(second compute.Matrix) error {
+	p.Factor, err = b.cholesky(ctx, []float64{0}, func(second compute.Matrix) error {
 		first, err := b.newMatrix(targets, m)
 		if err != nil {
 			return err
 		}
 		defer first.Free()
-		if err := prior(second); err != nil {
-			return err
-		}
-		err = pass(ctx, o.X, featureRows, func(k compute.Operator, v compute.Matrix, i0, i1 int) error {
-			unexplained, err := variances(ctx, k, v)
-			if err != nil {
+		if b.Ranks.Rank() == 0 {
+			if err := prior(second); err != nil {
 				return err
 			}
-			weights := floats.DivTo(make([]float64, i1-i0), repeat(1, i1-i0), o.Noise[i0:i1])
-			if p.Unexplained += floats.Dot(weights, unexplained); o.Progress != nil {
-				o.Progress(i0)
-			}
-			return b.moments(ctx, second, first, v, weights, o.Y.Slice(0, targets, i0, i1))
+		}
+		s := &sums{Basis: b, blocks: append(panels(second), first)}
+		err = s.run(ctx, o, name, func(rows span) error {
+			return pass(ctx, points.Slice(o.X, rows.Lo, rows.Hi), featureRows, func(k compute.Operator, v compute.Matrix, i0, i1 int) error {
+				i0, i1 = rows.Lo+i0, rows.Lo+i1
+				unexplained, err := variances(ctx, k, v)
+				if err != nil {
+					return err
+				}
+				weights := floats.DivTo(make([]float64, i1-i0), repeat(1, i1-i0), o.Noise[i0:i1])
+				if s.unexplained += floats.Dot(weights, unexplained); o.Progress != nil {
+					o.Progress(i0)
+				}
+				return b.moments(ctx, second, first, v, weights, o.Y.Slice(0, targets, i0, i1))
+			})
 		})
+		p.Unexplained = s.unexplained
 		return cmp.Or(err, first.Read(c))
 	})
 	return p, c, err
 }
 
 // complete finishes a posterior that has its Factor and Unexplained, given c = ΦᵀD⁻¹y. It frees the factor if it fails.
-func (b *Basis) complete(ctx context.Context, o Observations, p *Posterior, c *points.Dense) (*Posterior, error) {
+func (b *Basis) complete(ctx context.Context, o Observations, p *Posterior, c *points.Dense) (_ *Posterior, err error) {
+	defer func() {
+		if err != nil {
+			p.Factor.Free()
+		}
+	}()
 	p.Coefficients = points.NewDense(c.Dims())
-	err := p.Factor.Solve(ctx, p.Coefficients, c)
-	p.Misfit = -floats.Dot(p.Coefficients.Data, c.Data)
-	each := p.Factor.LogDet + p.Unexplained // the part of −2·Bound that every target has
+	if err := p.Factor.Solve(ctx, p.Coefficients, c); err != nil {
+		return nil, err
+	}
+	var each, misfit float64 // the first is the part of −2·Bound that every target has
+	if b.Ranks.Rank() == 0 {
+		each, misfit = p.Factor.LogDet+p.Unexplained, -floats.Dot(p.Coefficients.Data, c.Data)
+	}
 	for i, noise := range o.Noise {
 		each += math.Log(2 * math.Pi * noise)
 		for t := range o.Y.Rows {
-			p.Misfit += o.Y.Row(t)[i] * o.Y.Row(t)[i] / noise
+			misfit += o.Y.Row(t)[i] * o.Y.Row(t)[i] / noise
 		}
 	}
-	if p.Bound = -(float64(o.Y.Rows)*each + p.Misfit) / 2; err == nil {
-		err = b.Factor.Substitute(ctx, p.Coefficients, compute.Trans)
-	}
-	if err == nil && points.FirstNonFinite(append(c.Data, p.Bound)) >= 0 {
-		err = compute.ErrOverflow
-	}
-	if err != nil {
-		p.Factor.Free()
+	if err := b.Factor.Substitute(ctx, p.Coefficients, compute.Trans); err != nil {
 		return nil, err
+	}
+	totals := []float64{each, misfit}
+	if err := cmp.Or(b.Ranks.Sum(totals), b.Ranks.Broadcast(p.Coefficients.Data)); err != nil {
+		return nil, err
+	}
+	p.Misfit, p.Bound = totals[1], -(float64(o.Y.Rows)*totals[0]+totals[1])/2
+	if points.FirstNonFinite(append(c.Data, p.Bound)) >= 0 {
+		return nil, compute.ErrOverflow
 	}
 	return p, nil
 }

@@ -7,6 +7,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mercer-go/mercer/internal/checkpoint"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -21,7 +23,7 @@ const samplesPerCenter = 8
 //
 //	minimise Σ Weights[i]·(f(xᵢ) + b − yᵢ)² + Lambda·‖f‖²,
 //
-// where b is 0 without an intercept.
+// where b is 0 without an intercept. X and Weights are one rank's part of the rows.
 type Regression struct {
 	X         points.Set
 	Weights   []float64 // nil for ones
@@ -36,6 +38,7 @@ type Regression struct {
 	Tolerance     float64
 	MaxIterations int
 	Progress      func(iteration int, residual float64) // may be nil
+	Store         *checkpoint.Store                     // for the iteration's state, or nil
 }
 
 // Preconditioner returns the factor of an estimate of Σ wᵢ·φᵢ·φᵢᵀ + λI, the Hessian
@@ -46,19 +49,26 @@ type Regression struct {
 // few passes over the data and saves many when λ is small.
 func (b *Basis) Preconditioner(ctx context.Context, r Regression) (*ridge.Factor, error) {
 	m, n := b.Factor.Len(), points.Len(r.X)
-	rows := Draw(n, samplesPerCenter*m, r.Weights, r.Random)
+	rows, err := DrawOwn(b.Ranks, n, samplesPerCenter*m, r.Weights, r.Random)
+	if err != nil {
+		return nil, err
+	}
 	weights := repeat(1, len(rows))
 	if r.Weights != nil {
 		weights = points.Take(r.Weights, rows)
 	}
-	total := r.totalWeight()
-	floats.Scale(total/floats.Sum(weights), weights)
+	sums := []float64{r.ownWeight(), floats.Sum(weights)}
+	if err := b.Ranks.Sum(sums); err != nil {
+		return nil, err
+	}
+	total := sums[0]
+	floats.Scale(total/sums[1], weights)
 	diagonal := make([]float64, m)
 	if err := b.Points.Diagonal(ctx, diagonal); err != nil {
 		return nil, err
 	}
 	jitters := ridge.Jitters(compute.Float64, total*stat.Mean(diagonal, nil))
-	return ridge.Cholesky(ctx, b.Backend, compute.Float64, m, jitters, func(h compute.Matrix) error {
+	return b.cholesky(ctx, jitters, func(h compute.Matrix) error {
 		if err := b.zero(ctx, h); err != nil {
 			return err
 		}
@@ -76,6 +86,9 @@ func (b *Basis) Preconditioner(ctx context.Context, r Regression) (*ridge.Factor
 				return err
 			}
 		}
+		if err := exchange(b.Ranks, (*cluster.Group).Sum, append(panels(h), sum)...); err != nil {
+			return err
+		}
 		if r.Intercept {
 			if err := h.RankK(ctx, -1/total, sum, compute.Trans, 1); err != nil {
 				return err
@@ -85,7 +98,8 @@ func (b *Basis) Preconditioner(ctx context.Context, r Regression) (*ridge.Factor
 	})
 }
 
-func (r Regression) totalWeight() float64 {
+// ownWeight returns that of this rank's rows.
+func (r Regression) ownWeight() float64 {
 	if r.Weights == nil {
 		return float64(points.Len(r.X))
 	}
@@ -124,7 +138,9 @@ func (b *Basis) Solve(ctx context.Context, r Regression, y *points.Dense) (Fit, 
 	fit := Fit{Coefficients: points.NewDense(y.Rows, b.Factor.Len()), Intercepts: make([]float64, y.Rows)}
 	if r.Intercept {
 		for t := range y.Rows {
-			fit.Intercepts[t] = stat.Mean(y.Row(t), r.Weights)
+			if fit.Intercepts[t], err = Mean(b.Ranks, y.Row(t), r.Weights); err != nil {
+				return Fit{}, err
+			}
 		}
 	}
 	f := &falkon{Basis: b, Regression: r, preconditioner: preconditioner, stream: b.Stream(r.X, r.Room)}
@@ -133,7 +149,7 @@ func (b *Basis) Solve(ctx context.Context, r Regression, y *points.Dense) (Fit, 
 	if err != nil {
 		return Fit{}, err
 	}
-	problem := cg.Problem{Apply: f.apply, Tolerance: r.Tolerance, MaxIterations: r.MaxIterations, Progress: r.Progress}
+	problem := cg.Problem{Apply: f.apply, Tolerance: r.Tolerance, MaxIterations: r.MaxIterations, Progress: r.Progress, Store: r.Store, Ranks: b.Ranks}
 	if fit.Result, err = cg.Solve(ctx, problem, fit.Coefficients, rhs); err != nil {
 		return Fit{}, err
 	}
@@ -141,6 +157,9 @@ func (b *Basis) Solve(ctx context.Context, r Regression, y *points.Dense) (Fit, 
 		return Fit{}, err
 	}
 	if err := b.Factor.Substitute(ctx, fit.Coefficients, compute.Trans); err != nil {
+		return Fit{}, err
+	}
+	if err := b.Ranks.Broadcast(fit.Coefficients.Data); err != nil {
 		return Fit{}, err
 	}
 	for t := range y.Rows {
@@ -184,18 +203,29 @@ func (f *falkon) rightHandSides(ctx context.Context, y *points.Dense, offsets []
 	if err != nil {
 		return nil, err
 	}
+	if err := f.Ranks.Sum(sums.Data); err != nil {
+		return nil, err
+	}
+	total, err := f.Ranks.Total(f.ownWeight())
+	if err != nil {
+		return nil, err
+	}
 	f.mean = make([]float64, m)
 	if f.Intercept {
-		floats.ScaleTo(f.mean, 1/f.totalWeight(), sums.Row(t))
+		floats.ScaleTo(f.mean, 1/total, sums.Row(t))
 	}
 	rhs := sums.Slice(0, t, 0, m)
 	if err := f.Factor.Substitute(ctx, rhs, compute.NoTrans); err != nil {
 		return nil, err
 	}
-	return rhs, f.preconditioner.Substitute(ctx, rhs, compute.NoTrans)
+	if err := f.preconditioner.Substitute(ctx, rhs, compute.NoTrans); err != nil {
+		return nil, err
+	}
+	return rhs, f.Ranks.Broadcast(rhs.Data)
 }
 
-// apply sets dst = P⁻¹·(Σ wᵢ·φᵢ·φᵢᵀ + λI)·P⁻ᵀ·src.
+// apply sets dst = P⁻¹·(Σ wᵢ·φᵢ·φᵢᵀ + λI)·P⁻ᵀ·src. Each rank takes its own part of
+// the sum to the end, so that one collective call both adds them up and gives all the same bits.
 func (f *falkon) apply(ctx context.Context, dst, src *points.Dense) error {
 	w := points.Clone(src).(*points.Dense)
 	if err := f.preconditioner.Substitute(ctx, w, compute.Trans); err != nil {
@@ -205,9 +235,9 @@ func (f *falkon) apply(ctx context.Context, dst, src *points.Dense) error {
 	if err := f.Factor.Substitute(ctx, beta, compute.Trans); err != nil {
 		return err
 	}
-	total := f.totalWeight()
+	weight := f.ownWeight()
 	for t := range dst.Rows {
-		floats.ScaleTo(dst.Row(t), -total*floats.Dot(f.mean, beta.Row(t)), f.mean)
+		floats.ScaleTo(dst.Row(t), -weight*floats.Dot(f.mean, beta.Row(t)), f.mean)
 	}
 	part := points.NewDense(src.Rows, src.Cols)
 	err := f.stream.Each(ctx, func(k compute.Operator, i0, i1 int) error {
@@ -221,6 +251,11 @@ func (f *falkon) apply(ctx context.Context, dst, src *points.Dense) error {
 	if err := f.Factor.Substitute(ctx, dst, compute.NoTrans); err != nil {
 		return err
 	}
-	floats.AddScaled(dst.Data, f.Lambda, w.Data)
-	return f.preconditioner.Substitute(ctx, dst, compute.NoTrans)
+	if f.Ranks.Rank() == 0 {
+		floats.AddScaled(dst.Data, f.Lambda, w.Data)
+	}
+	if err := f.preconditioner.Substitute(ctx, dst, compute.NoTrans); err != nil {
+		return err
+	}
+	return f.Ranks.Sum(dst.Data)
 }

@@ -40,7 +40,11 @@ func (b *Basis) Gradient(ctx context.Context, o Observations, p *Posterior) ([]f
 	if err != nil {
 		return nil, err
 	}
-	return g.sum, g.addCenters(ctx)
+	// The terms of K_mm are linear in the sums over the rows, so each rank finishes its own and no matrix is sent.
+	if err := g.addCenters(ctx); err != nil {
+		return nil, err
+	}
+	return g.sum, b.Ranks.Sum(g.sum)
 }
 
 // gradient accumulates the result of Basis.Gradient.

@@ -29,7 +29,7 @@ func Regress(ctx context.Context, j *job.Job, o Observations) (*Basis, *Posterio
 		weight += 1 / noise
 	}
 	var normal bool
-	basis, err := NewBasis(ctx, j, func(typical float64) []float64 {
+	basis, err := NewBasis(ctx, nil, j, func(typical float64) []float64 {
 		jitters := SmoothJitter(typical)
 		needed := margin * compute.Float64.Roundoff() * math.Sqrt(float64(j.Data.N)) * weight * typical * typical
 		if normal = needed <= harmless*slices.Min(o.Noise); normal {
@@ -65,7 +65,7 @@ func (b *Basis) conditionNormal(ctx context.Context, o Observations) (*Posterior
 		diagonal := make([]float64, rows)
 		return diagonal, k.Diagonal(ctx, diagonal)
 	}
-	p, c, err := b.sumMoments(ctx, o, b.values, priorVariances, func(a compute.Matrix) error {
+	p, c, err := b.sumMoments(ctx, o, "values", b.values, priorVariances, func(a compute.Matrix) error {
 		return cmp.Or(b.Points.Gram(ctx, a), a.AddDiagonal(repeat(b.Factor.Jitter, m)))
 	})
 	if err != nil {
