@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/modelfile"
@@ -98,7 +99,11 @@ func (s GP) startInducing(ctx context.Context, data gp.Observations, most int, t
 		return nil, err
 	}
 	for m := cmp.Or(s.Centers, most); ; m = m * 3 / 4 {
-		j, err := s.startOnInducing(ctx, data, m, task)
+		var j *job.Job
+		err := data.Ranks.Run(ctx, func(ctx context.Context) (err error) { // so that all take fewer if one has no room
+			j, err = s.startOnInducing(ctx, data, m, task)
+			return err
+		})
 		if err == nil && m < most && s.Centers == 0 {
 			j.Note("the budget holds %d centres", m)
 		}
@@ -112,7 +117,7 @@ func (s GP) startInducing(ctx context.Context, data gp.Observations, most int, t
 func (s GP) startRegression(ctx context.Context, data gp.Observations) (*job.Job, error) {
 	n, most := data.Len(), defaultCenters
 	if s.Method == Approx {
-		_, most = approxCenters(n)
+		_, most = approxCenters(data.Total())
 	}
 	return s.startInducing(ctx, data, most, func(d job.Data) job.Task {
 		t := nystrom.Task(d, nystrom.ConditionMatrices, float64(n), 2*float64(d.N)).WithHostVectors(inducingVectors+data.Y.Rows, n)
@@ -120,7 +125,7 @@ func (s GP) startRegression(ctx context.Context, data gp.Observations) (*job.Job
 			t.Methods[0].HostBytes += nystrom.CheckpointBytes(d.N)
 		}
 		if s.Method == Approx { // the candidates are copied, and so is a sample of them
-			t.Methods[0].HostBytes += 2 * 8 * float64(min(gp.CandidatesEach*d.N, n)) * (d.Values + inducingVectors + 2*float64(data.Y.Rows))
+			t.Methods[0].HostBytes += 2 * 8 * float64(min(gp.CandidatesEach*d.N, data.Total())) * (d.Values + inducingVectors + 2*float64(data.Y.Rows))
 		}
 		return t
 	})
@@ -156,8 +161,8 @@ func (s GP) conditionApprox(ctx context.Context, m *GPModel, data gp.Observation
 		return err
 	}
 	s.Options.tell(Progress{Stage: "centers"})
-	candidates, held := s.divideRows(data.Len(), j.Data.N)
-	usual, _ := approxCenters(data.Len())
+	candidates, held := s.divideRows(data.Total(), j.Data.N)
+	usual, _ := approxCenters(data.Total())
 	centers, err := gp.ChooseCenters(ctx, j, data, s.Noise, candidates, min(cmp.Or(s.Centers, usual), j.Data.N), s.Centers == 0, s.Options.random())
 	if err == nil {
 		j, err = j.Rebind(ctx, j.Binding.Kernel(), centers)
@@ -178,7 +183,7 @@ func (s GP) conditionApprox(ctx context.Context, m *GPModel, data gp.Observation
 		return err
 	}
 	const muchOfNoise, muchOfTargets = 10, 0.05
-	if unexplained := variational.Unexplained / float64(data.Len()); unexplained > muchOfNoise && unexplained*s.Noise > muchOfTargets*meanSquare {
+	if unexplained := variational.Unexplained / float64(data.Total()); unexplained > muchOfNoise && unexplained*s.Noise > muchOfTargets*meanSquare {
 		m.report.Warning = fmt.Sprintf("%d centres are too few to follow the data, so the fit is smoothed over: give more centers, or fit exactly", j.Data.N)
 	}
 	const fewestHeld = 400 // below which a 95th percentile is mostly chance
@@ -190,7 +195,7 @@ func (s GP) conditionApprox(ctx context.Context, m *GPModel, data gp.Observation
 		basis.Free()
 		variational.Factor.Free()
 		m.amplify(k, factor)
-		m.likelihood = hyper.Score{Value: variational.Bound, Misfit: variational.Misfit, Count: len(data.Y.Data)}.Times(factor)
+		m.likelihood = hyper.Score{Value: variational.Bound, Misfit: variational.Misfit, Count: data.Y.Rows * data.Total()}.Times(factor)
 	}
 	m.report.Time = time.Since(j.Started)
 	return err
@@ -198,7 +203,7 @@ func (s GP) conditionApprox(ctx context.Context, m *GPModel, data gp.Observation
 
 // bandFactor returns what m's variances must be multiplied by, for its 95% band to hold 95% of some rows when each is left out.
 func bandFactor(ctx context.Context, basis *nystrom.Basis, m *GPModel, data gp.Observations, rows []int) (float64, error) {
-	held, err := data.Subset(ctx, rows)
+	held, err := data.Gather(ctx, rows)
 	if err != nil {
 		return 0, err
 	}
@@ -212,7 +217,7 @@ func bandFactor(ctx context.Context, basis *nystrom.Basis, m *GPModel, data gp.O
 	}
 	slices.Sort(squares)
 	// Where a few rows hold nearly all the error, as rare spikes do, so narrow a band would deny that they happen.
-	return cmp.Or(max(stat.Quantile(0.95, stat.Empirical, squares, nil)/(band95*band95), stat.Mean(squares, nil)/2), 1), nil
+	return cluster.First(data.Ranks, cmp.Or(max(stat.Quantile(0.95, stat.Empirical, squares, nil)/(band95*band95), stat.Mean(squares, nil)/2), 1))
 }
 
 // amplify gives a new model the kernel k, which is its own times a factor. With the noise

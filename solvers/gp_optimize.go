@@ -13,6 +13,7 @@ import (
 	"github.com/mercer-go/mercer/kernels"
 	"github.com/mercer-go/mercer/solvers/internal/gp"
 	"github.com/mercer-go/mercer/solvers/internal/hyper"
+	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 )
 
 // The numbers of points that a search works on.
@@ -120,7 +121,7 @@ func (s GP) samples(n int) []int {
 func (s GP) search(ctx context.Context, search hyper.Search, data gp.Observations,
 	start func(s GP, sample gp.Observations, evaluations int) (hyper.Evidence, *job.Job, error)) (best hyper.Optimum, last gp.Observations, err error) {
 	search.Local, search.Restarts, search.Rough, search.Random = s.Local, s.Restarts, s.Method == Approx, s.Options.random()
-	search.Store = search.Store.Sub(string(cmp.Or(s.Method, Auto))) // since Approx may follow an exact search that ran out of memory
+	search.Ranks, search.Store = data.Ranks, search.Store.Sub(string(cmp.Or(s.Method, Auto))) // since Approx may follow an exact search that ran out of memory
 	search.Progress = func(p hyper.Progress) { s.Options.tell(Progress{Stage: "optimize", Done: p.Evaluations, Left: p.Left}) }
 	stageOf := func(s GP, sample gp.Observations) (hyper.Stage, error) {
 		evidence, j, err := start(s, sample, search.Box.Climbing()*(1+s.Restarts))
@@ -134,7 +135,7 @@ func (s GP) search(ctx context.Context, search hyper.Search, data gp.Observation
 		}
 		const overhead = 1000 // operations for each kernel value, at the rate of a small factorisation
 		n, m := float64(sample.Total()), float64(j.Data.N)
-		return hyper.Stage{Evidence: evidence, X: sample.X, Y: sample.Y.Row(0), Flops: n * m * (m + overhead), Team: j.Team.AtMost(atOnce), Ranks: sample.Ranks}, nil
+		return hyper.Stage{Evidence: evidence, X: sample.X, Y: sample.Y.Row(0), Flops: n * m * (m + overhead), Team: j.Team.AtMost(atOnce), Shared: sample.Ranks != nil}, nil
 	}
 	var stage hyper.Stage
 	exact := s
@@ -143,7 +144,7 @@ func (s GP) search(ctx context.Context, search hyper.Search, data gp.Observation
 	}
 	sample := func(size int) error {
 		return data.Ranks.Run(ctx, func(ctx context.Context) (err error) { // so that all shrink it if one has no room
-			if last, err = data.Sample(ctx, size, search.Random); err == nil {
+			if last, err = data.Gather(ctx, nystrom.Draw(data.Total(), size, nil, search.Random)); err == nil {
 				stage, err = stageOf(exact, last)
 			}
 			return err

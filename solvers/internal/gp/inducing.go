@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers/internal/nystrom"
@@ -39,13 +40,13 @@ func Variational(ctx context.Context, j *job.Job, data Observations, noise float
 	return basis, posterior, nil
 }
 
-// Regress is Variational by the quickest route, whose bound need not be smooth. It is for one rank. progress may be nil.
+// Regress is Variational by the quickest route, whose bound need not be smooth. progress may be nil.
 func Regress(ctx context.Context, j *job.Job, data Observations, noise float64, progress func(rows int)) (*nystrom.Basis, *nystrom.Posterior, error) {
 	observed := data.withNoise(noise)
-	if observed.Progress = progress; slices.Min(observed.Noise) == 0 {
+	if observed.Progress = progress; slices.Contains(observed.Noise, 0) {
 		return nil, nil, ErrNoNoise
 	}
-	return nystrom.Regress(ctx, j, observed)
+	return nystrom.Regress(ctx, data.Ranks, j, observed)
 }
 
 // CandidatesEach is how many rows ChooseCenters can use for each centre.
@@ -59,16 +60,25 @@ const plenty, tooFew = 0.01, 2
 //
 // A quarter are drawn evenly. Each later round fits a sample, and doubles them by draws in proportion to the squared residuals.
 // On kin40k that has a tenth less error than even draws or pivoted Cholesky, which take no notice of the targets.
+//
+// Where ranks share the data, the candidates are numbered among all their rows, and rank 0 chooses.
 func ChooseCenters(ctx context.Context, j *job.Job, data Observations, noise float64, candidates []int, usual int, mayStop bool, random *rand.Rand) (points.Set, error) {
 	const fittedEach = 8 // rows of the sample, for each centre
-	rows := func(count int) []int { return slices.Sorted(slices.Values(candidates[:min(len(candidates), count)])) }
-	pool, err := data.Subset(ctx, rows(len(candidates)))
+	ascending := slices.Sorted(slices.Values(candidates))
+	pool, err := data.Gather(ctx, ascending)
 	if err != nil {
 		return nil, err
 	}
+	if data.Ranks.Rank() > 0 {
+		return cluster.ConcatPoints(data.Ranks, points.Slice(pool.X, 0, 0))
+	}
+	places := make([]int, len(candidates)) // in the pool
+	for k, row := range candidates {
+		places[k], _ = slices.BinarySearch(ascending, row)
+	}
 	chosen := nystrom.Draw(pool.Len(), (usual+3)/4, nil, random)
 	for unexplained := math.Inf(1); len(chosen) < j.Data.N && (len(chosen) < usual || unexplained > tooFew); {
-		sample, err := data.Subset(ctx, rows(fittedEach*len(chosen)))
+		sample, err := pool.Subset(ctx, slices.Sorted(slices.Values(places[:min(len(places), fittedEach*len(chosen))])))
 		if err != nil {
 			return nil, err
 		}
@@ -81,7 +91,7 @@ func ChooseCenters(ctx context.Context, j *job.Job, data Observations, noise flo
 		}
 		chosen = drawByResidual(chosen, min(2*len(chosen), j.Data.N), pool, fitted, noise, random)
 	}
-	return points.Subset(pool.X, chosen), nil
+	return cluster.ConcatPoints(data.Ranks, points.Subset(pool.X, chosen))
 }
 
 // fitOn regresses data on some centres. It returns the fit at z, and the mean variance that they leave unexplained, in units of the noise.

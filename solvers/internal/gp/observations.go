@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
-	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 )
 
 // Observations are what a process is conditioned on.
@@ -64,13 +62,13 @@ func (o Observations) Subset(ctx context.Context, rows []int) (_ Observations, e
 	return o, err
 }
 
-// Sample returns this many of all the points, drawn evenly. Each rank gets the whole sample, as its own.
-func (o Observations) Sample(ctx context.Context, size int, random *rand.Rand) (Observations, error) {
-	rows, err := nystrom.DrawOwn(o.Ranks, o.Len(), size, nil, random)
+// Gather returns some ascending rows, which are numbered among those of all the ranks. Each rank gets them all, as its own.
+func (o Observations) Gather(ctx context.Context, rows []int) (Observations, error) {
+	share, err := o.Ranks.Rows(o.Len())
 	if err != nil {
 		return o, err
 	}
-	if o, err = o.Subset(ctx, rows); err != nil || o.Ranks == nil {
+	if o, err = o.Subset(ctx, share.Own(rows)); err != nil || o.Ranks == nil {
 		return o, err
 	}
 	all := Observations{Y: points.NewDense(o.Y.Rows, o.Total()), Offsets: o.Offsets}

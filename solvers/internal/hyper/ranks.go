@@ -8,7 +8,7 @@ import (
 	"github.com/mercer-go/mercer/kernels"
 )
 
-// Where ranks share the rows of a stage, rank 0 alone runs the search. It tells the others
+// Of several ranks, rank 0 alone runs the search. It tells the others
 // which evaluations to take part in, so no difference in their rounding can set them on different courses.
 
 // request is an evaluation that rank 0 asks for, or the end of the search.

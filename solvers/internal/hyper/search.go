@@ -33,8 +33,8 @@ type Stage struct {
 	Y        []float64     // a target for each point, in which to look for periods
 	Flops    float64       // of one gradient, roughly
 	Team     parallel.Team // for evaluations side by side
-	// Ranks, which only the last stage may have, share its rows and its evaluations. X and Y are then this rank's.
-	Ranks *cluster.Group
+	// Shared, which only the last stage may be, says that X and Y are one rank's part, and that evaluations are collective.
+	Shared bool
 
 	survey survey
 }
@@ -56,6 +56,8 @@ type Search struct {
 	Brief, Rough bool
 	Random       *rand.Rand
 	Progress     func(Progress)
+	// Ranks all make the search at once, and get the same result. Only rank 0 reports progress.
+	Ranks *cluster.Group
 	// Store, if not nil, keeps the evaluations, and the search does not repeat those that it finds there.
 	Store *checkpoint.Store
 }
@@ -105,23 +107,26 @@ type searcher struct {
 	climbs []*lbfgs.Descent // all that were started
 }
 
-// Maximize runs the search. It is collective if the last stage has ranks, and then only rank 0 reports progress.
+// Maximize runs the search.
 func (s Search) Maximize(ctx context.Context) (found Optimum, err error) {
 	s.Stages = slices.Clone(s.Stages)
-	for i := range s.Stages {
-		if s.Stages[i].survey, err = s.Box.survey(s.Stages[i], i == 0); err != nil {
+	for i, stage := range s.Stages {
+		var ranks *cluster.Group
+		if stage.Shared {
+			ranks = s.Ranks
+		}
+		if s.Stages[i].survey, err = s.Box.survey(ranks, stage, i == 0); err != nil {
 			return found, err
 		}
 	}
 	last := &s.Stages[len(s.Stages)-1]
-	if last.Ranks == nil {
-		return s.resume(ctx)
-	}
-	shared := sharedEvidence{last.Evidence, last.Ranks}
-	if last.Ranks.Rank() > 0 {
+	shared := sharedEvidence{last.Evidence, s.Ranks}
+	if s.Ranks.Rank() > 0 {
 		return shared.serve(ctx, s.Box.kernel)
 	}
-	last.Evidence, last.Team = shared, last.Team.AtMost(1)
+	if last.Shared {
+		last.Evidence, last.Team = shared, last.Team.AtMost(1)
+	}
 	if found, err = s.resume(ctx); err != nil {
 		return found, err
 	}

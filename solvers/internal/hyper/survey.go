@@ -20,9 +20,9 @@ type survey struct {
 	periods  [][]float64 // for each variable that is a period, those that the data suggests
 }
 
-// survey measures the points of a stage, on all the ranks that share them. If asked, it also looks for periods.
-func (b *Box) survey(stage Stage, findPeriods bool) (survey, error) {
-	share, err := stage.Ranks.Rows(points.Len(stage.X))
+// survey measures the points of a stage, which the ranks of g share. If asked, it also looks for periods.
+func (b *Box) survey(g *cluster.Group, stage Stage, findPeriods bool) (survey, error) {
+	share, err := g.Rows(points.Len(stage.X))
 	s := survey{share.Len, slices.Repeat([]float64{usualShortest}, len(b.free)), make([][]float64, len(b.free))}
 	for j := 0; j < len(b.free) && err == nil; j++ {
 		v := b.free[j]
@@ -35,8 +35,8 @@ func (b *Box) survey(stage Stage, findPeriods bool) (survey, error) {
 			s.shortest[j] = min(s.shortest[j], usualShortest)
 		case v.Kind == param.Period && seen.Cols == 1 && findPeriods:
 			rows := share.Own(points.Range(0, 1000)) // since the time grows as the square
-			times, _, timesErr := cluster.Concat(share.Group, points.Subset(seen, rows).(*points.Dense).Data)
-			values, _, valuesErr := cluster.Concat(share.Group, stage.Y[:len(rows)])
+			times, _, timesErr := cluster.Concat(g, points.Subset(seen, rows).(*points.Dense).Data)
+			values, _, valuesErr := cluster.Concat(g, stage.Y[:len(rows)])
 			if err = cmp.Or(timesErr, valuesErr); err == nil {
 				s.periods[j] = periods(times, values)
 			}

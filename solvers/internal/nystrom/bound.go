@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/mercer-go/mercer/internal/checkpoint"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
@@ -29,6 +30,16 @@ type Observations struct {
 	Progress func(rows int)
 	// Store, if not nil, keeps the sums of a pass as it goes.
 	Store *checkpoint.Store
+}
+
+// leastNoise returns the least of all the ranks' variances.
+func (o Observations) leastNoise(g *cluster.Group) (float64, error) {
+	negated := []float64{math.Inf(-1)}
+	for _, noise := range o.Noise {
+		negated[0] = max(negated[0], -noise)
+	}
+	err := g.Max(negated)
+	return -negated[0], err
 }
 
 // Posterior is the variational posterior of Titsias (2009), with the centres as

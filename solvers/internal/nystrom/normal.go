@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -19,7 +19,7 @@ import (
 //
 // The saving is that of the normal equations, which sum K_nmᵀD⁻¹K_nm and never form the features. Their rounding
 // errors must be hidden by the jitter on K_mm, so they are used only if that can stay far below the noise.
-func Regress(ctx context.Context, j *job.Job, o Observations) (*Basis, *Posterior, error) {
+func Regress(ctx context.Context, g *cluster.Group, j *job.Job, o Observations) (*Basis, *Posterior, error) {
 	const (
 		margin   = 30   // over a typical rounding error
 		harmless = 0.01 // of the noise
@@ -28,11 +28,19 @@ func Regress(ctx context.Context, j *job.Job, o Observations) (*Basis, *Posterio
 	for _, noise := range o.Noise {
 		weight += 1 / noise
 	}
+	weight, err := g.Total(weight)
+	if err != nil {
+		return nil, nil, err
+	}
+	least, err := o.leastNoise(g)
+	if err != nil {
+		return nil, nil, err
+	}
 	var normal bool
-	basis, err := NewBasis(ctx, nil, j, func(typical float64) []float64 {
+	basis, err := NewBasis(ctx, g, j, func(typical float64) []float64 {
 		jitters := SmoothJitter(typical)
 		needed := margin * compute.Float64.Roundoff() * math.Sqrt(float64(j.Data.N)) * weight * typical * typical
-		if normal = needed <= harmless*slices.Min(o.Noise); normal {
+		if normal = needed <= harmless*least; normal {
 			for i := range jitters {
 				jitters[i] = max(jitters[i], needed)
 			}
@@ -43,10 +51,13 @@ func Regress(ctx context.Context, j *job.Job, o Observations) (*Basis, *Posterio
 		return nil, nil, err
 	}
 	var p *Posterior
-	if normal {
-		p, err = basis.conditionNormal(ctx, o)
+	if normal, err = cluster.First(g, normal); normal && err == nil {
+		err = g.Run(ctx, func(ctx context.Context) (err error) {
+			p, err = basis.conditionNormal(ctx, o)
+			return err
+		})
 	}
-	if !normal || ridge.Indefinite(err) {
+	if !normal && err == nil || ridge.Indefinite(err) {
 		j.Note("the noise is too small for the normal equations")
 		p, err = basis.Condition(ctx, o)
 	}
@@ -83,6 +94,13 @@ func (b *Basis) conditionNormal(ctx context.Context, o Observations) (*Posterior
 	p.Unexplained -= floats.Dot(l.Data, l.Data) - float64(m) // tr(B − I) is what the centres explain
 	p.Factor.LogDet -= b.Factor.LogDet
 	if p.Factor.L, err = b.Backend.Upload(l, compute.Float64); err != nil {
+		return nil, err
+	}
+	if p.Unexplained, err = cluster.First(b.Ranks, p.Unexplained); err == nil {
+		err = broadcastFactor(b.Ranks, p.Factor)
+	}
+	if err != nil {
+		p.Factor.Free()
 		return nil, err
 	}
 	return b.complete(ctx, o, p, c)

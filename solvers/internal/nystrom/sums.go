@@ -3,7 +3,6 @@ package nystrom
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -69,8 +68,8 @@ func (s *sums) runInRounds(ctx context.Context, o Observations, name string, add
 	if err != nil {
 		return err
 	}
-	todo, rounds := remaining(share, state.Done), []float64{0}
-	rounds[0] = float64(len(todo))
+	todo := remaining(share, state.Done)
+	rounds := []float64{float64(len(todo))}
 	if err := s.Ranks.Max(rounds); err != nil {
 		return err
 	}
@@ -99,14 +98,11 @@ func (s *sums) resume(ctx context.Context, o Observations, name string) (state s
 	if state.Centers, err = points.Digest(ctx, s.Binding.Points(), 0, func(h points.Hash, _ int) points.Hash { return h }); err != nil {
 		return state, err
 	}
-	state.Terms = []float64{math.Inf(-1)}
-	for _, noise := range o.Noise {
-		state.Terms[0] = max(state.Terms[0], -noise)
-	}
-	if err := s.Ranks.Max(state.Terms); err != nil {
+	noise, err := o.leastNoise(s.Ranks)
+	if err != nil {
 		return state, err
 	}
-	state.Terms = append(state.Terms, s.Factor.Jitter)
+	state.Terms = []float64{s.Factor.Jitter, noise}
 	for _, p := range kernels.Params(s.Binding.Kernel()) {
 		state.Terms = append(state.Terms, p.Value)
 	}
