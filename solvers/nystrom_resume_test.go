@@ -21,7 +21,7 @@ func nystromFolder(t *testing.T) solvers.Options {
 }
 
 // resumes stops the fit on one cut once half its reports of progress are made, and finishes it on another.
-func (fit nystromFit) resumes(t *testing.T, n int, tolerance float64, stopped, resumed []int) {
+func (fit nystromFit) resumes(t *testing.T, n int, stopped, resumed []int) {
 	t.Helper()
 	var reports atomic.Int64
 	count := func(solvers.Progress) { reports.Add(1) }
@@ -45,7 +45,7 @@ func (fit nystromFit) resumes(t *testing.T, n int, tolerance float64, stopped, r
 		if err := errors.Join(errs...); err != nil {
 			t.Fatal(err)
 		}
-		allNear(t, "the answers", all[0].answers, want.answers, tolerance)
+		allNear(t, "the answers", all[0].answers, want.answers, 1e-5)
 		if got := reports.Load() / int64(len(all)); got > most {
 			t.Errorf("the resumed fit took %d of %d steps, want at most %d", got, whole, most)
 		}
@@ -56,13 +56,13 @@ func TestNystromIterationsResume(t *testing.T) {
 	const n = 600
 	r, alone := newNystromRows(n), []int{0, 10}
 	krr := r.krr(solvers.KRR{Kernel: kernels.RBF{}, Lambda: 1e-3, Intercept: true, Centers: 30, Tolerance: 1e-6}, r.x)
-	krr.resumes(t, n, 1e-5, nystromCuts[1], alone)
-	krr.resumes(t, n, 1e-5, alone, nystromCuts[0])
+	krr.resumes(t, n, nystromCuts[1], alone)
+	krr.resumes(t, n, alone, nystromCuts[0])
 
 	s := solvers.Logistic{Kernel: kernels.RBF{}, Lambda: 0.01, Method: solvers.Nystrom, Centers: 30, Tolerance: 1e-12}
-	r.logistic(s, r.x).resumes(t, n, 1e-5, nystromCuts[0], nystromCuts[1])
+	r.logistic(s, r.x).resumes(t, n, nystromCuts[0], nystromCuts[1])
 	r, s.Method, s.Centers = newNystromRows(100), solvers.Auto, 0
-	r.logistic(s, r.x).resumes(t, 100, 1e-5, alone, alone)
+	r.logistic(s, r.x).resumes(t, 100, alone, alone)
 }
 
 // nystromCounting returns a kernel that counts its values, and calls stop once they reach a limit.
