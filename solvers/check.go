@@ -68,21 +68,27 @@ func errTargetCount(n, targets int) error {
 // checkTargets requires a regression's targets to be finite.
 func checkTargets(y []float64) error {
 	if i := points.FirstNonFinite(y); i >= 0 {
-		return fmt.Errorf("target %d is %v: remove the row or give it a finite target", i, y[i])
+		return errTarget(i, y[i])
 	}
 	return nil
 }
 
-// targetRows returns the targets in the columns of y as rows.
-func targetRows(y mat.Matrix) (*points.Dense, error) {
+func errTarget(row int, value float64) error {
+	return fmt.Errorf("target %d is %v: remove the row or give it a finite target", row, value)
+}
+
+// withTargets returns the examples whose targets are in the columns of y.
+func withTargets(x points.Set, y mat.Matrix) examples {
 	targets, err := points.From(y)
 	if err != nil {
-		return nil, fmt.Errorf("targets: %w", err)
+		return examples{fault: fmt.Errorf("targets: %w", err)}
 	}
-	if n, t := targets.Dims(); n == 0 || t == 0 {
-		return nil, errors.New("there are no targets to fit")
+	if n, t := targets.Dims(); n == 0 && points.IsShare(x) {
+		return examples{x: x, y: &points.Dense{}}
+	} else if n == 0 || t == 0 {
+		return examples{fault: errors.New("there are no targets to fit")}
 	}
-	return points.FromMatrix(y.T()), nil
+	return examples{x: x, y: points.FromMatrix(y.T())}
 }
 
 var errNoModel = errors.New("there is no model: use one that Fit or Load returned without an error")

@@ -61,52 +61,41 @@ type GP struct {
 
 // Fit conditions the process on the targets y.
 func (s GP) Fit(ctx context.Context, x dataset.Points, y []float64) (*GPModel, error) {
-	return s.fitRows(ctx, x, points.RowVector(y))
+	return s.fitExamples(ctx, examples{x: x, y: points.RowVector(y)})
 }
 
 // FitMulti conditions on several targets, which share the kernel, the noise and one factor, and so
 // should be of like size. y has a row for each point and a column for each target.
 func (s GP) FitMulti(ctx context.Context, x dataset.Points, y mat.Matrix) (*GPModel, error) {
-	rows, err := targetRows(y)
-	if err != nil {
-		return nil, err
-	}
-	return s.fitRows(ctx, x, rows)
+	return s.fitExamples(ctx, withTargets(x, y))
 }
 
-// fitRows fits a target in each row of y.
-func (s GP) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*GPModel, error) {
-	how, train := byWork, GP.train
+func (s GP) fitExamples(ctx context.Context, data examples) (*GPModel, error) {
+	how, train := byWork, GP.trainExact
 	switch {
-	case s.Method == Nystrom:
-		how, train = gpNystromDivision, GP.trainNystrom
-	case s.Method == Direct || s.Method == Approx || s.Optimize: // the exact likelihood needs a factor
+	case s.Method.inducing():
+		how, train = byRows, GP.trainNystrom
+	case s.Method == Direct || s.Optimize: // the exact likelihood needs a factor
 		how = undivided
 	}
-	return enter(ctx, s, &s.Options, how, examples{x: x, y: y}, func(ctx context.Context, at site, data examples) (*GPModel, error) {
+	return enter(ctx, s, &s.Options, how, data, func(ctx context.Context, at site, data examples) (*GPModel, error) {
 		return train(s, ctx, at, data.x, data.y)
 	})
 }
 
-func (s GP) train(ctx context.Context, at site, x dataset.Points, y *points.Dense) (*GPModel, error) {
+func (s GP) trainExact(ctx context.Context, at site, x dataset.Points, y *points.Dense) (*GPModel, error) {
 	data, err := s.observe(x, y)
 	if err != nil {
 		return nil, err
 	}
-	m, reason, err := preferringExact(s.Method, s.Centers, data.Len(), func(method Method, centers int) (*GPModel, error) {
-		s.Method, s.Centers = method, centers
-		return finishAt(ctx, at, &s.Options, func(ctx context.Context) (*GPModel, error) {
-			if s.Optimize {
-				return s.conditionAtOptimum(ctx, at, data)
-			}
-			return s.condition(ctx, at, data, nil)
-		})
-	})
-	if m != nil {
-		m.report.Reason = clauses(m.report.Reason, reason)
-		if m.report.Warning == "" {
-			m.report.Warning = diagnose(ctx, m.Target(0), points.Annotated{Set: data.X}, y.Row(0), s.Options, "lower the noise")
+	m, err := finishAt(ctx, at, &s.Options, func(ctx context.Context) (*GPModel, error) {
+		if s.Optimize {
+			return s.conditionAtOptimum(ctx, at, data)
 		}
+		return s.condition(ctx, at, data, nil)
+	})
+	if m != nil && m.report.Warning == "" {
+		m.report.Warning = diagnose(ctx, m.Target(0), points.Annotated{Set: data.X}, y.Row(0), s.Options, "lower the noise")
 	}
 	return m, err
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/mercer-go/mercer/internal/points"
 )
 
-const gpNystromDivision = byRows
-
 // trainNystrom fits on inducing points, by the method Nystrom or Approx, to one rank's part of the rows.
 func (s GP) trainNystrom(ctx context.Context, at site, x dataset.Points, y *points.Dense) (*GPModel, error) {
 	data, err := s.observeShare(at.ranks, x, y)

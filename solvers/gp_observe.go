@@ -29,7 +29,7 @@ func (s GP) observeShare(g *cluster.Group, x dataset.Points, y *points.Dense) (g
 	if err != nil {
 		return gp.Observations{}, err
 	}
-	if y, err = validTargets(share, y); err != nil {
+	if err := checkShareTargets(share, y); err != nil {
 		return gp.Observations{}, err
 	}
 	if data.Weights != nil {

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/lower"
@@ -47,29 +48,24 @@ type KRR struct {
 
 // Fit fits one target for each point.
 func (s KRR) Fit(ctx context.Context, x dataset.Points, y []float64) (*KRRModel, error) {
-	return s.fitRows(ctx, x, points.RowVector(y))
+	return s.fitExamples(ctx, examples{x: x, y: points.RowVector(y)})
 }
 
 // FitMulti fits several targets at little more than the cost of one. y has a
 // row for each point and a column for each target.
 func (s KRR) FitMulti(ctx context.Context, x dataset.Points, y mat.Matrix) (*KRRModel, error) {
-	rows, err := targetRows(y)
-	if err != nil {
-		return nil, err
-	}
-	return s.fitRows(ctx, x, rows)
+	return s.fitExamples(ctx, withTargets(x, y))
 }
 
-// fitRows fits a target in each row of y.
-func (s KRR) fitRows(ctx context.Context, x dataset.Points, y *points.Dense) (*KRRModel, error) {
+func (s KRR) fitExamples(ctx context.Context, data examples) (*KRRModel, error) {
 	how, train := byWork, KRR.trainExact
 	switch {
 	case s.Method == Nystrom:
-		how, train = krrNystromDivision, KRR.trainNystrom
+		how, train = byRows, KRR.trainNystrom
 	case s.Method == Direct || len(s.Lambdas) > 0 || s.Lambda == 0:
 		how = undivided
 	}
-	return enter(ctx, s, &s.Options, how, examples{x: x, y: y}, func(ctx context.Context, at site, data examples) (*KRRModel, error) {
+	return enter(ctx, s, &s.Options, how, data, func(ctx context.Context, at site, data examples) (*KRRModel, error) {
 		return train(s, ctx, at, data.x, data.y)
 	})
 }
@@ -86,15 +82,15 @@ func (s KRR) trainExact(ctx context.Context, at site, x dataset.Points, y *point
 	if err != nil {
 		return nil, explain(err, "lambda")
 	}
-	return s.diagnosed(ctx, m, data, y)
+	return s.diagnosed(ctx, nil, m, data, y)
 }
 
-// diagnosed returns a new model with its warning, and the error that goes with its report.
-func (s KRR) diagnosed(ctx context.Context, m *KRRModel, data points.Annotated, y *points.Dense) (*KRRModel, error) {
+// diagnosed returns a new model with its warning, and the error that goes with its report. The ranks of g share the rows.
+func (s KRR) diagnosed(ctx context.Context, g *cluster.Group, m *KRRModel, data points.Annotated, y *points.Dense) (*KRRModel, error) {
 	if y.Rows == 1 {
-		m.report.Warning = diagnose(ctx, m, data, y.Row(0), s.Options, "lower λ")
+		m.report.Warning = diagnoseShare(ctx, g, m, data, y.Row(0), s.Options, "lower λ")
 	} else {
-		m.report.Warning = diagnoseKernel(ctx, m.Kernel(), data, s.Options)
+		m.report.Warning = newWeightedPoints(g, data).diagnoseKernel(ctx, m.Kernel(), s.Options)
 	}
 	return m, residualError(m.report, "lambda")
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/mercer-go/mercer/solvers/internal/nystrom"
 )
 
-const krrNystromDivision = byRows
-
 const (
 	nystromTolerance  = 1e-4
 	nystromIterations = 500
@@ -29,7 +27,7 @@ func (s KRR) trainNystrom(ctx context.Context, at site, x dataset.Points, y *poi
 	if err != nil {
 		return nil, err
 	}
-	if y, err = validTargets(share, y); err != nil {
+	if err := checkShareTargets(share, y); err != nil {
 		return nil, err
 	}
 	if s.Kernel, err = lower.ResolveShare(ctx, at.ranks, s.Kernel, data.Set, data.Weights); err != nil {
@@ -39,12 +37,7 @@ func (s KRR) trainNystrom(ctx context.Context, at site, x dataset.Points, y *poi
 	if err != nil {
 		return nil, explain(err, "lambda")
 	}
-	if y.Rows == 1 {
-		m.report.Warning = diagnoseShare(ctx, at.ranks, m, data, y.Row(0), s.Options, "lower λ")
-	} else {
-		m.report.Warning = newWeightedPoints(at.ranks, data).diagnoseKernel(ctx, m.Kernel(), s.Options)
-	}
-	return m, residualError(m.report, "lambda")
+	return s.diagnosed(ctx, at.ranks, m, data, y)
 }
 
 func (s KRR) fitNystrom(ctx context.Context, at site, data points.Annotated, y *points.Dense) (*KRRModel, error) {

@@ -293,3 +293,19 @@ func TestNystromGPSearchAcrossRanks(t *testing.T) {
 		}
 	}
 }
+
+func TestNystromApproxAcrossRanks(t *testing.T) {
+	const n = 2000 // which is enough to calibrate the bands
+	r := newNystromRows(n)
+	s := solvers.GP{Kernel: kernels.Scaled{Kernel: kernels.RBF{}}, Center: true, Optimize: true, Local: true, Method: solvers.Approx, Centers: 40}
+	r.gp(s, r.x).matchesOneMachine(t, n, 1e-4, nystromCuts[1])
+	s.Kernel, s.Optimize, s.Noise = kernels.RBF{}, false, 0.1
+	r.gp(s, r.x).matchesOneMachine(t, n, 1e-5, nystromCuts...)
+
+	r, s.Centers = newNystromRows(200), 0 // which are fitted exactly
+	want := must(r.gp(s, r.x)(t.Context(), solvers.Options{}, 0, 200))(t)
+	all, errs := r.gp(s, r.x).across(t.Context(), solvers.Options{}, 200, nystromCuts[1])
+	for rank := range all {
+		allNear(t, "the exact answers", must(all[rank], errs[rank])(t).answers, want.answers, 1e-9)
+	}
+}

@@ -77,24 +77,14 @@ func trainingShare(g *cluster.Group, x points.Set, targets int) (points.Annotate
 	return data, share, err
 }
 
-// validTargets returns a share's targets once they prove finite, and as many on every rank that has rows.
-func validTargets(share cluster.Rows, y *points.Dense) (*points.Dense, error) {
-	most := []float64{float64(y.Rows * min(y.Cols, 1))}
-	if err := share.Max(most); err != nil {
-		return nil, err
-	}
-	if y.Cols == 0 {
-		return points.NewDense(int(most[0]), 0), nil
-	}
-	if y.Rows != int(most[0]) {
-		return nil, fmt.Errorf("rank %d has %d targets for each point and another has %v: give all the same number", share.Rank(), y.Rows, most[0])
-	}
+// checkShareTargets is checkTargets for each row of a share's y.
+func checkShareTargets(share cluster.Rows, y *points.Dense) error {
 	for t := range y.Rows {
 		if i := points.FirstNonFinite(y.Row(t)); i >= 0 {
-			return nil, fmt.Errorf("target %d is %v: remove the row or give it a finite target", share.Lo+i, y.Row(t)[i])
+			return errTarget(share.Lo+i, y.Row(t)[i])
 		}
 	}
-	return y, nil
+	return nil
 }
 
 // startOnCenters starts a job on the centres that the ranks of g have in common.

@@ -190,3 +190,24 @@ func TestACheckpointOfAnotherJobIsRefused(t *testing.T) {
 	}
 	refused(t, errorOf(s.Fit(t.Context(), x, y)), "whose they are")
 }
+
+func TestRanksFitSeveralTargetsWithAnEmptyShare(t *testing.T) {
+	x, y := dataset.Regression(40, 3, 0.1, 1)
+	both := mat.NewDense(40, 2, nil)
+	both.SetCol(1, y)
+	for _, method := range []solvers.Method{solvers.CG, solvers.Nystrom} {
+		fit := func(empty mat.Matrix) ([]*solvers.KRRModel, []error) {
+			return clustertest.Each(2, func(g *cluster.Group) (*solvers.KRRModel, error) {
+				s := solvers.KRR{Kernel: bell, Lambda: 0.1, Method: method, Tolerance: 1e-9, Options: solvers.Options{Cluster: g}}
+				if g.Rank() == 0 {
+					return s.FitMulti(t.Context(), dataset.Share(&mat.Dense{}), empty)
+				}
+				return s.FitMulti(t.Context(), dataset.Share(x), both)
+			})
+		}
+		models, errs := fit(&mat.Dense{})
+		allNear(t, string(method), mat.Col(nil, 1, must(must(models[0], errs[0])(t).PredictMulti(t.Context(), x))(t)), ridgeOracle(t, x, x, y, nil, 0.1, false), 1e-6)
+		_, errs = fit(nil)
+		refused(t, errs[1], "targets: the points are nil")
+	}
+}

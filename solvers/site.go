@@ -35,6 +35,7 @@ type examples struct {
 	x      dataset.Points
 	y      *points.Dense
 	labels []int
+	fault  error // why they could not be made, which the other ranks must hear too
 }
 
 // enter is the frame of every Fit and search. It has the ranks of o's Cluster agree on the job and hold the rows that
@@ -43,6 +44,9 @@ type examples struct {
 func enter[T any](ctx context.Context, settings any, o *Options, how division, data examples, fit func(context.Context, site, examples) (T, error)) (result T, err error) {
 	at, folder := site{ranks: cluster.Of(o.Cluster)}, o.Checkpoint
 	if o.Cluster, o.Checkpoint = nil, ""; at.ranks == nil && folder == "" {
+		if data.fault != nil {
+			return result, data.fault
+		}
 		return fit(ctx, at, data)
 	}
 	var unconverged error
@@ -95,7 +99,7 @@ func finishAt[T any](ctx context.Context, at site, o *Options, work func(context
 // arrange returns the rows that this rank is to have, once all ranks prove to have the same job. It completes the job with the data's digest.
 func (s examples) arrange(ctx context.Context, g *cluster.Group, how division, job *checkpoint.Job) (examples, error) {
 	x, err := points.From(s.x)
-	if err != nil {
+	if err = cmp.Or(s.fault, err); err != nil {
 		return s, err
 	}
 	n := points.Len(x)
@@ -116,6 +120,9 @@ func (s examples) arrange(ctx context.Context, g *cluster.Group, how division, j
 	rows := cluster.Rows{Hi: n, Len: n}
 	if isShare {
 		if rows, err = g.Rows(n); err != nil {
+			return s, err
+		}
+		if s.y, err = alikeTargets(g, s.y); err != nil {
 			return s, err
 		}
 	}
@@ -142,6 +149,25 @@ func (s examples) arrange(ctx context.Context, g *cluster.Group, how division, j
 		s = s.slice(g.Share(n))
 	}
 	return s, nil
+}
+
+// alikeTargets requires every share to have as many targets. An empty one, whose matrix cannot say how many, takes the others' number.
+func alikeTargets(g *cluster.Group, y *points.Dense) (*points.Dense, error) {
+	if y == nil {
+		return nil, nil
+	}
+	counts, _, err := cluster.Concat(g, []int{y.Rows})
+	if err != nil {
+		return nil, err
+	}
+	most := slices.Max(counts)
+	if y.Cols > 0 && y.Rows != most {
+		return nil, fmt.Errorf("rank %d has %d targets for each point and another has %d: give all the same number", g.Rank(), y.Rows, most)
+	}
+	if y.Cols == 0 {
+		y = points.NewDense(most, 0)
+	}
+	return y, nil
 }
 
 // targets returns how many points have targets.

@@ -68,6 +68,9 @@ func flatten(x Set) Annotated {
 	return a
 }
 
+// IsShare reports whether x is marked as one rank's part of the points.
+func IsShare(x Set) bool { return flatten(x).Share }
+
 // FirstNonFinite returns the index of the first NaN or infinity in v, or -1.
 func FirstNonFinite(v []float64) int {
 	for i, x := range v {
