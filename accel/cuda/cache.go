@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,6 +16,8 @@ type rowCache struct {
 	x      *pointSet
 	memory *holding
 	values view
+	room   int   // in values
+	cols   []int // the ascending points at which it holds each row, or nil for all
 
 	slotOf []int // by point, or −1
 	slots  []slot
@@ -40,6 +43,7 @@ func newRowCache(x *pointSet, bytes int64) (*rowCache, error) {
 			r.values = view{alloc(n * rows * x.p.Size()), n, rows, max(n, 1), x.p}
 		})
 		if rows == least || !errors.Is(err, compute.ErrMemory) {
+			r.room = n * rows
 			r.forget()
 			return r, err
 		}
@@ -47,7 +51,37 @@ func newRowCache(x *pointSet, bytes int64) (*rowCache, error) {
 }
 
 func (r *rowCache) forget() {
-	r.slotOf, r.slots = slices.Repeat([]int{-1}, r.values.rows), slices.Repeat([]slot{{point: -1}}, r.values.cols)
+	n, _ := r.x.Dims()
+	r.slotOf, r.slots = slices.Repeat([]int{-1}, n), slices.Repeat([]slot{{point: -1}}, r.values.cols)
+}
+
+// suit cuts the rows down to the points of Partial problems, so that more of them fit. For other problems it makes them whole.
+func (r *rowCache) suit(problems []compute.Problem) {
+	var cols []int
+	for _, p := range problems {
+		if p.Partial {
+			cols = append(cols, p.Rows...)
+		}
+	}
+	if len(problems) > 0 && problems[0].Partial && cols == nil { // an empty share reads no rows
+		cols = []int{0}
+	}
+	slices.Sort(cols)
+	if cols = slices.Compact(cols); slices.Equal(cols, r.cols) {
+		return
+	}
+	n, _ := r.x.Dims()
+	length := cmp.Or(len(cols), n)
+	r.cols, r.values = cols, view{r.values.at, length, min(r.room/length, n), length, r.x.p}
+	r.forget()
+}
+
+// place returns where a point's value is in a row.
+func (r *rowCache) place(point int) int {
+	if r.cols != nil {
+		point, _ = slices.BinarySearch(r.cols, point)
+	}
+	return point
 }
 
 // visit brings in the rows of the given points, as many at a time as fit, and
@@ -56,7 +90,7 @@ func (r *rowCache) visit(c *call, points []int32, use func(first int, slots []in
 	for first := 0; first < len(points) && c.proceed(); {
 		before := c.mark()
 		slots, missing, vacated := r.reserve(points[first:])
-		r.x.cacheRows(c, r.values, missing, vacated)
+		r.x.cacheRows(c, r.values, missing, r.cols, vacated)
 		use(first, slots)
 		c.releaseTo(before)
 		first += len(slots)

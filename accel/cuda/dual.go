@@ -33,17 +33,29 @@ func (b *batch) Each(ctx context.Context, problems []compute.Problem, drive func
 	if err := b.cache.x.verifyRow(ctx); err != nil {
 		return err
 	}
+	b.cache.suit(problems)
 	err := b.cache.x.run(ctx, func(c *call) {
 		c.inRounds = true
-		size := min(roundUp(largest, kernel.Owned*kernel.Warp), c.workingSet)
+		size := c.setSize(largest)
 		c.inSteps(len(problems), max(c.waveEntries/(size*size), 1), func(from, to int) {
-			c.stop(drive(from, newWave(c, b.cache, problems[from:to], size)))
+			w := newWave(c, b.cache, problems[from:to], size)
+			if _, onHost := b.cache.x.evaluator.(hostKernel); onHost && !problems[from].Partial {
+				w.ahead = true
+				w.choose()
+				w.fetch(w.memberPoints.at, w.memberBeta.at)
+			}
+			c.stop(drive(from, w))
 		})
 	})
 	if err != nil {
 		b.cache.forget() // some rows that have a slot may not have been written
 	}
 	return err
+}
+
+// setSize returns the size of the working sets for problems of at most this many variables.
+func (t tuning) setSize(variables int) int {
+	return min(roundUp(variables, kernel.Owned*kernel.Warp), t.workingSet)
 }
 
 // wave implements compute.Duals for the problems in flight, in the terms of smo.cu.
@@ -117,17 +129,15 @@ func newWave(c *call, cache *rowCache, problems []compute.Problem, size int) *wa
 			} else if alpha != 0 {
 				start = append(start, compute.Move{Problem: id, Point: row, Change: sign * alpha})
 			}
+			if p.Partial { // whose points serve only to find its values in the cache
+				row = cache.place(row)
+			}
 			w.beta.host[v], w.bound.host[v], w.indicator.host[v], w.points.host[v] = sign*alpha, sign*p.Upper[i], -sign*gradient, int32(row)
 			v++
 		}
 	}
 	write(c, w.memory.at, w.memory.host)
 	w.Update(start)
-	if _, onHost := cache.x.evaluator.(hostKernel); onHost && !slices.ContainsFunc(problems, func(p compute.Problem) bool { return p.Partial }) {
-		w.ahead = true
-		w.choose()
-		w.fetch(w.memberPoints.at, w.memberBeta.at)
-	}
 	return w
 }
 
@@ -189,26 +199,6 @@ func (w *wave) Optimize() (status []compute.Status, moves []compute.Move, err er
 	w.live.host = slices.DeleteFunc(w.live.host, func(id int32) bool { return w.status[id].Ended })
 	write(w.c, w.live.at, w.live.host)
 	return w.status, moves, w.c.err
-}
-
-func (w *wave) WorkingSets() (status []compute.Status, members []compute.Member, err error) {
-	w.fetch(w.states.at, w.points.at)
-	for place, v := range w.members.host {
-		if id := place / w.size; v >= 0 {
-			members = append(members, compute.Member{Problem: id, Variable: int(v),
-				Alpha: math.Abs(w.memberBeta.host[place]), Gradient: -float64(w.problems[id].Sign[v]) * w.memberIndicator.host[place]})
-		}
-	}
-	return w.status, members, w.c.err
-}
-
-func (w *wave) Assign(members []compute.Member) {
-	c, variables, beta := w.c, make([]int, len(members)), make([]float64, len(members))
-	defer c.releaseTo(c.mark())
-	for k, m := range members {
-		variables[k], beta[k] = w.states.host[m.Problem].First+m.Variable, float64(w.problems[m.Problem].Sign[m.Variable])*m.Alpha
-	}
-	c.launch(w.cache.x.p, threadsFor(len(members), 1), &kernel.Assign{Beta: w.beta.at, Variables: put(c, c.scratch, variables), Values: put(c, c.scratch, beta), Count: len(members)})
 }
 
 func (w *wave) solve() {
@@ -281,6 +271,17 @@ func (w *wave) subtractRows(problems []int, points []int32, multiples func(first
 			Start: put(c, c.scratch, narrow(start)), Slots: put(c, c.scratch, slots), Places: places, Changes: changes,
 		})
 	})
+}
+
+func (w *wave) Alphas() ([][]float64, error) {
+	read(w.c, w.beta.host, w.beta.at)
+	alphas := make([][]float64, len(w.problems))
+	for id, state := range w.states.host {
+		for _, beta := range w.beta.host[state.First:][:state.Count] {
+			alphas[id] = append(alphas[id], math.Abs(beta))
+		}
+	}
+	return alphas, w.c.err
 }
 
 func (w *wave) Solutions() ([]compute.Solution, error) {

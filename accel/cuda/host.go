@@ -17,10 +17,11 @@ func (c *call) inParallel(n int, task func(int)) {
 	c.stop(parallel.NewTeam(c.threads).Each(c.ctx, n, math.Inf(1), task))
 }
 
-// evaluate returns the first n columns of the given rows.
-func (h hostKernel) evaluate(c *call, rows []int, n int) *points.Dense {
+// evaluate returns the given rows and columns.
+func (h hostKernel) evaluate(c *call, rows, cols []int) *points.Dense {
 	const height, width = 16, 256 // of a task
-	values, cols, across := points.NewDense(len(rows), n), points.Range(0, n), ceilDiv(n, width)
+	n := len(cols)
+	values, across := points.NewDense(len(rows), n), ceilDiv(n, width)
 	c.inParallel(ceilDiv(len(rows), height)*across, func(task int) {
 		i0, j0 := task/across*height, task%across*width
 		i1, j1 := min(i0+height, len(rows)), min(j0+width, n)
@@ -38,7 +39,7 @@ func (h hostKernel) fill(c *call, dst view, first int, list []int) {
 		list = points.Range(first, first+dst.rows)
 	}
 	c.inSteps(dst.rows, c.rowsPerPanel(dst.cols), func(i0, i1 int) {
-		c.store(dst.slice(i0, i1, 0, dst.cols), h.evaluate(c, list[i0:i1], dst.cols))
+		c.store(dst.slice(i0, i1, 0, dst.cols), h.evaluate(c, list[i0:i1], points.Range(0, dst.cols)))
 	})
 }
 
@@ -51,10 +52,12 @@ func (h hostKernel) gram(c *call, dst view, whole bool) {
 	})
 }
 
-func (h hostKernel) cacheRows(c *call, cache view, rows, slots []int) {
-	n := cache.rows
-	c.inSteps(len(rows), c.rowsPerPanel(n), func(r0, r1 int) {
-		values := h.evaluate(c, rows[r0:r1], n)
+func (h hostKernel) cacheRows(c *call, cache view, rows, cols, slots []int) {
+	c.inSteps(len(rows), c.rowsPerPanel(cache.rows), func(r0, r1 int) {
+		if cols == nil {
+			cols = points.Range(0, cache.rows)
+		}
+		values := h.evaluate(c, rows[r0:r1], cols)
 		for r, slot := range slots[r0:r1] {
 			write(c, cache.entry(0, slot).at, reals(values.Row(r), cache.p))
 		}

@@ -18,8 +18,8 @@ type evaluator interface {
 	fill(c *call, dst view, first int, list []int)
 	// gram sets dst's lower triangle or the whole of it, where Z is X.
 	gram(c *call, dst view, whole bool)
-	// cacheRows sets column slots[r] of cache to row rows[r], where Z is X.
-	cacheRows(c *call, cache view, rows, slots []int)
+	// cacheRows sets column slots[r] of cache to row rows[r], where Z is X. If cols is not nil, it takes only those of each row.
+	cacheRows(c *call, cache view, rows, cols, slots []int)
 }
 
 // operator implements compute.Operator.

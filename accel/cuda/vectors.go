@@ -140,9 +140,10 @@ func (k *vectorKernel) gram(c *call, dst view, whole bool) {
 	})
 }
 
-func (k *vectorKernel) cacheRows(c *call, cache view, rows, slots []int) {
+func (k *vectorKernel) cacheRows(c *call, cache view, rows, cols, slots []int) {
 	c.inSteps(len(rows), c.stripWidth(cache.rows), func(r0, r1 int) {
 		params := k.block(cache, 0, 0, 0)
+		params.RowList = put(c, c.scratch, narrow(cols))
 		params.Cols, params.ColList, params.Slots = r1-r0, put(c, c.scratch, narrow(rows[r0:r1])), put(c, c.scratch, narrow(slots[r0:r1]))
 		c.launch(k.p, tilesFor(cache.rows, r1-r0), params)
 	})

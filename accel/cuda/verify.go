@@ -140,7 +140,7 @@ func (x *pointSet) verifyRow(ctx context.Context) error {
 	return x.run(ctx, func(c *call) {
 		if n, _ := x.Dims(); n > 0 && c.doubts(valuesResult, x.p) {
 			row := view{c.scratch(n * x.p.Size()), n, 1, n, x.p}
-			x.cacheRows(c, row, []int{n - 1}, []int{0})
+			x.cacheRows(c, row, []int{n - 1}, nil, []int{0})
 			x.verifyValues(c, view{row.at, 1, n, 1, x.p}, []int{n - 1})
 		}
 	})

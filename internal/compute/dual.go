@@ -2,6 +2,7 @@ package compute
 
 import (
 	"context"
+	"math"
 	"sync"
 )
 
@@ -34,9 +35,10 @@ type Problem struct {
 	// MaxIterations bounds the pair updates, to within one working-set round.
 	MaxIterations int
 
-	// Partial says that other nodes of a cluster hold the rest of the variables. The backend
-	// then cannot shrink the problem, end it or compute Gradient: set Gradient to Linear,
-	// and pass every node's starting α to Update as moves.
+	// Partial says that other ranks of a cluster hold the rest of the variables. The backend then
+	// cannot end the problem or compute Gradient: set Gradient to Linear, and pass every rank's
+	// starting α to Update as moves. It computes and caches kernel rows only at the points in Rows.
+	// Either all the problems of a call are Partial, or none is.
 	Partial bool
 }
 
@@ -64,8 +66,8 @@ type Batch interface {
 
 // Duals is a group of consecutive problems, numbered from 0, whose α and gradient are in the
 // backend's memory. Its methods are the steps of a round of working-set SMO: Select, Optimize
-// and Update. For Partial problems, WorkingSets and Assign take the place of Optimize,
-// and between them the caller optimises the union of all nodes' working sets.
+// and Update. For Partial problems, four steps take the place of Optimize. The ranks pool their
+// WorkingSets, one solves a block of those with OptimizeBlock, and all Assign the result and may Shrink.
 //
 // Only the goroutine that was given a Duals may use it, until drive returns. Steps that return
 // nothing only queue their work on a GPU, and leave a failure or a cancellation for the next
@@ -78,11 +80,23 @@ type Duals interface {
 	Optimize() ([]Status, []Move, error)
 	// WorkingSets returns each problem's status, and the members of the working sets.
 	WorkingSets() ([]Status, []Member, error)
-	// Assign gives variables their Alpha, exactly, so that one at a bound stays on it. It ignores Gradient.
+	// OptimizeBlock takes a problem of a working set's size, with its Alpha and Gradient, one round
+	// towards its Tolerance. It returns the new α, or nil after an overflow, and the pair
+	// updates made. The block may be on any points, and the group does not change.
+	OptimizeBlock(block Problem) (alpha []float64, iterations int, err error)
+	// Assign gives members of the working sets their Alpha, exactly, so that one at a bound stays on it.
+	// It ignores Gradient. The next Select favours those of them that are free.
 	Assign([]Member)
+	// Shrink lets the backend set aside variables that are in no violating pair, given each problem's
+	// extremes over all ranks at the last Select. Select ignores them, and Update skips them.
+	Shrink([]Extremes)
+	// Unshrink takes those variables back, and reconstructs their gradients. It must come before Solutions.
+	Unshrink()
 	// Update brings the gradients up to date with moves, which are in order of problem. It fetches
-	// their kernel rows. A move may come from a variable that another node holds.
+	// their kernel rows. A move may come from a variable that another rank holds.
 	Update(moves []Move)
+	// Alphas returns a copy of each problem's α, and leaves the course of the rounds as it is.
+	Alphas() ([][]float64, error)
 	// Solutions returns where the problems stand. It is the last step.
 	Solutions() ([]Solution, error)
 }
@@ -105,6 +119,37 @@ type Member struct {
 	Problem, Variable int
 	Alpha, Gradient   float64
 }
+
+// Extremes holds m(α) and M(α) for each equality constraint. With PerSign, the second is that of the sign −1.
+type Extremes struct{ MaxUp, MinLow [2]float64 }
+
+// NoExtremes returns those of no variables.
+func NoExtremes() Extremes {
+	return Extremes{MaxUp: [2]float64{math.Inf(-1), math.Inf(-1)}, MinLow: [2]float64{math.Inf(1), math.Inf(1)}}
+}
+
+// Gap returns the largest m(α) − M(α), and at least 0.
+func (e Extremes) Gap() float64 { return max(e.MaxUp[0]-e.MinLow[0], e.MaxUp[1]-e.MinLow[1], 0) }
+
+// A working set on a CPU starts with a block that fits the second-level cache, and grows while most of
+// its variables are free. On w8a and ijcnn1 that halves the pair steps; past this size the block costs more than it saves.
+const FirstWorkingSet, LargestWorkingSet = 384, 1024
+
+// NextWorkingSet returns the size of a working set after a round. It grows if that took many steps and left most of it free.
+func NextWorkingSet(size, free, steps int) int {
+	if 2*free > size && steps > size {
+		return min(size*3/2, LargestWorkingSet)
+	}
+	return size
+}
+
+const (
+	// InnerShare is the part of the gap that a round leaves in its block: solving
+	// it further is undone when the other variables move.
+	InnerShare = 0.1
+	// FinalShare is how far below the tolerance the last rounds aim.
+	FinalShare = 0.8
+)
 
 // Solve solves independent problems, none of them Partial. progress, if not nil, is
 // told a problem's gap in each round that does not end it, one call at a time. Thousands of

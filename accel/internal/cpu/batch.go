@@ -95,7 +95,7 @@ func (b *batch[T]) atOnce(problems []compute.Problem) int {
 	}
 	heaviest := 1.0
 	for _, p := range problems {
-		heaviest = max(heaviest, b.kernel.Bytes(p.Rows)*(1+2*min(largestWorkingSet/float64(len(p.Rows)+1), 1)))
+		heaviest = max(heaviest, b.kernel.Bytes(p.Rows)*(1+2*min(compute.LargestWorkingSet/float64(len(p.Rows)+1), 1)))
 	}
 	room := b.spareBytes + 2*b.kernel.Bytes(points.Range(0, b.kernel.Shape().n))
 	return int(max(min(room/heaviest, float64(len(problems))), 1))

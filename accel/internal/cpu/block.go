@@ -52,7 +52,7 @@ func newBlock[T Float](s *scratch, d *dual[T]) block[T] {
 	for p, i := range b.members {
 		if i >= 0 {
 			c := d.constraint(i)
-			if centre := d.state.maxUp[c]/2 + d.state.minLow[c]/2; isFinite(centre) { // else I_up or I_low is empty, and no pair can move
+			if centre := d.state.MaxUp[c]/2 + d.state.MinLow[c]/2; isFinite(centre) { // else I_up or I_low is empty, and no pair can move
 				const farthest = 1e15 // well short of Excluded
 				b.vars[p] = d.vars[i]
 				b.indicator[p] = T(max(-farthest, min(farthest, (d.vars[i].indicator-centre)/b.unit)))

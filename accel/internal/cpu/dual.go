@@ -50,10 +50,13 @@ var infUnless = [2]float64{math.Inf(1), 0}
 
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
-// shrunken is variables that shrinking set aside, with every β as it was then.
+// shrunken is variables that shrinking set aside.
 type shrunken struct {
 	members []int
-	beta    []float64
+	beta    []float64 // every β, as it was then
+	// missed takes its place in a Partial problem, which lacks the other ranks' β. It
+	// adds up the moves by point, from then until the next variables were set aside.
+	missed map[int]float64
 }
 
 // subset is variables whose indicators are updated together.
@@ -110,11 +113,11 @@ func (d *dual[T]) Optimize() ([]compute.Status, []compute.Move, error) {
 	defer s.release()
 	if d.moves = d.moves[:0]; !d.status.Ended && d.ctx.Err() == nil {
 		if block := newBlock(s, d); isFinite(block.largestDiagonalValue) {
-			share := innerShare
+			share := compute.InnerShare
 			if d.applied = len(d.set.members) == len(d.active.members); d.applied {
 				share = wholeShare
 			}
-			steps := block.optimise(max(share*d.status.Gap, finalShare*d.Tolerance), d.MaxIterations-d.status.Iterations)
+			steps := block.optimise(max(share*d.status.Gap, compute.FinalShare*d.Tolerance), d.MaxIterations-d.status.Iterations)
 			block.commit(s, d)
 			d.set.grow(d.vars, steps)
 			d.status.Iterations, d.stalled = d.status.Iterations+steps, len(d.moves) == 0
@@ -125,19 +128,6 @@ func (d *dual[T]) Optimize() ([]compute.Status, []compute.Move, error) {
 	return []compute.Status{d.status}, d.moves, d.ctx.Err()
 }
 
-func (d *dual[T]) WorkingSets() (status []compute.Status, members []compute.Member, err error) {
-	for _, i := range d.set.members {
-		members = append(members, compute.Member{Variable: i, Alpha: d.alpha(i), Gradient: d.gradient(i)})
-	}
-	return []compute.Status{d.status}, members, d.ctx.Err()
-}
-
-func (d *dual[T]) Assign(members []compute.Member) {
-	for _, m := range members {
-		d.vars[m.Variable].beta = float64(d.Sign[m.Variable]) * m.Alpha
-	}
-}
-
 func (d *dual[T]) Update(moves []compute.Move) {
 	if d.applied {
 		return
@@ -146,7 +136,20 @@ func (d *dual[T]) Update(moves []compute.Move) {
 	for k, m := range moves {
 		rows[k], changes[k] = m.Point, m.Change
 	}
+	if last := len(d.shrunk) - 1; d.Partial && last >= 0 {
+		for _, m := range moves {
+			d.shrunk[last].missed[m.Point] += m.Change
+		}
+	}
 	d.update(d.active, rows, changes)
+}
+
+func (d *dual[T]) Alphas() ([][]float64, error) {
+	alpha := make([]float64, len(d.vars))
+	for i := range alpha {
+		alpha[i] = d.alpha(i)
+	}
+	return [][]float64{alpha}, d.ctx.Err()
 }
 
 func (d *dual[T]) Solutions() ([]compute.Solution, error) {
@@ -160,15 +163,8 @@ func (d *dual[T]) Solutions() ([]compute.Solution, error) {
 func (d *dual[T]) alpha(i int) float64    { return math.Abs(d.vars[i].beta) }
 func (d *dual[T]) gradient(i int) float64 { return -float64(d.Sign[i]) * d.vars[i].indicator }
 
-const (
-	// innerShare is the part of the gap that a round leaves in its block: solving
-	// it further is undone when the other variables move.
-	innerShare = 0.1
-	// wholeShare takes its place where the block holds every active variable. It is what float32 indicators resolve.
-	wholeShare = 1e-4
-	// finalShare is how far below the tolerance the last rounds aim.
-	finalShare = 0.8
-)
+// wholeShare takes the place of [compute.InnerShare] where the block holds every active variable. It is what float32 indicators resolve.
+const wholeShare = 1e-4
 
 // update brings g's indicators up to date with changes of β at the given points.
 func (d *dual[T]) update(g *subset, rows []int, changes []float64) {

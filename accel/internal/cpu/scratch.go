@@ -31,7 +31,7 @@ func scratchBytes(w compute.Work, n int, p compute.Precision) float64 {
 	case compute.MatrixWork: // the packed operands of one task of a product
 		values += volume(min(blockDepth, n), min(taskRows, n)+min(taskCols, n), 1)
 	case compute.DualWork: // the kernel matrix of a working set
-		values = volume(min(largestWorkingSet, n), min(largestWorkingSet, n), 1)
+		values = volume(min(compute.LargestWorkingSet, n), min(compute.LargestWorkingSet, n), 1)
 	}
 	return growth * (tiles + values*float64(p.Size()))
 }

@@ -3,11 +3,9 @@ package cpu
 import (
 	"math"
 	"slices"
-)
 
-// A working set starts with a block that fits the second-level cache, and grows while most
-// of its variables are free. On w8a and ijcnn1 that halves the pair steps; past this size the block costs more than it saves.
-const firstWorkingSet, largestWorkingSet = 384, 1024
+	"github.com/mercer-go/mercer/internal/compute"
+)
 
 // shrinkShare is the least part of the active variables worth shrinking, since the points of the rest are packed anew.
 const shrinkShare = 0.2
@@ -27,19 +25,19 @@ type survey struct {
 	worst     [2][2]topK // by constraint, and then for I_up and I_low
 }
 
-// extremes holds m(α) and M(α) for each constraint: the largest indicator in I_up, and the smallest in I_low.
+// extremes are those of some variables, with whether an indicator has overflowed.
 type extremes struct {
-	maxUp, minLow [2]float64
-	overflowed    bool
+	compute.Extremes
+	overflowed bool
 }
 
-var noExtremes = extremes{maxUp: [2]float64{math.Inf(-1), math.Inf(-1)}, minLow: [2]float64{math.Inf(1), math.Inf(1)}}
+var noExtremes = extremes{Extremes: compute.NoExtremes()}
 
 func (e extremes) gap() float64 {
 	if e.overflowed {
 		return math.NaN()
 	}
-	return max(e.maxUp[0]-e.minLow[0], e.maxUp[1]-e.minLow[1], 0)
+	return e.Gap()
 }
 
 // survey passes over the active variables in parts, and returns what it finds in each.
@@ -57,8 +55,8 @@ func (d *dual[T]) extremes() extremes {
 	}
 	all := noExtremes
 	for _, part := range d.survey(func(found *survey, members []int) { found.extremes = d.extremesOf(members) }) {
-		for c := range all.maxUp {
-			all.maxUp[c], all.minLow[c] = max(all.maxUp[c], part.maxUp[c]), min(all.minLow[c], part.minLow[c])
+		for c := range all.MaxUp {
+			all.MaxUp[c], all.MinLow[c] = max(all.MaxUp[c], part.MaxUp[c]), min(all.MinLow[c], part.MinLow[c])
 		}
 		all.overflowed = all.overflowed || part.overflowed
 	}
@@ -70,11 +68,11 @@ func (d *dual[T]) extremesOf(members []int) extremes {
 	for _, i := range members {
 		v, c := &d.vars[i], d.constraint(i)
 		e.overflowed = e.overflowed || !isFinite(v.indicator)
-		if up := v.ifUp(); up > e.maxUp[c] {
-			e.maxUp[c] = up
+		if up := v.ifUp(); up > e.MaxUp[c] {
+			e.MaxUp[c] = up
 		}
-		if low := v.ifLow(); low < e.minLow[c] {
-			e.minLow[c] = low
+		if low := v.ifLow(); low < e.MinLow[c] {
+			e.MinLow[c] = low
 		}
 	}
 	return e
@@ -83,7 +81,7 @@ func (d *dual[T]) extremesOf(members []int) extremes {
 // violates returns 1 if variable i is in a violating pair, and otherwise 0.
 func (d *dual[T]) violates(i int) int {
 	v, c := &d.vars[i], d.constraint(i)
-	return count(v.ifUp() >= d.state.minLow[c]) | count(v.ifLow() <= d.state.maxUp[c])
+	return count(v.ifUp() >= d.state.MinLow[c]) | count(v.ifLow() <= d.state.MaxUp[c])
 }
 
 // choose keeps the last round's free variables, up to half a set, which stops
@@ -92,7 +90,7 @@ func (d *dual[T]) violates(i int) int {
 func (d *dual[T]) choose() {
 	w := &d.set
 	if w.chosen == nil {
-		w.size, w.chosen = firstWorkingSet, make([]bool, len(d.vars))
+		w.size, w.chosen = compute.FirstWorkingSet, make([]bool, len(d.vars))
 	}
 	members := make([]int, 0, min(w.size, len(d.vars)))
 	add := func(i int) {
@@ -111,8 +109,8 @@ func (d *dual[T]) choose() {
 	if len(d.active.members) > w.size {
 		var violators int
 		worst, violators = d.worstViolators((w.size - len(members)) / (2 + 2*count(d.PerSign)))
-		if idle := len(d.active.members) - violators; !d.Partial && float64(idle) >= shrinkShare*float64(len(d.active.members)) {
-			d.shrink(violators)
+		if !d.Partial && d.worthShrinking(violators) {
+			d.shrink(violators, d.violates)
 			worst = slices.DeleteFunc(worst, func(i int) bool { return d.violates(i) == 0 })
 		}
 	}
@@ -137,7 +135,7 @@ func (d *dual[T]) worstViolators(k int) (worst []int, violators int) {
 		for _, i := range members {
 			v, c := &d.vars[i], d.constraint(i)
 			up, low, sides := v.ifUp(), v.ifLow(), &found.worst[c]
-			violators += count(up >= d.state.minLow[c]) | count(low <= d.state.maxUp[c])
+			violators += count(up >= d.state.MinLow[c]) | count(low <= d.state.MaxUp[c])
 			if up > sides[0].floor && !d.set.chosen[i] {
 				sides[0].add(up, i)
 			}
@@ -167,28 +165,35 @@ func (d *dual[T]) worstViolators(k int) (worst []int, violators int) {
 	return worst, violators
 }
 
-// shrink sets aside the variables that are in no violating pair.
-func (d *dual[T]) shrink(violators int) {
-	members := d.active.members
-	groups := [2][]int{make([]int, 0, len(members)-violators), make([]int, 0, violators)}
-	for _, i := range members {
-		g := &groups[d.violates(i)]
-		*g = append(*g, i)
-	}
-	beta := make([]float64, len(d.vars))
-	for i := range beta {
-		beta[i] = d.vars[i].beta
-	}
-	d.shrunk, d.active = append(d.shrunk, shrunken{groups[0], beta}), &subset{members: groups[1]}
+func (d *dual[T]) worthShrinking(staying int) bool {
+	return float64(len(d.active.members)-staying) >= shrinkShare*float64(len(d.active.members))
 }
 
-// grow enlarges the set if its round took many steps and left most of it free.
+// shrink sets aside the active variables for which stays is 0. It is 1 for the given number of them.
+func (d *dual[T]) shrink(staying int, stays func(i int) int) {
+	members := d.active.members
+	groups := [2][]int{make([]int, 0, len(members)-staying), make([]int, 0, staying)}
+	for _, i := range members {
+		g := &groups[stays(i)]
+		*g = append(*g, i)
+	}
+	aside := shrunken{members: groups[0]}
+	if d.Partial {
+		aside.missed = map[int]float64{}
+	} else {
+		aside.beta = make([]float64, len(d.vars))
+		for i := range aside.beta {
+			aside.beta[i] = d.vars[i].beta
+		}
+	}
+	d.shrunk, d.active = append(d.shrunk, aside), &subset{members: groups[1]}
+}
+
+// grow sets the size for the next round, after one of this many steps.
 func (w *workingSet) grow(vars []variable, steps int) {
 	free := 0
 	for _, i := range w.members {
 		free += count(vars[i].inUp() && vars[i].inLow())
 	}
-	if 2*free > w.size && steps > w.size {
-		w.size = min(w.size*3/2, largestWorkingSet)
-	}
+	w.size = compute.NextWorkingSet(w.size, free, steps)
 }
