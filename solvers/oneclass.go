@@ -38,12 +38,12 @@ type OneClass struct {
 
 // Fit trains on the points x.
 func (s OneClass) Fit(ctx context.Context, x dataset.Points) (*OneClassModel, error) {
-	return enter(ctx, s, &s.Options, undivided, examples{x: x}, func(ctx context.Context, _ site, data examples) (*OneClassModel, error) {
-		return finish(&s.Options, func() (*OneClassModel, error) { return s.train(ctx, data.x) })
+	return enter(ctx, s, &s.Options, byWork, examples{x: x}, func(ctx context.Context, at site, data examples) (*OneClassModel, error) {
+		return finishAt(ctx, at, &s.Options, func(ctx context.Context) (*OneClassModel, error) { return s.train(ctx, at, data.x) })
 	})
 }
 
-func (s OneClass) train(ctx context.Context, x dataset.Points) (*OneClassModel, error) {
+func (s OneClass) train(ctx context.Context, at site, x dataset.Points) (*OneClassModel, error) {
 	nu, err := checkNu(s.Nu)
 	if err != nil {
 		return nil, err
@@ -54,12 +54,18 @@ func (s OneClass) train(ctx context.Context, x dataset.Points) (*OneClassModel, 
 	}
 	rows, weights := svm.Weighted(points.Range(0, points.Len(data.Set)), data.Weights)
 	var marks *calibrate.Marks
-	base, err := smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}.fitOne(ctx, data, rows, nu, svm.Task{
+	base, err := smoSettings{s.Kernel, s.Tolerance, s.MaxIterations, s.Options}.fitOne(ctx, at, data, rows, nu, svm.Task{
 		Variables: len(rows),
 		State:     func(nu float64) (smo.Problem, error) { return smo.OneClass(rows, weights, nu), nil },
-		Use: func(_ int, m *smo.Machine) (err error) {
+		Keep: func(m *smo.Machine) (r svm.Result, _ error) {
 			if s.Probability {
-				marks, err = calibrate.FitMarks(m.LastDecisions(len(rows)))
+				r.Decisions = m.LastDecisions(len(rows))
+			}
+			return r, nil
+		},
+		Use: func(_ int, r svm.Result) (err error) {
+			if s.Probability {
+				marks, err = calibrate.FitMarks(r.Decisions)
 			}
 			return err
 		},

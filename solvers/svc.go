@@ -80,15 +80,15 @@ const (
 
 // Fit trains on the points x with labels y, which may be any integers.
 func (s SVC) Fit(ctx context.Context, x dataset.Points, y []int) (*SVCModel, error) {
-	return enter(ctx, s, &s.Options, undivided, examples{x: x, labels: y}, func(ctx context.Context, _ site, data examples) (*SVCModel, error) {
-		return s.spec().fit(ctx, data.x, data.labels, s.C)
+	return enter(ctx, s, &s.Options, byWork, examples{x: x, labels: y}, func(ctx context.Context, at site, data examples) (*SVCModel, error) {
+		return s.spec().fit(ctx, at, data.x, data.labels, s.C)
 	})
 }
 
 // Fit trains on the points x with labels y, which may be any integers.
 func (s NuSVC) Fit(ctx context.Context, x dataset.Points, y []int) (*SVCModel, error) {
-	return enter(ctx, s, &s.Options, undivided, examples{x: x, labels: y}, func(ctx context.Context, _ site, data examples) (*SVCModel, error) {
-		return s.spec().fit(ctx, data.x, data.labels, s.Nu)
+	return enter(ctx, s, &s.Options, byWork, examples{x: x, labels: y}, func(ctx context.Context, at site, data examples) (*SVCModel, error) {
+		return s.spec().fit(ctx, at, data.x, data.labels, s.Nu)
 	})
 }
 

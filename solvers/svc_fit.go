@@ -9,12 +9,12 @@ import (
 	"github.com/mercer-go/mercer/solvers/internal/svm"
 )
 
-func (s svcSpec) fit(ctx context.Context, x points.Set, y []int, value float64) (*SVCModel, error) {
-	return finish(&s.options, func() (*SVCModel, error) { return s.train(ctx, x, y, value) })
+func (s svcSpec) fit(ctx context.Context, at site, x points.Set, y []int, value float64) (*SVCModel, error) {
+	return finishAt(ctx, at, &s.options, func(ctx context.Context) (*SVCModel, error) { return s.train(ctx, at, x, y, value) })
 }
 
 // train splits the classes into binary machines, solves those together, and merges their support vectors.
-func (s svcSpec) train(ctx context.Context, x points.Set, y []int, value float64) (*SVCModel, error) {
+func (s svcSpec) train(ctx context.Context, at site, x points.Set, y []int, value float64) (*SVCModel, error) {
 	value, err := s.checkValue(value)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func (s svcSpec) train(ctx context.Context, x points.Set, y []int, value float64
 		}
 		tasks *= 1 + svm.CalibrationFolds
 	}
-	t, err := s.start(ctx, data, tasks, sample.Largest())
+	t, err := s.start(ctx, at, data, tasks, sample.Largest())
 	if err != nil {
 		return nil, err
 	}

@@ -51,11 +51,12 @@ func (s smoSettings) bind(ctx context.Context, data points.Annotated) (svm.Setti
 }
 
 // start returns a trainer on data, as [svm.Settings.Start] does.
-func (s smoSettings) start(ctx context.Context, data points.Annotated, tasks, largest int) (*svm.Trainer, error) {
+func (s smoSettings) start(ctx context.Context, at site, data points.Annotated, tasks, largest int) (*svm.Trainer, error) {
 	settings, err := s.bind(ctx, data)
 	if err != nil {
 		return nil, err
 	}
+	settings.Ranks, settings.Store = at.ranks, at.store
 	return settings.Start(ctx, tasks, largest)
 }
 
@@ -79,19 +80,24 @@ func (s smoSettings) path(ctx context.Context, data points.Annotated, folds []Fo
 // fitOne trains a model of one machine, which the first task states on the given
 // rows of data. The other tasks are no larger. As in Fit, the model comes with
 // ErrNotConverged, and is nil with any other error.
-func (s smoSettings) fitOne(ctx context.Context, data points.Annotated, rows []int, value float64, tasks ...svm.Task) (*svmModel, error) {
-	t, err := s.start(ctx, data, len(tasks), tasks[0].Variables)
+func (s smoSettings) fitOne(ctx context.Context, at site, data points.Annotated, rows []int, value float64, tasks ...svm.Task) (*svmModel, error) {
+	t, err := s.start(ctx, at, data, len(tasks), tasks[0].Variables)
 	if err != nil {
 		return nil, err
 	}
 	defer t.Free()
 	var only svm.Machine
-	use := tasks[0].Use
-	tasks[0].Use = func(v int, m *smo.Machine) error {
-		only = svm.Keep(m, rows)
-		return use(v, m)
+	first := tasks[0]
+	tasks[0].Keep = func(m *smo.Machine) (svm.Result, error) {
+		r, err := first.Keep(m)
+		r.Machine = svm.Keep(m, rows)
+		return r, err
 	}
-	if err := t.Run(ctx, slices.Values(tasks), value); err != nil {
+	tasks[0].Use = func(v int, r svm.Result) error {
+		only = r.Machine
+		return first.Use(v, r)
+	}
+	if err := t.Fit(ctx, slices.Values(tasks), value); err != nil {
 		return nil, err
 	}
 	return s.model(t, []svm.Machine{only}, only.Rows, nil, points.RowVector(only.Coefficients))

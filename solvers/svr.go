@@ -58,15 +58,15 @@ type NuSVR struct {
 
 // Fit trains on the points x with targets y.
 func (s SVR) Fit(ctx context.Context, x dataset.Points, y []float64) (*SVRModel, error) {
-	return enter(ctx, s, &s.Options, undivided, examples{x: x, y: points.RowVector(y)}, func(ctx context.Context, _ site, data examples) (*SVRModel, error) {
-		return s.spec().fit(ctx, data.x, data.y.Row(0), s.C)
+	return enter(ctx, s, &s.Options, byWork, examples{x: x, y: points.RowVector(y)}, func(ctx context.Context, at site, data examples) (*SVRModel, error) {
+		return s.spec().fit(ctx, at, data.x, data.y.Row(0), s.C)
 	})
 }
 
 // Fit trains on the points x with targets y.
 func (s NuSVR) Fit(ctx context.Context, x dataset.Points, y []float64) (*SVRModel, error) {
-	return enter(ctx, s, &s.Options, undivided, examples{x: x, y: points.RowVector(y)}, func(ctx context.Context, _ site, data examples) (*SVRModel, error) {
-		return s.spec().fit(ctx, data.x, data.y.Row(0), s.C)
+	return enter(ctx, s, &s.Options, byWork, examples{x: x, y: points.RowVector(y)}, func(ctx context.Context, at site, data examples) (*SVRModel, error) {
+		return s.spec().fit(ctx, at, data.x, data.y.Row(0), s.C)
 	})
 }
 
@@ -111,11 +111,11 @@ func (s svrSpec) regression(y, weights []float64) (r svm.Regression, err error) 
 	return r, cmp.Or(checkTargets(y), err)
 }
 
-func (s svrSpec) fit(ctx context.Context, x points.Set, y []float64, c float64) (*SVRModel, error) {
-	return finish(&s.options, func() (*SVRModel, error) { return s.train(ctx, x, y, c) })
+func (s svrSpec) fit(ctx context.Context, at site, x points.Set, y []float64, c float64) (*SVRModel, error) {
+	return finishAt(ctx, at, &s.options, func(ctx context.Context) (*SVRModel, error) { return s.train(ctx, at, x, y, c) })
 }
 
-func (s svrSpec) train(ctx context.Context, x points.Set, y []float64, c float64) (*SVRModel, error) {
+func (s svrSpec) train(ctx context.Context, at site, x points.Set, y []float64, c float64) (*SVRModel, error) {
 	c, err := s.checkValue(c)
 	if err != nil {
 		return nil, err
@@ -147,7 +147,7 @@ func (s svrSpec) train(ctx context.Context, x points.Set, y []float64, c float64
 			}))
 		}
 	}
-	base, err := s.fitOne(ctx, data, rows, c, tasks...)
+	base, err := s.fitOne(ctx, at, data, rows, c, tasks...)
 	if base == nil {
 		return nil, err
 	}

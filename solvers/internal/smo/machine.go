@@ -33,6 +33,7 @@ type Machine struct {
 	Err error
 
 	problem   Problem // with the solution as its start
+	into      []int   // where its variables went in the dual that the backend has, as [copies.merge] says
 	scale     float64 // of the coefficients
 	hasMargin bool    // whether the margin r is known to be above 0
 }

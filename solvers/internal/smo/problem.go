@@ -26,6 +26,8 @@ type Problem struct {
 	c       float64   // dual.Upper is c·weight
 	weight  []float64 // per variable
 	rounded bool      // whether dual.Gradient comes from float32 kernel values
+	spent   int       // the iterations that an earlier run took to reach its start
+	journal Journal   // or nil
 }
 
 // kind says how a solution becomes a decision function.

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -23,6 +24,8 @@ type Config struct {
 	Job        *job.Job // whose precision is that of the kernel rows
 	Source     compute.Source
 	CacheBytes int64
+	// Ranks share the problems of [Solver.SolveDivided]. All of them call [New].
+	Ranks *cluster.Group
 	// Tolerance is the largest gap of a converged machine.
 	Tolerance float64
 	// MaxIterations bounds each problem's pair updates. 0 sets it by the problem's size.
@@ -76,6 +79,16 @@ func (s *Solver) Free() {
 // Solve returns a machine for each problem. All go to the backend in one call,
 // and those whose result does not stand are then continued together.
 func (s *Solver) Solve(ctx context.Context, problems []Problem) ([]Machine, error) {
+	return s.solve(ctx, nil, problems)
+}
+
+// SolveDivided is Solve with each problem in turn divided among the ranks, which all get the same machines.
+// It is collective, and must come before any Solve, after which the ranks may differ in precision.
+func (s *Solver) SolveDivided(ctx context.Context, problems []Problem) ([]Machine, error) {
+	return s.solve(ctx, s.Ranks, problems)
+}
+
+func (s *Solver) solve(ctx context.Context, g *cluster.Group, problems []Problem) ([]Machine, error) {
 	machines := make([]Machine, len(problems))
 	pending := make([]*Machine, len(problems))
 	for i, p := range problems {
@@ -85,15 +98,18 @@ func (s *Solver) Solve(ctx context.Context, problems []Problem) ([]Machine, erro
 		} else if math.IsInf(floats.Max(p.dual.Upper), 1) {
 			return nil, ErrOverflow
 		}
-		machines[i].problem = p
+		machines[i].problem, machines[i].Iterations = p, p.spent
 		pending[i] = &machines[i]
 	}
 	for len(pending) > 0 {
-		if err := s.advance(ctx, pending); err != nil {
+		if err := s.advance(ctx, g, pending); err != nil {
 			return nil, err
 		}
 		noise, err := s.gapErrors(ctx, pending)
 		if err != nil {
+			return nil, err
+		}
+		if err := g.Max(noise); err != nil {
 			return nil, err
 		}
 		verdicts := make([]verdict, len(pending))
@@ -127,12 +143,12 @@ func (s *Solver) each(machines []*Machine, pass func(i int, m *Machine)) {
 const VariableFlops = 2000
 
 // advance runs the machines to their problems' tolerances.
-func (s *Solver) advance(ctx context.Context, machines []*Machine) error {
-	duals, into := make([]compute.Problem, len(machines)), make([][]int, len(machines))
+func (s *Solver) advance(ctx context.Context, g *cluster.Group, machines []*Machine) error {
+	duals := make([]compute.Problem, len(machines))
 	solutions, sensitivities := make([]compute.Solution, len(machines)), make([]job.Sensitivity, len(machines))
 	s.each(machines, func(i int, m *Machine) {
 		sensitivities[i] = s.sensitivity(&m.problem.dual)
-		duals[i], into[i] = s.copies.merge(m.problem.dual)
+		duals[i], m.into = s.copies.merge(m.problem.dual)
 		duals[i].MaxIterations = s.iterationsLeft(m)
 	})
 	solved, err := s.descend(ctx, machines, duals, solutions)
@@ -140,7 +156,7 @@ func (s *Solver) advance(ctx context.Context, machines []*Machine) error {
 		for _, sensitivity := range sensitivities {
 			s.Job.Protect("the gradient", sensitivity)
 		}
-		solutions, err = s.optimise(ctx, machines, duals)
+		solutions, err = s.optimise(ctx, g, machines, duals)
 	}
 	if err != nil {
 		return err
@@ -150,10 +166,10 @@ func (s *Solver) advance(ctx context.Context, machines []*Machine) error {
 			return ErrOverflow
 		}
 		s.Job.Widen("float32 overflowed")
-		return s.advance(ctx, machines)
+		return s.advance(ctx, g, machines)
 	}
 	s.each(machines, func(i int, m *Machine) {
-		solution := share(solutions[i], into[i], m.problem.dual.Upper)
+		solution := share(solutions[i], m.into, m.problem.dual.Upper)
 		m.problem.dual.Alpha, m.problem.dual.Gradient = solution.Alpha, solution.Gradient
 		m.problem.rounded = !solved && s.precision == compute.Float32
 		m.Gap = solution.Gap
@@ -171,26 +187,27 @@ func (s *Solver) descend(ctx context.Context, machines []*Machine, duals []compu
 		return false, nil
 	}
 	var ended atomic.Int64
-	err = s.Job.Team.Each(ctx, len(duals), math.Inf(1), func(i int) {
+	err = s.Job.Team.Try(ctx, len(duals), math.Inf(1), func(i int) error {
 		p := &duals[i]
 		if p.Alpha != nil || len(p.Rows) < fewestVariables {
-			return
+			return nil
 		}
 		start, cancelled := s.linear.Descend(ctx, s.Job.Team, p, s.diagonal)
 		if cancelled != nil || points.FirstNonFinite(start.Gradient) >= 0 {
-			return
+			return cancelled
 		}
 		p.Alpha, p.Gradient, p.MaxIterations = start.Alpha, start.Gradient, p.MaxIterations-start.Iterations
 		machines[i].Iterations, start.Iterations = machines[i].Iterations+start.Iterations, 0
 		if solutions[i] = start; start.Gap <= p.Tolerance {
 			ended.Add(1)
 		}
+		return machines[i].record(start, compute.Float64)
 	})
 	return int(ended.Load()) == len(duals), err
 }
 
-// optimise has the backend solve the machines' duals.
-func (s *Solver) optimise(ctx context.Context, machines []*Machine, duals []compute.Problem) ([]compute.Solution, error) {
+// optimise has the backend solve the machines' duals, with those of the other ranks of g.
+func (s *Solver) optimise(ctx context.Context, g *cluster.Group, machines []*Machine, duals []compute.Problem) ([]compute.Solution, error) {
 	if err := s.startBatch(ctx); err != nil {
 		return nil, err
 	}
@@ -199,11 +216,41 @@ func (s *Solver) optimise(ctx context.Context, machines []*Machine, duals []comp
 			duals[i].Gradient = nil
 		}
 	}
+	if g != nil {
+		return s.optimiseDivided(ctx, g, machines, duals)
+	}
 	var progress func(int, float64)
 	if s.Progress != nil {
 		progress = func(_ int, gap float64) { s.Progress(gap) }
 	}
-	return compute.Solve(ctx, s.batch, duals, progress)
+	batch := s.batch
+	if machines[0].problem.journal != nil {
+		batch = recordedBatch{batch, machines, s.precision}
+	}
+	return compute.Solve(ctx, batch, duals, progress)
+}
+
+func (s *Solver) optimiseDivided(ctx context.Context, g *cluster.Group, machines []*Machine, duals []compute.Problem) (_ []compute.Solution, err error) {
+	solutions := make([]compute.Solution, len(duals))
+	for i, m := range machines {
+		solutions[i], err = solveDivided(ctx, g, s.batch, duals[i], func(now compute.Solution) error {
+			if s.Progress != nil {
+				s.Progress(now.Gap)
+			}
+			if j := m.problem.journal; j == nil || !j.Due() {
+				return nil
+			}
+			now.Alpha = slices.Clone(now.Alpha)
+			return m.record(now, s.precision)
+		})
+		if err != nil {
+			return nil, err
+		}
+		if err := m.record(solutions[i], s.precision); err != nil {
+			return nil, err
+		}
+	}
+	return solutions, nil
 }
 
 // marginPatience multiplies an impatient limit once a margin has shown.
@@ -226,62 +273,4 @@ func (s *Solver) iterationsLeft(m *Machine) int {
 		limit *= marginPatience
 	}
 	return limit - m.Iterations
-}
-
-// verdict says what to do with a machine that the backend has returned.
-type verdict int
-
-const (
-	stop       verdict = iota
-	resume             // towards the lower tolerance that its problem now has
-	resumeWide         // the same, with float64 rows
-)
-
-const (
-	// firstAim is the share of the tolerance that the backend is first asked for.
-	// The rest is room for rounding, at the price of a few iterations in a hundred.
-	firstAim = 0.9
-	// maxNoise is the share of the tolerance that float32 rounding may take up.
-	maxNoise = 0.75
-	// maxDescent bounds how far one pass lowers the gap while the margin is unknown.
-	maxDescent = 1e-3
-)
-
-// judge completes m, whose gap may be wrong by noise, and says whether to go on.
-func (s *Solver) judge(m *Machine, noise float64) verdict {
-	dual := &m.problem.dual
-	gap, stalled := m.Gap, m.Gap > dual.Tolerance && s.iterationsLeft(m) > 0
-	var unit float64 // the gap is relative to this: the margin r, a one-class ρ, or 1
-	if m.problem.kind == oneClass {
-		unit = s.encloseFree(m, noise)
-	} else {
-		unit = m.derive(multipliers(dual))
-	}
-	goal := s.Tolerance * unit
-	// With ‖w‖² lost in rounding, the margin is too.
-	collapsed := m.problem.kind.findsMargin() && !(m.SquaredNorm*unit*unit > noise*floats.Sum(dual.Alpha))
-	m.hasMargin = !collapsed && gap+noise < unit
-	m.Gap = (gap + noise) / unit
-	m.Converged = gap+noise <= goal && !collapsed
-
-	aim := max(goal, maxDescent*gap)
-	if m.problem.kind == direct {
-		aim = goal
-	}
-	dual.Tolerance = firstAim * (aim - noise)
-	hopeless := stalled || collapsed || !(noise < maxNoise*aim)
-	switch {
-	case m.Converged, s.iterationsLeft(m) <= 0:
-	case !hopeless:
-		return resume
-	case s.precision == compute.Float32:
-		dual.Tolerance = firstAim * aim
-		return resumeWide
-	}
-	if m.problem.kind.findsMargin() && !m.hasMargin {
-		if m.Err = ErrNoMargin; s.Impatient && s.MaxIterations == 0 && s.iterationsLeft(m) <= 0 {
-			m.Err = ErrGaveUp
-		}
-	}
-	return stop
 }

@@ -61,18 +61,25 @@ func (b *binary) String() string {
 	return fmt.Sprintf("classes %d and %d", min(first, second), max(first, second))
 }
 
-// task returns the task that solves b and passes each machine to use.
-func (b *binary) task(use func(v int, m *smo.Machine)) Task {
-	return Task{Variables: b.size(), State: b.state, Use: func(v int, m *smo.Machine) error {
-		switch {
-		case m.Err == nil, b.isFold:
-			use(v, m)
+// task returns the task that solves b, and passes use what keep takes from each machine.
+func (b *binary) task(keep func(m *smo.Machine) Result, use func(v int, r Result)) Task {
+	return Task{
+		Variables: b.size(),
+		State:     b.state,
+		Keep: func(m *smo.Machine) (Result, error) {
+			switch {
+			case m.Err == nil, b.isFold:
+				return keep(m), nil
+			case b.Nu:
+				return Result{}, multiclass.Errorf("%v: %w at this ν: raise nu, or use a more flexible kernel", b, m.Err)
+			}
+			return Result{}, multiclass.Errorf("%v cannot be separated: %w: use a finite C, or a more flexible kernel", b, m.Err)
+		},
+		Use: func(v int, r Result) error {
+			use(v, r)
 			return nil
-		case b.Nu:
-			return multiclass.Errorf("%v: %w at this ν: raise nu, or use a more flexible kernel", b, m.Err)
-		}
-		return multiclass.Errorf("%v cannot be separated: %w: use a finite C, or a more flexible kernel", b, m.Err)
-	}}
+		},
+	}
 }
 
 func (b *binary) state(value float64) (smo.Problem, error) {

@@ -77,12 +77,16 @@ func (c *Calibration) tasks(ctx context.Context, machine int, whole *binary, yie
 				judged = append(judged, i)
 			}
 		}
-		if !yield(part.task(func(_ int, m *smo.Machine) {
-			for _, i := range judged {
-				samples[i] = calibrate.Sample{Positive: whole.sign[i] > 0, Weight: 1}
-				if m.Err == nil { // or else w = 0, which favours neither side
-					samples[i].Decision = m.Decision(i)
-				}
+		keep := func(m *smo.Machine) Result {
+			decisions := make([]float64, len(judged))
+			for k := 0; k < len(judged) && m.Err == nil; k++ { // or else w = 0, which favours neither side
+				decisions[k] = m.Decision(judged[k])
+			}
+			return Result{Decisions: decisions}
+		}
+		if !yield(part.task(keep, func(_ int, r Result) {
+			for k, i := range judged {
+				samples[i] = calibrate.Sample{Decision: r.Decisions[k], Positive: whole.sign[i] > 0, Weight: 1}
 				if c.weights != nil {
 					samples[i].Weight = c.weights[whole.rows[i]]
 				}

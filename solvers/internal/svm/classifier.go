@@ -144,13 +144,14 @@ func (s *Sample) Largest() (largest int) {
 // Train returns each machine at a value of C or ν. If platt is not nil, it fits that too.
 func (s *Sample) Train(ctx context.Context, t *Trainer, value float64, platt *Calibration) ([]Machine, error) {
 	machines := make([]Machine, s.Machines)
-	return machines, t.Run(ctx, func(yield func(Task) bool) {
+	return machines, t.Fit(ctx, func(yield func(Task) bool) {
 		for index, sides := range s.sides() {
 			b := &binary{Sample: s, sides: sides}
 			if platt != nil {
 				b.list()
 			}
-			if !yield(b.task(func(_ int, m *smo.Machine) { machines[index] = Keep(m, b.rows) })) ||
+			keep := func(m *smo.Machine) Result { return Result{Machine: Keep(m, b.rows)} }
+			if !yield(b.task(keep, func(_ int, r Result) { machines[index] = r.Machine })) ||
 				platt != nil && !platt.tasks(ctx, index, b, yield) {
 				return
 			}

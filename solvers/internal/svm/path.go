@@ -112,17 +112,20 @@ func (p Path) classification(c *Classifier, weights []float64, use func(v, f int
 		for f, fold := range p.Folds {
 			sample, _ := c.Sample(fold.Train, weights) // Classify has checked it
 			gathered := make([]gathering, len(p.Values))
+			keep := func(m *smo.Machine) Result {
+				return Result{Machine: Machine{Norm: m.Norm()}, Decisions: m.LastDecisions(len(fold.Test))}
+			}
 			for machine, sides := range c.sides() {
-				if !yield((&binary{Sample: sample, sides: sides, heldOut: fold.Test}).task(func(v int, m *smo.Machine) {
-					g, values := &gathered[v], m.LastDecisions(len(fold.Test))
+				if !yield((&binary{Sample: sample, sides: sides, heldOut: fold.Test}).task(keep, func(v int, r Result) {
+					g := &gathered[v]
 					g.Lock()
 					defer g.Unlock()
 					if g.machines == 0 {
 						g.Rule = multiclass.Rule{Labels: c.Labels, Scheme: c.Scheme, Norms: make([]float64, c.Machines)}
 						g.Values, g.Converged = points.NewDense(c.Machines, len(fold.Test)), true
 					}
-					copy(g.Values.Row(machine), values)
-					g.Rule.Norms[machine], g.Converged = m.Norm(), g.Converged && m.Converged
+					copy(g.Values.Row(machine), r.Decisions)
+					g.Rule.Norms[machine], g.Converged = r.Machine.Norm, g.Converged && r.Converged
 					if g.machines++; g.machines == c.Machines {
 						use(v, f, g.Decisions)
 						g.Decisions = Decisions{}

@@ -29,8 +29,9 @@ func (r Regression) Task(train, heldOut []int, use func(v int, predicted []float
 			}
 			return smo.NuRegression(rows, points.Take(r.Y, rows), weight, c, r.Nu), nil
 		},
-		Use: func(v int, m *smo.Machine) error {
-			use(v, m.LastDecisions(len(heldOut)), m.Converged)
+		Keep: func(m *smo.Machine) (Result, error) { return Result{Decisions: m.LastDecisions(len(heldOut))}, nil },
+		Use: func(v int, r Result) error {
+			use(v, r.Decisions, r.Converged)
 			return nil
 		},
 	}

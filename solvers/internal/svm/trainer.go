@@ -8,6 +8,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/mercer-go/mercer/internal/checkpoint"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -35,31 +37,26 @@ type Settings struct {
 	CacheBytes    int64                                // the most for kernel rows, or 0 for all that is left
 	Impatient     bool                                 // as smo.Config has it
 	Progress      func(solved, total int, gap float64) // may be nil
-}
-
-// Task is one machine, to be trained at each value of C or ν. The functions of different tasks are called at once.
-type Task struct {
-	Variables int
-	State     func(value float64) (smo.Problem, error)
-	// Use takes the machine for the v-th value, and must not keep it.
-	Use func(v int, m *smo.Machine) error
+	// Ranks and Store are for [Trainer.Fit], and may be nil.
+	Ranks *cluster.Group
+	Store *checkpoint.Store
 }
 
 // Trainer solves tasks on one point set.
 type Trainer struct {
-	Job *job.Job
-	// Over the machines solved so far: their iterations, the largest gap, and whether all converged.
-	Iterations int
-	Gap        float64
-	Converged  bool
+	Job     *job.Job
+	Outcome // of the machines solved so far
 
-	solver *smo.Solver
-	spare  int64 // the bytes set aside for problems that are solved together
-	solved int
+	solver        *smo.Solver
+	ranks         *cluster.Group
+	store         *checkpoint.Store
+	linear        bool  // whether the kernel is
+	spare         int64 // the bytes set aside for problems that are solved together
+	solved, total int   // tasks, for progress
 }
 
 // Start returns a trainer, which must be freed, for this many tasks.
-// None has more than largest variables.
+// None has more than largest variables. It is collective.
 func (s Settings) Start(ctx context.Context, tasks, largest int) (*Trainer, error) {
 	d := s.Data
 	n, precision := float64(d.N), smo.StartingPrecision(d.N, largest)
@@ -73,22 +70,27 @@ func (s Settings) Start(ctx context.Context, tasks, largest int) (*Trainer, erro
 		method.Work = compute.DualWork
 	}
 	task := job.Task{Methods: []job.Method{method}, What: "the SVM", Remedy: "raise the memory budget, or fit fewer points"}
-	if _, linear := s.Binding.Source().Program.Linear(); linear {
+	_, linear := s.Binding.Source().Program.Linear()
+	if linear {
 		task.NoGain = "only the CPU does without the rows of a linear kernel"
 	}
 	j, err := s.Input.Start(task)
 	if err != nil {
 		return nil, err
 	}
+	if _, err := j.Agree(s.Ranks); err != nil {
+		return nil, err
+	}
 	// Further problems may take a quarter of what is left, and the row cache has the rest.
 	spare := min(problem*float64(tasks), problem+(j.Budget()-method.Bytes)/4)
-	t := &Trainer{Job: j, Converged: true, spare: int64(spare)}
-	config := smo.Config{Job: j, Source: s.Binding.Source(), CacheBytes: int64(j.Budget() - fixed - spare), Tolerance: s.Tolerance, MaxIterations: s.MaxIterations, Impatient: s.Impatient}
+	t := &Trainer{Job: j, Outcome: Outcome{Converged: true}, ranks: s.Ranks, store: s.Store, linear: linear, spare: int64(spare), total: tasks}
+	config := smo.Config{Job: j, Source: s.Binding.Source(), CacheBytes: int64(j.Budget() - fixed - spare), Ranks: s.Ranks,
+		Tolerance: s.Tolerance, MaxIterations: s.MaxIterations, Impatient: s.Impatient}
 	if s.CacheBytes > 0 {
 		config.CacheBytes = min(config.CacheBytes, s.CacheBytes)
 	}
 	if s.Progress != nil {
-		config.Progress = func(gap float64) { s.Progress(t.solved, tasks, gap) }
+		config.Progress = func(gap float64) { s.Progress(t.solved, t.total, gap) }
 	}
 	if t.solver, err = smo.New(ctx, config); err != nil {
 		return nil, err
@@ -99,14 +101,19 @@ func (s Settings) Start(ctx context.Context, tasks, largest int) (*Trainer, erro
 // Free releases the points and the row cache. It may be called twice.
 func (t *Trainer) Free() { t.solver.Free() }
 
-// Run trains every task at each value, in as few calls to the backend as memory allows.
+// Run trains every task at each value on this rank alone, in as few calls to the backend as memory allows.
 func (t *Trainer) Run(ctx context.Context, tasks iter.Seq[Task], values ...float64) error {
+	return t.inWaves(ctx, tasks, func(wave []Task) error { return t.runWave(ctx, wave, values, t.solver.Solve) })
+}
+
+// inWaves passes run the tasks in order, as many at a time as memory allows.
+func (t *Trainer) inWaves(ctx context.Context, tasks iter.Seq[Task], run func([]Task) error) error {
 	var wave []Task
 	var bytes int64
 	for task := range tasks {
 		size := variableBytes * int64(task.Variables)
 		if len(wave) == mostTasks || len(wave) > 0 && bytes+size > t.spare {
-			if err := t.runWave(ctx, wave, values); err != nil {
+			if err := run(wave); err != nil {
 				return err
 			}
 			wave, bytes = wave[:0], 0
@@ -116,19 +123,15 @@ func (t *Trainer) Run(ctx context.Context, tasks iter.Seq[Task], values ...float
 		}
 		wave, bytes = append(wave, task), bytes+size
 	}
-	return t.runWave(ctx, wave, values)
+	return run(wave)
 }
 
 // runWave takes the tasks through the values together, each starting where it last stopped.
-func (t *Trainer) runWave(ctx context.Context, tasks []Task, values []float64) (err error) {
+func (t *Trainer) runWave(ctx context.Context, tasks []Task, values []float64, solve func(context.Context, []smo.Problem) ([]smo.Machine, error)) error {
 	problems := make([]smo.Problem, len(tasks))
 	var machines []smo.Machine
-	flops := 0.0
-	for _, task := range tasks {
-		flops += smo.VariableFlops * float64(task.Variables)
-	}
 	for v, value := range values {
-		err = t.Job.Team.Try(ctx, len(tasks), flops, func(i int) (err error) {
+		err := t.each(ctx, tasks, func(i int) (err error) {
 			warm := false
 			if v > 0 {
 				problems[i], warm = machines[i].WithC(value)
@@ -141,54 +144,41 @@ func (t *Trainer) runWave(ctx context.Context, tasks []Task, values []float64) (
 		if err != nil {
 			return err
 		}
-		if machines, err = t.solver.Solve(ctx, problems); err != nil {
+		if machines, err = solve(ctx, problems); err != nil {
 			return err
 		}
-		if err := t.Job.Team.Try(ctx, len(tasks), flops, func(i int) error { return tasks[i].Use(v, &machines[i]) }); err != nil {
+		if err := t.use(ctx, tasks, v, func(i int) (Result, error) { return tasks[i].result(&machines[i]) }); err != nil {
 			return err
-		}
-		for i := range machines {
-			m := &machines[i]
-			t.Iterations += m.Iterations
-			if m.Err == nil { // the gap is relative to the margin, so a machine without one has none
-				t.Gap = max(t.Gap, m.Gap)
-				t.Converged = t.Converged && m.Converged
-			}
 		}
 	}
 	t.solved += len(tasks)
 	return nil
 }
 
-// Machine is what a model keeps of a solution.
-type Machine struct {
-	Rows                              []int // of its support vectors
-	Coefficients                      []float64
-	Bias, Norm, Objective, DualityGap float64
-	Epsilon                           float64
-	Iterations                        int
-	Positive                          float64 // the share of its training points where f > 0
+// each does a few passes over the variables of each task, side by side.
+func (t *Trainer) each(ctx context.Context, tasks []Task, pass func(i int) error) error {
+	flops := 0.0
+	for _, task := range tasks {
+		flops += smo.VariableFlops * float64(task.Variables)
+	}
+	return t.Job.Team.Try(ctx, len(tasks), flops, pass)
 }
 
-// Keep extracts the machine that was trained on rows.
-func Keep(m *smo.Machine, rows []int) Machine {
-	kept := Machine{Bias: m.Bias, Norm: m.Norm(), Objective: m.Objective, DualityGap: m.DualityGap, Epsilon: m.Epsilon, Iterations: m.Iterations}
-	vectors := 0
-	for i := range rows {
-		if m.Decision(i) > 0 {
-			kept.Positive += 1 / float64(len(rows))
+// use passes each task its result for the v-th value, and adds that to the totals.
+func (t *Trainer) use(ctx context.Context, tasks []Task, v int, result func(i int) (Result, error)) error {
+	outcomes := make([]Outcome, len(tasks))
+	err := t.each(ctx, tasks, func(i int) error {
+		r, err := result(i)
+		if err != nil {
+			return err
 		}
-		if m.Coefficient(i) != 0 {
-			vectors++
-		}
+		outcomes[i] = r.Outcome
+		return tasks[i].Use(v, r)
+	})
+	for _, o := range outcomes {
+		t.Iterations, t.Gap, t.Converged = t.Iterations+o.Iterations, max(t.Gap, o.Gap), t.Converged && o.Converged
 	}
-	kept.Rows, kept.Coefficients = make([]int, 0, vectors), make([]float64, 0, vectors)
-	for i, row := range rows {
-		if c := m.Coefficient(i); c != 0 {
-			kept.Rows, kept.Coefficients = append(kept.Rows, row), append(kept.Coefficients, c)
-		}
-	}
-	return kept
+	return err
 }
 
 // Weighted returns those of rows whose weight is positive, and their weights.
