@@ -36,7 +36,7 @@ func (b *batch) Each(ctx context.Context, problems []compute.Problem, drive func
 	b.cache.suit(problems)
 	err := b.cache.x.run(ctx, func(c *call) {
 		c.inRounds = true
-		size := c.setSize(largest)
+		size := min(roundUp(largest, kernel.Owned*kernel.Warp), c.workingSet)
 		c.inSteps(len(problems), max(c.waveEntries/(size*size), 1), func(from, to int) {
 			w := newWave(c, b.cache, problems[from:to], size)
 			if _, onHost := b.cache.x.evaluator.(hostKernel); onHost && !problems[from].Partial {
@@ -51,11 +51,6 @@ func (b *batch) Each(ctx context.Context, problems []compute.Problem, drive func
 		b.cache.forget() // some rows that have a slot may not have been written
 	}
 	return err
-}
-
-// setSize returns the size of the working sets for problems of at most this many variables.
-func (t tuning) setSize(variables int) int {
-	return min(roundUp(variables, kernel.Owned*kernel.Warp), t.workingSet)
 }
 
 // wave implements compute.Duals for the problems in flight, in the terms of smo.cu.
@@ -271,17 +266,6 @@ func (w *wave) subtractRows(problems []int, points []int32, multiples func(first
 			Start: put(c, c.scratch, narrow(start)), Slots: put(c, c.scratch, slots), Places: places, Changes: changes,
 		})
 	})
-}
-
-func (w *wave) Alphas() ([][]float64, error) {
-	read(w.c, w.beta.host, w.beta.at)
-	alphas := make([][]float64, len(w.problems))
-	for id, state := range w.states.host {
-		for _, beta := range w.beta.host[state.First:][:state.Count] {
-			alphas[id] = append(alphas[id], math.Abs(beta))
-		}
-	}
-	return alphas, w.c.err
 }
 
 func (w *wave) Solutions() ([]compute.Solution, error) {

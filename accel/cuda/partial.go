@@ -32,7 +32,7 @@ func (w *wave) Assign(members []compute.Member) {
 func (w *wave) OptimizeBlock(p compute.Problem) ([]float64, int, error) {
 	c := w.c
 	defer c.releaseTo(c.mark())
-	block := newWave(c, w.cache, []compute.Problem{p}, c.setSize(len(p.Rows)))
+	block := newWave(c, w.cache, []compute.Problem{p}, min(roundUp(len(p.Rows), kernel.Owned*kernel.Warp), kernel.Owned*kernel.Threads))
 	block.choose()
 	if h, onHost := w.cache.x.evaluator.(hostKernel); onHost {
 		block.fetch(block.memberPoints.at, block.states.at)

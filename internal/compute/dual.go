@@ -90,14 +90,13 @@ type Duals interface {
 	// Shrink lets the backend set aside variables that are in no violating pair, given each problem's
 	// extremes over all ranks at the last Select. Select ignores them, and Update skips them.
 	Shrink([]Extremes)
-	// Unshrink takes those variables back, and reconstructs their gradients. It must come before Solutions.
+	// Unshrink takes those variables back, and reconstructs their gradients.
 	Unshrink()
 	// Update brings the gradients up to date with moves, which are in order of problem. It fetches
 	// their kernel rows. A move may come from a variable that another rank holds.
 	Update(moves []Move)
-	// Alphas returns a copy of each problem's α, and leaves the course of the rounds as it is.
-	Alphas() ([][]float64, error)
-	// Solutions returns where the problems stand. It is the last step.
+	// Solutions returns where the problems stand, in slices of their own. Between Update and Select it does
+	// not change the course of the rounds. The gradient of a variable that shrinking has set aside is NaN.
 	Solutions() ([]Solution, error)
 }
 
@@ -147,6 +146,8 @@ const (
 	// InnerShare is the part of the gap that a round leaves in its block: solving
 	// it further is undone when the other variables move.
 	InnerShare = 0.1
+	// WholeShare takes its place where the block holds every variable that could move. It is what float32 indicators resolve.
+	WholeShare = 1e-4
 	// FinalShare is how far below the tolerance the last rounds aim.
 	FinalShare = 0.8
 )

@@ -115,7 +115,7 @@ func (d *dual[T]) Optimize() ([]compute.Status, []compute.Move, error) {
 		if block := newBlock(s, d); isFinite(block.largestDiagonalValue) {
 			share := compute.InnerShare
 			if d.applied = len(d.set.members) == len(d.active.members); d.applied {
-				share = wholeShare
+				share = compute.WholeShare
 			}
 			steps := block.optimise(max(share*d.status.Gap, compute.FinalShare*d.Tolerance), d.MaxIterations-d.status.Iterations)
 			block.commit(s, d)
@@ -144,27 +144,21 @@ func (d *dual[T]) Update(moves []compute.Move) {
 	d.update(d.active, rows, changes)
 }
 
-func (d *dual[T]) Alphas() ([][]float64, error) {
-	alpha := make([]float64, len(d.vars))
-	for i := range alpha {
-		alpha[i] = d.alpha(i)
-	}
-	return [][]float64{alpha}, d.ctx.Err()
-}
-
 func (d *dual[T]) Solutions() ([]compute.Solution, error) {
 	s := compute.Solution{Alpha: make([]float64, len(d.vars)), Gradient: make([]float64, len(d.vars)), Gap: d.status.Gap, Iterations: d.status.Iterations}
 	for i := range d.vars {
 		s.Alpha[i], s.Gradient[i] = d.alpha(i), d.gradient(i)
+	}
+	for _, old := range d.shrunk {
+		for _, i := range old.members {
+			s.Gradient[i] = math.NaN()
+		}
 	}
 	return []compute.Solution{s}, d.ctx.Err()
 }
 
 func (d *dual[T]) alpha(i int) float64    { return math.Abs(d.vars[i].beta) }
 func (d *dual[T]) gradient(i int) float64 { return -float64(d.Sign[i]) * d.vars[i].indicator }
-
-// wholeShare takes the place of [compute.InnerShare] where the block holds every active variable. It is what float32 indicators resolve.
-const wholeShare = 1e-4
 
 // update brings g's indicators up to date with changes of β at the given points.
 func (d *dual[T]) update(g *subset, rows []int, changes []float64) {

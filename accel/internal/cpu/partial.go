@@ -30,8 +30,8 @@ func (d *dual[T]) OptimizeBlock(p compute.Problem) ([]float64, int, error) {
 	block.pairWork = &d.pairWork // so that a Newton pass comes due over many rounds
 	steps := block.optimise(p.Tolerance, p.MaxIterations)
 	block.commit(s, whole)
-	alphas, err := whole.Alphas()
-	return alphas[0], steps, err
+	solved, err := whole.Solutions()
+	return solved[0].Alpha, steps, err
 }
 
 // Assign makes the members the working set that the next Select starts from, and leaves that room for as many again.
@@ -49,7 +49,7 @@ func (d *dual[T]) Assign(members []compute.Member) {
 
 // Shrink keeps the working set, whose β have changed since the extremes were found.
 func (d *dual[T]) Shrink(all []compute.Extremes) {
-	if len(d.active.members) <= d.set.size {
+	if len(d.active.members) <= d.set.size || !d.worthShrinking(d.set.violators) { // the other ranks can only add violators
 		return
 	}
 	d.state.Extremes = all[0]

@@ -12,10 +12,11 @@ const shrinkShare = 0.2
 
 // workingSet is the variables of a round.
 type workingSet struct {
-	size    int
-	members []int
-	chosen  []bool   // by variable
-	surveys []survey // by part of the active variables
+	size      int
+	violators int // of the active variables, as the last survey counted them
+	members   []int
+	chosen    []bool   // by variable
+	surveys   []survey // by part of the active variables
 }
 
 // survey is what a pass over some variables finds.
@@ -107,10 +108,9 @@ func (d *dual[T]) choose() {
 	slices.Reverse(members) // oldest first, so that they are the first to go
 	var worst []int
 	if len(d.active.members) > w.size {
-		var violators int
-		worst, violators = d.worstViolators((w.size - len(members)) / (2 + 2*count(d.PerSign)))
-		if !d.Partial && d.worthShrinking(violators) {
-			d.shrink(violators, d.violates)
+		worst, w.violators = d.worstViolators((w.size - len(members)) / (2 + 2*count(d.PerSign)))
+		if !d.Partial && d.worthShrinking(w.violators) {
+			d.shrink(w.violators, d.violates)
 			worst = slices.DeleteFunc(worst, func(i int) bool { return d.violates(i) == 0 })
 		}
 	}

@@ -30,12 +30,14 @@ func dualCases() []Case {
 		inBoth("Dual", "sizes", checkDualSizes),
 		inBoth("Dual", "forms", checkDualForms),
 		inBoth("Dual", "many-rounds", checkManyRounds),
+		inBoth("Dual", "between-rounds", checkBetweenRounds),
 		inBoth("Dual", "small-cache", checkSmallCache),
 		inBoth("Dual", "warm-start", checkWarmStart),
 		inBoth("Dual", "iteration-limit", checkIterationLimit),
 		inBoth("Dual", "ill-conditioned", checkIllConditioned),
 		inBoth("Dual", "overflow", checkDualOverflow),
-		inBoth("Dual", "partial", checkPartial),
+		inBoth("Dual", "partial", func(t *trial) { checkPartial(t, rbf(), choose(t, 250, 700)) }),
+		inBoth("Dual", "partial-on-host", func(t *trial) { checkPartial(t, onHost(), 60) }),
 	)
 }
 
@@ -187,6 +189,34 @@ func checkManyRounds(t *trial) {
 	x := t.draw(rbf(), n, dense(2))
 	defer x.Free()
 	t.converges(x, ampleCache, t.classification(x, 10))
+}
+
+// A checkpoint reads the solution between rounds. What it gets must be true, and the rounds must go on as they would have.
+func checkBetweenRounds(t *trial) {
+	for _, k := range []kernel{rbf(), onHost()} {
+		t.on("%s", k.name)
+		x := t.draw(k, choose(t, 150, 600), dense(2))
+		batch, p := t.batch(x, ampleCache), t.classification(x, 10)
+		var s []compute.Solution
+		t.must(batch.Each(t.ctx, []compute.Problem{p}, func(_ int, d compute.Duals) error {
+			for ended := false; !ended; {
+				d.Select()
+				status, moves, err := d.Optimize()
+				t.must(err)
+				d.Update(moves)
+				ended = status[0].Ended
+				s, err = d.Solutions()
+				t.must(err)
+				want, size := reference.DualGradient(x.want, p, s[0].Alpha)
+				known := slices.DeleteFunc(points.Range(0, len(want)), func(v int) bool { return !ended && math.IsNaN(s[0].Gradient[v]) })
+				t.within("the gradient", points.RowVector(points.Take(s[0].Gradient, known)), points.RowVector(points.Take(want, known)), Tolerance(t.p), max(1, size))
+			}
+			return nil
+		}))
+		t.require(slices.Equal(s[0].Alpha, t.convergesIn(batch, x, p)[0].Alpha), "reading the solution changed it")
+		batch.Free()
+		x.Free()
+	}
 }
 
 func checkSmallCache(t *trial) {

@@ -11,9 +11,8 @@ import (
 // checkPartial shares out the variables of a problem as among the ranks of a cluster, each with
 // a batch of its own. One share is larger than a working set, one is small and one is empty.
 // The small one takes every α* that starts above 0, so that no rank alone can improve that sign.
-func checkPartial(t *trial) {
-	n := choose(t, 250, 700)
-	x, all := t.draw(rbf(), n, dense(2)), points.Range(0, 2*n)
+func checkPartial(t *trial, k kernel, n int) {
+	x, all := t.draw(k, n, dense(2)), points.Range(0, 2*n)
 	defer x.Free()
 	shares := [][]int{slices.Concat(all[7*n/5:], all[:n]), all[n : 7*n/5], nil}
 	for _, p := range points.Take(t.problems(x), []int{3, 6}) { // ε-SVR and ν-SVR, which have 2n variables
@@ -91,11 +90,8 @@ func (t *trial) exchange(p compute.Problem, shares [][]int, ranks []compute.Dual
 		}
 	}
 	for r, d := range ranks {
-		alphas, err := d.Alphas()
-		t.must(err)
 		own, err := d.Solutions()
 		t.must(err)
-		t.require(slices.Equal(alphas[0], own[0].Alpha), "Alphas differs from Solutions on rank %d", r)
 		scatter(s, shares[r], own[0])
 	}
 	return s

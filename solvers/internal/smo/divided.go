@@ -18,11 +18,14 @@ import (
 // All that steers the rounds has crossed the network, so ranks may round differently.
 type divided struct {
 	compute.Problem // with the present α
+	solver          *Solver
+	machine         *Machine
 	ranks           *cluster.Group
 	shares          [][]int // the ascending variables of each rank
 	duals           compute.Duals
 	set             workingSet
 	iterations      int
+	snapshotDue     bool // as rank 0 last said
 }
 
 // ownerOf returns the rank that holds a point's variables. It scatters the points, so that
@@ -31,46 +34,54 @@ func ownerOf(point, ranks int) int {
 	return int(uint64(points.Hash(0).Ints(point)) % uint64(ranks))
 }
 
-// solveDivided is [compute.Solve] for one problem that all the ranks share. After each
-// round it passes watch where the problem stands, without a gradient, and with an α that will change.
-func solveDivided(ctx context.Context, g *cluster.Group, batch compute.Batch, p compute.Problem, watch func(compute.Solution) error) (s compute.Solution, err error) {
-	d := &divided{Problem: p, ranks: g, shares: make([][]int, g.Size()), set: newWorkingSet(len(p.Rows))}
+// optimiseDivided is [compute.Solve] for the dual of a machine that all the ranks of g share.
+func (s *Solver) optimiseDivided(ctx context.Context, g *cluster.Group, m *Machine, p compute.Problem) (solution compute.Solution, err error) {
+	d := &divided{Problem: p, solver: s, machine: m, ranks: g, shares: make([][]int, g.Size()), set: newWorkingSet(len(p.Rows))}
 	d.Alpha = make([]float64, len(p.Rows))
 	copy(d.Alpha, p.Alpha)
-	var start []compute.Move
 	for v, point := range p.Rows {
 		owner := ownerOf(point, g.Size())
 		d.shares[owner] = append(d.shares[owner], v)
-		if p.Gradient == nil && d.Alpha[v] != 0 {
-			start = append(start, compute.Move{Point: point, Change: float64(p.Sign[v]) * d.Alpha[v]})
-		}
 	}
-	own := d.on(d.shares[g.Rank()])
-	if own.Partial = true; own.Gradient == nil {
-		own.Gradient = own.Linear
+	own := []compute.Problem{restrict(d.Problem, d.shares[g.Rank()])}
+	if err := reconstruct(ctx, s.batch, own, []compute.Problem{p}); err != nil {
+		return solution, err
 	}
-	err = batch.Each(ctx, []compute.Problem{own}, func(_ int, duals compute.Duals) (err error) {
+	var start []compute.Move
+	if own[0].Partial = true; p.Gradient == nil {
+		own[0].Gradient, start = own[0].Linear, appendStart(nil, 0, &p)
+	}
+	err = s.batch.Each(ctx, own, func(_ int, duals compute.Duals) error {
 		d.duals = duals
 		duals.Update(start)
-		if s.Gap, err = d.run(watch); err == nil {
-			s.Gradient, err = d.gatherGradient()
+		gap, err := d.run()
+		if err == nil {
+			solution, err = d.record(gap)
 		}
 		return err
 	})
-	s.Alpha, s.Iterations = d.Alpha, d.iterations
-	return s, err
+	return solution, err
 }
 
-// on returns the problem on some of its variables, with the gradient that it started from.
-func (d *divided) on(variables []int) compute.Problem {
-	p := d.Problem
+// restrict returns p on some of its variables.
+func restrict(p compute.Problem, variables []int) compute.Problem {
 	p.Rows, p.Sign, p.Linear = points.Take(p.Rows, variables), points.Take(p.Sign, variables), points.Take(p.Linear, variables)
 	p.Upper, p.Alpha, p.Gradient = points.Take(p.Upper, variables), points.Take(p.Alpha, variables), points.Take(p.Gradient, variables)
 	return p
 }
 
+// appendStart appends the moves from 0 to p's α, for a problem of this number in its group.
+func appendStart(moves []compute.Move, problem int, p *compute.Problem) []compute.Move {
+	for v, alpha := range p.Alpha {
+		if alpha != 0 {
+			moves = append(moves, compute.Move{Problem: problem, Point: p.Rows[v], Change: float64(p.Sign[v]) * alpha})
+		}
+	}
+	return moves
+}
+
 // run takes rounds until the problem ends, and returns its gap. It ends only on the evidence of all the variables.
-func (d *divided) run(watch func(compute.Solution) error) (gap float64, err error) {
+func (d *divided) run() (gap float64, err error) {
 	for mayHaveShrunk := false; ; {
 		candidates, err := d.pool()
 		if err != nil || slices.ContainsFunc(candidates, candidate.overflowed) {
@@ -79,8 +90,11 @@ func (d *divided) run(watch func(compute.Solution) error) (gap float64, err erro
 		extremes := extremesOf(&d.Problem, candidates)
 		var moves []compute.Move
 		if gap = extremes.Gap(); gap > d.Tolerance && d.iterations < d.MaxIterations {
-			members := d.set.choose(&d.Problem, candidates, d.set.size)
-			alpha, steps, err := d.optimise(members, gap)
+			members, share := d.set.choose(&d.Problem, candidates, d.set.size), compute.InnerShare
+			if violators(&d.Problem, members, extremes) == violators(&d.Problem, candidates, extremes) {
+				share = compute.WholeShare
+			}
+			alpha, steps, err := d.optimise(members, max(share*gap, compute.FinalShare*d.Tolerance))
 			if err != nil || alpha == nil {
 				return math.NaN(), err
 			}
@@ -93,7 +107,7 @@ func (d *divided) run(watch func(compute.Solution) error) (gap float64, err erro
 			d.duals.Shrink([]compute.Extremes{extremes})
 			d.duals.Update(moves)
 			mayHaveShrunk = true
-			if err := watch(compute.Solution{Alpha: d.Alpha, Gap: gap, Iterations: d.iterations}); err != nil {
+			if err := d.report(gap); err != nil {
 				return gap, err
 			}
 		case mayHaveShrunk:
@@ -136,28 +150,31 @@ func (d *divided) pool() ([]candidate, error) {
 }
 
 // optimise returns the α that rank 0 finds for a working set, or nil after an overflow, and the steps that it took.
-func (d *divided) optimise(members []candidate, gap float64) (alpha []float64, steps int, err error) {
-	const overflowed = -1 // in place of the steps
-	result := make([]float64, 1+len(members))
+func (d *divided) optimise(members []candidate, tolerance float64) (alpha []float64, steps int, err error) {
+	const overflowed = -1                     // in place of the steps
+	result := make([]float64, 2+len(members)) // the steps, whether a snapshot is due, and α
 	if d.ranks.Rank() == 0 {
 		variables, gradient := make([]int, len(members)), make([]float64, len(members))
 		for k, m := range members {
 			variables[k], gradient[k] = m.variable, m.gradient
 		}
-		block := d.on(variables)
-		block.Gradient, block.MaxIterations = gradient, d.MaxIterations-d.iterations
-		block.Tolerance = max(compute.InnerShare*gap, compute.FinalShare*d.Tolerance)
+		block := restrict(d.Problem, variables)
+		block.Gradient, block.Tolerance, block.MaxIterations = gradient, tolerance, d.MaxIterations-d.iterations
 		if alpha, steps, err = d.duals.OptimizeBlock(block); err != nil {
 			return nil, 0, err
 		}
-		if result[0] = float64(steps); copy(result[1:], alpha) == 0 {
+		if result[0] = float64(steps); copy(result[2:], alpha) == 0 {
 			result[0] = overflowed
+		}
+		if j := d.machine.problem.journal; j != nil && j.Due() {
+			result[1] = 1
 		}
 	}
 	if err := d.ranks.Broadcast(result); err != nil || result[0] == overflowed {
 		return nil, 0, err
 	}
-	return result[1:], int(result[0]), nil
+	d.snapshotDue = result[1] == 1
+	return result[2:], int(result[0]), nil
 }
 
 // assign gives a working set its new α, and returns the moves that this makes.
@@ -178,18 +195,30 @@ func (d *divided) assign(members []candidate, alpha []float64) []compute.Move {
 	return moves
 }
 
-func (d *divided) gatherGradient() ([]float64, error) {
+// report ends a round.
+func (d *divided) report(gap float64) (err error) {
+	if d.solver.Progress != nil {
+		d.solver.Progress(gap)
+	}
+	if d.snapshotDue {
+		_, err = d.record(gap)
+	}
+	return err
+}
+
+// record gathers where the problem stands, and gives that to the machine's journal too.
+func (d *divided) record(gap float64) (compute.Solution, error) {
+	s := compute.Solution{Alpha: slices.Clone(d.Alpha), Gradient: make([]float64, len(d.Rows)), Gap: gap, Iterations: d.iterations}
 	own, err := d.duals.Solutions()
 	if err != nil {
-		return nil, err
+		return s, err
 	}
 	byRank, _, err := cluster.Concat(d.ranks, own[0].Gradient)
 	if err != nil {
-		return nil, err
+		return s, err
 	}
-	gradient := make([]float64, len(d.Rows))
 	for k, v := range slices.Concat(d.shares...) {
-		gradient[v] = byRank[k]
+		s.Gradient[v] = byRank[k]
 	}
-	return gradient, nil
+	return s, d.machine.record(s, d.solver.precision)
 }

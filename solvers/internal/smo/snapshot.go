@@ -1,17 +1,20 @@
 package smo
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/mercer-go/mercer/internal/compute"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // Snapshot is where a problem stood, in terms that hold for any backend and number of ranks.
 type Snapshot struct {
 	Alpha []float64
-	// Gradient is nil in the midst of the rounds, when shrinking has left parts of it stale.
+	// Gradient is NaN where shrinking had left it stale. Reconstructing those parts for every snapshot would cost more than a resumed fit saves.
 	Gradient   []float64
 	Rounded    bool // whether it comes from float32 kernel values
 	Iterations int
@@ -51,7 +54,7 @@ type recordedBatch struct {
 
 func (b recordedBatch) Each(ctx context.Context, problems []compute.Problem, drive func(int, compute.Duals) error) error {
 	return b.Batch.Each(ctx, problems, func(first int, d compute.Duals) error {
-		return drive(first, &recordedDuals{d, b.machines[first:], b.precision, time.Now()})
+		return drive(first, &recordedDuals{Duals: d, machines: b.machines[first:], precision: b.precision, recorded: time.Now()})
 	})
 }
 
@@ -60,22 +63,25 @@ type recordedDuals struct {
 	machines  []*Machine
 	precision compute.Precision
 	recorded  time.Time
+	moved     bool  // whether the last round changed α
+	err       error // of a snapshot, for the next step that can return one
 }
 
 // oldestSnapshot bounds the age of a group's snapshots. Groups run side by side, and only one of them finds that a save is due.
 const oldestSnapshot = time.Second
 
+func (d *recordedDuals) Select() {
+	if d.moved && (time.Since(d.recorded) >= oldestSnapshot || d.machines[0].problem.journal.Due()) {
+		_, d.err = d.Solutions()
+		d.recorded = time.Now()
+	}
+	d.Duals.Select()
+}
+
 func (d *recordedDuals) Optimize() ([]compute.Status, []compute.Move, error) {
 	status, moves, err := d.Duals.Optimize()
-	if err != nil || len(moves) == 0 || time.Since(d.recorded) < oldestSnapshot && !d.machines[0].problem.journal.Due() {
-		return status, moves, err
-	}
-	d.recorded = time.Now()
-	alphas, err := d.Alphas()
-	for i := 0; i < len(alphas) && err == nil; i++ {
-		err = d.machines[i].record(compute.Solution{Alpha: alphas[i], Gap: status[i].Gap, Iterations: status[i].Iterations}, d.precision)
-	}
-	return status, moves, err
+	d.moved = len(moves) > 0
+	return status, moves, cmp.Or(d.err, err)
 }
 
 func (d *recordedDuals) Solutions() ([]compute.Solution, error) {
@@ -84,4 +90,45 @@ func (d *recordedDuals) Solutions() ([]compute.Solution, error) {
 		err = d.machines[i].record(solutions[i], d.precision)
 	}
 	return solutions, err
+}
+
+// reconstruct computes the entries of the duals' gradients that a snapshot lacked. Each dual is all of the whole beside it, or a rank's share.
+func reconstruct(ctx context.Context, batch compute.Batch, duals, wholes []compute.Problem) error {
+	type lack struct {
+		dual      int
+		variables []int
+	}
+	var lacks []lack
+	var parts []compute.Problem
+	for i, p := range duals {
+		if !slices.ContainsFunc(p.Gradient, math.IsNaN) {
+			continue
+		}
+		stale := slices.DeleteFunc(points.Range(0, len(p.Rows)), func(v int) bool { return !math.IsNaN(p.Gradient[v]) })
+		part := restrict(p, stale)
+		part.Partial, part.Gradient = true, part.Linear
+		lacks, parts = append(lacks, lack{i, stale}), append(parts, part)
+		duals[i].Gradient = slices.Clone(p.Gradient) // which is the snapshot's
+	}
+	if parts == nil {
+		return nil
+	}
+	return batch.Each(ctx, parts, func(first int, d compute.Duals) error {
+		solutions, err := d.Solutions() // to learn the size of the group
+		if err != nil {
+			return err
+		}
+		var moves []compute.Move
+		for k := range solutions {
+			moves = appendStart(moves, k, &wholes[lacks[first+k].dual])
+		}
+		d.Update(moves)
+		solutions, err = d.Solutions()
+		for k, s := range solutions {
+			for place, v := range lacks[first+k].variables {
+				duals[lacks[first+k].dual].Gradient[v] = s.Gradient[place]
+			}
+		}
+		return err
+	})
 }

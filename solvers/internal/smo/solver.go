@@ -82,10 +82,10 @@ func (s *Solver) Solve(ctx context.Context, problems []Problem) ([]Machine, erro
 	return s.solve(ctx, nil, problems)
 }
 
-// SolveDivided is Solve with each problem in turn divided among the ranks, which all get the same machines.
+// SolveDivided is Solve for one problem, divided among the ranks, which all get the same machine.
 // It is collective, and must come before any Solve, after which the ranks may differ in precision.
-func (s *Solver) SolveDivided(ctx context.Context, problems []Problem) ([]Machine, error) {
-	return s.solve(ctx, s.Ranks, problems)
+func (s *Solver) SolveDivided(ctx context.Context, p Problem) ([]Machine, error) {
+	return s.solve(ctx, s.Ranks, []Problem{p})
 }
 
 func (s *Solver) solve(ctx context.Context, g *cluster.Group, problems []Problem) ([]Machine, error) {
@@ -206,7 +206,7 @@ func (s *Solver) descend(ctx context.Context, machines []*Machine, duals []compu
 	return int(ended.Load()) == len(duals), err
 }
 
-// optimise has the backend solve the machines' duals, with those of the other ranks of g.
+// optimise has the backend solve the machines' duals. With ranks there is one, which they share.
 func (s *Solver) optimise(ctx context.Context, g *cluster.Group, machines []*Machine, duals []compute.Problem) ([]compute.Solution, error) {
 	if err := s.startBatch(ctx); err != nil {
 		return nil, err
@@ -217,7 +217,11 @@ func (s *Solver) optimise(ctx context.Context, g *cluster.Group, machines []*Mac
 		}
 	}
 	if g != nil {
-		return s.optimiseDivided(ctx, g, machines, duals)
+		solution, err := s.optimiseDivided(ctx, g, machines[0], duals[0])
+		return []compute.Solution{solution}, err
+	}
+	if err := reconstruct(ctx, s.batch, duals, duals); err != nil {
+		return nil, err
 	}
 	var progress func(int, float64)
 	if s.Progress != nil {
@@ -228,29 +232,6 @@ func (s *Solver) optimise(ctx context.Context, g *cluster.Group, machines []*Mac
 		batch = recordedBatch{batch, machines, s.precision}
 	}
 	return compute.Solve(ctx, batch, duals, progress)
-}
-
-func (s *Solver) optimiseDivided(ctx context.Context, g *cluster.Group, machines []*Machine, duals []compute.Problem) (_ []compute.Solution, err error) {
-	solutions := make([]compute.Solution, len(duals))
-	for i, m := range machines {
-		solutions[i], err = solveDivided(ctx, g, s.batch, duals[i], func(now compute.Solution) error {
-			if s.Progress != nil {
-				s.Progress(now.Gap)
-			}
-			if j := m.problem.journal; j == nil || !j.Due() {
-				return nil
-			}
-			now.Alpha = slices.Clone(now.Alpha)
-			return m.record(now, s.precision)
-		})
-		if err != nil {
-			return nil, err
-		}
-		if err := m.record(solutions[i], s.precision); err != nil {
-			return nil, err
-		}
-	}
-	return solutions, nil
 }
 
 // marginPatience multiplies an impatient limit once a margin has shown.

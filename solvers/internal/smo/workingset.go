@@ -54,6 +54,16 @@ func extremesOf(p *compute.Problem, candidates []candidate) compute.Extremes {
 	return e
 }
 
+// violators counts the candidates that are in a violating pair.
+func violators(p *compute.Problem, candidates []candidate, e compute.Extremes) (count int) {
+	for _, c := range candidates {
+		if indicator, constraint, inUp, inLow := c.standing(p); inUp && indicator >= e.MinLow[constraint] || inLow && indicator <= e.MaxUp[constraint] {
+			count++
+		}
+	}
+	return count
+}
+
 // choose returns the candidates that are kept, and then at most this many of the worst
 // violators among the rest, equally from I_up and I_low of each constraint.
 func (w *workingSet) choose(p *compute.Problem, candidates []candidate, most int) []candidate {

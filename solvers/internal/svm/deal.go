@@ -7,9 +7,9 @@ import (
 	"github.com/mercer-go/mercer/internal/points"
 )
 
-// FewestDivided is the number of variables from which a problem may be divided. Below it, the
-// working set's block, which one rank solves alone, takes so much of a round that two ranks gain little. Tests lower it.
-var FewestDivided = 4096
+// FewestDivided is the number of variables from which a problem may be divided. With fewer, most of a round goes
+// to the working set, which one rank solves alone: on 50 features, two ranks broke even at this size. Tests lower it.
+var FewestDivided = 8192
 
 // evenEnough is how many times its even share of the work a rank may be dealt. Dividing wastes about as much.
 const evenEnough = 1.25

@@ -39,8 +39,11 @@ func (t *Trainer) Fit(ctx context.Context, tasks iter.Seq[Task], value float64) 
 		}
 	}
 	// The divided problems come first, while all ranks are still in one precision.
+	divide := func(ctx context.Context, one []smo.Problem) ([]smo.Machine, error) {
+		return t.solver.SolveDivided(ctx, one[0])
+	}
 	for task := range tasksOf(everyRank) {
-		if err = t.runWave(ctx, []Task{task}, []float64{value}, t.solver.SolveDivided); err != nil {
+		if err = t.runWave(ctx, []Task{task}, []float64{value}, divide); err != nil {
 			break
 		}
 	}

@@ -65,7 +65,7 @@ func (l *ledger) merge(other ledgerState) {
 	l.Files = max(l.Files, other.Files)
 	maps.Copy(l.Finished, other.Finished)
 	for task, s := range other.UnderWay {
-		if own, ok := l.UnderWay[task]; !ok || s.Iterations > own.Iterations || s.Iterations == own.Iterations && s.Gradient != nil {
+		if own, ok := l.UnderWay[task]; !ok || s.Iterations >= own.Iterations {
 			l.UnderWay[task] = s
 		}
 	}
