@@ -170,6 +170,9 @@ func TestManySVMProblemsAreDealtOut(t *testing.T) {
 		"one small": {2, func(ctx context.Context, o solvers.Options) (svmModel, error) {
 			return solvers.OneClass{Kernel: svmRBF, Probability: true, Options: o}.Fit(ctx, x)
 		}, "too few variables"},
+		"no vectors": {2, func(ctx context.Context, o solvers.Options) (svmModel, error) {
+			return solvers.SVR{Kernel: svmRBF, Epsilon: 100, Options: o}.Fit(ctx, x.Slice(0, 50, 0, 2), mat.Col(nil, 1, x)[:50])
+		}, "too few variables"},
 		"folds": {3, func(ctx context.Context, o solvers.Options) (svmModel, error) {
 			return solvers.SVR{Kernel: svmRBF, Epsilon: 0.1, Probability: true, Options: o}.Fit(ctx, x.Slice(0, 150, 0, 1), mat.Col(nil, 1, x)[:150])
 		}, "6 dealt"},
@@ -182,7 +185,7 @@ func TestManySVMProblemsAreDealtOut(t *testing.T) {
 			case "pairs", "one small":
 				allNear(t, "answers", svmAnswers(t, got, x), svmAnswers(t, want, x), 5e-3)
 			default:
-				svmAlike(t, got, want, x)
+				svmAlike(t, reloaded(t, got), want, x)
 			}
 		})
 	}

@@ -132,7 +132,10 @@ func (e Extremes) Gap() float64 { return max(e.MaxUp[0]-e.MinLow[0], e.MaxUp[1]-
 
 // A working set on a CPU starts with a block that fits the second-level cache, and grows while most of
 // its variables are free. On w8a and ijcnn1 that halves the pair steps; past this size the block costs more than it saves.
-const FirstWorkingSet, LargestWorkingSet = 384, 1024
+const (
+	FirstWorkingSet   = 384
+	LargestWorkingSet = 1024
+)
 
 // NextWorkingSet returns the size of a working set after a round. It grows if that took many steps and left most of it free.
 func NextWorkingSet(size, free, steps int) int {
