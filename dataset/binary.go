@@ -25,14 +25,14 @@ func binaryFormat(in *scan.Input) Format {
 	return ""
 }
 
-// readBinary is eachFrame for a file in one of the binary formats.
-func (o *ReadOptions) readBinary(ctx context.Context, in *scan.Input, use func(*parse.Frame, []string) error) error {
+// readBinary is read for a file in one of the binary formats.
+func (r *reader) readBinary(ctx context.Context, in *scan.Input, use func(*parse.Frame, []string) error) error {
 	var (
 		parts  = make([]*parse.Part, 1)
 		sparse iter.Seq2[*parse.Frame, error]
 		err    error
 	)
-	switch o.Format {
+	switch r.Format {
 	case NPY:
 		parts[0], err = numpy.Array(ctx, in, "")
 	case Parquet:
@@ -46,28 +46,28 @@ func (o *ReadOptions) readBinary(ctx context.Context, in *scan.Input, use func(*
 		if archive.IsSparse() {
 			sparse, err = archive.Sparse(ctx)
 		} else {
-			parts, err = archive.Parts(ctx, o.Arrays, o.Labels != "")
+			parts, err = archive.Parts(ctx, r.Arrays, r.Labels != "")
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return o.withLabels(ctx, "rows", func(labels *parse.Part) error {
+	return r.withLabels(ctx, "rows", func(labels *parse.Part) error {
 		if sparse != nil {
-			return drain(parse.Relabel(sparse, labels), in.File, nil, use)
+			return drain(r.ownRows(parse.Relabel(sparse, labels)), nil, use)
 		}
 		if labels != nil {
 			labels.Apart, parts = true, append(parts, labels)
 		}
-		options, err := o.tableOptions()
+		options, err := r.tableOptions()
 		if err != nil {
 			return err
 		}
-		frames, notes, err := parse.Binary(ctx, in.File, parts, options)
+		frames, notes, err := parse.Binary(ctx, in.File, parts, r.lo, r.hi, options)
 		if err != nil {
 			return err
 		}
-		return drain(frames, in.File, notes, use)
+		return drain(frames, notes, use)
 	})
 }
 

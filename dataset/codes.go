@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/mercer-go/mercer/dataset/internal/parse"
 	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -19,11 +19,15 @@ const surelyMissing = -99
 
 // findCodes deals with the numbers that could be codes for a missing value. Those
 // that surely are become missing, and any other is a fault of its column.
-func (d *Data) findCodes() {
-	f, spans := d.frame, d.spans()
+func (d *Data) findCodes() error {
+	f := d.frame
+	spans, err := d.pool(d.spans())
+	if err != nil {
+		return err
+	}
 	codes, counts := make([][]datafile.Code, len(spans)), map[float64]int{}
 	for j := range spans {
-		codes[j] = spans[j].Codes(f.Rows, d.Reading.NotMissing)
+		codes[j] = spans[j].Codes(d.rows.Len, d.Reading.NotMissing)
 		for _, c := range codes[j] {
 			counts[c.Value] += c.Count
 		}
@@ -38,11 +42,31 @@ func (d *Data) findCodes() {
 		}
 		for j, column := range f.Columns {
 			if k := slices.IndexFunc(codes[j], func(c datafile.Code) bool { return c.Value == v }); k >= 0 {
-				c := codes[j][k]
-				f.Fail(c.Row, j, spans[j].CodeError(c, f.CellPosition(c.Row, j).String(), "column "+scan.Quote(column.Name)))
+				// A rank that has not the row leaves it to the one that has.
+				c, row := codes[j][k], codes[j][k].Row-d.rows.Lo
+				var fault error
+				if 0 <= row && row < f.Rows {
+					fault = spans[j].CodeError(c, f.CellPosition(row, j).String(), "column "+scan.Quote(column.Name))
+				}
+				f.Fail(row, j, d.rows.FirstError(fault))
 			}
 		}
 	}
+	return nil
+}
+
+// pool returns the spans of all the ranks' rows.
+func (d *Data) pool(own []datafile.Span) ([]datafile.Span, error) {
+	all, err := cluster.Gather(d.rows.Group, own)
+	if err != nil {
+		return nil, err
+	}
+	for _, later := range all[1:] {
+		for j, span := range later {
+			all[0][j].Merge(span)
+		}
+	}
+	return all[0], nil
 }
 
 // spans returns the span of each column, which is empty for one of text.
@@ -51,7 +75,7 @@ func (d *Data) spans() []datafile.Span {
 	stored, spans := datafile.NewSpans(f.Numeric), datafile.NewSpans(len(f.Columns))
 	for i := range f.Rows {
 		for slot, v := range f.Numbers[i*f.Numeric:][:f.Numeric] {
-			stored[slot].Add(i, v)
+			stored[slot].Add(d.rows.Lo+i, v)
 		}
 	}
 	for j, c := range f.Columns {
@@ -60,7 +84,7 @@ func (d *Data) spans() []datafile.Span {
 		} else if !d.IsText(j) {
 			values, _ := d.Numbers(j) // none, if it has another fault
 			for i, v := range values {
-				spans[j].Add(i, v)
+				spans[j].Add(d.rows.Lo+i, v)
 			}
 		}
 	}
@@ -86,26 +110,40 @@ func (d *Data) makeMissing(code float64, count int) {
 }
 
 // sparseCodes refuses a large code among the features of a LIBSVM file, which has no way to leave a value out.
-func sparseCodes(f *parse.Frame, x *points.Sparse, notMissing []float64) error {
-	spans := map[int32]*datafile.Span{}
+func (d *Data) sparseCodes(x *points.Sparse, notMissing []float64) error {
+	suspects := map[int32]bool{}
 	for k, v := range x.Value {
-		if datafile.IsLargeCode(v) && datafile.IsCode(v) && spans[x.Index[k]] == nil {
-			spans[x.Index[k]] = &datafile.Span{} // which covers the zeros
+		if datafile.IsLargeCode(v) && datafile.IsCode(v) {
+			suspects[x.Index[k]] = true
 		}
 	}
-	for i := 0; i < f.Rows && len(spans) > 0; i++ {
+	features, _, err := cluster.Concat(d.rows.Group, slices.Collect(maps.Keys(suspects)))
+	if err != nil || len(features) == 0 {
+		return err
+	}
+	slices.Sort(features)
+	features = slices.Compact(features)
+	spans := make([]datafile.Span, len(features)) // which cover the zeros
+	for i := range d.Len() {
 		index, value := x.Row(i)
 		for k, j := range index {
-			if span := spans[j]; span != nil {
-				span.Add(i, value[k])
+			if place, found := slices.BinarySearch(features, j); found {
+				spans[place].Add(d.rows.Lo+i, value[k])
 			}
 		}
 	}
-	for _, j := range slices.Sorted(maps.Keys(spans)) {
-		for _, c := range spans[j].Codes(f.Rows, notMissing) {
-			if datafile.IsLargeCode(c.Value) && (c.Value < 0 || spans[j].Low < spans[j].High) {
-				return f.Position(c.Row).Errorf("%v lies far from the other values of feature %d: if it stands for a missing value, fill it in or use a table (--na), and if it is a real one, say so (--not-na=%[1]v)", c.Value, j)
+	if spans, err = d.pool(spans); err != nil {
+		return err
+	}
+	for place, span := range spans {
+		for _, c := range span.Codes(d.rows.Len, notMissing) {
+			if !datafile.IsLargeCode(c.Value) || c.Value >= 0 && span.Low >= span.High {
+				continue
 			}
+			if d.rows.Lo <= c.Row && c.Row < d.rows.Hi {
+				err = d.frame.Position(c.Row-d.rows.Lo).Errorf("%v lies far from the other values of feature %d: if it stands for a missing value, fill it in or use a table (--na), and if it is a real one, say so (--not-na=%[1]v)", c.Value, features[place])
+			}
+			return d.rows.FirstError(err)
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mercer-go/mercer/dataset/internal/parse"
 	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
@@ -41,6 +42,8 @@ type Data struct {
 	NodeLabels              bool   // a GraphFolder has them
 
 	frame *parse.Frame
+	rows  cluster.Rows // where those lie among the rows of all the ranks
+	wordy []bool       // by column, as the ranks have agreed; nil for one rank
 	coded map[int]bool // the rows whose last column held a code that was found to mean "missing"
 }
 
@@ -82,7 +85,10 @@ func (d *Data) IsEmpty(row int) bool { return d.frame.IsEmpty(row) }
 // IsText reports whether column j is mostly words, is declared to hold categories, or is listed in ReadOptions.Text.
 func (d *Data) IsText(j int) bool {
 	c := d.frame.Columns[j]
-	return c.Chosen || c.Nominal || c.Text && d.frame.MostlyWords(&d.frame.Texts[c.Slot])
+	if d.wordy != nil {
+		return c.Chosen || c.Nominal || d.wordy[j]
+	}
+	return c.Chosen || c.Nominal || c.Text && parse.MostlyWords(d.frame.FirstWords(&d.frame.Texts[c.Slot]))
 }
 
 // Numbers returns a copy of column j with NaN for missing values, or an error
@@ -147,14 +153,13 @@ func (d *Data) Categories(j int) ([]string, error) {
 	if err != nil || d.frame.Columns[j].Chosen {
 		return cells, err
 	}
-	seen := map[string]int{}
-	for _, cell := range cells {
-		seen[cell]++
+	census, err := d.rows.Census(cells)
+	if err != nil {
+		return nil, err
 	}
-	present := len(cells) - seen[""]
-	delete(seen, "")
+	seen, present := census.Spellings, census.Len-census.Counts[""]
 	numbers := 0
-	for value := range seen {
+	for _, value := range seen {
 		if _, ok := d.frame.Number([]byte(value)); ok {
 			numbers++
 		}
@@ -165,18 +170,25 @@ func (d *Data) Categories(j int) ([]string, error) {
 		}
 	}
 	if len(seen) > few && 2*len(seen) > present {
-		first := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
-		return nil, d.frame.CellPosition(first, j).Errorf(
+		return nil, d.failFirst(slices.Index(cells, seen[0]), j,
 			"column %s has %d different values in %d rows, such as %s, so it holds identifiers and not categories: leave it out (--ignore), compare it as strings (--sequence), or insist on categories (--text)",
-			scan.Quote(d.frame.Columns[j].Name), len(seen), present, scan.Quote(cells[first]))
+			scan.Quote(d.frame.Columns[j].Name), len(seen), present, scan.Quote(seen[0]))
 	}
 	return cells, nil
+}
+
+// failFirst returns an error at a cell of the first rank whose row is not negative.
+func (d *Data) failFirst(row, column int, format string, args ...any) (err error) {
+	if row >= 0 {
+		err = d.frame.CellPosition(row, column).Errorf(format, args...)
+	}
+	return d.rows.FirstError(err)
 }
 
 // Matrix returns a copy of the given columns, with NaN for missing values. Its error has the fault of every bad one.
 func (d *Data) Matrix(columns []int) (*mat.Dense, error) {
 	f := d.frame
-	if err := memory.Require(8 * float64(f.Rows) * float64(len(columns))); err != nil {
+	if err := d.rows.FirstError(memory.Require(8 * float64(f.Rows) * float64(len(columns)))); err != nil {
 		return nil, fmt.Errorf("%s: a matrix of its %d rows %w: use fewer rows", f.File, f.Rows, err)
 	}
 	x := points.NewDense(f.Rows, len(columns))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"io"
 	"iter"
 	"os"
 	"strings"
@@ -16,91 +17,112 @@ import (
 	"github.com/mercer-go/mercer/internal/datafile"
 )
 
-// eachFrame calls use with each frame that has rows and the notes that are new with it, having set o.Format.
-func (o *ReadOptions) eachFrame(ctx context.Context, path string, use func(*parse.Frame, []string) error) (err error) {
-	defer func() {
-		if errors.Is(err, os.ErrClosed) {
-			err = cmp.Or(ctx.Err(), err)
+// reader reads a piece of one file. Its Format becomes that file's.
+type reader struct {
+	ReadOptions
+	piece
+	set *fileSet
+}
+
+// read calls use with each frame and the notes that come with it.
+func (r *reader) read(ctx context.Context, use func(*parse.Frame, []string) error) error {
+	path := r.set.files[r.file]
+	if info, err := os.Stat(path); r.Input == nil && err == nil && info.IsDir() {
+		f, err := r.readFolder(ctx, path)
+		if err != nil {
+			return err
 		}
-	}()
-	if err := o.check(); err != nil {
-		return err
+		return use(f, f.Notes)
 	}
-	input := o.Input
+	return r.open(ctx, func(in *scan.Input) error {
+		switch format := binaryFormat(in); {
+		case len(in.Magic) == 0 && len(r.set.files) > 1:
+			return parse.NoRows(path)
+		case format == "" && r.Format != NPY && r.Format != NPZ && r.Format != Parquet:
+			return r.readText(ctx, in, use)
+		case format == "" || r.Format != "" && r.Format != Table && r.Format != format:
+			return fmt.Errorf("%s: the file does not begin as one in the %s format does (--format)", path, r.Format)
+		default:
+			r.Format = format
+			return r.readBinary(ctx, in, use)
+		}
+	})
+}
+
+// open calls use with the bytes of the file, or with those that the piece begins it with.
+func (r *reader) open(ctx context.Context, use func(*scan.Input) error) error {
+	path, input := r.set.files[r.file], r.Input
 	if input == nil {
 		file, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		if info, err := file.Stat(); err == nil && info.IsDir() {
-			f, err := o.readFolder(ctx, path)
-			if err != nil {
-				return err
-			}
-			return use(f, f.Notes)
-		}
 		// Closing ends a read that waits on a named pipe.
 		defer context.AfterFunc(ctx, func() { _ = file.Close() })()
-		input = file
+		if input = file; r.start == 0 && r.end > 0 {
+			input = io.LimitReader(file, r.end)
+		}
 	}
 	in, err := scan.Open(input, path)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	switch format := binaryFormat(in); {
-	case format == "" && o.Format != NPY && o.Format != NPZ && o.Format != Parquet:
-		return o.readText(ctx, in, use)
-	case format == "" || o.Format != "" && o.Format != Table && o.Format != format:
-		return fmt.Errorf("%s: the file does not begin as one in the %s format does (--format)", path, o.Format)
-	default:
-		o.Format = format
-		return o.readBinary(ctx, in, use)
-	}
+	return use(in)
 }
 
-// readText is eachFrame for a file of text.
-func (o *ReadOptions) readText(ctx context.Context, in *scan.Input, use func(*parse.Frame, []string) error) error {
-	source, err := in.Text()
+// text returns the piece's text, from where its rows or its header begin, and sets r.Format.
+func (r *reader) text(ctx context.Context, in *scan.Input) (source *scan.Source, notes []string, err error) {
+	if r.start > 0 {
+		source, r.Format = scan.Resume(io.NewSectionReader(in.Stored, r.start, r.end-r.start), in.File, r.lo+1), r.set.options.Format
+	} else if source, err = in.Text(); err != nil {
+		return nil, nil, err
+	}
+	if r.Footer != nil && (r.end == 0 || r.endsFile()) {
+		source.Footer = *r.Footer
+	}
+	if r.start == 0 {
+		notes, err = r.findStart(ctx, source)
+	}
+	return source, notes, err
+}
+
+// readText is read for a file of text.
+func (r *reader) readText(ctx context.Context, in *scan.Input, use func(*parse.Frame, []string) error) error {
+	source, notes, err := r.text(ctx, in)
 	if err != nil {
 		return err
 	}
-	if o.Footer != nil {
-		source.Footer = *o.Footer
-	}
-	notes, err := o.findStart(ctx, source)
+	frames, assumed, err := r.parser(ctx, source)
 	if err != nil {
 		return err
 	}
-	frames, assumed, err := o.parser(ctx, source)
-	if err != nil {
-		return err
+	if r.Labels != "" && r.Format != FASTA {
+		return fmt.Errorf("%s: only FASTA, NumPy and Parquet files take their labels from a second file (--labels), and this is in the %s format", in.File, r.Format)
 	}
-	if o.Labels != "" && o.Format != FASTA {
-		return fmt.Errorf("%s: only FASTA, NumPy and Parquet files take their labels from a second file (--labels), and this is in the %s format", in.File, o.Format)
-	}
-	return o.withLabels(ctx, "sequences", func(labels *parse.Part) error {
-		return drain(parse.Relabel(frames, labels), in.File, append(notes, assumed...), use)
+	return r.withLabels(ctx, "sequences", func(labels *parse.Part) error {
+		return drain(r.ownRows(parse.Relabel(frames, labels)), append(notes, assumed...), use)
 	})
 }
 
-func drain(frames iter.Seq2[*parse.Frame, error], path string, notes []string, use func(*parse.Frame, []string) error) error {
-	empty := true
+// ownRows leaves only the piece's rows, among frames that are read from the start of the file.
+func (r *reader) ownRows(frames iter.Seq2[*parse.Frame, error]) iter.Seq2[*parse.Frame, error] {
+	if r.end > 0 || r.piece == wholeFile(r.file) {
+		return frames
+	}
+	return parse.Between(frames, r.lo, r.hi)
+}
+
+func drain(frames iter.Seq2[*parse.Frame, error], notes []string, use func(*parse.Frame, []string) error) error {
 	for f, err := range frames {
 		if err != nil {
 			return err
 		}
-		if notes = append(notes, f.Notes...); f.Rows == 0 {
-			continue
-		}
-		if err := use(f, notes); err != nil {
+		if err := use(f, append(notes, f.Notes...)); err != nil {
 			return err
 		}
-		empty, notes = false, nil
-	}
-	if empty {
-		return parse.NoRows(path)
+		notes = nil
 	}
 	return nil
 }
@@ -149,23 +171,41 @@ func (o *ReadOptions) findStart(ctx context.Context, source *scan.Source) (notes
 	return notes, nil
 }
 
-func (o *ReadOptions) parser(ctx context.Context, source *scan.Source) (frames iter.Seq2[*parse.Frame, error], notes []string, err error) {
-	switch o.Format {
+func (r *reader) parser(ctx context.Context, source *scan.Source) (frames iter.Seq2[*parse.Frame, error], notes []string, err error) {
+	switch r.Format {
 	case FASTA:
 		return parse.FASTA(ctx, source), nil, nil
 	case LIBSVM:
 		return parse.LIBSVM(ctx, source), nil, nil
 	case Table, ARFF:
-		options, err := o.tableOptions()
+		options, err := r.tableOptions()
 		if err != nil {
 			return nil, nil, err
 		}
-		if o.Format == ARFF {
+		if r.Format == ARFF {
 			return parse.ARFF(ctx, source, options)
 		}
-		return parse.Table(ctx, source, options)
+		return r.parseTable(ctx, source, options)
 	}
-	return nil, nil, fmt.Errorf("%s: a file is in the format %s, %s, %s, %s, %s, %s or %s, not %q", source.File, Table, LIBSVM, FASTA, ARFF, NPY, NPZ, Parquet, o.Format)
+	return nil, nil, fmt.Errorf("%s: a file is in the format %s, %s, %s, %s, %s, %s or %s, not %q", source.File, Table, LIBSVM, FASTA, ARFF, NPY, NPZ, Parquet, r.Format)
+}
+
+// parseTable is parser for delimited text, whose layout the first file of the set decides.
+func (r *reader) parseTable(ctx context.Context, source *scan.Source, o parse.TableOptions) (frames iter.Seq2[*parse.Frame, error], notes []string, err error) {
+	s := r.set
+	if s.table == nil {
+		s.table, err = parse.LearnTable(source, o, s.tablesAfter(ctx, r.file))
+	}
+	if err == nil && r.start == 0 {
+		notes, err = s.table.Start(source)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if frames = s.table.Rows(ctx, source); s.table.MaySumUp() && r.end == 0 {
+		frames = parse.DropSummaries(frames, parse.Sums{}, r.file == len(s.files)-1)
+	}
+	return frames, notes, nil
 }
 
 func (o *ReadOptions) tableOptions() (parse.TableOptions, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mercer-go/mercer/dataset/internal/parse"
 	"github.com/mercer-go/mercer/dataset/internal/scan"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -18,41 +19,75 @@ var ErrNoRows = parse.ErrNoRows
 
 // Read reads a whole file or folder, of any Format, with the default options.
 // A file may be compressed with gzip or bzip2.
+//
+// A pattern such as parts/*.csv, or a folder of Parquet files, is a set of files
+// with the same format and columns. They are read as one, in the byte order of their names.
 func Read(ctx context.Context, path string) (*Data, error) { return ReadOptions{}.Read(ctx, path) }
 
-// Read reads a whole file or folder, which must hold at least one row.
+// Read reads a whole file, set of files or folder, which must hold at least one row.
 func (o ReadOptions) Read(ctx context.Context, path string) (*Data, error) {
-	var frames []*parse.Frame
-	var notes []string
-	var held memory.Growth // joining the frames doubles them for a moment
-	err := o.eachFrame(ctx, path, func(f *parse.Frame, more []string) error {
-		if frames == nil { // a file that states its size is refused at once
-			if err := memory.Require(2 * 8 * float64(f.Total) * float64(len(f.Columns))); err != nil {
-				return fmt.Errorf("%s: reading its %d rows whole %w: use fewer rows", path, f.Total, err)
+	var held heldFrames
+	err := o.eachFrame(ctx, path, func(f *parse.Frame, notes []string) error {
+		if held.frames == nil {
+			if err := held.expect(f.File, f.Total, len(f.Columns)); err != nil {
+				return err
 			}
 		}
-		if err := held.Add(f.Bytes()); err != nil {
-			return f.Position(0).Errorf("%w: read a part of the file", err)
-		}
-		frames, notes = append(frames, f), append(notes, more...)
-		return nil
+		return held.add(f, notes)
 	})
 	if err != nil {
 		return nil, err
 	}
-	whole := parse.Join(frames)
-	if len(frames) > 1 {
-		frames = nil
-		memory.Release(held.Bytes)
-	}
-	d, err := o.newData(whole, notes)
+	f := held.join()
+	d, err := o.newData(f, allRows(f), held.notes)
 	if err == nil && o.Precedent == nil { // a model judges new rows by its training data
-		d.findCodes()
+		err = d.findCodes()
 	}
 	return d, err
 }
 
-// Stream yields the rows of a file in order, a batch at a time, in memory that
+func allRows(f *parse.Frame) cluster.Rows { return cluster.Rows{Hi: f.Rows, Len: f.Rows} }
+
+// heldFrames are frames that are to be joined, which doubles them for a moment.
+type heldFrames struct {
+	frames []*parse.Frame
+	notes  []string
+	growth memory.Growth
+}
+
+// expect refuses at once a file that states too large a size.
+func (*heldFrames) expect(path string, rows, columns int) error {
+	if err := memory.Require(2 * 8 * float64(rows) * float64(columns)); err != nil {
+		return fmt.Errorf("%s: reading its %d rows whole %w: use fewer rows", path, rows, err)
+	}
+	return nil
+}
+
+// add keeps a frame that has just been read.
+func (h *heldFrames) add(f *parse.Frame, notes []string) error {
+	if err := h.growth.Add(f.Bytes()); err != nil {
+		return f.Position(0).Errorf("%w: read a part of the file", err)
+	}
+	return h.keep(f, notes)
+}
+
+func (h *heldFrames) keep(f *parse.Frame, notes []string) error {
+	if h.notes = append(h.notes, notes...); f.Rows > 0 {
+		h.frames = append(h.frames, f)
+	}
+	return nil
+}
+
+func (h *heldFrames) join() *parse.Frame {
+	whole := parse.Join(h.frames)
+	if len(h.frames) > 1 {
+		h.frames = nil
+		memory.Release(h.growth.Bytes)
+	}
+	return whole
+}
+
+// Stream yields the rows of a file or a set of files in order, a batch at a time, in memory that
 // does not grow with the file. It ends at the first error. No note is given
 // twice. A folder comes as one batch. Codes for a missing value, which only a
 // whole column shows, are not looked for.
@@ -63,7 +98,7 @@ func (o ReadOptions) Stream(ctx context.Context, path string) iter.Seq2[*Data, e
 		defer stop()
 		wanted := true
 		err := o.eachFrame(ctx, path, func(f *parse.Frame, notes []string) error {
-			d, err := o.newData(f, notes)
+			d, err := o.newData(f, allRows(f), notes)
 			if err != nil {
 				return err
 			}
@@ -79,22 +114,30 @@ func (o ReadOptions) Stream(ctx context.Context, path string) iter.Seq2[*Data, e
 }
 
 // newData also settles o.ZeroBased, for any later frames of the file.
-func (o *ReadOptions) newData(f *parse.Frame, notes []string) (*Data, error) {
-	d := &Data{Format: o.Format, Header: f.Header, Notes: notes, NodeLabels: f.NodeLabels, frame: f, coded: map[int]bool{}}
+func (o *ReadOptions) newData(f *parse.Frame, rows cluster.Rows, notes []string) (*Data, error) {
+	d := &Data{Format: o.Format, Header: f.Header, Notes: notes, NodeLabels: f.NodeLabels, frame: f, rows: rows, coded: map[int]bool{}}
 	d.ImageWidth, d.ImageHeight, d.Apart, d.Weights = f.ImageSize.X, f.ImageSize.Y, f.Apart, f.Weights()
+	if weighted, err := rows.Any(d.Weights != nil); err != nil {
+		return nil, err
+	} else if weighted && d.Weights == nil {
+		d.Weights = append([]float64{}, slices.Repeat([]float64{1}, f.Rows)...)
+	}
 	if f.Points == nil {
 		d.Format = Table
 	}
 	if x, ok := f.Points.(*points.Sparse); ok {
 		d.Format, d.ZeroBased = LIBSVM, No // other sparse vectors are like those of a file that counts from 1
-		var err error
 		if o.Format == LIBSVM {
-			err = o.settleBase(d, x)
+			if err := o.settleBase(d, x); err != nil {
+				return nil, err
+			}
 			d.ZeroBased = o.ZeroBased
 		}
-		if err = cmp.Or(err, sparseCodes(f, x, o.NotMissing)); err != nil {
+		widths, _, err := cluster.Concat(rows.Group, []int{x.Cols})
+		if err = cmp.Or(err, d.sparseCodes(x, o.NotMissing)); err != nil {
 			return nil, err
 		}
+		x.Cols = slices.Max(widths)
 		if o.Format == LIBSVM && o.ZeroBased == No {
 			parse.CountFromOne(x)
 		}
@@ -119,8 +162,17 @@ func (o *ReadOptions) settleBase(d *Data, x *points.Sparse) error {
 		return d.frame.Position(row - 1)
 	}
 	zero := slices.Index(x.Index, 0)
+	switch occurs, err := d.rows.Any(zero >= 0); {
+	case err != nil:
+		return err
+	case o.ZeroBased == Detect && occurs:
+		o.ZeroBased, d.Notes = Yes, append(d.Notes, "index 0 occurs, so indices count from 0")
+		return nil
+	case occurs && zero < 0: // on another rank
+		return nil
+	}
 	switch p := o.Precedent; {
-	case zero < 0 && o.ZeroBased == Detect:
+	case o.ZeroBased == Detect:
 		o.ZeroBased = No
 	case zero < 0 && o.ZeroBased == Yes && p != nil && 0 < p.Width && p.Width < x.Cols:
 		return where(slices.Index(x.Index, int32(x.Cols-1))).Errorf(
@@ -128,8 +180,6 @@ func (o *ReadOptions) settleBase(d *Data, x *points.Sparse) error {
 	case zero < 0:
 	case o.ZeroBased == No:
 		return where(zero).Errorf("index 0 occurs, and the training file, the earlier rows or a flag had indices count from 1: if this file counts from 0, say so (--zero-based)")
-	case o.ZeroBased == Detect:
-		o.ZeroBased, d.Notes = Yes, append(d.Notes, "index 0 occurs, so indices count from 0")
 	case p != nil:
 		o.Precedent = &Precedent{} // the base is now beyond doubt
 	}

@@ -15,9 +15,9 @@ func (o ReadOptions) ReadCells(ctx context.Context, names []string, rows [][]str
 		return nil, err
 	}
 	o.Format = Table
-	d, err := o.newData(f, nil)
+	d, err := o.newData(f, allRows(f), nil)
 	if err == nil {
-		d.findCodes()
+		err = d.findCodes()
 	}
 	return d, err
 }

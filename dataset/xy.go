@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -24,15 +25,18 @@ func (d *Data) complete(rows, columns []int) (*mat.Dense, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(rows) == 0 {
-		return nil, parse.NoRows(d.frame.File)
+	if some, err := d.rows.Any(len(rows) > 0); err != nil || !some {
+		return nil, cmp.Or(err, parse.NoRows(d.frame.File))
 	}
 	if len(rows) < d.Len() {
 		x = matrix(points.Subset(points.FromMatrix(x), rows).(*points.Dense))
 	}
 	if k := points.FirstNonFinite(x.RawMatrix().Data); k >= 0 {
 		i, j := rows[k/len(columns)], columns[k%len(columns)]
-		return nil, d.frame.CellPosition(i, j).Errorf("column %s has a missing value: fill it in or drop the row", scan.Quote(d.frame.Columns[j].Name))
+		err = d.frame.CellPosition(i, j).Errorf("column %s has a missing value: fill it in or drop the row", scan.Quote(d.frame.Columns[j].Name))
+	}
+	if err = d.rows.FirstError(err); err != nil {
+		return nil, err
 	}
 	return x, nil
 }
@@ -41,7 +45,7 @@ func (d *Data) complete(rows, columns []int) (*mat.Dense, error) {
 // columns as a *mat.Dense. It leaves out empty rows, and those whose target is a code that
 // Notes says was read as missing. Every other cell must be a number: package
 // pipeline deals with text and missing values. Of the columns that lie Apart, only the last is used.
-// If the file has Weights, x comes [WithWeights].
+// If the file has Weights, x comes [WithWeights]. A rank's part of the rows comes as a [Share].
 func (d *Data) XY() (x Points, y []float64, err error) {
 	rows, last := d.filledRows(), len(d.frame.Columns)-1
 	target, targetErr := d.complete(rows, []int{last})
@@ -49,7 +53,10 @@ func (d *Data) XY() (x Points, y []float64, err error) {
 		if last == 0 {
 			return nil, nil, fmt.Errorf("%s: there is one column, so no features: if there should be more, name the separator (--separator)", d.frame.File)
 		}
-		x, err = d.complete(rows, points.Range(0, min(last, last+1-d.Apart)))
+		features := min(last, last+1-d.Apart)
+		if x, err = d.complete(rows, points.Range(0, features)); len(rows) == 0 { // gonum's empty matrix has no width
+			x = points.NewDense(0, features)
+		}
 	} else if len(rows) < d.Len() {
 		x, err = Subset(x, rows)
 	}
@@ -58,6 +65,9 @@ func (d *Data) XY() (x Points, y []float64, err error) {
 	}
 	if d.Weights != nil {
 		x = WithWeights(x, points.Take(d.Weights, rows))
+	}
+	if d.rows.Group != nil {
+		x = Share(x)
 	}
 	return x, target.RawMatrix().Data, nil
 }
@@ -71,9 +81,13 @@ func (d *Data) XLabels() (x Points, labels []int, err error) {
 	labels = make([]int, len(y))
 	for i, v := range y {
 		if v != math.Trunc(v) || math.Abs(v) > math.MaxInt32 {
-			return nil, nil, d.frame.CellPosition(d.filledRows()[i], len(d.frame.Columns)-1).Errorf("the label %v is not a whole number between ±%d", v, math.MaxInt32)
+			err = d.frame.CellPosition(d.filledRows()[i], len(d.frame.Columns)-1).Errorf("the label %v is not a whole number between ±%d", v, math.MaxInt32)
+			break
 		}
 		labels[i] = int(v)
+	}
+	if err = d.rows.FirstError(err); err != nil {
+		return nil, nil, err
 	}
 	return x, labels, nil
 }

@@ -134,6 +134,24 @@ func (c *column) readCells(v *parse.Values, rows int) error {
 	return nil
 }
 
+// skip passes over some rows.
+func (c *column) skip(rows int) (err error) {
+	var items []float64
+	for ; c.listLevel > 0 && rows > 0 && err == nil; rows-- {
+		items, _, err = c.appendList(items[:0])
+	}
+	for level := byte(c.leaf.MaxDefinitionLevel()); rows > 0 && err == nil; {
+		err = c.need()
+		n := min(rows, c.entries-c.entry)
+		present := n
+		if level > 0 {
+			present = bytes.Count(c.definition[c.entry:][:n], []byte{level})
+		}
+		c.entry, c.value, rows = c.entry+n, c.value+present, rows-n
+	}
+	return err
+}
+
 // missingList is the length of a list that is null.
 const missingList = -1
 

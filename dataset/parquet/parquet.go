@@ -39,7 +39,7 @@ func open(ctx context.Context, name string, r *io.SectionReader) (*parse.Part, e
 		}
 		t.Rows += int(group.NumRows())
 	}
-	t.End = t.end
+	t.Skip, t.End = t.skip, t.end
 	for _, c := range t.arrange(file.Root().Columns()) {
 		if err := t.add(c, c.Name()); err != nil {
 			return nil, err
@@ -152,6 +152,22 @@ func (t *table) block(leaf *parquet.Column, name string) (b parse.Block, err err
 		t.columns = append(t.columns, c)
 	}
 	return b, err
+}
+
+// skip passes over the first rows. It does not read the row groups that hold only those.
+func (t *table) skip(rows int) error {
+	groups := t.file.RowGroups()
+	first := 0
+	for ; first < len(groups) && int(groups[first].NumRows()) <= rows; first++ {
+		rows -= int(groups[first].NumRows())
+	}
+	for _, c := range t.columns {
+		c.group = first
+		if err := c.skip(rows); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // end refuses a file whose columns have more rows than it says.

@@ -32,7 +32,7 @@ func IsLargeCode(code float64) bool { return code <= -99 || code >= 9998 }
 // Span is the range of a column's values, leaving out those that could be codes, which it lists apart.
 type Span struct {
 	Low, High float64
-	codes     []Code
+	Outside   []Code
 }
 
 // Code is a value that could stand for "missing".
@@ -54,10 +54,22 @@ func (s *Span) Add(row int, v float64) {
 func (s *Span) addOutside(row int, v float64) {
 	if !IsCode(v) {
 		s.Low, s.High = min(s.Low, v), max(s.High, v)
-	} else if k := slices.IndexFunc(s.codes, func(c Code) bool { return c.Value == v }); k >= 0 {
-		s.codes[k].Count++
+	} else if k := slices.IndexFunc(s.Outside, func(c Code) bool { return c.Value == v }); k >= 0 {
+		s.Outside[k].Count++
 	} else {
-		s.codes = append(s.codes, Code{v, row, 1})
+		s.Outside = append(s.Outside, Code{v, row, 1})
+	}
+}
+
+// Merge takes in the span of some later rows.
+func (s *Span) Merge(later Span) {
+	s.Low, s.High = min(s.Low, later.Low), max(s.High, later.High)
+	for _, c := range later.Outside {
+		if k := slices.IndexFunc(s.Outside, func(own Code) bool { return own.Value == c.Value }); k >= 0 {
+			s.Outside[k].Count += c.Count
+		} else {
+			s.Outside = append(s.Outside, c)
+		}
 	}
 }
 
@@ -84,7 +96,7 @@ func (s *Span) Codes(rows int, notMissing []float64) []Code {
 	// needs a wider gap, since a long tail can reach 99 or 999, unless it occurs spike times, as a tail's
 	// values do not. Fewer than few rows say little of the true range, and need the widest.
 	const negative, positive, amongFew, few, spike = 0.5, 1.5, 10, 8, 3
-	return slices.DeleteFunc(slices.Clone(s.codes), func(c Code) bool {
+	return slices.DeleteFunc(slices.Clone(s.Outside), func(c Code) bool {
 		gap, width := max(s.Low-c.Value, c.Value-s.High), s.High-s.Low
 		switch { // true clears the value of suspicion
 		case width < 0 || rows < few && c.Count == 1 && math.Abs(c.Value) <= 99 || slices.Contains(notMissing, c.Value):

@@ -59,7 +59,12 @@ func formatsOf(cell string) (formats []string) {
 // GuessDates returns the formats that read the most of a column's cells, or nil unless it holds dates.
 // The cells must not be missing ones. sure is false if the user has to choose or confirm the format.
 func GuessDates(name string, cells []string) (formats []DateFormat, sure bool) {
-	sample, candidates := firstDistinct(cells), []DateFormat{{}}
+	return GuessDatesFrom(name, FirstDistinct(cells), func(f DateFormat) int { return f.Reads(cells) })
+}
+
+// GuessDatesFrom is [GuessDates] for a column that is not at hand, given its [FirstDistinct] cells and how many of all its cells a format reads.
+func GuessDatesFrom(name string, sample []string, reads func(DateFormat) int) (formats []DateFormat, sure bool) {
+	candidates := []DateFormat{{}}
 	for _, cell := range sample {
 		for _, text := range formatsOf(cell) {
 			if !slices.ContainsFunc(candidates, func(f DateFormat) bool { return f.text == text }) {
@@ -68,7 +73,7 @@ func GuessDates(name string, cells []string) (formats []DateFormat, sure bool) {
 			}
 		}
 	}
-	formats, read := readingMost(candidates, sample)
+	formats, read := readingMost(candidates, func(f DateFormat) int { return f.Reads(sample) })
 	if formats[0].text == "" {
 		formats = formats[:1] // the others read ISO dates too, and nothing more
 	}
@@ -76,7 +81,7 @@ func GuessDates(name string, cells []string) (formats []DateFormat, sure bool) {
 		return nil, false
 	}
 	if len(formats) > 1 {
-		formats, _ = readingMost(formats, cells)
+		formats, _ = readingMost(formats, reads)
 	}
 	// Few write a short year first, so 13/01/21 is taken for that only if it brings the dates closer together.
 	if k := slices.IndexFunc(formats, func(f DateFormat) bool { return strings.HasPrefix(f.text, "%y") }); k > 0 && formats[k].span(sample) > formats[0].span(sample) {
@@ -96,13 +101,13 @@ func (f DateFormat) FitsMost(cells []string) bool {
 	if f.layouts == nil {
 		return false
 	}
-	sample := firstDistinct(cells)
+	sample := FirstDistinct(cells)
 	n := len(sample)
 	return 2*len(slices.DeleteFunc(sample, f.Fits)) < n
 }
 
-// firstDistinct returns enough different cells to judge a column by.
-func firstDistinct(cells []string) (sample []string) {
+// FirstDistinct returns enough different cells to judge a column by.
+func FirstDistinct(cells []string) (sample []string) {
 	const enough = 200
 	seen := map[string]bool{}
 	for i := 0; i < len(cells) && len(sample) < enough; i++ {
@@ -114,9 +119,9 @@ func firstDistinct(cells []string) (sample []string) {
 }
 
 // readingMost returns the formats that read the most cells, and how many that is.
-func readingMost(formats []DateFormat, cells []string) (best []DateFormat, most int) {
+func readingMost(formats []DateFormat, reads func(DateFormat) int) (best []DateFormat, most int) {
 	for _, f := range formats {
-		switch read := len(f.parseAll(cells)); {
+		switch read := reads(f); {
 		case read > most:
 			best, most = []DateFormat{f}, read
 		case read == most:
@@ -125,6 +130,9 @@ func readingMost(formats []DateFormat, cells []string) (best []DateFormat, most 
 	}
 	return best, most
 }
+
+// Reads returns how many of the cells f can parse.
+func (f DateFormat) Reads(cells []string) int { return len(f.parseAll(cells)) }
 
 // parseAll returns the days of those cells that f reads.
 func (f DateFormat) parseAll(cells []string) (days []float64) {

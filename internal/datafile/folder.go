@@ -10,14 +10,20 @@ import (
 	"strings"
 )
 
-// Files returns the files that reading the paths would open: each path itself, or a folder's graphs or images.
+// Files returns the files that reading the paths would open: the [Set] of each, or a folder's graphs or images.
 // An empty path is none.
 func Files(paths ...string) (files []string) {
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			files = append(files, filesIn(path)...)
-		} else if path != "" {
-			files = append(files, path)
+		set, err := Set(path)
+		if err != nil { // which the reader will report
+			continue
+		}
+		for _, path := range set {
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				files = append(files, filesIn(path)...)
+			} else if path != "" {
+				files = append(files, path)
+			}
 		}
 	}
 	return files
@@ -64,6 +70,10 @@ func GraphSets(entries []fs.DirEntry) []string {
 // imageSuffixes names the formats that the reader of images has a decoder for.
 var imageSuffixes = []string{".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".tif", ".tiff", ".webp"}
 
+func isImage(path string) bool {
+	return slices.Contains(imageSuffixes, strings.ToLower(filepath.Ext(path)))
+}
+
 // otherImage matches the name of an image in a format that is not read.
 var otherImage = regexp.MustCompile(`(?i)\.(p[bgpna]m|hei[cf]|avif|jp2|jxl|svg|ico|tga|pcx|psd|exr|dcm|fits|raw|dng|cr2|nef|(png|jpe?g|bmp|tiff?)\.(gz|bz2))$`)
 
@@ -77,7 +87,8 @@ type ImageList struct {
 // ListImages finds the images among a folder's entries. With an error, it returns those found so far.
 func ListImages(folder string, entries []fs.DirEntry) (l ImageList, err error) {
 	if err = l.add(folder, entries, ""); err == nil && l.Files == nil {
-		err = fmt.Errorf("%s: the folder holds neither graphs (NAME%s) nor images (%s)", folder, IndicatorSuffix, strings.Join(imageSuffixes, " "))
+		err = fmt.Errorf("%s: the folder holds neither graphs (NAME%s) nor images (%s) nor Parquet files: name other files by a pattern, such as '%s'",
+			folder, IndicatorSuffix, strings.Join(imageSuffixes, " "), filepath.Join(folder, "*.csv"))
 	}
 	return l, err
 }
@@ -97,7 +108,7 @@ func (l *ImageList) add(folder string, entries []fs.DirEntry, label string) erro
 			if err := l.addClass(path, label); err != nil {
 				return err
 			}
-		case info.Mode().IsRegular() && slices.Contains(imageSuffixes, strings.ToLower(filepath.Ext(path))):
+		case info.Mode().IsRegular() && isImage(path):
 			l.Files, l.Labels = append(l.Files, path), append(l.Labels, label)
 		case otherImage.MatchString(path):
 			return fmt.Errorf("%s: this is no readable image: convert it to one of %s", path, strings.Join(imageSuffixes, " "))

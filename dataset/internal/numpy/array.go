@@ -89,7 +89,7 @@ func (a *array) part(ctx context.Context, name string) (*parse.Part, error) {
 	if err := a.start(ctx); err != nil {
 		return nil, err
 	}
-	p := &parse.Part{File: a.in.File, Rows: a.shape[0], Named: a.structured, Next: a.next, End: a.end}
+	p := &parse.Part{File: a.in.File, Rows: a.shape[0], Named: a.structured, Skip: a.skip, Next: a.next, End: a.end}
 	for _, f := range a.fields {
 		b := parse.Block{Name: f.name, Single: f.kind == 'f' && f.size == 4, Unreadable: f.unreadable()}
 		if !a.structured {
@@ -110,6 +110,21 @@ func (a *array) part(ctx context.Context, name string) (*parse.Part, error) {
 	}
 	p.Blocks[0].Size = a.width * a.size // with any padding
 	return p, nil
+}
+
+// skip passes over the first rows, without reading them if they lie in a plain file.
+func (a *array) skip(rows int) error {
+	size := int64(rows) * int64(a.width) * int64(a.size)
+	switch a.done = rows; {
+	case a.fortran:
+	case a.in.Stored != nil:
+		a.in.Reset(io.NewSectionReader(a.in.Stored, a.length+size, a.in.Stored.Size()-a.length-size))
+	default:
+		if _, err := io.CopyN(io.Discard, a.in, size); err != nil {
+			return scan.Damaged(a.in.File, err)
+		}
+	}
+	return nil
 }
 
 // next reads some more rows.

@@ -63,7 +63,7 @@ func (a *Archive) Sparse(ctx context.Context) (iter.Seq2[*parse.Frame, error], e
 	}
 	const entry = 12 // bytes, for an index and a value
 	step := parse.BatchRows(entry * min(c.data.rows()/max(c.rows, 1), scan.MaxLine))
-	return parse.Batches(ctx, c.rows, step, c.read, parts...), nil
+	return parse.Batches(ctx, 0, c.rows, step, c.read, parts...), nil
 }
 
 // numbers returns the next n values of a vector. It reads them in pieces, so that they take no memory unless they are there.

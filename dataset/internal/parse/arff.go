@@ -20,7 +20,6 @@ type arff struct {
 	*Schema
 	attributes []attribute
 	declared   int // how many of them the header has
-	width      int // of its sparse vectors, or 0 if it is a table
 }
 
 // widestTable is the most attributes with which sparse rows are a table. Beyond
@@ -71,7 +70,7 @@ func (t *arff) keepSparse(o TableOptions) bool {
 	case label < 0:
 		label = n - 1
 	}
-	t.width, t.Syntax = len(t.attributes)-1, datafile.NewSyntax(o.Missing)
+	t.Width, t.Syntax = len(t.attributes)-1, datafile.NewSyntax(o.Missing)
 	t.Columns = []Column{{Name: t.attributes[label].name, Field: label, Text: true}}
 	return true
 }
@@ -79,8 +78,8 @@ func (t *arff) keepSparse(o TableOptions) bool {
 func (t *arff) parse(c scan.Chunk) (*Frame, error) {
 	rows := scan.CountLines(c.Text)
 	f := &Frame{Schema: t.Schema, Numbers: make([]float64, 0, rows*t.Numeric), Texts: make([]Cells, len(t.Columns)-t.Numeric)}
-	if t.width > 0 {
-		f.Points = points.NewSparse(t.width, rows, bytes.Count(c.Text, []byte{','}))
+	if t.Width > 0 {
+		f.Points = points.NewSparse(t.Width, rows, bytes.Count(c.Text, []byte{','}))
 	}
 	var row arffRow
 	at := c.Start

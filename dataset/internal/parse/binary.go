@@ -24,7 +24,8 @@ type binaryTable struct {
 
 // Binary returns the table whose columns are those of the parts, of which the first gives the number of rows.
 // Numbers never pass through text, unless their column is asked for that way.
-func Binary(ctx context.Context, file string, parts []*Part, o TableOptions) (frames iter.Seq2[*Frame, error], notes []string, err error) {
+// It reads only rows lo to hi, the end excluded.
+func Binary(ctx context.Context, file string, parts []*Part, lo, hi int, o TableOptions) (frames iter.Seq2[*Frame, error], notes []string, err error) {
 	t := &binaryTable{Schema: &Schema{File: file, Header: parts[0].Named, Binary: true, Total: parts[0].Rows}, parts: parts}
 	size := 0
 	for _, p := range parts {
@@ -57,13 +58,21 @@ func Binary(ctx context.Context, file string, parts []*Part, o TableOptions) (fr
 			t.missing = append(t.missing, v)
 		}
 	}
-	return Batches(ctx, t.Total, BatchRows(size), t.read, parts...), append(notes, more...), nil
+	for i := 0; i < len(parts) && lo > 0; i++ {
+		if err := parts[i].Skip(lo); err != nil {
+			return nil, nil, err
+		}
+	}
+	if hi < t.Total { // so that whoever reads the last rows checks what follows them
+		parts = nil
+	}
+	return Batches(ctx, lo, min(hi, t.Total), BatchRows(size), t.read, parts...), append(notes, more...), nil
 }
 
-// Batches yields the frames that read gives for so many rows, a step at a time, and then ends the parts.
-func Batches(ctx context.Context, total, step int, read func(first, rows int) (*Frame, error), parts ...*Part) iter.Seq2[*Frame, error] {
+// Batches yields the frames that read gives for rows lo to total, a step at a time, and then ends the parts.
+func Batches(ctx context.Context, lo, total, step int, read func(first, rows int) (*Frame, error), parts ...*Part) iter.Seq2[*Frame, error] {
 	return func(yield func(*Frame, error) bool) {
-		for first := 0; first < total; {
+		for first := lo; first < total; {
 			rows := min(step, total-first)
 			var f *Frame
 			err := ctx.Err()
@@ -93,7 +102,7 @@ func (t *binaryTable) addColumns(b Block, apart bool) {
 }
 
 func (t *binaryTable) read(first, rows int) (*Frame, error) {
-	f := &Frame{Schema: t.Schema, Rows: rows, Numbers: make([]float64, rows*t.Numeric), Texts: make([]Cells, len(t.Columns)-t.Numeric), lines: []lineMark{{0, first + 1}}}
+	f := &Frame{Schema: t.Schema, Rows: rows, Numbers: make([]float64, rows*t.Numeric), Texts: make([]Cells, len(t.Columns)-t.Numeric), lines: []lineMark{{line: first + 1}}}
 	fields := t.fields
 	for _, p := range t.parts {
 		if err := p.next(rows); err != nil {

@@ -171,14 +171,26 @@ func classify(s *datafile.Syntax, cell []byte) class {
 	return word
 }
 
-// MostlyWords reports whether a column stored as text has more words than numbers.
-func (s *Schema) MostlyWords(c *Cells) bool {
-	const enough = 1000 // cells to judge by
-	var count [3]int
-	for i := 0; i < len(c.ends) && count[word]+count[numeric] < enough; i++ {
-		count[classify(&s.Syntax, c.At(i))]++
+// judgedCells is how many of a column's cells show whether it holds words.
+const judgedCells = 1000
+
+// FirstWords says, of the first cells of a column of text that are not missing, which are words and not numbers.
+func (s *Schema) FirstWords(c *Cells) (words []bool) {
+	for i := 0; i < len(c.ends) && len(words) < judgedCells; i++ {
+		if class := classify(&s.Syntax, c.At(i)); class != absent {
+			words = append(words, class == word)
+		}
 	}
-	return count[word] > count[numeric]
+	return words
+}
+
+// MostlyWords reports whether a column has more words than numbers, given the FirstWords of its parts, one after another.
+func MostlyWords(words []bool) bool {
+	lead := 0
+	for _, isWord := range words[:min(len(words), judgedCells)] {
+		lead += 2*count(isWord) - 1
+	}
+	return lead > 0
 }
 
 // NotNumber returns the error for a cell that should have been a number.

@@ -3,6 +3,7 @@ package parse
 
 import (
 	"bytes"
+	"cmp"
 	"image"
 	"maps"
 	"math"
@@ -59,6 +60,7 @@ type Schema struct {
 	Apart      int  // how many of the last columns lie apart from the features, as a file of labels does
 	Binary     bool // the file has no lines
 	Total      int  // its rows, if it states them beforehand
+	Width      int  // of its sparse vectors, likewise
 	Header     bool
 	RowNames   bool // the first field was left out
 	Separator  byte
@@ -157,12 +159,15 @@ func (c *Cells) Strings() []string {
 }
 
 // lineMark gives the line of a row that does not follow on from the one before.
-type lineMark struct{ row, line int }
+type lineMark struct {
+	row, line int
+	file      string // or "" for the schema's
+}
 
 // endRow counts a row that began on the given line.
 func (f *Frame) endRow(line int) {
 	if n := len(f.lines); n == 0 || line-f.lines[n-1].line != f.Rows-f.lines[n-1].row {
-		f.lines = append(f.lines, lineMark{f.Rows, line})
+		f.lines = append(f.lines, lineMark{row: f.Rows, line: line})
 	}
 	f.Rows++
 }
@@ -191,7 +196,8 @@ func (f *Frame) Position(row int) scan.Position {
 	}
 	p := scan.Position{File: f.File, Binary: f.Binary}
 	if k := sort.Search(len(f.lines), func(k int) bool { return f.lines[k].row > row }); k > 0 {
-		p.Line = f.lines[k-1].line + row - f.lines[k-1].row
+		m := f.lines[k-1]
+		p.File, p.Line = cmp.Or(m.file, p.File), m.line+row-m.row
 	}
 	return p
 }
@@ -205,7 +211,7 @@ func (f *Frame) CellPosition(row, column int) scan.Position {
 
 // Bytes returns about how much memory f holds.
 func (f *Frame) Bytes() int64 {
-	size := 8*len(f.Numbers) + 16*(len(f.lines)+len(f.weights))
+	size := 8*len(f.Numbers) + 32*len(f.lines) + 16*len(f.weights)
 	for _, c := range f.Texts {
 		size += len(c.text) + 8*len(c.ends)
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/mercer-go/mercer/internal/points"
 )
 
-// Join returns the rows of one or more frames of a file.
+// Join returns the rows of one or more frames of a file, or of a set of files.
 func Join(frames []*Frame) *Frame {
 	if len(frames) == 1 {
 		return frames[0]
@@ -26,7 +26,7 @@ func Join(frames []*Frame) *Frame {
 	}
 	for _, f := range frames {
 		for _, m := range f.lines {
-			out.lines = append(out.lines, lineMark{out.Rows + m.row, m.line})
+			out.lines = append(out.lines, lineMark{out.Rows + m.row, m.line, cmp.Or(m.file, f.File)})
 		}
 		for _, w := range f.weights {
 			out.weights = append(out.weights, rowWeight{out.Rows + w.row, w.weight})

@@ -34,7 +34,15 @@ func LabelLines(ctx context.Context, s *scan.Source, noun string) (p *Part, stop
 		}
 		return err
 	}
-	return &Part{File: s.File, Rows: UnknownRows, Blocks: []Block{{Name: LabelName, Text: true, Read: read}}, End: end}, stop
+	skip := func(rows int) (err error) {
+		var v Values
+		for ; rows > 0 && err == nil; rows-- {
+			v.reset(true)
+			err = read(&v, 1)
+		}
+		return err
+	}
+	return &Part{File: s.File, Rows: UnknownRows, Blocks: []Block{{Name: LabelName, Text: true, Read: read}}, Skip: skip, End: end}, stop
 }
 
 // Relabel returns frames of points with the given labels in place of their own, unless labels is nil.
@@ -83,7 +91,8 @@ func (p *Part) label(f *Frame) error {
 
 // Unlabelled returns the frame of some points of a binary file, from its row first on, of which there are total.
 func Unlabelled(file string, x points.Set, first, total int) *Frame {
-	f := &Frame{Schema: labelSchema(file), Rows: points.Len(x), Points: x, lines: []lineMark{{0, first + 1}}}
+	f := &Frame{Schema: labelSchema(file), Rows: points.Len(x), Points: x, lines: []lineMark{{line: first + 1}}}
+	_, f.Width = x.Dims()
 	f.Binary, f.Total, f.Texts = true, total, []Cells{{ends: make([]int, f.Rows)}}
 	return f
 }

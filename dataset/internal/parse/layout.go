@@ -19,6 +19,7 @@ type layout struct {
 	datafile.Syntax
 	head    []byte
 	start   scan.Position // of head
+	joints  []joint
 	sep     separator
 	hashes  bool // lines that begin with "#" are rows
 	width   int
@@ -27,35 +28,34 @@ type layout struct {
 	notes   []string
 }
 
-// learnLayout returns the parser for the table that begins with head, and how many bytes precede its rows.
-func learnLayout(head []byte, start scan.Position, o TableOptions) (*table, int, error) {
-	const judged = 1000 // records
+// joint is where the lines of a later file have been added to the head.
+type joint struct {
+	offset int
+	at     scan.Position
+}
+
+const judgedRecords = 1000
+
+// newLayout splits the records of the table that begins with head.
+func newLayout(head []byte, start scan.Position, o TableOptions) *layout {
 	l := &layout{TableOptions: o, Syntax: datafile.NewSyntax(o.Missing), head: head, start: start, sep: separator(o.Separator)}
 	l.hashes = o.NoComments || !o.Comments && hashBeginsRows(head)
 	if l.sep == 0 {
 		l.sep = l.guessSeparator()
 	}
-	l.records = sample(head, l.sep, l.hashes, judged)
-	for _, step := range []func() error{l.findWidth, l.findHeader} {
-		if len(l.records) == 0 {
-			break
-		}
-		if err := step(); err != nil {
-			return nil, 0, err
-		}
-	}
+	l.records = sample(head, l.sep, l.hashes, judgedRecords)
+	return l
+}
+
+// findRows finds the width and the header, and leaves only the rows of data in l.records.
+func (l *layout) findRows() error {
 	if len(l.records) == 0 {
-		return nil, 0, NoRows(start.File)
+		return NoRows(l.start.File)
 	}
-	t, err := l.table()
-	if err == nil {
-		err = l.findDecimalMark(t)
+	if err := l.findWidth(); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, 0, err
-	}
-	t.notes = l.notes
-	return t, l.firstRow(t), nil
+	return l.findHeader()
 }
 
 // firstRow returns the offset at which t takes over. The sample passed over
@@ -94,7 +94,13 @@ var ErrNoRows = errors.New("there are no rows of data")
 
 // at returns the position of a record's cell, counted from 1, or of the whole record for 0.
 func (l *layout) at(r record, column int) scan.Position {
-	return scan.Position{File: l.start.File, Line: l.start.Line + scan.CountLines(l.head[:r.offset]), Column: column}
+	from := joint{0, l.start}
+	for _, j := range l.joints {
+		if j.offset <= r.offset {
+			from = j
+		}
+	}
+	return scan.Position{File: from.at.File, Line: from.at.Line + scan.CountLines(l.head[from.offset:r.offset]), Column: column}
 }
 
 func (l *layout) notef(format string, args ...any) {

@@ -19,6 +19,8 @@ type Part struct {
 	Named  bool // the blocks' names serve as a header
 	Apart  bool // it lies beside the features, as a target does
 	Notes  []string
+	// Skip passes over the first rows, before any is read.
+	Skip func(rows int) error
 	// Next, if not nil, is called before the blocks read each batch of rows.
 	Next func(rows int) error
 	// End is called after the last batch with the number of rows, and refuses whatever is left over.

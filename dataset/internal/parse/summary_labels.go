@@ -15,22 +15,22 @@ const (
 // summaryLabel is a row with a cell that names a statistic.
 type summaryLabel struct {
 	row  int
-	cell string // in small letters
-	claim
+	Cell string // in small letters
+	Claim
 }
 
-// claim is the statistic that a label names. A weak label, such as "all", is also common as data, and counts only where the numbers confirm it.
-type claim struct {
-	of   statistic
-	weak bool
+// Claim is the statistic that a label names. A weak label, such as "all", is also common as data, and counts only where the numbers confirm it.
+type Claim struct {
+	Of   statistic
+	Weak bool
 }
 
-var claims = map[string]claim{
-	"total": {of: total}, "totals": {of: total}, "grand total": {of: total}, "subtotal": {of: total}, "sub-total": {of: total},
-	"sum": {of: total}, "gesamt": {of: total}, "summe": {of: total}, "all": {total, true}, "overall": {total, true},
-	"mean": {of: mean}, "average": {of: mean}, "avg": {of: mean}, "mittelwert": {of: mean},
+var claims = map[string]Claim{
+	"total": {Of: total}, "totals": {Of: total}, "grand total": {Of: total}, "subtotal": {Of: total}, "sub-total": {Of: total},
+	"sum": {Of: total}, "gesamt": {Of: total}, "summe": {Of: total}, "all": {total, true}, "overall": {total, true},
+	"mean": {Of: mean}, "average": {Of: mean}, "avg": {Of: mean}, "mittelwert": {Of: mean},
 	"min": {extreme, true}, "max": {extreme, true}, "minimum": {extreme, true}, "maximum": {extreme, true},
-	"median": {of: other}, "stdev": {of: other}, "std dev": {of: other}, "count": {other, true}, "std": {other, true}, "sd": {other, true},
+	"median": {Of: other}, "stdev": {Of: other}, "std dev": {Of: other}, "count": {other, true}, "std": {other, true}, "sd": {other, true},
 }
 
 // noteLabel notes that the row being parsed has a cell such as "Total" or "North total", unless the model knows it as a value.
@@ -49,7 +49,7 @@ func (p chunkParser) noteLabel(cell []byte) {
 		if c, ok = claims[string(words[:first])]; !ok {
 			c, ok = claims[string(words[bytes.LastIndexByte(words, ' ')+1:])]
 		}
-		c.weak = true
+		c.Weak = true
 	}
 	if ok && (p.isValue == nil || !p.isValue(string(cell))) {
 		f.labelled = append(f.labelled, summaryLabel{f.Rows, string(words), c})

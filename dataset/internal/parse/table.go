@@ -2,8 +2,6 @@ package parse
 
 import (
 	"bytes"
-	"context"
-	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -35,7 +33,7 @@ type Precedent struct {
 	Text               func(names []string, header, rowNames bool) []int
 }
 
-// table is a parser for the rows of one file.
+// table is a parser for the rows of delimited text.
 type table struct {
 	*Schema
 	sep    separator
@@ -64,36 +62,6 @@ const (
 	asNumber
 	asText
 )
-
-// Table parses delimited text, whose layout it learns from the first lines. The notes say what it assumed.
-//
-// It does not use encoding/csv, which cannot split at runs of blanks or take blanks after
-// a closing quote. It is also 2 to 2.5 times as fast as that package and strconv on the same
-// cores for numbers of 1 or 6 digits, and about 15% slower at 17 (BenchmarkBesideTheLibrary).
-func Table(ctx context.Context, s *scan.Source, o TableOptions) (frames iter.Seq2[*Frame, error], notes []string, err error) {
-	head, err := s.HeadUntil(showsLayout)
-	if err != nil {
-		return nil, nil, err
-	}
-	t, preamble, err := learnLayout(head, s.Position(), o)
-	if err != nil {
-		return nil, nil, err
-	}
-	s.Skip(preamble)
-	cut := t.sep.wholeRecords
-	if t.sep == '\t' {
-		cut = t.tabs.wholeRecords
-	}
-	frames = keepEmptyRows(scan.Parse(ctx, s, cut, t.parse), func(lines []int, _ *Frame) *Frame {
-		f := &Frame{Schema: t.Schema, Texts: make([]Cells, len(t.Columns)-t.Numeric), emptyTail: lines}
-		t.addEmptyRows(f)
-		return f
-	})
-	if !o.FooterGiven && t.Numeric > 0 {
-		frames = dropSummaries(frames)
-	}
-	return frames, t.notes, nil
-}
 
 // chunkParser is a table at work on one chunk.
 type chunkParser struct {

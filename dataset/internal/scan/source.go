@@ -15,8 +15,8 @@ import (
 const (
 	// MaxLine bounds a line or a record of several lines, in bytes.
 	MaxLine = 64 << 20
-	// chunkSize keeps a chunk and what is parsed from it within a core's cache.
-	chunkSize = 256 << 10
+	// ChunkSize keeps a chunk and what is parsed from it within a core's cache.
+	ChunkSize = 256 << 10
 	// headLines is how many lines Head tries to show.
 	headLines = 64
 )
@@ -86,7 +86,7 @@ func (s *Source) HeadUntil(enough func(head []byte) bool) ([]byte, error) {
 		if i := bytes.IndexByte(s.pending, 0); i >= 0 {
 			return nil, s.at(i).Errorf("a NUL byte: the file is not text, or must be saved as UTF-8")
 		}
-		if s.ended || len(head) > MaxLine || len(s.pending) >= chunkSize && CountLines(head) >= headLines && enough(head) {
+		if s.ended || len(head) > MaxLine || len(s.pending) >= ChunkSize && CountLines(head) >= headLines && enough(head) {
 			return head, nil
 		}
 		if err := s.fill(len(head)); err != nil {
@@ -172,7 +172,7 @@ func (s *Source) fill(start int) error {
 	if old-start > MaxLine {
 		return s.at(start).Errorf("a line or record is longer than the limit of %d MiB: is a line end or a closing quote missing?", MaxLine>>20)
 	}
-	s.step = min(8*s.step+512, chunkSize)
+	s.step = min(8*s.step+512, ChunkSize)
 	want := max(s.step, min(old, MaxLine+1-(old-start)))
 	const copies = 4 // the text, and what is parsed from it
 	if err := memory.Require(copies * float64(old+want)); err != nil {
