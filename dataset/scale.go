@@ -23,12 +23,12 @@ func StandardScaling(x Points) (Scaling, error) { return fitScaling(x, points.St
 // as LIBSVM's svm-scale does. A constant feature becomes 0 and keeps its unit.
 func RangeScaling(x Points) (Scaling, error) { return fitScaling(x, points.RangeScaling) }
 
-func fitScaling(x Points, fit func(context.Context, points.Annotated) (points.Scaling, error)) (Scaling, error) {
+func fitScaling(x Points, fit func(context.Context, points.Ranks, points.Annotated) (points.Scaling, error)) (Scaling, error) {
 	a, err := points.From(x)
 	if err != nil {
 		return Scaling{}, err
 	}
-	s, err := fit(context.Background(), a)
+	s, err := fit(context.Background(), points.Alone, a)
 	return Scaling(s), err
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/lower"
 	"github.com/mercer-go/mercer/internal/points"
@@ -137,11 +138,13 @@ func (p *Problem) readFeatures(d *dataset.Data) (others otherColumns, err error)
 		return others, err
 	}
 	p.in, others, err = l.extract(d, nil)
-	if err == nil && p.in.set == nil && r.Features == nil {
-		if p.idColumns = l.leaveOutIDs(d, p.in, r.Solver, named); p.idColumns != nil {
-			p.in, others, err = l.extract(d, nil)
+	for _, leaveOut := range []func(*dataset.Data, []int) (bool, error){p.leaveOutIDs, p.leaveOutConstantText} {
+		if err != nil || p.in.set != nil || r.Features != nil {
+			break
 		}
-		if err == nil && l.leaveOutConstantText(p.in, named) {
+		if some, failure := leaveOut(d, named); failure != nil {
+			return others, failure
+		} else if some {
 			p.in, others, err = l.extract(d, nil)
 		}
 	}
@@ -159,26 +162,39 @@ func (p *Problem) readFeatures(d *dataset.Data) (others otherColumns, err error)
 		return others, err
 	}
 	for k, j := range l.having(func(r role) bool { return r == categoryRole }) {
-		r.blankTraining(p.in.categories[k], l.reading.Missing, l.isVerbatim(j))
+		if err := p.blankTraining(p.in.categories[k], l.isVerbatim(j)); err != nil {
+			return others, err
+		}
 	}
-	if j := slices.Index(l.roles, sequenceRole); j >= 0 && !l.isVerbatim(j) && areNucleotides(p.in.set.(points.Strings)) {
-		l.upper = true
-		p.in.set = l.sequences(p.in.set.(points.Strings), nil)
+	if j := slices.Index(l.roles, sequenceRole); j >= 0 && !l.isVerbatim(j) {
+		if l.upper, err = areNucleotides(p.share.Group, p.in.set.(points.Strings)); l.upper {
+			p.in.set = l.sequences(p.in.set.(points.Strings), nil)
+		}
 	}
 	p.in.dates = nil // which only new rows give back
-	return others, nil
+	return others, err
 }
 
 // leaveOutConstantText takes from the features the columns with one word in every row, which say
 // nothing and would only shift the default γ, unless they are all. It reports whether there were any.
-func (l *layout) leaveOutConstantText(in inputs, named []int) bool {
+func (p *Problem) leaveOutConstantText(_ *dataset.Data, named []int) (bool, error) {
+	l := p.layout
 	var constant []int
 	for k, j := range l.having(func(r role) bool { return r == categoryRole }) {
-		if cells := in.categories[k]; !l.isVerbatim(j) && !slices.ContainsFunc(cells, func(cell string) bool { return cell != cells[0] }) {
+		cells := p.in.categories[k]
+		var two []string // that differ, or else the only one
+		if len(cells) > 0 {
+			two = []string{cells[0], cells[max(0, slices.IndexFunc(cells, func(cell string) bool { return cell != cells[0] }))]}
+		}
+		all, err := gatherText(p.share.Group, two)
+		if err != nil {
+			return false, err
+		}
+		if !l.isVerbatim(j) && len(slices.Compact(all)) == 1 {
 			constant = append(constant, j)
 		}
 	}
-	return l.leaveOut(constant, named) != nil
+	return l.leaveOut(constant, named) != nil, nil
 }
 
 // leaveOut takes the columns from the features, unless they are all of them, and returns the names of those that it took.
@@ -195,20 +211,22 @@ func (l *layout) leaveOut(columns, named []int) (names []string) {
 }
 
 // areNucleotides reports whether the sequences are DNA or RNA, in which small letters only mark repeats.
-func areNucleotides(sequences []string) bool {
+func areNucleotides(g *cluster.Group, sequences []string) (bool, error) {
 	const fewest = 20 // letters that are not words by chance
-	var bases, others int
-	for _, s := range sequences {
-		for _, symbol := range s {
+	var bases, ambiguous, others float64
+	for i := 0; i < len(sequences) && others == 0; i++ {
+		for _, symbol := range sequences[i] {
 			switch {
 			case strings.ContainsRune("ACGTUNacgtun-", symbol):
 				bases++
 			case strings.ContainsRune("RYKMSWBDHVrykmswbdhv", symbol):
-				others++
+				ambiguous++
 			default:
-				return false
+				others++
 			}
 		}
 	}
-	return bases >= max(fewest, 20*others)
+	all := []float64{bases, ambiguous, others}
+	err := g.Sum(all)
+	return all[0] >= max(fewest, 20*all[1]) && all[2] == 0, err
 }

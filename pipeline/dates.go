@@ -10,7 +10,6 @@ import (
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/datafile"
-	"github.com/mercer-go/mercer/internal/points"
 )
 
 // DateColumn is a feature of dates, as a file wrote them.
@@ -73,19 +72,27 @@ func (p *Problem) describeDates(note func(format string, args ...any)) {
 	}
 }
 
-// areCompactDates reports whether column j begins with numbers such as 20210131, and nothing else.
-func areCompactDates(x *points.Dense, j int) bool {
+// compactDates says which columns of numbers begin with those such as 20210131, and nothing else.
+func (p *Problem) compactDates() (are []bool) {
 	const enough, earliest, latest = 200, 1900_00_00, 2100_00_00
-	found := false
-	for i := range min(x.Rows, enough) {
-		if v := x.Row(i)[j]; !math.IsNaN(v) {
-			if _, err := time.Parse("20060102", strconv.FormatFloat(v, 'f', -1, 64)); err != nil || v < earliest || v > latest {
-				return false
+	const dates, others = 1, 2 // and 0 for a column that begins empty
+	x := p.in.numbers
+	kinds := make([]float64, x.Cols)
+	for j := range kinds {
+		for i := 0; i < min(x.Rows, enough-p.share.Lo) && kinds[j] != others; i++ {
+			if v := x.Row(i)[j]; !math.IsNaN(v) {
+				kinds[j] = dates
+				if _, err := time.Parse("20060102", strconv.FormatFloat(v, 'f', -1, 64)); err != nil || v < earliest || v > latest {
+					kinds[j] = others
+				}
 			}
-			found = true
 		}
 	}
-	return found
+	_ = p.share.Max(kinds) // if this fails, so does the job
+	for _, kind := range kinds {
+		are = append(are, kind == dates)
+	}
+	return are
 }
 
 // isDateCell reports whether a cell could belong to one of the layout's columns of dates.

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -8,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -51,7 +53,7 @@ func (e *encoder) width() int {
 }
 
 // learnFeatures finds the categories and fills of a table from the rows of positive weight.
-func learnFeatures(ctx context.Context, l *layout, in inputs, weights []float64) ([]feature, error) {
+func learnFeatures(ctx context.Context, g *cluster.Group, l *layout, in inputs, weights []float64) ([]feature, error) {
 	if in.set != nil {
 		return nil, nil
 	}
@@ -75,15 +77,17 @@ func learnFeatures(ctx context.Context, l *layout, in inputs, weights []float64)
 	}); err != nil {
 		return nil, err
 	}
+	if err := poolFills(g, means, totals, lows, highs); err != nil {
+		return nil, err
+	}
 	var features []feature
 	columns, k := in.categories, 0
 	for _, j := range l.having(isFeature) {
 		f := feature{name: l.names[j], date: l.roles[j] == dateRole}
 		if l.roles[j] == categoryRole {
-			if err := ctx.Err(); err != nil {
+			if err := cmp.Or(ctx.Err(), f.learnCategories(g, columns[0], weights, l.isVerbatim(j))); err != nil {
 				return nil, err
 			}
-			f.categories, f.fill = learnCategories(columns[0], weights, l.isVerbatim(j))
 			columns = columns[1:]
 		} else {
 			f.fill, f.low, f.high = means[k], lows[k], highs[k]
@@ -94,35 +98,63 @@ func learnFeatures(ctx context.Context, l *layout, in inputs, weights []float64)
 	return features, nil
 }
 
-// learnCategories returns the categories of a column, and the place of the commonest. If cells
+// poolFills overwrites a rank's means and ranges with those of all the ranks. totals has the weight behind each mean.
+func poolFills(g *cluster.Group, means, totals, lows, highs []float64) error {
+	if g == nil {
+		return nil
+	}
+	all, _, err := cluster.Concat(g, slices.Concat(means, totals, lows, highs))
+	d := len(means)
+	clear(means)
+	clear(totals)
+	for ; len(all) > 0; all = all[4*d:] {
+		for j := range d {
+			if mean, weight := all[j], all[d+j]; weight > 0 {
+				totals[j] += weight
+				share := weight / totals[j]
+				means[j] += mean*share - means[j]*share
+				lows[j], highs[j] = min(lows[j], all[2*d+j]), max(highs[j], all[3*d+j])
+			}
+		}
+	}
+	return err
+}
+
+// learnCategories finds the categories of a column, and the place of the commonest. If cells
 // are missing, "" is a category too, since that they are may say as much as a value would.
-func learnCategories(cells []string, weights []float64, verbatim bool) (vocabulary, float64) {
+func (f *feature) learnCategories(g *cluster.Group, cells []string, weights []float64, verbatim bool) error {
 	var trained []string
 	for i, cell := range cells {
 		if weights[i] > 0 {
 			trained = append(trained, cell)
 		}
 	}
-	v := learnVocabulary(trained, verbatim)
+	census, err := g.Census(trained)
+	if err != nil {
+		return err
+	}
+	v := learnVocabulary(census, verbatim)
 	totals := make([]float64, max(len(v.words), 1))
 	for i, cell := range cells {
 		if k := v.find(cell); k >= 0 {
 			totals[k] += weights[i]
 		}
 	}
-	if slices.Contains(trained, "") {
+	if census.Counts[""] > 0 {
 		v = newVocabulary(append(v.words, ""), verbatim)
 	}
-	return v, float64(floats.MaxIdx(totals))
+	err = g.Sum(totals)
+	f.categories, f.fill = v, float64(floats.MaxIdx(totals))
+	return err
 }
 
 // learnScaling fits the scaling to unscaled points. It only centres the features whose units are kept.
-func (e *encoder) learnScaling(ctx context.Context, x points.Set, weights []float64, scale Scale, keptUnits []bool) (err error) {
+func (e *encoder) learnScaling(ctx context.Context, g *cluster.Group, x points.Set, weights []float64, scale Scale, keptUnits []bool) (err error) {
 	switch x := (points.Annotated{Set: x, Weights: weights}); scale {
 	case Standard:
-		e.scaling, err = points.StandardScaling(ctx, x)
+		e.scaling, err = points.StandardScaling(ctx, g, x)
 	case Range:
-		e.scaling, err = points.RangeScaling(ctx, x)
+		e.scaling, err = points.RangeScaling(ctx, g, x)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot scale the features (--scale): %w", err)

@@ -8,8 +8,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/memory"
@@ -20,6 +18,10 @@ import (
 // Fit trains on all the rows. A fit that stops short of its tolerance returns
 // its model with an error that wraps [solvers.ErrNotConverged].
 func (p *Problem) Fit(ctx context.Context) (*Model, error) {
+	return resumable(ctx, p, "fit", nil, p.fit)
+}
+
+func (p *Problem) fit(ctx context.Context) (*Model, error) {
 	threshold, unconverged := p.fitThreshold(ctx)
 	if failed(unconverged) {
 		return nil, unconverged
@@ -70,7 +72,7 @@ type stage struct {
 	settings map[string]float64                           // the solver's numbers, by their flags
 }
 
-// rows returns how many rows train.
+// rows returns how many of this rank's rows train.
 func (s *stage) rows() int { return cmp.Or(len(s.train), points.Len(s.x)) }
 
 // trained returns the points of those rows.
@@ -92,11 +94,18 @@ func (p *Problem) prepare(ctx context.Context, train []int) (*stage, error) {
 	if p.weights != nil {
 		s.x = dataset.WithWeights(x, p.weights)
 	}
-	if p.noise != nil {
-		s.x, e.meanNoise = dataset.WithNoise(s.x, p.noise), new(stat.Mean(p.noise, p.weightsOf(train)))
+	if p.share.Group != nil {
+		s.x = dataset.Share(s.x)
 	}
-	if p.targets != nil {
-		p.transformTargets(s)
+	if p.noise != nil {
+		s.x, e.meanNoise = dataset.WithNoise(s.x, p.noise), new(0.0)
+		*e.meanNoise, _, err = moments(p.share.Group, p.noise, p.weightsOf(train))
+	}
+	if p.targets != nil && err == nil {
+		err = p.transformTargets(s)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if s.scored = s.x; p.recipe.AutoLambda && p.recipe.Solver == KRR {
 		if err := p.mergeCopies(ctx, s, x); err != nil {
@@ -117,7 +126,7 @@ func (p *Problem) centres() bool {
 // encode returns the encoder that the given rows teach, and every row under it.
 func (p *Problem) encode(ctx context.Context, train []int) (*encoder, points.Set, error) {
 	weights := p.weightsOf(train)
-	features, err := learnFeatures(ctx, p.layout, p.in, weights)
+	features, err := learnFeatures(ctx, p.share.Group, p.layout, p.in, weights)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -144,7 +153,7 @@ func (p *Problem) encode(ctx context.Context, train []int) (*encoder, points.Set
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := e.learnScaling(ctx, x, weights, p.recipe.Scale, kept); err != nil {
+	if err := e.learnScaling(ctx, p.share.Group, x, weights, p.recipe.Scale, kept); err != nil {
 		return nil, nil, err
 	}
 	x, err = e.scale(ctx, x)
@@ -174,7 +183,7 @@ func (p *Problem) weightsOf(train []int) []float64 {
 
 func (p *Problem) model(s *stage, fitted solvers.Model, threshold *solvers.Threshold) *Model {
 	m := &Model{
-		solver: p.recipe.Solver, scale: p.recipe.Scale, settings: s.settings, rows: s.rows(), threshold: threshold,
+		solver: p.recipe.Solver, scale: p.recipe.Scale, settings: s.settings, rows: cmp.Or(len(s.train), p.share.Len), threshold: threshold,
 		layout: p.layout, encoder: s.encoder, classes: p.classes, fitted: fitted, sources: p.sources,
 	}
 	if krr, ok := fitted.(*solvers.KRRModel); ok && len(krr.LeaveOneOutErrors()) > 0 && len(s.furtherTargets) == 0 {

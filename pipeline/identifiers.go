@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
@@ -38,35 +39,62 @@ func asWords(name string) string {
 // fewestIDs is the number of rows below which only a name shows an ID.
 const fewestIDs = 10
 
-// isNumericID reports whether the n numbers of a column, of which NaN is a missing one, make it an ID.
-// follows says whether the target follows the column, given the rows in its order.
-func isNumericID(name string, n int, at func(row int) float64, follows func(rows []int) bool) bool {
-	var rows []int
+// wholeNumbers describes a rank's part of a column that may be an ID.
+type wholeNumbers struct {
+	Unfit             bool // it has a fraction, or too many repeats
+	Present, Distinct int
+	Low, High         float64
+}
+
+// mostRepeats returns how many of n rows of an ID may have been entered twice.
+func mostRepeats(n int) int { return n / 5 }
+
+// describeWhole returns the description of column j, of which all the ranks together have n rows. NaN is a missing value.
+func describeWhole(x *points.Dense, j, n int) (w wholeNumbers) {
 	seen := map[float64]bool{}
-	for i := range n {
-		v := at(i)
-		if math.IsNaN(v) {
-			continue
-		}
-		// A few repeats are rows that were entered twice.
-		if rows, seen[v] = append(rows, i), true; v != math.Trunc(v) || len(rows)-len(seen) > n/5 {
-			return false
+	w.Low, w.High = math.Inf(1), math.Inf(-1)
+	for i := 0; i < x.Rows && !w.Unfit; i++ {
+		if v := x.Row(i)[j]; !math.IsNaN(v) {
+			seen[v] = true
+			w = wholeNumbers{Present: w.Present + 1, Distinct: len(seen), Low: min(w.Low, v), High: max(w.High, v)}
+			w.Unfit = v != math.Trunc(v) || w.Present-w.Distinct > mostRepeats(n)
 		}
 	}
-	words, values := asWords(name), slices.Sorted(maps.Keys(seen))
-	hinted := idHint.MatchString(words) || name == "X" // as R calls its row names
+	return w
+}
+
+// isNumericID reports whether a column of n rows is an ID, given each rank's part of it. column gathers
+// its numbers, where those parts do not decide. follows says whether the target follows it, given the rows in its order.
+func isNumericID(name string, n int, parts []wholeNumbers, column func() []float64, follows func(rows []int) bool) bool {
+	all, apart := wholeNumbers{Low: math.Inf(1), High: math.Inf(-1)}, true
+	for _, w := range parts {
+		apart = apart && (w.Low > all.High || w.High < all.Low)
+		all = wholeNumbers{all.Unfit || w.Unfit, all.Present + w.Present, all.Distinct + w.Distinct, min(all.Low, w.Low), max(all.High, w.High)}
+	}
+	words := asWords(name)
+	named, hinted := idName.MatchString(words), idHint.MatchString(words) || name == "X" // as R calls its row names
 	const firstYear, lastYear = 1700, 2100
-	switch {
-	case idName.MatchString(words):
-		return len(values) > 2
-	case len(values) < fewestIDs || timeName.MatchString(words) || !hinted && measureName.MatchString(words),
-		!hinted && values[0] >= firstYear && values[len(values)-1] <= lastYear:
+	switch mostDistinct := min(float64(all.Distinct), all.High-all.Low+1); {
+	case all.Unfit || float64(all.Present)-mostDistinct > float64(mostRepeats(n)):
+		return false
+	case named && apart:
+		return all.Distinct > 2
+	case !named && (timeName.MatchString(words) || !hinted && (measureName.MatchString(words) || all.Low >= firstYear && all.High <= lastYear)):
 		return false
 	}
-	rising := func(i, j int) int { return cmp.Compare(at(i), at(j)) }
+	numbers := column()
+	rows := slices.DeleteFunc(points.Range(0, len(numbers)), func(i int) bool { return math.IsNaN(numbers[i]) })
+	rising := func(i, j int) int { return cmp.Compare(numbers[i], numbers[j]) }
 	ordered := slices.IsSortedFunc(rows, rising) || slices.IsSortedFunc(rows, func(i, j int) int { return rising(j, i) })
 	slices.SortFunc(rows, rising)
-	return (hinted && ordered || fillsRange(values, ordered, len(rows))) && !follows(rows)
+	switch values := slices.Compact(points.Take(numbers, rows)); {
+	case len(rows)-len(values) > mostRepeats(n):
+		return false
+	case named:
+		return len(values) > 2
+	default:
+		return len(values) >= fewestIDs && (hinted && ordered || fillsRange(values, ordered, len(rows))) && !follows(rows)
+	}
 }
 
 // fillsRange reports whether distinct, ascending whole numbers lie too densely to be measurements, which at that
@@ -97,7 +125,8 @@ func targetFollows(numbers []float64, labels []string) bool {
 		step := floats.Distance(numbers[1:], numbers[:len(numbers)-1], 2)
 		roughness = step * step / (n - 1) / (2 * stat.Variance(numbers, nil))
 	case len(labels) > 1:
-		classes, counts := distinct(labels)
+		counts := points.Tally(labels)
+		classes := slices.Sorted(maps.Keys(counts))
 		runs, unlike := len(slices.Compact(labels)), 1.0
 		if runs <= 2*len(classes) {
 			return false
@@ -113,41 +142,85 @@ func targetFollows(numbers []float64, labels []string) bool {
 }
 
 // isPrefixedID reports whether a column of text is a number behind one prefix, such as S001, S002, ….
-func isPrefixedID(name string, cells []string) bool {
-	spellings, counts := distinct(cells)
-	if len(spellings) < len(cells)-counts[""] || len(spellings) < 3 || len(spellings) < fewestIDs && !idName.MatchString(asWords(name)) {
-		return false
+func isPrefixedID(g *cluster.Group, name string, cells []string) (bool, error) {
+	cells = slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" })
+	firsts, err := gatherText(g, cells[:min(len(cells), 1)])
+	first := numbered.FindStringSubmatch(cmp.Or(firsts...))
+	if err != nil || first == nil {
+		return false, err
 	}
-	first := numbered.FindStringSubmatch(spellings[0])
-	return first != nil && !slices.ContainsFunc(spellings, func(cell string) bool {
-		rest, ok := strings.CutPrefix(cell, first[1])
-		return !ok || strings.Trim(rest, "0123456789") != ""
-	})
+	// Digests stand in for the cells, which would take several times the memory on every rank.
+	digests, unfit := map[points.Hash]bool{}, false
+	for i := 0; i < len(cells) && !unfit; i++ {
+		rest, ok := strings.CutPrefix(cells[i], first[1])
+		digests[points.Hash(0).Text(rest)] = true
+		unfit = !ok || strings.Trim(rest, "0123456789") != "" || len(digests) <= i
+	}
+	if unfit, err = g.Any(unfit); unfit || err != nil {
+		return false, err
+	}
+	all, _, err := cluster.Concat(g, slices.Collect(maps.Keys(digests)))
+	slices.Sort(all)
+	n := len(all)
+	return len(slices.Compact(all)) == n && n >= 3 && (n >= fewestIDs || idName.MatchString(asWords(name))), err
 }
 
-// leaveOutIDs takes the ID columns from the features of a table, unless they are all
-// that it has, and returns their names. in holds the features as they were.
-func (l *layout) leaveOutIDs(d *dataset.Data, in inputs, solver Solver, named []int) []string {
+// leaveOutIDs takes the ID columns from the features of a table, unless they are all that it has. It reports whether there were any.
+func (p *Problem) leaveOutIDs(d *dataset.Data, named []int) (bool, error) {
+	ids, err := p.numericIDs(d)
+	l := p.layout
+	for k, j := range l.having(func(r role) bool { return r == categoryRole }) {
+		var isID bool
+		if err == nil && !l.isVerbatim(j) {
+			isID, err = isPrefixedID(p.share.Group, l.names[j], p.in.categories[k])
+		}
+		if isID {
+			ids = append(ids, j)
+		}
+	}
+	p.idColumns = l.leaveOut(ids, named)
+	return p.idColumns != nil, err
+}
+
+// numericIDs returns the columns of numbers that are IDs.
+func (p *Problem) numericIDs(d *dataset.Data) (ids []int, err error) {
+	l, x, g := p.layout, p.in.numbers, p.share.Group
 	follows := func(rows []int) bool {
 		var numbers []float64
 		var labels []string
-		if target := slices.Index(l.roles, targetRole); solver.regresses() {
+		if target := slices.Index(l.roles, targetRole); p.recipe.Solver.regresses() {
 			numbers, _ = d.Numbers(target) // a fault there is reported later
-		} else if solver.classifies() {
+			err = cmp.Or(err, gather(g, &numbers))
+		} else if p.recipe.Solver.classifies() {
 			labels, _ = d.Text(target)
+			labels, err = gatherText(g, labels)
 		}
-		return targetFollows(points.Take(numbers, rows), points.Take(labels, rows))
+		return err == nil && targetFollows(points.Take(numbers, rows), points.Take(labels, rows))
 	}
-	var ids []int
-	for k, j := range l.having(isNumeric) {
-		if l.roles[j] != dateRole && isNumericID(l.names[j], d.Len(), func(i int) float64 { return in.numbers.Row(i)[k] }, follows) {
-			ids = append(ids, j)
-		}
-	}
-	for k, j := range l.having(func(r role) bool { return r == categoryRole }) {
-		if !l.isVerbatim(j) && isPrefixedID(l.names[j], in.categories[k]) {
-			ids = append(ids, j)
+	columns := l.having(isNumeric)
+	own := make([]wholeNumbers, len(columns))
+	for k, j := range columns {
+		if own[k].Unfit = l.roles[j] == dateRole; !own[k].Unfit {
+			own[k] = describeWhole(x, k, p.share.Len)
 		}
 	}
-	return l.leaveOut(ids, named)
+	all, err := cluster.Gather(g, own)
+	for k := 0; k < len(columns) && err == nil; k++ {
+		var parts []wholeNumbers
+		for _, ofRank := range all {
+			parts = append(parts, ofRank[k])
+		}
+		column := func() []float64 {
+			numbers := make([]float64, x.Rows)
+			for i := range numbers {
+				numbers[i] = x.Row(i)[k]
+			}
+			err = gather(g, &numbers)
+			return numbers
+		}
+		if isNumericID(l.names[columns[k]], p.share.Len, parts, column, follows) {
+			ids = append(ids, columns[k])
+		}
+	}
+	return ids, err
 }

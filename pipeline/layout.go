@@ -202,7 +202,9 @@ func (l *layout) numbers(d *dataset.Data, place placement, plain []int, truths m
 		if err != nil {
 			return nil, err
 		}
-		x = points.FromMatrix(m)
+		if x = points.FromMatrix(m); d.Len() == 0 { // gonum's empty matrix has no width
+			x = points.NewDense(0, len(plain))
+		}
 	}
 	columns := l.having(isNumeric)
 	if len(columns) == len(plain) {

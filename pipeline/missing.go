@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/datafile"
 	"github.com/mercer-go/mercer/internal/points"
 )
@@ -27,11 +28,11 @@ func blankMissing(cells []string, declared []string, verbatim bool, isValue func
 var twoCapitals = regexp.MustCompile(`^[A-Z]{2}$`)
 
 // hasCodeNA reports whether NA occurs among other codes of two capitals, as it does for Namibia or North America.
-func hasCodeNA(cells, declared []string) bool {
-	if !slices.Contains(cells, "NA") || slices.Contains(declared, "NA") {
+func hasCodeNA(cells cluster.Census, declared []string) bool {
+	if cells.Counts["NA"] == 0 || slices.Contains(declared, "NA") {
 		return false
 	}
-	spellings, _ := distinct(cells)
+	spellings := slices.Clone(cells.Spellings)
 	blankMissing(spellings, declared, false, nil)
 	spellings = slices.DeleteFunc(spellings, func(word string) bool { return word == "" })
 	codes := slices.DeleteFunc(slices.Clone(spellings), func(word string) bool { return !twoCapitals.MatchString(word) })
@@ -39,12 +40,19 @@ func hasCodeNA(cells, declared []string) bool {
 }
 
 // blankTraining empties the missing cells of a column of the training file.
-func (r Recipe) blankTraining(cells, declared []string, verbatim bool) {
+func (p *Problem) blankTraining(cells []string, verbatim bool) error {
+	declared := p.layout.reading.Missing
 	if verbatim {
-		declared = r.Reading.Missing // less any code that the reader found in other columns
+		declared = p.recipe.Reading.Missing // less any code that the reader found in other columns
 	}
-	isCode := hasCodeNA(cells, declared)
+	isCode, err := p.share.Any(slices.Contains(cells, "NA"))
+	if isCode && err == nil {
+		var census cluster.Census
+		census, err = p.share.Census(cells)
+		isCode = hasCodeNA(census, declared)
+	}
 	blankMissing(cells, declared, verbatim, func(cell string) bool { return isCode && cell == "NA" })
+	return err
 }
 
 // blankNew empties the missing cells of a column of new rows, whose training had these words.

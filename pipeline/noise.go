@@ -22,15 +22,15 @@ func (p *Problem) readNoise(ctx context.Context, d *dataset.Data) error {
 	if p.recipe.NoiseColumn == "" {
 		return nil
 	}
-	noise, source, column, err := p.sideNumbers(ctx, d, "noise-column", p.recipe.NoiseColumn)
+	noise, source, err := p.sideNumbers(ctx, d, "noise-column", p.recipe.NoiseColumn)
 	if err != nil {
 		return err
 	}
 	for i, row := range p.rows {
 		if math.IsNaN(noise[i]) {
-			return fmt.Errorf("%s: the noise variance in column %q is missing (--noise-column): fill it in, or drop the row", source.Where(row), source.Names()[column])
+			return fmt.Errorf("%s: the noise variance in column %q is missing (--noise-column): fill it in, or drop the row", source.where(row), source.Names()[source.column])
 		} else if noise[i] < 0 {
-			return negativeNoise(source.Where(row), source.Names()[column], noise[i])
+			return negativeNoise(source.where(row), source.Names()[source.column], noise[i])
 		}
 	}
 	p.noise = noise

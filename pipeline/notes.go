@@ -1,25 +1,28 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/points"
 )
 
-// describe writes the notes.
+// describe writes the notes, which are those of all the ranks' rows. If one of its collective calls fails, so does the job.
 func (p *Problem) describe(d *dataset.Data) {
 	note := func(format string, args ...any) { p.notes = append(p.notes, fmt.Sprintf(format, args...)) }
+	_, rows, _ := d.Place()
 	l, earlier, format := p.layout, p.notes, formatNames[d.Reading.Format]
 	if p.notes = nil; p.in.set == nil {
-		note("read %s and %s from %s", counted(d.Len(), "row"), counted(len(l.having(isFeature)), "feature"), format)
+		note("read %s and %s from %s", counted(rows, "row"), counted(len(l.having(isFeature)), "feature"), format)
 	} else if _, width := p.in.set.Dims(); width > 0 {
-		note("read %s of %s from %s", counted(d.Len(), "row"), counted(width, "value"), format)
+		note("read %s of %s from %s", counted(rows, "row"), counted(width, "value"), format)
 	} else {
-		note("read %d %s from %s", d.Len(), points.Describe(p.in.set), format)
+		note("read %d %s from %s", rows, points.Describe(p.in.set), format)
 	}
 	p.notes = append(p.notes, d.Notes...)
 	if idle := idleFlags(p.recipe.Reading, d); idle != nil {
@@ -30,7 +33,7 @@ func (p *Problem) describe(d *dataset.Data) {
 	}
 	if p.labels != nil {
 		note("the target is %q, with %d classes: %s", l.target(), len(p.classes.words), listed(p.classes.words))
-		p.describeLoneClasses(d, note)
+		p.notes = append(p.notes, p.everyNote(p.describeLoneClasses(d))...)
 	} else if p.targets != nil {
 		p.describeTargets(note)
 	}
@@ -38,9 +41,10 @@ func (p *Problem) describe(d *dataset.Data) {
 		note("fitting the target's logarithm: answers and scores are in its own units, and settings such as the noise are in the logarithm's")
 	}
 	if p.noise != nil {
-		note("each row has a noise variance of its own, from %v to %v", slices.Min(p.noise), slices.Max(p.noise))
+		low, high := p.extremes(p.noise)
+		note("each row has a noise variance of its own, from %v to %v", low, high)
 	}
-	if dropped := d.Len() - len(p.rows); dropped > 0 && l.several() != nil {
+	if dropped := rows - p.share.Len; dropped > 0 && l.several() != nil {
 		note("dropped %s in which some target is missing", counted(dropped, "row"))
 	} else if dropped > 0 {
 		note("dropped %s without a target", counted(dropped, "row"))
@@ -57,17 +61,21 @@ func (p *Problem) describe(d *dataset.Data) {
 	}
 	p.describeFeatures(note)
 	p.describeUnused(note)
-	p.notes = append(p.notes, describeStrings(p.in, func(i int) string { return d.Where(p.rows[i]) })...)
+	if first := cmp.Or(p.everyNote(describeStrings(p.in, func(i int) string { return d.Where(p.rows[i]) }))...); first != "" {
+		note("%s", first)
+	}
 }
 
 func (p *Problem) describeTargets(note func(format string, args ...any)) {
 	names := p.layout.several()
 	if names == nil {
-		note("the target is %q, from %v to %v", p.layout.target(), slices.Min(p.targets), slices.Max(p.targets))
+		low, high := p.extremes(p.targets)
+		note("the target is %q, from %v to %v", p.layout.target(), low, high)
 		return
 	}
 	for t, y := range p.allTargets() {
-		note("target %d is %q, from %v to %v", t+1, names[t], slices.Min(y), slices.Max(y))
+		low, high := p.extremes(y)
+		note("target %d is %q, from %v to %v", t+1, names[t], low, high)
 	}
 	if p.centres() {
 		note("each target is divided by its spread for the fit, so that one kernel and noise suit them all")
@@ -121,15 +129,22 @@ func respellings(column string, spellings []string, v vocabulary) []string {
 
 // describeLoneClasses points out a class of one row among larger ones, as a slip
 // of the pen or a row of totals makes.
-func (p *Problem) describeLoneClasses(d *dataset.Data, note func(format string, args ...any)) {
+func (p *Problem) describeLoneClasses(d *dataset.Data) (notes []string) {
 	const usual = 5 // rows to a class, below which a lone one is no surprise
-	sizes := points.Tally(p.labels)
-	codes, _ := p.classes.codes()
-	for i, label := range p.labels {
-		if sizes[label] == 1 && len(p.labels) >= usual*len(codes) {
-			note("%s: this is the only row of class %.40q: check that it is meant as one", d.Where(p.rows[i]), p.classes.words[slices.Index(codes, label)])
+	sizes := map[int]int{}
+	tallies, _ := cluster.Gather(p.share.Group, points.Tally(p.labels))
+	for _, tally := range tallies {
+		for label, n := range tally {
+			sizes[label] += n
 		}
 	}
+	codes, _ := p.classes.codes()
+	for i, label := range p.labels {
+		if sizes[label] == 1 && p.share.Len >= usual*len(codes) {
+			notes = append(notes, fmt.Sprintf("%s: this is the only row of class %.40q: check that it is meant as one", d.Where(p.rows[i]), p.classes.words[slices.Index(codes, label)]))
+		}
+	}
+	return notes
 }
 
 func (p *Problem) describeFeatures(note func(format string, args ...any)) {
@@ -137,7 +152,7 @@ func (p *Problem) describeFeatures(note func(format string, args ...any)) {
 		return
 	}
 	p.describeDates(note)
-	gaps := make([]int, p.in.numbers.Cols)
+	gaps, compact := make([]float64, p.in.numbers.Cols), p.compactDates()
 	for i := range p.rows {
 		for j, v := range p.in.numbers.Row(i) {
 			if math.IsNaN(v) {
@@ -145,12 +160,13 @@ func (p *Problem) describeFeatures(note func(format string, args ...any)) {
 			}
 		}
 	}
+	_ = p.share.Sum(gaps)
 	var encoded, filled []string
 	number, columns, cells := 0, p.in.categories, 0
 	for _, f := range p.features {
 		if f.categorical() {
-			spellings, _ := distinct(columns[0])
-			p.notes = append(p.notes, respellings(f.name, spellings, f.categories)...)
+			census, _ := p.share.Census(columns[0])
+			p.notes = append(p.notes, respellings(f.name, census.Spellings, f.categories)...)
 			count := fmt.Sprint(f.width())
 			if f.categories.has("") {
 				count += ", one of them for missing cells"
@@ -158,10 +174,10 @@ func (p *Problem) describeFeatures(note func(format string, args ...any)) {
 			encoded, columns = append(encoded, fmt.Sprintf("%q (%s)", f.name, count)), columns[1:]
 			continue
 		}
-		if !f.date && areCompactDates(p.in.numbers, number) {
+		if !f.date && compact[number] {
 			note("%q is read as numbers, and looks like dates: if it is, give --date-format %%Y%%m%%d", f.name)
 		}
-		missing := gaps[number]
+		missing := int(gaps[number])
 		if number, cells = number+1, cells+missing; missing > 0 {
 			filled = append(filled, fmt.Sprintf("%q (%d)", f.name, missing))
 		}

@@ -3,14 +3,11 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/mercer-go/mercer/dataset"
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/memory"
 	"github.com/mercer-go/mercer/internal/outfile"
 	"github.com/mercer-go/mercer/internal/points"
@@ -19,7 +16,7 @@ import (
 )
 
 // Problem is a recipe with its training data. It never changes, and is safe for
-// concurrent use.
+// concurrent use, unless the recipe names a Cluster or a Checkpoint. The ranks of a cluster must all make the same calls, one at a time.
 type Problem struct {
 	recipe    Recipe // with its Scale decided, and its kernel's columns by their exact names
 	textbook  bool   // the recipe asked for None, so targets are left as they are too
@@ -28,6 +25,10 @@ type Problem struct {
 	sources   outfile.Sources
 	notes     []string
 	files     []string // of every row that was read, if each has its own
+
+	// share places this rank's rows among all that have a target. It has no Group unless they are shared out.
+	share    cluster.Rows
+	firstRow int // how many rows of the file the ranks before this one have read
 
 	rows           []int // of the file, that have a target
 	in             inputs
@@ -47,13 +48,19 @@ type Problem struct {
 	scoresLogs bool
 }
 
-// Read reads the training data in a file or folder of any [dataset.Format].
+// Read reads the training data in a file, a set of files or a folder of any [dataset.Format].
 // Rows without a target are dropped.
+//
+// Every rank of a Cluster must see the same files. If the Method is Nystrom, each reads and keeps only its share of the rows.
 func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
+	return together(ctx, r, func(ctx context.Context) (*Problem, error) { return r.read(ctx, path) })
+}
+
+func (r Recipe) read(ctx context.Context, path string) (*Problem, error) {
 	if err := r.Validate(); err != nil {
 		return nil, err
 	}
-	d, err := r.readOptions().Read(ctx, path)
+	d, err := r.readData(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -72,6 +79,10 @@ func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
 
 func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.Sources) (p *Problem, err error) {
 	p = &Problem{recipe: r, textbook: r.Scale == None, sources: sources, rows: points.Range(0, d.Len()), files: filesOf(d)}
+	first, total, isShare := d.Place()
+	if p.firstRow, p.share = first, (cluster.Rows{Lo: first, Hi: first + d.Len(), Len: total}); isShare {
+		p.share.Group = cluster.Of(r.Options.Cluster)
+	}
 	if p.layout, err = r.layout(d); err != nil {
 		return nil, err
 	}
@@ -112,7 +123,7 @@ func (r Recipe) problem(ctx context.Context, d *dataset.Data, sources outfile.So
 	if _, vectors := in.set.(points.Vectors); in.set != nil && !vectors && (r.Scale == Standard || r.Scale == Range) {
 		return nil, badSetting("scale", "only vectors can be scaled (--scale), and these are %s", points.Describe(in.set))
 	}
-	if p.features, err = learnFeatures(ctx, p.layout, p.in, p.weightsOf(nil)); err != nil {
+	if p.features, err = learnFeatures(ctx, p.share.Group, p.layout, p.in, p.weightsOf(nil)); err != nil {
 		return nil, err
 	}
 	p.recipe.Scale = p.chooseScale()
@@ -141,13 +152,19 @@ func (p *Problem) Notes() []string { return slices.Clone(p.notes) }
 // LeftOut returns the columns that only number the rows, and so are not features unless [Recipe.Features] names them.
 func (p *Problem) LeftOut() []string { return slices.Clone(p.idColumns) }
 
-// Points returns the training rows as the solver gets them: encoded and scaled.
+// Points returns the training rows as the solver gets them: encoded and scaled. Every rank gets them all.
 func (p *Problem) Points() (dataset.Points, error) {
-	_, x, err := p.encode(context.Background(), nil)
-	if x == points.Set(p.in.numbers) { // which the caller must not be able to change
-		x = points.Clone(x)
-	}
-	return exported(x), err
+	return together(context.Background(), p.recipe, func(ctx context.Context) (dataset.Points, error) {
+		all, err := p.whole(ctx)
+		if err != nil {
+			return nil, err
+		}
+		_, x, err := all.encode(ctx, nil)
+		if x == points.Set(all.in.numbers) { // which the caller must not be able to change
+			x = points.Clone(x)
+		}
+		return exported(x), err
+	})
 }
 
 // Kernel returns the recipe's kernel, or nil if it has none, for those Points: on their features and in their units.
@@ -155,17 +172,20 @@ func (p *Problem) Kernel() (kernels.Kernel, error) {
 	if p.recipe.Kernel == nil {
 		return nil, nil
 	}
-	e, _, err := p.encode(context.Background(), nil)
-	if err != nil {
-		return nil, err
-	}
-	return e.scaledKernel(p.recipe.Kernel)
+	return together(context.Background(), p.recipe, func(ctx context.Context) (kernels.Kernel, error) {
+		e, _, err := p.encode(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		return e.scaledKernel(p.recipe.Kernel)
+	})
 }
 
 // keep drops the rows that have no target.
-func (p *Problem) keep(d *dataset.Data, missing func(row int) bool) error {
-	if p.rows = slices.DeleteFunc(p.rows, missing); len(p.rows) > 0 {
-		return nil
+func (p *Problem) keep(d *dataset.Data, missing func(row int) bool) (err error) {
+	p.rows = slices.DeleteFunc(p.rows, missing)
+	if p.share, err = p.share.Rows(len(p.rows)); err != nil || p.share.Len > 0 {
+		return err
 	}
 	if names := p.layout.several(); names != nil {
 		return fmt.Errorf("%s: no row has all the targets, %s: name fewer (--target)", d.Where(0), listed(names))
@@ -177,94 +197,4 @@ func (p *Problem) keep(d *dataset.Data, missing func(row int) bool) error {
 		return fmt.Errorf("%s: a sparse matrix has no labels: give them in a file of their own (--labels)", d.Where(0))
 	}
 	return fmt.Errorf("%s: no row has a label", d.Where(0))
-}
-
-// isSideFile reports whether a recipe's Weights, Groups or NoiseColumn names a file: beside NumPy's
-// arrays if no column has that name, and always beside data that are not a table.
-func isSideFile(d *dataset.Data, name string) bool {
-	_, err := d.Column(name)
-	return d.Format != dataset.Table || err != nil && (d.Reading.Format == dataset.NPY || d.Reading.Format == dataset.NPZ)
-}
-
-// sideColumn finds a recipe's Weights, Groups or NoiseColumn: a column of a table, or a file of one column.
-func (p *Problem) sideColumn(ctx context.Context, d *dataset.Data, name string) (*dataset.Data, int, error) {
-	if !isSideFile(d, name) {
-		j, err := d.Column(name)
-		return d, j, err
-	}
-	side, err := dataset.ReadOptions{Format: dataset.Table, Header: dataset.No, Footer: new(0), NotMissing: p.recipe.Reading.NotMissing}.Read(ctx, name)
-	if err == nil && (side.Len() != d.Len() || len(side.Names()) != 1) {
-		err = fmt.Errorf("%s must have one value on a line, for each of the %d rows of data", name, d.Len())
-	}
-	return side, 0, err
-}
-
-// sideNumbers returns the numbers of the side column that a flag names, for the rows that train, and where they were read.
-func (p *Problem) sideNumbers(ctx context.Context, d *dataset.Data, flag, name string) (values []float64, source *dataset.Data, column int, err error) {
-	if source, column, err = p.sideColumn(ctx, d, name); err != nil {
-		return nil, nil, 0, fmt.Errorf("%w (--%s)", err, flag)
-	}
-	all, err := source.Numbers(column)
-	if err != nil {
-		return nil, nil, 0, err
-	}
-	return points.Take(all, p.rows), source, column, nil
-}
-
-func (p *Problem) readWeights(ctx context.Context, d *dataset.Data) error {
-	if p.recipe.Weights == "" && d.Weights == nil && !slices.ContainsFunc(p.rows, d.IsEmpty) {
-		return nil
-	}
-	p.weights = p.weightsOf(nil)
-	source := d
-	if p.recipe.Weights != "" {
-		var err error
-		if p.weights, source, _, err = p.sideNumbers(ctx, d, "weights", p.recipe.Weights); err != nil {
-			return err
-		}
-	}
-	if d.Weights != nil {
-		if first := slices.IndexFunc(d.Weights, func(w float64) bool { return w != 1 }); !slices.Contains(takes[p.recipe.Solver], "weights") {
-			return fmt.Errorf("%s: the row has a weight, and %s takes none: remove the weights from the file, or use another solver", d.Where(first), p.recipe.Solver)
-		}
-		floats.Mul(p.weights, points.Take(d.Weights, p.rows))
-		p.notes = append(p.notes, "the rows are weighted as the file says")
-	}
-	for i, row := range p.rows {
-		if d.IsEmpty(row) { // which only a solver without a target still has
-			p.weights[i] = 0
-		}
-	}
-	if i := slices.IndexFunc(p.weights, func(w float64) bool { return math.IsNaN(w) || w < 0 }); i >= 0 {
-		return fmt.Errorf("%s: the weight is missing or negative", source.Where(p.rows[i]))
-	}
-	if slices.Max(p.weights) == 0 {
-		return errors.New("every weight is zero: there is nothing to fit")
-	}
-	return nil
-}
-
-func (p *Problem) readGroups(ctx context.Context, d *dataset.Data) error {
-	if p.recipe.Groups == "" {
-		return nil
-	}
-	inTable := !isSideFile(d, p.recipe.Groups)
-	d, column, err := p.sideColumn(ctx, d, p.recipe.Groups)
-	if err != nil {
-		return fmt.Errorf("%w (--groups)", err)
-	}
-	cells, err := d.Cells(column)
-	if err != nil {
-		return err
-	}
-	verbatim := inTable && p.layout.isVerbatim(column)
-	p.recipe.blankTraining(cells, p.layout.reading.Missing, verbatim)
-	groups := learnVocabulary(cells, verbatim)
-	for _, i := range p.rows {
-		if cells[i] == "" {
-			return fmt.Errorf("%s: the group is missing", d.Where(i))
-		}
-		p.groups = append(p.groups, groups.find(cells[i]))
-	}
-	return nil
 }

@@ -108,7 +108,7 @@ func (r Recipe) checkMethod() error {
 
 // checkKernel refuses a kernel for another kind or width of point, by trying it on one. A Go function is left to the fit.
 func (p *Problem) checkKernel(ctx context.Context) error {
-	if p.recipe.Kernel == nil || p.layout.precomputed || lower.ItemType(p.recipe.Kernel) != nil {
+	if p.recipe.Kernel == nil || p.layout.precomputed || lower.ItemType(p.recipe.Kernel) != nil || len(p.rows) == 0 {
 		return nil
 	}
 	in, err := p.in.subset(ctx, []int{0})

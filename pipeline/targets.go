@@ -9,7 +9,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/internal/datafile"
@@ -126,7 +125,7 @@ func (s *stage) allTargets() [][]float64 {
 }
 
 // transformTargets gives the stage its targets as the solver is to fit them, by what its training rows teach.
-func (p *Problem) transformTargets(s *stage) {
+func (p *Problem) transformTargets(s *stage) error {
 	var (
 		all        [][]float64
 		transforms []transform
@@ -136,8 +135,12 @@ func (p *Problem) transformTargets(s *stage) {
 		if t.log {
 			z = logsOf(z)
 		}
-		mean, spread := stat.PopMeanStdDev(z, p.weightsOf(s.train))
-		if p.recipe.Solver == GP && p.textbook || slices.Min(z) == slices.Max(z) || !(spread > 0) {
+		low, high := p.extremes(z)
+		mean, spread, err := moments(p.share.Group, z, p.weightsOf(s.train))
+		if err != nil {
+			return err
+		}
+		if p.recipe.Solver == GP && p.textbook || low == high || !(spread > 0) {
 			spread = 1
 		}
 		if p.centres() {
@@ -154,7 +157,15 @@ func (p *Problem) transformTargets(s *stage) {
 	}
 	s.targets, s.furtherTargets = all[0], all[1:]
 	s.encoder.target, s.encoder.furtherTargets = transforms[0], transforms[1:]
+	return nil
 }
+
+// targetColumns is a matrix with a column for each target. Unlike gonum's, it keeps its width on a rank that has no rows.
+type targetColumns [][]float64
+
+func (y targetColumns) Dims() (r, c int)    { return len(y[0]), len(y) }
+func (y targetColumns) At(i, t int) float64 { return y[t][i] }
+func (y targetColumns) T() mat.Matrix       { return mat.Transpose{Matrix: y} }
 
 // fitSeveral is the fit of a stage with several targets, whose solver is a GP or a KRR.
 func (s *stage) fitSeveral(ctx context.Context) (solvers.Model, error) {
@@ -162,12 +173,9 @@ func (s *stage) fitSeveral(ctx context.Context) (solvers.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	y := mat.NewDense(s.rows(), 1+len(s.furtherTargets), nil)
-	for t, z := range s.allTargets() {
-		if s.train != nil {
-			z = points.Take(z, s.train)
-		}
-		y.SetCol(t, z)
+	y := targetColumns(s.allTargets())
+	for t := 0; t < len(y) && s.train != nil; t++ {
+		y[t] = points.Take(y[t], s.train)
 	}
 	if gp, ok := s.solver.(solvers.GP); ok {
 		return gp.FitMulti(ctx, x, y)

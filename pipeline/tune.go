@@ -74,6 +74,16 @@ type Tuning struct {
 // CrossValidate scores the recipe as it is. Each fold learns its own encoding and scaling, and any
 // λ or threshold that is to be chosen. If a fit does not converge, the result comes with [solvers.ErrNotConverged].
 func (p *Problem) CrossValidate(ctx context.Context, folds Folds) (*Validation, error) {
+	return resumable(ctx, p, "cv", Search{Folds: folds}, func(ctx context.Context) (*Validation, error) {
+		all, err := p.whole(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return all.crossValidate(ctx, folds)
+	})
+}
+
+func (p *Problem) crossValidate(ctx context.Context, folds Folds) (*Validation, error) {
 	switch solver := p.recipe.Solver; {
 	case solver.classifies():
 		return crossValidate(ctx, p, p.labels, folds)
@@ -88,6 +98,16 @@ func (p *Problem) CrossValidate(ctx context.Context, folds Folds) (*Validation, 
 // Tune cross-validates every combination of a grid's values, and fits the
 // best. If that did not converge, it comes with [solvers.ErrNotConverged].
 func (p *Problem) Tune(ctx context.Context, s Search) (*Tuning, error) {
+	return resumable(ctx, p, "tune", s, func(ctx context.Context) (*Tuning, error) {
+		all, err := p.whole(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return all.tune(ctx, s)
+	})
+}
+
+func (p *Problem) tune(ctx context.Context, s Search) (*Tuning, error) {
 	switch solver := p.recipe.Solver; {
 	case solver.classifies():
 		return tune(ctx, p, p.labels, s)

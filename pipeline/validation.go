@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers"
 )
@@ -101,6 +102,10 @@ func (p *Problem) crossValidateSeveral(ctx context.Context, f Folds) (*Validatio
 	for _, fold := range folds {
 		m, held, err := p.holdOut(ctx, fold)
 		if unconverged = cmp.Or(unconverged, err); failed(err) {
+			return nil, err
+		}
+		// Each rank has answered on its own backend, with its own rounding.
+		if held, err = cluster.First(cluster.Of(p.recipe.Options.Cluster), held); err != nil {
 			return nil, err
 		}
 		for k, row := range fold.Test {

@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/mercer-go/mercer/internal/cluster"
 )
 
 // vocabulary numbers the categories of a column, or the classes of a target. Unless it is
@@ -25,10 +27,10 @@ type vocabulary struct {
 	byFold   map[string]int
 }
 
-// learnVocabulary returns the words among the cells: the numbers in ascending order, each
+// learnVocabulary returns the words among a column's cells: the numbers in ascending order, each
 // as first spelt, and then the others in Unicode order, each as most often spelt.
-func learnVocabulary(cells []string, verbatim bool) vocabulary {
-	spellings, counts := distinct(cells)
+func learnVocabulary(cells cluster.Census, verbatim bool) vocabulary {
+	spellings, counts := cells.Spellings, cells.Counts
 	fold := !verbatim && !caseMatters(spellings)
 	chosen := map[any]string{}
 	for _, spelling := range spellings {
@@ -52,17 +54,6 @@ func learnVocabulary(cells []string, verbatim bool) vocabulary {
 	return newVocabulary(slices.SortedFunc(maps.Values(chosen), func(a, b string) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), strings.Compare(a, b))
 	}), verbatim)
-}
-
-// distinct returns the cells that are not empty, once each and in order, with how often each occurs.
-func distinct(cells []string) (spellings []string, counts map[string]int) {
-	counts = map[string]int{}
-	for _, cell := range cells {
-		if counts[cell]++; counts[cell] == 1 && cell != "" {
-			spellings = append(spellings, cell)
-		}
-	}
-	return spellings, counts
 }
 
 func newVocabulary(words []string, verbatim bool) vocabulary {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -46,7 +45,7 @@ func (cvCommand) Help() string {
 
 func (c *cvCommand) Run(ctx context.Context, streams command.Streams) (err error) {
 	defer nameFlag(&err)
-	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, outfile.CSV, c.inputs(c.Split.Groups)...)); err != nil {
+	if err := c.check(streams, c.Split, func(inputs []string) error { return checkOutput(c.Output, outfile.CSV, inputs...) }); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"time"
@@ -34,7 +33,7 @@ func (c *fitCommand) Run(ctx context.Context, streams command.Streams) (err erro
 	if c.Split != (foldFlags{}) && c.Model.Threshold.metric() == "" {
 		return command.Usagef("fit takes --folds, --groups and --time-ordered only to tune a threshold, as in --threshold f1")
 	}
-	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, outfile.Model, c.inputs(c.Split.Groups)...)); err != nil {
+	if err := c.check(streams, c.Split, func(inputs []string) error { return checkOutput(c.Output, outfile.Model, inputs...) }); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -40,7 +41,7 @@ type grammar struct {
 
 const description = `Kernel methods, from the file you have to a tuned model, predictions and a picture.
 
-DATA is a table (CSV and the like), a NumPy (.npy, .npz), Parquet, ARFF, LIBSVM or FASTA file, a folder of graphs or images, or - for standard input.
+DATA is a table (CSV and the like), a NumPy (.npy, .npz), Parquet, ARFF, LIBSVM or FASTA file, a folder of Parquet files, graphs or images, a quoted pattern such as 'parts/*.csv', or - for standard input.
 
 Examples:
 
@@ -57,11 +58,29 @@ var variables = kong.Vars{
 func main() { command.Main(run) }
 
 func run(ctx context.Context, args []string, streams command.Streams) int {
-	return command.Run(ctx, "mercer", &grammar{}, append(linkedCommand(os.Args[0]), args...), streams,
+	code := command.Run(ctx, "mercer", &grammar{}, append(linkedCommand(os.Args[0]), args...), streams,
 		kong.Description(description),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
 		kong.WithHyphenPrefixedParameters(true), // as in --na -99.99
 		variables)
+	if code == command.WrongUsage && listsFiles(args) {
+		note(streams, "To read several files as one, name them by a pattern in quotes, such as 'parts/*.csv'.")
+	}
+	return code
+}
+
+// listsFiles reports whether two arguments in a row are files of one kind, as when a shell has expanded a pattern.
+func listsFiles(args []string) bool {
+	isFile := func(arg string) bool {
+		info, err := os.Stat(arg)
+		return err == nil && info.Mode().IsRegular()
+	}
+	for i := 1; i < len(args); i++ {
+		if a, b := args[i-1], args[i]; a < b && filepath.Dir(a) == filepath.Dir(b) && filepath.Ext(a) == filepath.Ext(b) && isFile(a) && isFile(b) {
+			return true
+		}
+	}
+	return false
 }
 
 // nameFlag makes the library's error for a wrong setting one of usage, and names the flag behind it.

@@ -62,7 +62,7 @@ type solverFlags struct {
 type trainingFlags struct {
 	command.Divided
 	Checkpoint string       `placeholder:"FOLDER" group:"Computing" help:"Save the work here as it goes. The same command resumes from it."`
-	Data       string       `arg:"" help:"The training data."`
+	Data       string       `arg:"" help:"The training data: a file, a folder, or a quoted pattern such as 'parts/*.csv'."`
 	JSON       bool         `name:"json" help:"Print the result as one JSON object."`
 	Columns    columnFlags  `embed:"" group:"Columns"`
 	Model      solverFlags  `embed:"" group:"Model"`
@@ -70,9 +70,18 @@ type trainingFlags struct {
 	Compute    computeFlags `embed:"" group:"Computing"`
 }
 
-// inputs returns the names that may be files to read.
-func (f *trainingFlags) inputs(groups string) []string {
-	return []string{f.Data, f.Read.Labels, f.Model.Weights, f.Model.NoiseColumn, groups}
+// check refuses what can be refused before the data are read. outputs is given the names that may be files to read.
+// Only rank 0 calls it, since the others write nothing and may not see the folder.
+func (f *trainingFlags) check(streams command.Streams, split foldFlags, outputs func(inputs []string) error) error {
+	switch err := split.check(); {
+	case err != nil:
+		return err
+	case f.Data == "-" && streams.Ranks != nil:
+		return command.Usagef("standard input reaches only one of the %d ranks: save the data in a file that every rank can see", streams.Ranks.Size())
+	case !streams.Leads():
+		return nil
+	}
+	return outputs([]string{f.Data, f.Read.Labels, f.Model.Weights, f.Model.NoiseColumn, split.Groups})
 }
 
 // problem reads the data, and says what it read. Its fits draw on the bar.

@@ -39,8 +39,9 @@ func (tuneCommand) Help() string {
 
 func (c *tuneCommand) Run(ctx context.Context, streams command.Streams) (err error) {
 	defer nameFlag(&err)
-	inputs := c.inputs(c.Split.Groups)
-	if err := cmp.Or(c.Split.check(), checkOutput(c.Output, outfile.Model, inputs...), checkPicture("--plot", c.Plot, append(inputs, c.Output)...)); err != nil {
+	if err := c.check(streams, c.Split, func(inputs []string) error {
+		return cmp.Or(checkOutput(c.Output, outfile.Model, inputs...), checkPicture("--plot", c.Plot, append(inputs, c.Output)...))
+	}); err != nil {
 		return err
 	}
 	bar := command.NewBar(streams.Err)

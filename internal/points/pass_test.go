@@ -45,8 +45,8 @@ func TestEveryPassReportsThatItWasCutShort(t *testing.T) {
 			"Twins":           last(Twins(ctx, x)),
 			"Moments":         last(Moments(ctx, x, nil, nil)),
 			"Shuffled":        last(Shuffled(ctx, x, 0, reversed)),
-			"RangeScaling":    last(RangeScaling(ctx, Annotated{Set: x})),
-			"StandardScaling": last(StandardScaling(ctx, Annotated{Set: x})),
+			"RangeScaling":    last(RangeScaling(ctx, Alone, Annotated{Set: x})),
+			"StandardScaling": last(StandardScaling(ctx, Alone, Annotated{Set: x})),
 			"Apply":           last(Scaling{ones, ones}.Apply(ctx, x)),
 		} {
 			if err, _ := result.(error); !errors.Is(err, context.Canceled) {

@@ -1,6 +1,7 @@
 package points
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,25 @@ type Scaling struct {
 	Center, Scale []float64
 }
 
-// StandardScaling returns the scaling that gives each feature of x weighted mean 0 and variance 1.
-func StandardScaling(ctx context.Context, x Annotated) (Scaling, error) {
-	m, weights, s, err := midranges(ctx, x)
+// Ranks are the processes that each have a part of the points: a cluster.Group, which this package cannot import.
+type Ranks interface {
+	Size() int
+	Sum(v []float64) error
+	Max(v []float64) error
+}
+
+// Alone is the Ranks of a process that has all the points.
+var Alone Ranks = alone{}
+
+type alone struct{}
+
+func (alone) Size() int           { return 1 }
+func (alone) Sum([]float64) error { return nil }
+func (alone) Max([]float64) error { return nil }
+
+// StandardScaling returns the scaling that gives each feature of the ranks' points weighted mean 0 and variance 1.
+func StandardScaling(ctx context.Context, ranks Ranks, x Annotated) (Scaling, error) {
+	m, weights, s, err := midranges(ctx, ranks, x)
 	if err != nil {
 		return Scaling{}, err
 	}
@@ -41,6 +58,11 @@ func StandardScaling(ctx context.Context, x Annotated) (Scaling, error) {
 	}); err != nil {
 		return Scaling{}, err
 	}
+	if ranks.Size() > 1 {
+		if total, err = poolMoments(ranks, total, mean, squares); err != nil {
+			return Scaling{}, err
+		}
+	}
 	for j := range mean {
 		s.Center[j] += mean[j] * s.Scale[j]
 		s.Scale[j] = unit(s.Scale[j]*math.Sqrt(squares[j]/total), s.Center[j])
@@ -48,21 +70,38 @@ func StandardScaling(ctx context.Context, x Annotated) (Scaling, error) {
 	return s, nil
 }
 
-// RangeScaling returns the scaling that takes each feature of x onto [−1, 1].
-func RangeScaling(ctx context.Context, x Annotated) (Scaling, error) {
-	_, _, s, err := midranges(ctx, x)
+// poolMoments overwrites a rank's means, and its sums of squares about them, with those of all the ranks, and returns their total weight.
+func poolMoments(ranks Ranks, weight float64, mean, squares []float64) (total float64, err error) {
+	sums := append(floats.ScaleTo(make([]float64, len(mean)), weight, mean), weight)
+	if err := ranks.Sum(sums); err != nil {
+		return 0, err
+	}
+	total = sums[len(mean)]
+	for j, own := range mean {
+		mean[j] = sums[j] / total
+		squares[j] += weight * (own - mean[j]) * (own - mean[j])
+	}
+	return total, ranks.Sum(squares)
+}
+
+// RangeScaling returns the scaling that takes each feature of the ranks' points onto [−1, 1].
+func RangeScaling(ctx context.Context, ranks Ranks, x Annotated) (Scaling, error) {
+	_, _, s, err := midranges(ctx, ranks, x)
 	return s, err
 }
 
 // midranges returns x as a matrix, its weights, and the range scaling of its rows of positive weight.
-func midranges(ctx context.Context, x Annotated) (m *Dense, weights []float64, s Scaling, err error) {
+func midranges(ctx context.Context, ranks Ranks, x Annotated) (m *Dense, weights []float64, s Scaling, err error) {
 	if m, err = Expand(x.Set); err != nil {
 		return nil, nil, s, err
 	}
 	if weights = x.Weights; weights == nil {
 		weights = slices.Repeat([]float64{1}, m.Rows)
 	}
-	if floats.Sum(weights) == 0 {
+	total := []float64{floats.Sum(weights)}
+	if err := ranks.Sum(total); err != nil {
+		return nil, nil, s, err
+	} else if total[0] == 0 {
 		return nil, nil, s, errors.New("there are no points of positive weight to fit a scaling to")
 	}
 	low, high := slices.Repeat([]float64{math.Inf(1)}, m.Cols), slices.Repeat([]float64{math.Inf(-1)}, m.Cols)
@@ -76,6 +115,11 @@ func midranges(ctx context.Context, x Annotated) (m *Dense, weights []float64, s
 	}); err != nil {
 		return nil, nil, s, err
 	}
+	floats.Scale(-1, low)
+	if err := cmp.Or(ranks.Max(low), ranks.Max(high)); err != nil {
+		return nil, nil, s, err
+	}
+	floats.Scale(-1, low)
 	s = Scaling{Center: make([]float64, m.Cols), Scale: make([]float64, m.Cols)}
 	for j := range low {
 		half := high[j]/2 - low[j]/2
