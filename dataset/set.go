@@ -51,10 +51,15 @@ func (o *ReadOptions) list(path string) (s *fileSet, err error) {
 
 // notes says which files are read, if there are several.
 func (s *fileSet) notes() []string {
-	if n := len(s.files); n > 1 {
-		return []string{fmt.Sprintf("the rows are those of %d files in order of name, from %s to %s", n, s.files[0], s.files[n-1])}
+	n, o := len(s.files), s.options
+	if n == 1 {
+		return nil
 	}
-	return nil
+	note := fmt.Sprintf("the rows are those of %d files in order of name, from %s to %s", n, s.files[0], s.files[n-1])
+	if o.Skip > 0 || o.Footer != nil && *o.Footer > 0 {
+		note += ", and --skip and --footer apply to each"
+	}
+	return []string{note}
 }
 
 // eachFrame calls use with each frame that has rows and the notes that are new with it, having set o.Format.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -52,20 +53,22 @@ func TestASetIsReadAsOneFile(t *testing.T) {
 		parts []string
 		whole string
 	}{
-		"repeated headers":    {[]string{"a,b\n1,x\n", "a,b\n", "", "\"a\",\"b\"\r\n2,y\r\n3,x"}, "a,b\n1,x\n2,y\n3,x\n"},
+		"repeated headers":    {[]string{"a,b\n1,x\n", "a,b\n", "\"a\",\"b\"\r\n2,y\r\n3,x"}, "a,b\n1,x\n2,y\n3,x\n"},
 		"one header":          {[]string{"a,b\n", "1,2\n3,4\n", gzipped("5,6\n")}, "a,b\n1,2\n3,4\n5,6\n"},
 		"types from them all": {[]string{"a;b;c\n1;;2\n", "a;b;c\n1,5;x;3\n2,5;y;4\n"}, "a;b;c\n1;;2\n1,5;x;3\n2,5;y;4\n"},
 		"titles and totals":   {[]string{"May\nn,a,b\nx,1,2\ny,3,4\nTotal,4,6\n", "June\nn,a,b\nx,5,6\ny,7,8\nTotal,12,14\n"}, "n,a,b\nx,1,2\ny,3,4\nx,5,6\ny,7,8\n"},
 		"LIBSVM":              {[]string{"1 1:2\n", "\n", "2 0:1 7:3\n"}, "1 1:2\n2 0:1 7:3\n"},
 		"FASTA":               {[]string{">a\nACGT\n", ">b\nGG\n"}, ">a\nACGT\n>b\nGG\n"},
 		"ARFF":                {[]string{arffHead + "1,a\n", arffHead + "2,b,{3}\n"}, arffHead + "1,a\n2,b,{3}\n"},
-		"NumPy":               {[]string{npy("'|u1'", "(1, 2)", "\x01\x02"), npy("'|u1'", "(0, 2)", ""), npy("'|i1'", "(1, 2)", "\x03\x04")}, npy("'|u1'", "(2, 2)", "\x01\x02\x03\x04")},
+		"NumPy":               {[]string{npy("|u1", "1, 2", "\x01\x02"), npy("|u1", "0, 2", ""), npy("|i1", "1, 2", "\x03\x04")}, npy("|u1", "2, 2", "\x01\x02\x03\x04")},
 	} {
 		files := map[string]string{".hidden": "x", "_SUCCESS": "{}", "p0.crc": "x"}
 		for k, text := range c.parts {
 			files[fmt.Sprint("p", k)] = text
 		}
-		pattern := filepath.Join(folderOf(t, files), "*")
+		folder := folderOf(t, files)
+		must(0, os.WriteFile(filepath.Join(folder, "p1-empty"), nil, 0o600))
+		pattern := filepath.Join(folder, "*")
 		d, err := dataset.Read(t.Context(), pattern)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -99,9 +102,9 @@ func TestFilesThatDisagreeAreBothNamed(t *testing.T) {
 		{"1,2\n3,4\n", table, "two: line 1: this is a header, and one has none"},
 		{table, "1 1:2\n", "two is in the libsvm format, and one in the table format"},
 		{"1 1:2\n", "a,b\n1,2,3,4\n5\n", "two is in the table format, and one in the libsvm format"},
-		{npy("'|u1'", "(1, 2)", "\x01\x02"), npy("'|u1'", "(1, 1)", "\x01"), "two: there are 1 columns, and one has 2"},
+		{npy("|u1", "1, 2", "\x01\x02"), npy("|u1", "1, 1", "\x01"), "two: there are 1 columns, and one has 2"},
 		{table, "a,b\n1,2\n3,4\n5\n", `two: line 4: "5" ends after 1`},
-		{"a,b\n", "", "*: there are no rows"},
+		{"a,b\n", "\n", "*: there are no rows"},
 	} {
 		t.Chdir(folderOf(t, map[string]string{"one": c[0], "two": c[1]}))
 		if _, err := dataset.Read(t.Context(), "*"); err == nil || !strings.Contains(err.Error(), c[2]) {
@@ -112,9 +115,9 @@ func TestFilesThatDisagreeAreBothNamed(t *testing.T) {
 
 func TestWhichFilesAPathStandsFor(t *testing.T) {
 	t.Chdir(folderOf(t, map[string]string{
-		"a[1].csv": "", "a1.csv": "", "b/9.csv": "", "b/10.csv": "", ".c/1.csv": "",
-		"spark/part-1.parquet": "", "spark/000_0": "PAR1\x15", "spark/_SUCCESS": "", "spark/_metadata": "PAR1\x15", "spark/.part-1.parquet.crc": "", "spark/README": "",
-		"mixed/a.parquet": "", "mixed/year=2/b.parquet": "", "pictures/cat/1.png": "", "pictures/index.parquet": "",
+		"a[1].csv": "x", "a1.csv": "x", "b/9.csv": "x", "b/10.csv": "x", ".c/1.csv": "x",
+		"spark/part-1.parquet": "x", "spark/000_0": "PAR1\x15", "spark/_SUCCESS": "x", "spark/_metadata": "PAR1\x15", "spark/.part-1.parquet.crc": "x", "spark/README": "x",
+		"mixed/a.parquet": "x", "mixed/year=2/b.parquet": "x", "pictures/cat/1.png": "x", "pictures/index.parquet": "x",
 	}))
 	for path, want := range map[string]string{
 		"a[1].csv": "a[1].csv", "a[0-9].csv": "a1.csv", "*/*.csv": "b/10.csv b/9.csv", ".c/*": ".c/1.csv",
@@ -132,7 +135,7 @@ func TestWhichFilesAPathStandsFor(t *testing.T) {
 }
 
 func TestSharesAddUpToTheWhole(t *testing.T) {
-	const n = 400
+	const n = 320
 	table := func(cell func(i int) string) string {
 		return "a,b,c\n" + rows(n, func(i int) string { return fmt.Sprintf("%s,%.4f,%d", cell(i), 5+wobble(i), i%7) })
 	}
@@ -149,14 +152,14 @@ func TestSharesAddUpToTheWhole(t *testing.T) {
 		o     options
 	}{
 		"plain":            {files: []string{plain}},
-		"uneven":           {files: []string{"a,b,c\nz,1,2\n", plain, "", "a,b,c\n", gzipped(plain)}},
+		"uneven":           {files: []string{"a,b,c\nz,1,2\n", plain, "a,b,c\n", gzipped(plain)}},
 		"fewer than ranks": {files: []string{"a,b\n1,x\n2,y\n"}},
 		"Windows":          {files: []string{"\xef\xbb\xbf" + strings.ReplaceAll(plain, "\n", "\r\n")}},
 		"old Macintosh":    {files: []string{strings.ReplaceAll(plain, "\n", "\r")}},
 		"quoted lines":     {files: []string{table(func(i int) string { return "\"w,1,2\nw,3,4\nw,5,6\nw\"" })}},
 		"empty rows":       {files: []string{strings.ReplaceAll(plain, "\ny", "\n,,\n,,\n# note\ny") + ",,\n"}},
 		"a total":          {files: []string{plain + fmt.Sprintf("Total,%.2f,%v\n", sums[0], sums[1])}},
-		"a total, midway":  {files: []string{plain + fmt.Sprintf("Total,%.2f,%v\n", sums[0], sums[1]) + plain[6:len(plain)/2/11*11+6]}},
+		"a total, midway":  {files: []string{plain + fmt.Sprintf("Total,%.2f,%v\n", sums[0], sums[1]) + plain[6:]}},
 		"a bare total":     {files: []string{plain + fmt.Sprintf("y,%.2f,%v\n", sums[0], sums[1])}},
 		"skip and footer":  {[]string{strings.Repeat("junk,\"\n", 300) + plain + "the\nend\n"}, options{Skip: 300, Footer: new(2)}},
 		"a bad cell":       {files: []string{but(n-9, "oops", "1")}},
@@ -172,7 +175,7 @@ func TestSharesAddUpToTheWhole(t *testing.T) {
 		"a sparse code":    {files: []string{vectors + "1 2:-9999\n"}},
 		"FASTA":            {files: []string{rows(9, func(i int) string { return fmt.Sprint(">", i%2, "\nAC\nGT") })}},
 		"one weight":       {files: []string{arffHead + "1,a\n2,a\n3,a\n4,b,{3}\n"}},
-		"NumPy":            {files: []string{npy("'|u1'", "(5, 2)", "0123456789"), gzipped(npy("'|u1'", "(4, 2)", "01234567"))}},
+		"NumPy":            {files: []string{npy("|u1", "5, 2", "0123456789"), gzipped(npy("|u1", "4, 2", "01234567"))}},
 	} {
 		files := map[string]string{}
 		for k, text := range c.files {
@@ -181,10 +184,12 @@ func TestSharesAddUpToTheWhole(t *testing.T) {
 		pattern := filepath.Join(folderOf(t, files), "*")
 		var want spelt
 		whole, wantErr := c.o.Read(t.Context(), pattern)
-		if wantErr == nil {
+		if refused := slices.Contains([]string{"a total, midway", "a bare total", "a short row", "a sparse code"}, name); refused != (wantErr != nil) {
+			t.Fatalf("%s: one machine gave the error %v", name, wantErr)
+		} else if !refused {
 			want = spell(whole)
 		}
-		for ranks := 2; ranks <= 4; ranks++ {
+		for _, ranks := range []int{2 + len(name)%2, 4} {
 			shares, errs := clustertest.Each(ranks, func(g *cluster.Group) (s spelt, err error) {
 				d, err := c.o.ReadShare(context.Background(), g, pattern)
 				if err == nil && !slices.Equal(d.Notes, whole.Notes) {

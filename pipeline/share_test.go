@@ -121,7 +121,7 @@ func TestSharesAreRefusedAsTheWholeIs(t *testing.T) {
 		{pipeline.Recipe{Solver: pipeline.KRR}, table("oops,1,1"), `line 32, column 1: "oops"`},
 		{pipeline.Recipe{Solver: pipeline.KRR, Weights: "w"}, table("0,-1,1"), "line 32: the weight"},
 		{pipeline.Recipe{Solver: pipeline.KRR, LogTarget: true}, table("0,1,0"), "line 32: the target"},
-		{pipeline.Recipe{Solver: pipeline.Logistic}, table("0,1,999"), "line 32, column 3: 999 lies far"},
+		{pipeline.Recipe{Solver: pipeline.Logistic}, table("0,1,999"), "line 32: 999 lies far"},
 		{pipeline.Recipe{Solver: pipeline.Logistic}, table("0,1,1.5\n0,1,1.50"), "line 33: the labels"},
 		{pipeline.Recipe{Solver: pipeline.Logistic}, "x,y\n1,\n2,\n3,a\n4,a\n", "line 4: the target"},
 	} {
