@@ -34,7 +34,7 @@ func together[T any](ctx context.Context, r Recipe, work func(context.Context) (
 func resumable[T any](ctx context.Context, p *Problem, operation string, how any, work func(context.Context) (T, error)) (T, error) {
 	return together(ctx, p.recipe, func(ctx context.Context) (none T, err error) {
 		o := p.recipe.Options
-		if o.Checkpoint == "" {
+		if o.Checkpoint == "" || checkpoint.From(ctx) != nil { // or a larger job has opened it
 			return work(ctx)
 		}
 		job := checkpoint.Job{Settings: p.spellSettings(operation, how)}

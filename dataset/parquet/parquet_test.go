@@ -2,14 +2,18 @@ package parquet_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mercer-go/mercer/dataset"
 	_ "github.com/mercer-go/mercer/dataset/parquet"
+	"github.com/mercer-go/mercer/internal/cluster"
+	"github.com/mercer-go/mercer/internal/cluster/clustertest"
 )
 
 const testdata = "../testdata/"
@@ -79,6 +83,36 @@ func TestLateListOfAnotherLength(t *testing.T) {
 	d := must(dataset.Read(t.Context(), testdata+"long.parquet"))
 	if got, want := cells(d, "late[0]"), `row 20000: the list in column "late" has 2 items, and the first had 1`; !strings.Contains(got, want) {
 		t.Errorf("got %.100s, want %s", got, want)
+	}
+}
+
+func TestSharesOfBinaryFilesAddUpToTheWhole(t *testing.T) {
+	lines := filepath.Join(t.TempDir(), "labels")
+	must(0, os.WriteFile(lines, []byte("a\n\nb\nc\n"), 0o600))
+	for pattern, labels := range map[string]string{
+		"types-*.parquet": "", "types-gzip.parquet": lines, "long.parquet": "", "stones-list.parquet": testdata + "stones-labels.npy",
+		"stones.npy": "", "stones.npz": "", "stones-sparse.npz": testdata + "stones-labels.npy",
+	} {
+		read := func(ctx context.Context, g *cluster.Group) (columns [][]string, _ error) {
+			d, err := dataset.ReadOptions{Labels: labels}.ReadShare(ctx, g, testdata+pattern)
+			if err != nil {
+				return nil, err
+			}
+			if first, total, _ := d.Place(); d.Len() > total/g.Size()+1 || g.Rank() == 0 && first > 0 {
+				t.Errorf("%s: rank %d has %d rows from %d of %d", pattern, g.Rank(), d.Len(), first, total)
+			}
+			for j := range d.Names() {
+				cells, _ := d.Cells(j)
+				columns = append(columns, cells)
+			}
+			return columns, nil
+		}
+		shares := must(clustertest.Run(t.Context(), 4, read))
+		for j, want := range must(read(t.Context(), nil)) {
+			if got := slices.Concat(shares[0][j], shares[1][j], shares[2][j], shares[3][j]); !slices.Equal(got, want) {
+				t.Errorf("%s: column %d is %.80s, want %.80s", pattern, j, fmt.Sprint(got), fmt.Sprint(want))
+			}
+		}
 	}
 }
 
