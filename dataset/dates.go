@@ -126,13 +126,13 @@ func (d *Data) checkCentury(j int, cells []string, days []float64) error {
 		}
 		return math.MaxInt
 	}
-	earlies, _, errEarly := cluster.Concat(d.rows.Group, []int{first(func(day float64) bool { return day < early })})
-	lates, _, errLate := cluster.Concat(d.rows.Group, []int{first(func(day float64) bool { return day > late })})
+	firstEarly, _, errEarly := cluster.Concat(d.rows.Group, []int{first(func(day float64) bool { return day < early })})
+	firstLate, _, errLate := cluster.Concat(d.rows.Group, []int{first(func(day float64) bool { return day > late })})
 	err := cmp.Or(errEarly, errLate)
 	if err != nil {
 		return err
 	}
-	if row := max(slices.Min(earlies), slices.Min(lates)) - d.rows.Lo; 0 <= row && row < len(cells) {
+	if row := max(slices.Min(firstEarly), slices.Min(firstLate)) - d.rows.Lo; 0 <= row && row < len(cells) {
 		err = d.frame.CellPosition(row, j).Errorf("the years of column %s run past 68, which is read as 2068, to 69, which is read as 1969, as at %s: write them with four digits",
 			scan.Quote(d.frame.Columns[j].Name), scan.Quote(cells[row]))
 	}

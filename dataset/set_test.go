@@ -156,7 +156,7 @@ func TestSharesAddUpToTheWhole(t *testing.T) {
 		"fewer than ranks": {files: []string{"a,b\n1,x\n2,y\n"}},
 		"Windows":          {files: []string{"\xef\xbb\xbf" + strings.ReplaceAll(plain, "\n", "\r\n")}},
 		"old Macintosh":    {files: []string{strings.ReplaceAll(plain, "\n", "\r")}},
-		"quoted lines":     {files: []string{table(func(i int) string { return "\"w,1,2\nw,3,4\nw,5,6\nw\"" })}},
+		"quoted lines":     {files: []string{table(func(int) string { return "\"w,1,2\nw,3,4\nw,5,6\nw\"" })}},
 		"empty rows":       {files: []string{strings.ReplaceAll(plain, "\ny", "\n,,\n,,\n# note\ny") + ",,\n"}},
 		"a total":          {files: []string{plain + fmt.Sprintf("Total,%.2f,%v\n", sums[0], sums[1])}},
 		"a total, midway":  {files: []string{plain + fmt.Sprintf("Total,%.2f,%v\n", sums[0], sums[1]) + plain[6:]}},
