@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -10,8 +9,6 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
-	"github.com/mercer-go/mercer/internal/checkpoint"
-	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
@@ -91,44 +88,9 @@ func (p *Problem) lambdas(ctx context.Context, s *stage, k kernels.Kernel) ([]fl
 	return solvers.LogSpace(least*trace, most*trace, count), nil
 }
 
-// chooseLambdas returns the λ that each fold's training rows choose. The ranks deal out the folds that the checkpoint lacks.
-func (p *Problem) chooseLambdas(ctx context.Context, folds []solvers.Fold) ([]float64, error) {
-	var (
-		ranks, store = cluster.Of(p.recipe.Options.Cluster), checkpoint.From(ctx).Next()
-		lambdas      = make([]float64, len(folds)) // each is 0 on all ranks but one, until they are added up
-		name         = func(f int) string { return fmt.Sprint("lambda", f) }
-		alone        = *p
-	)
-	alone.recipe.Options.Cluster, alone.recipe.Options.Checkpoint = nil, ""
-	return lambdas, ranks.Run(ctx, func(ctx context.Context) error {
-		var left []int
-		for f := 0; f < len(folds) && ranks.Rank() == 0; f++ {
-			if found, err := store.Load(name(f), &lambdas[f]); err != nil {
-				return err
-			} else if !found {
-				left = append(left, f)
-			}
-		}
-		left, err := cluster.First(ranks, left)
-		if err != nil {
-			return err
-		}
-		lo, hi := ranks.Share(len(left))
-		for _, f := range left[lo:hi] {
-			if lambdas[f], err = alone.chooseLambda(ctx, folds[f].Train); err != nil {
-				return err
-			}
-			if err := store.Save(name(f), lambdas[f]); err != nil {
-				return err
-			}
-		}
-		return ranks.Sum(lambdas)
-	})
-}
-
-// chooseLambda returns the λ that the training rows choose.
-func (p *Problem) chooseLambda(ctx context.Context, train []int) (float64, error) {
-	s, err := p.prepare(ctx, train)
+// chooseLambda returns the λ that a fold's training rows choose.
+func (p *Problem) chooseLambda(ctx context.Context, fold solvers.Fold) (float64, error) {
+	s, err := p.prepare(ctx, fold.Train)
 	if err != nil {
 		return 0, err
 	}

@@ -51,7 +51,7 @@ type Problem struct {
 // Read reads the training data in a file, a set of files or a folder of any [dataset.Format].
 // Rows without a target are dropped.
 //
-// Every rank of a Cluster must see the same files. If the Method is Nystrom, each reads and keeps only its share of the rows.
+// Every rank of a Cluster must see the same files. If the Method is Nystrom, or a GP's Approx, each reads and keeps only its share of the rows.
 func (r Recipe) Read(ctx context.Context, path string) (*Problem, error) {
 	return together(ctx, r, func(ctx context.Context) (*Problem, error) { return r.read(ctx, path) })
 }

@@ -29,7 +29,7 @@ func (r Recipe) readData(ctx context.Context, path string) (*dataset.Data, error
 	if info, err := os.Stat(path); g != nil && o.Input == nil && err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		return nil, fmt.Errorf("%s is a pipe or a device, which %d ranks cannot all read: save the data in a file that every rank can see", path, g.Size())
 	}
-	if g == nil || r.Method != solvers.Nystrom {
+	if g == nil || r.Method != solvers.Nystrom && (r.Method != solvers.Approx || r.Solver != GP) {
 		return o.Read(ctx, path)
 	}
 	why, sharing := "only files can be read in parts", g

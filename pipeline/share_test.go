@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -73,6 +74,7 @@ func TestSharesGiveTheModelOfOneMachine(t *testing.T) {
 	}{
 		"krr":           {pipeline.Recipe{Solver: pipeline.KRR, Weights: "w", LogTarget: true}, table},
 		"gp":            {pipeline.Recipe{Solver: pipeline.GP, NoiseColumn: "w", NoOptimize: true, Scale: pipeline.Range}, table},
+		"approx":        {pipeline.Recipe{Solver: pipeline.GP, Method: solvers.Approx, NoOptimize: true, Ignore: []string{"w"}}, table},
 		"logistic":      {pipeline.Recipe{Solver: pipeline.Logistic, Target: "class", Balanced: true}, table},
 		"an empty rank": {pipeline.Recipe{Solver: pipeline.KRR, Kernel: kernels.RBF{Gamma: 1}}, tiny},
 		"two targets":   {pipeline.Recipe{Solver: pipeline.KRR, Target: "y,z"}, tiny},
@@ -83,7 +85,7 @@ func TestSharesGiveTheModelOfOneMachine(t *testing.T) {
 			notes []string
 			model *pipeline.Model
 		}
-		c.r.Method, c.r.Centers, c.r.Tolerance = solvers.Nystrom, 20, 1e-10
+		c.r.Method, c.r.Centers, c.r.Tolerance = cmp.Or(c.r.Method, solvers.Nystrom), 20, 1e-10
 		path := sharedFile(t, c.text)
 		fit := func(ctx context.Context, p *pipeline.Problem) (outcome, error) {
 			m, err := p.Fit(ctx)

@@ -126,7 +126,7 @@ func crossValidate[Y solvers.Target](ctx context.Context, p *Problem, y []Y, fol
 	}
 	var chosen []map[string]float64
 	if p.recipe.AutoLambda { // a search keeps no fold's model to ask afterwards
-		lambdas, err := t.chooseLambdas(ctx, t.search.Folds)
+		lambdas, err := dealFolds(ctx, t.Problem, t.search.Folds, (*Problem).chooseLambda)
 		if err != nil {
 			return nil, t.explain(err)
 		}

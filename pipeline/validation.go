@@ -99,20 +99,17 @@ func (p *Problem) crossValidateSeveral(ctx context.Context, f Folds) (*Validatio
 		unconverged error
 		answers     = make([]Answer, len(p.rows))
 	)
-	for _, fold := range folds {
-		m, held, err := p.holdOut(ctx, fold)
-		if unconverged = cmp.Or(unconverged, err); failed(err) {
-			return nil, err
-		}
-		// Each rank has answered on its own backend, with its own rounding.
-		if held, err = cluster.First(cluster.Of(p.recipe.Options.Cluster), held); err != nil {
-			return nil, err
-		}
-		for k, row := range fold.Test {
-			rows, answers[row] = append(rows, row), held[k]
+	tested, err := dealFolds(ctx, p, folds, (*Problem).holdOut)
+	if err != nil {
+		return nil, err
+	}
+	for f, held := range tested {
+		unconverged = cmp.Or(unconverged, held.Unconverged.Unpack())
+		for k, row := range folds[f].Test {
+			rows, answers[row] = append(rows, row), held.Answers[k]
 		}
 		if p.recipe.AutoLambda {
-			v.Chosen = append(v.Chosen, map[string]float64{"lambda": lambdaOf(m.fitted)})
+			v.Chosen = append(v.Chosen, map[string]float64{"lambda": held.Lambda})
 		}
 	}
 	slices.Sort(rows)
@@ -130,21 +127,29 @@ func (p *Problem) crossValidateSeveral(ctx context.Context, f Folds) (*Validatio
 	return v, unconverged
 }
 
-// holdOut returns the model of a fold's training rows, and its answers for the test rows. They may come with [solvers.ErrNotConverged].
-func (p *Problem) holdOut(ctx context.Context, fold solvers.Fold) (*Model, []Answer, error) {
+// testedFold is what the model of a fold's training rows answers for its test rows.
+type testedFold struct {
+	Answers     []Answer
+	Lambda      float64 // if the fit chose it
+	Unconverged *cluster.Error
+}
+
+func (p *Problem) holdOut(ctx context.Context, fold solvers.Fold) (held testedFold, err error) {
 	s, err := p.prepare(ctx, fold.Train)
 	if err != nil {
-		return nil, nil, err
+		return held, err
 	}
 	fitted, unconverged := s.fit(ctx)
 	if failed(unconverged) {
-		return nil, nil, unconverged
+		return held, unconverged
 	}
 	x, err := points.From(s.x)
 	if err != nil {
-		return nil, nil, err
+		return held, err
 	}
-	m, answers := p.model(s, fitted, nil), make([]Answer, len(fold.Test))
-	err = m.answer(ctx, points.Subset(x.Set, fold.Test), nil, m.detailsFor(solvers.ByCoverage), answers)
-	return m, answers, cmp.Or(err, unconverged)
+	if held = (testedFold{Answers: make([]Answer, len(fold.Test)), Unconverged: cluster.Pack(unconverged)}); p.recipe.AutoLambda {
+		held.Lambda = lambdaOf(fitted)
+	}
+	m := p.model(s, fitted, nil)
+	return held, m.answer(ctx, points.Subset(x.Set, fold.Test), nil, m.detailsFor(solvers.ByCoverage), held.Answers)
 }

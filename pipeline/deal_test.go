@@ -38,3 +38,29 @@ func TestEveryRankKnowsEachFoldsLambda(t *testing.T) {
 		}
 	}
 }
+
+func TestFoldsOfSeveralTargetsAreDealtOut(t *testing.T) {
+	recipe, folds := pipeline.Recipe{Solver: pipeline.KRR, Target: "bloom_days,stem_cm", Method: solvers.CG}, pipeline.Folds{Count: 3}
+	want, folder := must(must(recipe.Read(t.Context(), flowers)).CrossValidate(t.Context(), folds)), t.TempDir()
+	for _, run := range []struct {
+		ranks int
+		fits  []int
+	}{{3, []int{1, 1, 1}}, {2, []int{0, 0}}} {
+		fits := must(clustertest.Run(t.Context(), run.ranks, func(ctx context.Context, g *cluster.Group) (fits int, err error) {
+			r := recipe
+			r.Options = solvers.Options{Cluster: g, Checkpoint: folder, Progress: func(p solvers.Progress) {
+				if p.Done == 1 {
+					fits++
+				}
+			}}
+			got, err := must(r.Read(ctx, flowers)).CrossValidate(ctx, folds)
+			if err == nil && !reflect.DeepEqual(got.Answers, want.Answers) {
+				t.Errorf("rank %d of %d has other answers than one machine", g.Rank(), run.ranks)
+			}
+			return fits, err
+		}))
+		if !reflect.DeepEqual(fits, run.fits) {
+			t.Errorf("the ranks made %v fits, want %v", fits, run.fits)
+		}
+	}
+}
