@@ -16,7 +16,7 @@ VERSION ?= $(shell git describe --tags --always --dirty)
 APIDIFF := go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 MODULE := github.com/mercer-go/mercer
 
-.PHONY: build cuda mpi mpi-test test bench bench-gate bench-peers bench-optimum bench-python bench-scaling wheel python-test generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
+.PHONY: build cuda mpi mpi-test test bench bench-gate bench-peers bench-optimum bench-python bench-ranks bench-scaling wheel python-test generate lint cross race purego arm64 generated api api-check dist gpu-kit clean help
 
 build: ## build kbench and mercer into bin/
 	go build -o bin/ ./cmd/...
@@ -63,6 +63,9 @@ bench-python: wheel ## time the Python package beside Go and scikit-learn, on th
 	go build -o .tools/python-fit ./bench/python
 	PYTHONPATH=.tools/wheel $(PYTHON) bench/python/overhead.py .tools/python-fit '$(MERCER_DATA)'
 
+bench-ranks: mpi | $(CASES) ## measure two ranks beside one, and the memory of four, on the data sets of MERCER_DATA
+	@.ci/loopback bench/ranks/run '$(MERCER_DATA)' '$(CASES)'
+
 bench-scaling: | $(CASES) ## measure the gain from this machine's cores, and model that from more
 	go run ./bench/scaling --cases='$(CASES)' $(ARGS)
 
@@ -91,7 +94,7 @@ lint: | $(LINTERS) $(PYTHON_ENV) ## lint the Go, Python, shell and workflow file
 	ruff format --check
 	mypy --config-file bench/pyproject.toml bench/peers bench/optimum bench/python
 	cd python && mypy --python-executable $(PYTHON) mercer hatch_build.py
-	shellcheck .ci/run .ci/cuda .ci/loopback .ci/python .ci/bochs bench/kit/run
+	shellcheck .ci/run .ci/cuda .ci/loopback .ci/python .ci/bochs bench/kit/run bench/ranks/run
 	actionlint
 
 # vet compares each architecture's assembly with its Go declarations. Only accel has files that depend on the

@@ -67,6 +67,7 @@ jobs:
           - make race
           - make cross
           - make arm64
+          - make mpi-test
           - make dist
           - make python-test
           - bash .ci/cuda
@@ -78,4 +79,9 @@ jobs:
       - uses: mamba-org/setup-micromamba@v3
       - if: matrix.command == 'make arm64'
         run: sudo apt-get update && sudo apt-get install --yes qemu-user
+      - if: matrix.command == 'make mpi-test'
+        name: Install MPICH, and let the tests make a network of their own
+        run: |
+          sudo apt-get update && sudo apt-get install --yes libmpich-dev mpich
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: ${{ matrix.command }}
