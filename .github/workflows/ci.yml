@@ -67,7 +67,7 @@ jobs:
           - make race
           - make cross
           - make arm64
-          - make mpi-test
+          - sudo env "PATH=$PATH" make mpi-test # as root, which may make a network of its own
           - make dist
           - make python-test
           - bash .ci/cuda
@@ -79,9 +79,6 @@ jobs:
       - uses: mamba-org/setup-micromamba@v3
       - if: matrix.command == 'make arm64'
         run: sudo apt-get update && sudo apt-get install --yes qemu-user
-      - if: matrix.command == 'make mpi-test'
-        name: Install MPICH, and let the tests make a network of their own
-        run: |
-          sudo apt-get update && sudo apt-get install --yes libmpich-dev mpich
-          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - if: contains(matrix.command, 'mpi-test')
+        run: sudo apt-get update && sudo apt-get install --yes libopenmpi-dev openmpi-bin
       - run: ${{ matrix.command }}

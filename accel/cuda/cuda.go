@@ -54,7 +54,7 @@ func chosen(threads int) (*backend, error) {
 		return nil, err
 	}
 	if ordinal < 0 {
-		ordinal = node.Own().Index % max(len(all), 1)
+		ordinal = node.Own().GPU(len(all))
 	}
 	if ordinal >= len(all) {
 		return nil, fmt.Errorf("there is no GPU %d: the driver shows %d, and %s numbers them from 0", ordinal, len(all), deviceVariable)

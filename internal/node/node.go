@@ -23,6 +23,9 @@ func Own() Place {
 // Settle sets this process's place.
 func Settle(p Place) { place.Store(&p) }
 
+// GPU returns the one that a rank takes of so many. Ranks take them in turn, so a launcher that shows each only its own is obeyed.
+func (p Place) GPU(count int) int { return p.Index % max(count, 1) }
+
 // Seat is where a rank runs.
 type Seat struct {
 	Host  string

@@ -19,6 +19,14 @@ func TestRanksDivideTheirMachines(t *testing.T) {
 	}
 }
 
+func TestRanksTakeGPUsInTurn(t *testing.T) {
+	for _, c := range []struct{ index, gpus, want int }{{0, 4, 0}, {3, 4, 3}, {5, 4, 1}, {3, 1, 0}, {2, 0, 0}} {
+		if got := (Place{c.index, 8}).GPU(c.gpus); got != c.want {
+			t.Errorf("rank %d of a machine with %d GPUs takes %d, want %d", c.index, c.gpus, got, c.want)
+		}
+	}
+}
+
 func TestCoresAreThoseOfTheRuntime(t *testing.T) {
 	if cores := Cores(); len(cores) != runtime.NumCPU() {
 		t.Errorf("the cores are %v, and the runtime counts %d", cores, runtime.NumCPU())
