@@ -97,7 +97,7 @@ func WithWeights(x Points, weights []float64) Points {
 }
 
 // Share marks x as one rank's part of the points, for a solver whose options name a cluster. The whole is
-// rank 0's points, then rank 1's, and so on, and a rank may have none. Only a Nyström fit leaves them where they are.
+// rank 0's points, then rank 1's, and so on, and a rank may have none. Only a fit on centres leaves them where they are.
 func Share(x Points) Points { return points.Annotated{Set: x, Share: true} }
 
 // WithNoise returns x with a noise variance for each point's target, which

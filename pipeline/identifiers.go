@@ -39,6 +39,9 @@ func asWords(name string) string {
 // fewestIDs is the number of rows below which only a name shows an ID.
 const fewestIDs = 10
 
+// sparsestIDs is the least part of their range that numbers must fill for that alone to show an ID.
+const sparsestIDs = 0.2
+
 // wholeNumbers describes a rank's part of a column that may be an ID.
 type wholeNumbers struct {
 	Unfit             bool // it has a fraction, or too many repeats
@@ -81,6 +84,8 @@ func isNumericID(name string, n int, parts []wholeNumbers, column func() []float
 		return all.Distinct > 2
 	case !named && (timeName.MatchString(words) || !hinted && (measureName.MatchString(words) || all.Low >= firstYear && all.High <= lastYear)):
 		return false
+	case !named && !hinted && mostDistinct < sparsestIDs*(all.High-all.Low+1):
+		return false
 	}
 	numbers := column()
 	rows := slices.DeleteFunc(points.Range(0, len(numbers)), func(i int) bool { return math.IsNaN(numbers[i]) })
@@ -100,13 +105,13 @@ func isNumericID(name string, n int, parts []wholeNumbers, column func() []float
 // fillsRange reports whether distinct, ascending whole numbers lie too densely to be measurements, which at that
 // density would have repeated by chance. Settings on a regular grid do not repeat either, so they count only in steps of 1.
 func fillsRange(values []float64, ordered bool, rows int) bool {
-	const sortedTies, shuffledTies, sparsest = 8, 20, 0.2
+	const sortedTies, shuffledTies = 8, 20
 	count, span := float64(len(values)), values[len(values)-1]-values[0]+1
 	ties, regular := count*count/span, true // n values drawn from a span repeat about n²/(2·span) times
 	for i, v := range values[1:] {
 		regular = regular && v-values[i] == values[1]-values[0]
 	}
-	return span == count || !regular && len(values) == rows && count/span >= sparsest && (ties >= shuffledTies || ordered && ties >= sortedTies)
+	return span == count || !regular && len(values) == rows && count/span >= sparsestIDs && (ties >= shuffledTies || ordered && ties >= sortedTies)
 }
 
 // targetFollows reports whether a target, in the order of some column, drifts as it does with a

@@ -160,7 +160,7 @@ func TestACheckpointBelongsToTheRawRowsAndTheRecipe(t *testing.T) {
 			t.Errorf("a moved file on %d ranks: %v", ranks, err)
 		}
 	}
-	for _, other := range []string{strings.Replace(text, "green", "blue", 1), strings.Replace(text, "2021-03-27", "2021-03-28", 1), text[:len(text)-2] + "77\n"} {
+	for _, other := range []string{strings.Replace(text, "green", "blue", 1), strings.Replace(text, "x,gappy", "gappy,x", 1), strings.Replace(text, "2021-03-27", "2021-03-28", 1), text[:len(text)-2] + "77\n"} {
 		_, err := onShares(2, r, sharedFile(t, other), fit)
 		wantError(t, err, "on other data")
 	}
@@ -169,7 +169,43 @@ func TestACheckpointBelongsToTheRawRowsAndTheRecipe(t *testing.T) {
 		return p.CrossValidate(ctx, pipeline.Folds{Count: 3})
 	})
 	wantError(t, err, "command is fit and not cv")
+	apart := r
+	apart.Reading.Text = []string{"kind"} // which has Red and red
+	_, err = onShares(2, apart, path, fit)
+	wantError(t, err, "on other data")
 	r.Options.Seed = 7
 	_, err = onShares(1, r, path, fit)
 	wantError(t, err, "seed is the default and not 7")
+}
+
+func TestAPassOverScaledRowsResumesOnOtherRanks(t *testing.T) {
+	path := sharedFile(t, "a,b,y\n"+rows(400, func(i int) string {
+		return fmt.Sprint(wobble(i)+float64(i)/70, ",", 1e3*wobble(7*i), ",", wobble(i)+wobble(3*i)/9)
+	}))
+	for _, optimize := range []bool{false, true} {
+		r := pipeline.Recipe{Solver: pipeline.GP, Method: solvers.Nystrom, Centers: 20, NoOptimize: !optimize, Local: optimize, Options: solvers.Options{Checkpoint: t.TempDir()}}
+		var first os.FileInfo
+		for _, ranks := range []int{2, 3, 1} {
+			must(onShares(ranks, r, path, func(ctx context.Context, p *pipeline.Problem) (*pipeline.Model, error) { return p.Fit(ctx) }))
+			pass := must(filepath.Glob(filepath.Join(r.Options.Checkpoint, "*features*")))[0]
+			if info := must(os.Stat(pass)); first == nil {
+				first = info
+			} else if !first.ModTime().Equal(info.ModTime()) {
+				t.Errorf("with a search %t, %d ranks made the pass again", optimize, ranks)
+			}
+		}
+	}
+}
+
+func TestWholeMeasurementsStayOnTheirRanks(t *testing.T) {
+	const n = 4000
+	path := sharedFile(t, "amount,y\n"+rows(n, func(i int) string { return fmt.Sprint(i*7919%100003, ",", wobble(i)) }))
+	for _, bytes := range must(clustertest.Run(t.Context(), 2, func(ctx context.Context, g *cluster.Group) (int64, error) {
+		_, err := pipeline.Recipe{Solver: pipeline.KRR, Method: solvers.Nystrom, Options: solvers.Options{Cluster: g}}.Read(ctx, path)
+		return g.Traffic().Bytes, err
+	})) {
+		if bytes > 2*n {
+			t.Errorf("a rank received %d bytes while it read its half of %d rows", bytes, n)
+		}
+	}
 }

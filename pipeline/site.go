@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mercer-go/mercer/dataset"
@@ -13,19 +15,8 @@ import (
 )
 
 // together returns the result of work on every rank of the recipe's cluster, or on all of them the error of the first that fails.
-func together[T any](ctx context.Context, r Recipe, work func(context.Context) (T, error)) (result T, err error) {
-	var unconverged error
-	err = cluster.Of(r.Options.Cluster).Run(ctx, func(ctx context.Context) error {
-		if result, unconverged = work(ctx); failed(unconverged) {
-			return unconverged
-		}
-		return nil
-	})
-	if err != nil {
-		var none T
-		return none, err
-	}
-	return result, unconverged
+func together[T any](ctx context.Context, r Recipe, work func(context.Context) (T, error)) (T, error) {
+	return cluster.RunFor(ctx, cluster.Of(r.Options.Cluster), failed, work)
 }
 
 // resumable is [together] for an operation that keeps its state in the recipe's Checkpoint. how has its settings, beside the recipe's.
@@ -58,16 +49,12 @@ func (p *Problem) spellSettings(operation string, how any) map[string]string {
 		settings[strings.TrimPrefix(name, "options ")] = value
 	}
 	maps.Copy(settings, checkpoint.Settings(operation, how))
-	maps.DeleteFunc(settings, func(_, value string) bool { return value == "map[]" || value == "[]" })
 	settings["command"] = operation // which sorts before the settings of a search, and so is named first
 	if r.Scale == None && !p.textbook {
 		settings["scale"] = string(Auto)
 	}
 	if r.Threshold != nil { // which may be 0
 		settings["threshold value"] = fmt.Sprint(r.Threshold.Value)
-	}
-	for name, prior := range r.Priors {
-		settings["prior of "+name] = fmt.Sprintf("%T", prior)
 	}
 	return settings
 }
@@ -103,8 +90,14 @@ func (p *Problem) digest(ctx context.Context) (uint64, error) {
 	for _, part := range parts {
 		sum += part
 	}
-	for _, class := range p.classes.words {
-		sum = sum.Text(class)
+	// The same cells make other features under other names, with other spellings kept apart, or as wider vectors.
+	words := slices.Clone(p.classes.words)
+	for _, f := range p.features {
+		words = append(append(words, f.name, strconv.Itoa(len(f.categories.words))), f.categories.words...)
+	}
+	sum = sum.Ints(p.layout.width)
+	for _, word := range words {
+		sum = sum.Text(word)
 	}
 	return uint64(sum), err
 }

@@ -78,6 +78,7 @@ func (s GP) fitExamples(ctx context.Context, data examples) (*GPModel, error) {
 	case s.Method == Direct || s.Optimize: // the exact likelihood needs a factor
 		how = undivided
 	}
+	data.mean = s.Mean
 	return enter(ctx, s, &s.Options, how, data, func(ctx context.Context, at site, data examples) (*GPModel, error) {
 		return train(s, ctx, at, data.x, data.y)
 	})

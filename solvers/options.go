@@ -45,7 +45,7 @@ type Options struct {
 	// Seed fixes every random choice: equal seeds give equal models.
 	Seed uint64
 	// Progress, if not nil, is called as a long fit advances, one call at a time.
-	Progress func(Progress)
+	Progress func(Progress) `checkpoint:"-"`
 	// Cluster, if not nil, spreads a fit or a search over the ranks of an MPI job: see package [mpi]. Every rank makes the
 	// same call, one at a time, with all the rows or with its [dataset.Share] of them, and gets the whole result.
 	// Threads and Memory are then those of one rank. A model does not keep it.

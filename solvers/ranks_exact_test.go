@@ -157,6 +157,38 @@ func TestAnExactFitResumes(t *testing.T) {
 	}
 }
 
+func TestACheckpointKnowsAMeanFunctionAndPriors(t *testing.T) {
+	x, y := dataset.Regression(30, 2, 0.1, 1)
+	s := solvers.GP{Kernel: bell, Noise: 0.1, Method: solvers.Nystrom, Options: solvers.Options{Checkpoint: t.TempDir()}}
+	s.Mean, s.Priors = func(x []float64) float64 { return x[0] }, map[string]solvers.Prior{"noise": solvers.GammaPrior{Shape: 2, Rate: 3}}
+	must(s.Fit(t.Context(), x, y))(t)
+	must(s.Fit(t.Context(), x, y))(t)
+	other := s
+	other.Mean = func(x []float64) float64 { return x[1] }
+	refused(t, errorOf(other.Fit(t.Context(), x, y)), "on other data")
+	other = s
+	other.Priors = map[string]solvers.Prior{"noise": solvers.LogNormalPrior{Median: 2, Sigma: 3}}
+	refused(t, errorOf(other.Fit(t.Context(), x, y)), "priors of noise is solvers.GammaPrior")
+}
+
+func TestASearchEndsIfOneRankLacksItsBackend(t *testing.T) {
+	x, y := dataset.Moons(40, 0.1, 1)
+	folder := t.TempDir()
+	search := func(g *cluster.Group, backend accel.Backend) (*solvers.SearchResult[int], error) {
+		s := solvers.SVC{Kernel: bell, Options: solvers.Options{Cluster: g, Backend: backend, Checkpoint: folder}}
+		return solvers.Search[int]{Solver: s, Grid: solvers.Grid{"gamma": solvers.LogSpace(0.1, 10, 16), "c": {1}}}.Run(t.Context(), x, y)
+	}
+	_, errs := clustertest.Each(2, func(g *cluster.Group) (*solvers.SearchResult[int], error) {
+		return search(g, []accel.Backend{accel.Generic, "abacus"}[g.Rank()])
+	})
+	refused(t, errs[0], "unknown backend")
+	for _, trial := range must(search(nil, accel.Generic))(t).Trials {
+		if trial.Err != nil {
+			t.Errorf("afterwards a trial has the error %v", trial.Err)
+		}
+	}
+}
+
 func TestACheckpointOfAnotherJobIsRefused(t *testing.T) {
 	x, y := dataset.Regression(50, 3, 0.1, 1)
 	folder := filepath.Join(t.TempDir(), "new", "folder")

@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/mercer-go/mercer/internal/cluster"
-	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/solvers/internal/ridge"
+	"github.com/mercer-go/mercer/solvers/internal/smo"
 )
 
 // round is some lines of a search, whose predictions are held at once. It joins the outcomes of
@@ -96,15 +97,17 @@ func unitName(trial, firstFold int) string { return fmt.Sprintf("trial%d-fold%d"
 
 // save keeps a unit's outcomes, unless one has an error that another machine might not give. It may be called from any goroutine.
 func (r *round[Y]) save(u unit, parts []outcome[Y]) error {
-	if r.store == nil || slices.ContainsFunc(parts, func(o outcome[Y]) bool { return errors.Is(o.err, ErrMemory) || compute.DeviceFailed(o.err) }) {
+	if r.store == nil || slices.ContainsFunc(parts, func(o outcome[Y]) bool { return !holdsAnywhere(o.err) }) {
 		return nil
 	}
 	found := r.pack(u, parts)
-	err := r.store.Save(unitName(found.Trial, u.folds[0]), found)
-	if err != nil && r.ranks.Rank() > 0 {
-		return fmt.Errorf("rank %d cannot save its part of the search, which needs a folder that every rank sees: %w", r.ranks.Rank(), err)
-	}
-	return err
+	return r.store.Save(unitName(found.Trial, u.folds[0]), found)
+}
+
+// holdsAnywhere reports whether a fit's error, which may be nil, is known to follow from its data and settings alone.
+func holdsAnywhere(err error) bool {
+	_, isSetting := errors.AsType[*SettingError](err)
+	return err == nil || isSetting || errors.Is(err, ErrClass) || errors.Is(err, smo.ErrNoMargin) || ridge.Indefinite(err)
 }
 
 // resume adds the units that rank 0 finds in the checkpoint. It is collective.

@@ -3,7 +3,6 @@ package solvers
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/mercer-go/mercer/dataset"
 	"github.com/mercer-go/mercer/kernels"
@@ -116,7 +115,7 @@ func (s svcSpec) checkValue(value float64) (float64, error) {
 		return checkNu(value)
 	}
 	if !(value >= 0) {
-		return 0, fmt.Errorf("the price C is %v: it must be positive, or +Inf for a hard margin", value)
+		return 0, badSetting("c", "the price C is %v: it must be positive, or +Inf for a hard margin", value)
 	}
 	return cmp.Or(value, defaultC), nil
 }

@@ -310,16 +310,15 @@ func TestSavingDoesNotChangeAnSVM(t *testing.T) {
 	}
 }
 
-// The ranks of a cluster need not share a disk.
-func TestDealtSVMNeedsItsFolderOnlyOnRankZero(t *testing.T) {
+func TestADealtSVMNeedsAFolderThatEveryRankSees(t *testing.T) {
 	x, y := svmSectors(90, 3)
 	folder := t.TempDir()
-	fit := svmFit(func(ctx context.Context, o solvers.Options) (svmModel, error) {
-		if o.Checkpoint = folder; o.Cluster.Rank() > 0 {
-			o.Checkpoint = filepath.Join(folder, "absent")
-		}
-		return svcFit(solvers.SVC{Kernel: svmRBF}, x, y)(ctx, o)
+	_, errs := clustertest.Each(2, func(g *cluster.Group) (*solvers.SVCModel, error) {
+		o := solvers.Options{Cluster: g, Checkpoint: []string{folder, filepath.Join(folder, "absent")}[g.Rank()]}
+		return solvers.SVC{Kernel: svmRBF, Options: o}.Fit(t.Context(), x, y)
 	})
-	fit.agreed(t, 2, solvers.Options{}, "3 dealt")
-	fit.agreed(t, 2, solvers.Options{}, "3 of 3 problems solved")
+	refused(t, errs[0], "rank 1 does not see the folder")
+	fit := svcFit(solvers.SVC{Kernel: svmRBF}, x, y)
+	fit.agreed(t, 2, solvers.Options{Checkpoint: folder}, "3 dealt")
+	fit.agreed(t, 2, solvers.Options{Checkpoint: folder}, "3 of 3 problems solved")
 }

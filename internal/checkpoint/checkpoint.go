@@ -54,8 +54,13 @@ func Open(g *cluster.Group, path string, job Job) (*Store, error) {
 			return nil, err
 		}
 	}
-	_, err := cluster.First(g, true) // so that no rank writes to a folder that is refused
-	return s, err
+	if _, err := cluster.First(g, true); err != nil { // so that no rank looks before the folder is made
+		return nil, err
+	}
+	if _, err := os.Stat(path); err != nil {
+		return nil, fmt.Errorf("rank %d does not see the folder for checkpoints, which all must share: %w", g.Rank(), err)
+	}
+	return s, nil
 }
 
 func (s *Store) claim(job Job) error {

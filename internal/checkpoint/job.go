@@ -44,7 +44,7 @@ func Difference(own, other map[string]string) string {
 }
 
 // Settings spells out the exported fields of a struct, and of those within it, by their names in lower case.
-// It leaves out zeros, functions, and the fields tagged `checkpoint:"-"`, which do not bear on the answer.
+// Of a function it can say only that there is one. It leaves out zeros, and the fields tagged `checkpoint:"-"`, which do not bear on the answer.
 func Settings(kind string, v any) map[string]string {
 	all := map[string]string{"kind": kind}
 	spell(all, "", reflect.ValueOf(v))
@@ -52,12 +52,14 @@ func Settings(kind string, v any) map[string]string {
 }
 
 func spell(all map[string]string, name string, v reflect.Value) {
-	if !v.IsValid() || v.Kind() == reflect.Func {
+	if !v.IsValid() {
 		return
 	}
 	_, spellsItself := v.Interface().(fmt.Stringer)
 	switch kind := v.Kind(); {
-	case (kind == reflect.Pointer || kind == reflect.Interface) && v.IsNil():
+	case (kind == reflect.Pointer || kind == reflect.Interface) && v.IsNil(), kind == reflect.Slice && v.Len() == 0:
+	case kind == reflect.Func:
+		all[name] = "a function"
 	case spellsItself:
 		all[name] = fmt.Sprint(v.Interface())
 	case kind == reflect.Pointer || kind == reflect.Interface:
@@ -70,6 +72,10 @@ func spell(all map[string]string, name string, v reflect.Value) {
 			if field.IsExported() && field.Tag.Get("checkpoint") != "-" && !value.IsZero() {
 				spell(all, strings.TrimSpace(name+" "+strings.ToLower(field.Name)), value)
 			}
+		}
+	case kind == reflect.Map:
+		for key, value := range v.Seq2() {
+			spell(all, fmt.Sprint(name, " of ", key), value)
 		}
 	default:
 		all[name] = fmt.Sprint(v.Interface())

@@ -118,6 +118,21 @@ func (g *Group) Run(ctx context.Context, work func(context.Context) error) (err 
 	return work(inner)
 }
 
+// RunFor is [Group.Run] for work that has a result. An error that is not a failure comes with the result, and stays on its rank.
+func RunFor[T any](ctx context.Context, g *Group, isFailure func(error) bool, work func(context.Context) (T, error)) (result T, caveat error) {
+	err := g.Run(ctx, func(ctx context.Context) error {
+		if result, caveat = work(ctx); isFailure(caveat) {
+			return caveat
+		}
+		return nil
+	})
+	if err != nil {
+		var none T
+		return none, err
+	}
+	return result, caveat
+}
+
 // watch returns a context that ends with ctx, or when any rank raises the alarm for a scope. The end of ctx raises it too.
 func (g *Group) watch(ctx context.Context, scope int64) (inner context.Context, raise, stop func()) {
 	const interval = 100 * time.Millisecond

@@ -96,6 +96,12 @@ func (r Request) StartOn(ctx context.Context, k kernels.Kernel, x points.Set, ta
 	return in.Start(task(in.Data))
 }
 
+// Check returns the error that any job would start with, such as that of a backend which this machine lacks.
+func (r Request) Check() error {
+	_, err := Input{Request: r}.Start(Task{Methods: []Method{{}}})
+	return err
+}
+
 // Start chooses how to do a task. If no method fits, its error wraps [compute.ErrMemory].
 func (in Input) Start(t Task) (*Job, error) {
 	r := in.Request

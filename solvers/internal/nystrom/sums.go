@@ -24,9 +24,8 @@ type sums struct {
 
 // savedSums is a pass under way, as a checkpoint holds it.
 type savedSums struct {
-	// Centers and Terms are a digest of the centres, and the jitter, noise and kernel's parameters. A search may have changed them.
-	Centers points.Hash
-	Terms   []float64
+	// Centers stands for the centres, and Terms is the jitter, the noise and the kernel's parameters. A search may have changed them.
+	Centers, Terms []float64
 
 	Done        []span // of all the ranks' rows, ascending
 	Blocks      []*points.Dense
@@ -95,7 +94,7 @@ func (s *sums) runInRounds(ctx context.Context, o Observations, name string, add
 
 // resume returns the state to go on from, without its sums, which rank 0 takes in place of its own.
 func (s *sums) resume(ctx context.Context, o Observations, name string) (state savedSums, err error) {
-	if state.Centers, err = points.Digest(ctx, s.Binding.Points(), 0, func(h points.Hash, _ int) points.Hash { return h }); err != nil {
+	if state.Centers, err = summarise(ctx, s.Binding.Points()); err != nil {
 		return state, err
 	}
 	noise, err := o.leastNoise(s.Ranks)
@@ -112,8 +111,8 @@ func (s *sums) resume(ctx context.Context, o Observations, name string) (state s
 			return state, err
 		}
 	}
-	const rounding = 1e-10 // by which defaults differ between numbers of ranks
-	if saved.Centers == state.Centers && floats.EqualFunc(saved.Terms, state.Terms, func(a, b float64) bool { return scalar.EqualWithinRel(a, b, rounding) }) {
+	const rounding = 1e-10 // by which scaled points and defaults differ between numbers of ranks
+	if floats.EqualApprox(saved.Centers, state.Centers, rounding) && floats.EqualFunc(saved.Terms, state.Terms, func(a, b float64) bool { return scalar.EqualWithinRel(a, b, rounding) }) {
 		state.Done, s.unexplained = saved.Done, saved.Unexplained
 		for i, block := range s.blocks {
 			if err := block.Write(saved.Blocks[i]); err != nil {
@@ -123,6 +122,19 @@ func (s *sums) resume(ctx context.Context, o Observations, name string) (state s
 	}
 	state.Done, err = cluster.First(s.Ranks, state.Done)
 	return state, err
+}
+
+// summarise returns the numbers that some points are made of or, if they are strings or the like, a digest of them.
+func summarise(ctx context.Context, x points.Set) (values []float64, err error) {
+	for i := range points.Len(x) {
+		_, stored := points.StoredValues(x, i)
+		values = append(values, stored...)
+	}
+	if values != nil {
+		return values, nil
+	}
+	digest, err := points.Digest(ctx, x, 0, func(h points.Hash, _ int) points.Hash { return h })
+	return []float64{float64(uint32(digest)), float64(digest >> 32)}, err
 }
 
 // save adds the rows that each rank has done since the last time to a state, and has rank 0 write that with

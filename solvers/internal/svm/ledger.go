@@ -1,9 +1,7 @@
 package svm
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"sync"
@@ -75,13 +73,7 @@ func (l *ledger) merge(other ledgerState) {
 	})
 }
 
-func (l *ledger) save() error {
-	err := l.store.Save(fileOf(l.rank), l.ledgerState)
-	if l.rank > 0 && errors.Is(err, fs.ErrNotExist) {
-		return nil // its machine lacks the folder, so rank 0 would never find the file
-	}
-	return err
-}
+func (l *ledger) save() error { return l.store.Save(fileOf(l.rank), l.ledgerState) }
 
 // change edits the state, and saves it if that is due. It may be called from any goroutine.
 func (l *ledger) change(edit func()) error {
