@@ -62,7 +62,7 @@ func TestASetIsReadAsOneFile(t *testing.T) {
 		"ARFF":                {[]string{arffHead + "1,a\n", arffHead + "2,b,{3}\n"}, arffHead + "1,a\n2,b,{3}\n"},
 		"NumPy":               {[]string{npy("|u1", "1, 2", "\x01\x02"), npy("|u1", "0, 2", ""), npy("|i1", "1, 2", "\x03\x04")}, npy("|u1", "2, 2", "\x01\x02\x03\x04")},
 	} {
-		files := map[string]string{".hidden": "x", "_SUCCESS": "{}", "p0.crc": "x"}
+		files := map[string]string{".hidden": "x", "_SUCCESS": "{}", "p0.crc": "x", "p0.checkpoint": "x"}
 		for k, text := range c.parts {
 			files[fmt.Sprint("p", k)] = text
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -26,8 +25,12 @@ import (
 // readData reads the rows that this rank is to hold, and says so if a fit on centres needs more than a share.
 func (r Recipe) readData(ctx context.Context, path string) (*dataset.Data, error) {
 	g, o := cluster.Of(r.Options.Cluster), r.readOptions()
-	if info, err := os.Stat(path); g != nil && o.Input == nil && err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-		return nil, fmt.Errorf("%s is a pipe or a device, which %d ranks cannot all read: save the data in a file that every rank can see", path, g.Size())
+	files := []string{o.Labels, r.Weights, r.Groups, r.NoiseColumn}
+	if o.Input == nil {
+		files = append(files, path)
+	}
+	if err := g.CanAllRead(files...); err != nil {
+		return nil, err
 	}
 	if g == nil || r.Method != solvers.Nystrom && (r.Method != solvers.Approx || r.Solver != GP) {
 		return o.Read(ctx, path)

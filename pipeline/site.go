@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/mercer-go/mercer/internal/checkpoint"
 	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/points"
+	"github.com/mercer-go/mercer/solvers"
 )
 
 // together returns the result of work on every rank of the recipe's cluster, or on all of them the error of the first that fails.
@@ -36,7 +38,11 @@ func resumable[T any](ctx context.Context, p *Problem, operation string, how any
 		if err != nil {
 			return none, err
 		}
-		return work(checkpoint.With(ctx, store))
+		result, err := work(checkpoint.With(ctx, store))
+		if _, refused := errors.AsType[*solvers.SettingError](err); refused {
+			store.Release()
+		}
+		return result, err
 	})
 }
 

@@ -3,6 +3,8 @@ package solvers_test
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -73,6 +75,26 @@ func nystromCounting(count *atomic.Int64, limit int64, stop func()) kernels.Kern
 		}
 		return 1 + x[0]*y[0] + x[1]*y[1]
 	})
+}
+
+func TestNystromKeepsItsPreconditioner(t *testing.T) {
+	const n, m = 1200, 140 // which make two panels, and a sample of nearly every row
+	var count atomic.Int64
+	r, o := newNystromRows(n), nystromFolder(t)
+	fit := r.krr(solvers.KRR{Kernel: kernels.Sum{nystromCounting(&count, 0, nil), kernels.RBF{}}, Lambda: 0.1, Centers: m}, r.x)
+	want := must(fit(t.Context(), o, 0, n))(t)
+	resume := func() int64 {
+		count.Store(0)
+		allNear(t, "the answers", fit.agreed(t, o, n, nystromCuts[0]).answers, want.answers, 1e-6)
+		return count.Load()
+	}
+	kept := resume()
+	if err := os.Remove(filepath.Join(o.Checkpoint, "preconditioner-1.checkpoint")); err != nil {
+		t.Fatal(err)
+	}
+	if remade := resume(); remade-kept < 8*m*m || resume() != kept {
+		t.Errorf("the fit took %d kernel values with its preconditioner, and %d without a part of it", kept, remade)
+	}
 }
 
 func TestNystromPassResumes(t *testing.T) {

@@ -72,7 +72,7 @@ func (s examples) arrange(ctx context.Context, g *cluster.Group, how division, j
 		}
 		return s.gathered(g)
 	case slices.Min(digests) != slices.Max(digests):
-		return s, errors.New("the ranks have different data: give each all the rows, or mark its own with dataset.Share")
+		return s, errors.New("the ranks have different data: give each the same rows (from Go, a rank may instead mark its own with dataset.Share)")
 	}
 	if job.Data += uint64(own); how == byRows {
 		s = s.slice(g.Share(n))

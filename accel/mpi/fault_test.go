@@ -25,6 +25,14 @@ func TestABadRowGivesOneMessage(t *testing.T) {
 	}
 }
 
+func TestPipesAreRefusedAndAWrongSettingLeavesTheFolderFree(t *testing.T) {
+	table, folder := writeCSV(t, newRows(30, 1)), t.TempDir()
+	refuses(t, "is a pipe", 2, fit("cv", table, "krr", "--weights", "/dev/null")...)
+	refuses(t, "is a pipe", 2, mercer, "predict", "/dev/null", table)
+	refuses(t, "--folds", 2, fit("cv", table, "krr", "--checkpoint", folder, "--folds", "400")...)
+	run(t, 2, fit("cv", table, "krr", "--checkpoint", folder)...)
+}
+
 // ranksOf returns the processes of mercer that were given some argument, which only this test knows.
 func ranksOf(t *testing.T, argument string) (pids []int) {
 	for _, file := range must(filepath.Glob("/proc/[0-9]*/cmdline"))(t) {
@@ -36,11 +44,11 @@ func ranksOf(t *testing.T, argument string) (pids []int) {
 	return pids
 }
 
-// interrupt starts a job with a checkpoint, and calls end once that holds some state. The job must then fail, and leave no rank.
-func interrupt(t *testing.T, ranks int, args []string, folder string, end func(j *job, ranks []int) error) {
+// interrupt starts a job with a checkpoint, and calls end once that has a file whose name holds state. The job must then fail, and leave no rank.
+func interrupt(t *testing.T, ranks int, args []string, folder, state string, end func(j *job, ranks []int) error) {
 	t.Helper()
 	j := start(t, ranks, args...)
-	for deadline := time.Now().Add(time.Minute); len(must(filepath.Glob(filepath.Join(folder, "*.checkpoint")))(t)) < 2; time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); must(filepath.Glob(filepath.Join(folder, "*"+state+"*.checkpoint")))(t) == nil; time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("%v saved nothing: %v\n%s", j.Args, j.Wait(), &j.err)
 		}
@@ -62,23 +70,23 @@ func TestAKilledJobEndsAndResumes(t *testing.T) {
 	}
 	controlC := func(j *job, _ []int) error { return j.Process.Signal(os.Interrupt) }
 	for _, c := range []struct {
-		command, settings string
-		rows              int
-		end               func(*job, []int) error
-		first, second     int // ranks
-		tolerance         float64
+		command, settings, state string
+		rows                     int
+		end                      func(*job, []int) error
+		first, second            int // ranks
+		tolerance                float64
 	}{
-		{"fit", "krr --method nystrom --centers 300 --lambda 1e-4 --kernel rbf(gamma=4) --tol 1e-8", 60000, signalLast(syscall.SIGKILL), 3, 2, 1e-5},
-		{"fit", "krr --method cg --kernel rbf(gamma=30)", 8000, controlC, 2, 0, 1e-6},
-		{"fit", "svr --c 3 --tol 1e-6", 15000, signalLast(syscall.SIGTERM), 2, 3, 1e-4},
-		{"tune", "svc", 1000, signalLast(syscall.SIGKILL), 0, 2, 1e-2},
+		{"fit", "krr --method nystrom --centers 300 --lambda 1e-4 --kernel rbf(gamma=4) --tol 1e-8", "cg", 60000, signalLast(syscall.SIGKILL), 3, 2, 1e-5},
+		{"fit", "krr --method cg --kernel rbf(gamma=30)", "cg", 8000, controlC, 2, 0, 1e-6},
+		{"fit", "svr --c 3 --tol 1e-6", "svm", 15000, signalLast(syscall.SIGTERM), 2, 3, 1e-4},
+		{"tune", "svc", "trial", 1000, signalLast(syscall.SIGKILL), 0, 2, 1e-2},
 	} {
 		t.Run(c.command+" "+c.settings, func(t *testing.T) {
 			table, model, folder := writeCSV(t, newRows(c.rows, 1)), filepath.Join(t.TempDir(), "model"), t.TempDir()
 			run(t, 0, fit(c.command, table, c.settings, "-o", model)...)
 			earlier, want := must(os.ReadFile(model))(t), answers(t, model)
 			args := fit(c.command, table, c.settings, "-o", model, "--checkpoint", folder)
-			interrupt(t, c.first, args, folder, c.end)
+			interrupt(t, c.first, args, folder, c.state, c.end)
 			if left := must(os.ReadDir(filepath.Dir(model)))(t); len(left) != 1 || !bytes.Equal(must(os.ReadFile(model))(t), earlier) {
 				t.Fatalf("the earlier model was not left as it was: %v", left)
 			}

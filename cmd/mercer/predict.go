@@ -111,6 +111,9 @@ func (c *predictCommand) Run(ctx context.Context, streams command.Streams) (err 
 	if !streams.Leads() {
 		c.Output = "" // which is not this rank's to check
 	}
+	if err := streams.Ranks.CanAllRead(c.Model, c.Range); err != nil {
+		return err
+	}
 	model, err := c.load(ctx, c.Output, outfile.CSV)
 	if err != nil {
 		return err

@@ -16,18 +16,23 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/outfile"
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // magic begins every file. Its number changes whenever the meaning of some state does.
 const magic = "MERCER CHECKPOINT 1\n"
 
-const suffix = ".checkpoint"
+const (
+	suffix  = ".checkpoint"
+	jobName = "job" // of the file that says whose the others are
+)
 
 // Store is the part of a folder that belongs to one step of a job. A nil Store keeps nothing, and is never due.
 type Store struct {
@@ -39,6 +44,8 @@ type Store struct {
 
 type folder struct {
 	path    string
+	job     points.Hash // which marks every file, in case two jobs start at once and both take the folder for their own
+	made    bool        // whether this run was the first to claim it
 	started time.Time
 
 	mu    sync.Mutex
@@ -48,7 +55,7 @@ type folder struct {
 
 // Open returns the store in a folder, which it makes if need be. One that holds another job is refused. It is collective.
 func Open(g *cluster.Group, path string, job Job) (*Store, error) {
-	s := &Store{folder: &folder{path: path, started: time.Now(), saved: time.Now()}}
+	s := &Store{folder: &folder{path: path, job: job.digest(), started: time.Now(), saved: time.Now()}}
 	if g.Rank() == 0 {
 		if err := s.claim(job); err != nil {
 			return nil, err
@@ -64,12 +71,11 @@ func Open(g *cluster.Group, path string, job Job) (*Store, error) {
 }
 
 func (s *Store) claim(job Job) error {
-	const name = "job"
 	if err := os.MkdirAll(s.path, 0o700); err != nil {
 		return fmt.Errorf("cannot make the folder for checkpoints: %w", err)
 	}
 	var earlier Job
-	found, err := s.Load(name, &earlier)
+	found, err := s.Load(jobName, &earlier)
 	if err != nil {
 		return err
 	}
@@ -80,13 +86,21 @@ func (s *Store) claim(job Job) error {
 		return nil
 	}
 	entries, err := os.ReadDir(s.path)
-	for _, e := range entries {
-		if filepath.Ext(e.Name()) == suffix {
-			return fmt.Errorf("%s holds checkpoints, and has lost the file %s that says whose they are: name another folder, or delete that one", s.path, name+suffix)
-		}
+	if slices.ContainsFunc(entries, isCheckpoint) {
+		return fmt.Errorf("%s holds checkpoints, and has lost the file %s that says whose they are: name another folder, or delete that one", s.path, jobName+suffix)
 	}
-	return cmp.Or(err, s.Save(name, job))
+	s.made = true
+	return cmp.Or(err, s.Save(jobName, job))
 }
+
+// Release gives up a folder that this run claimed and has saved nothing in, so that a job whose settings were refused can be corrected.
+func (s *Store) Release() {
+	if entries, _ := os.ReadDir(s.path); s.made && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isCheckpoint(e) && e.Name() != jobName+suffix }) {
+		_ = os.Remove(s.file(jobName)) // or else the next job is refused, and told what to do
+	}
+}
+
+func isCheckpoint(e fs.DirEntry) bool { return filepath.Ext(e.Name()) == suffix }
 
 // Next returns the store of the next step. A job must take its steps in the same order every time, on any number of ranks.
 func (s *Store) Next() *Store {
@@ -142,7 +156,8 @@ func (s *Store) Save(name string, state any) error {
 		return nil
 	}
 	started, b := time.Now(), bytes.NewBufferString(magic)
-	if err := gob.NewEncoder(b).Encode(state); err != nil {
+	encoder := gob.NewEncoder(b)
+	if err := cmp.Or(encoder.Encode(s.job), encoder.Encode(state)); err != nil {
 		return err
 	}
 	content := binary.LittleEndian.AppendUint32(b.Bytes(), crc32.ChecksumIEEE(b.Bytes()))
@@ -164,10 +179,18 @@ func (s *Store) Load(name string, state any) (found bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
+	damaged := fmt.Errorf("%s is damaged, or from another release: delete it to do that part of the work again", s.file(name))
 	end := len(content) - crc32.Size
-	if end < len(magic) || !bytes.HasPrefix(content, []byte(magic)) || binary.LittleEndian.Uint32(content[end:]) != crc32.ChecksumIEEE(content[:end]) ||
-		gob.NewDecoder(bytes.NewReader(content[len(magic):end])).Decode(state) != nil {
-		return false, fmt.Errorf("%s is damaged, or from another release: delete it to do that part of the work again", s.file(name))
+	if end < len(magic) || !bytes.HasPrefix(content, []byte(magic)) || binary.LittleEndian.Uint32(content[end:]) != crc32.ChecksumIEEE(content[:end]) {
+		return false, damaged
+	}
+	var owner points.Hash
+	decoder := gob.NewDecoder(bytes.NewReader(content[len(magic):end]))
+	if decoder.Decode(&owner) == nil && owner != s.job && name != jobName {
+		return false, fmt.Errorf("%s is from another job that used the folder at the same time: give each job its own, and delete this one", s.file(name))
+	}
+	if decoder.Decode(state) != nil {
+		return false, damaged
 	}
 	return true, nil
 }

@@ -6,12 +6,22 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/mercer-go/mercer/internal/points"
 )
 
 // Job is what a checkpoint belongs to.
 type Job struct {
 	Data     uint64            // a digest that does not depend on how the rows are shared out
 	Settings map[string]string // from [Settings]
+}
+
+func (j Job) digest() points.Hash {
+	h := points.Hash(j.Data)
+	for _, name := range slices.Sorted(maps.Keys(j.Settings)) {
+		h = h.Text(name).Text(j.Settings[name])
+	}
+	return h
 }
 
 // differs says how an earlier job is another, or returns "".

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"sync"
 	"time"
@@ -222,6 +223,9 @@ func (g *Group) headers(own header) []header {
 
 // fail answers the other ranks' next call with err.
 func (g *Group) fail(err error) {
+	if _, onFile := errors.AsType[*fs.PathError](err); onFile && g.Rank() > 0 { // which rank 0, on another machine, may well have
+		err = fmt.Errorf("rank %d: %w", g.Rank(), err)
+	}
 	h := header{step: failing}
 	if errors.Is(err, context.Canceled) { // as an alarm leaves the ranks that did no wrong
 		h.length = 1

@@ -38,8 +38,8 @@ func Set(path string) ([]string, error) {
 	return files, nil
 }
 
-// bookkeeping matches what Spark, Hadoop and Arrow leave beside the parts of a table.
-var bookkeeping = regexp.MustCompile(`^_(SUCCESS|(common_)?metadata|temporary|(started|committed)_.*)$|\.crc$`)
+// bookkeeping matches what Spark, Hadoop and Arrow leave beside the parts of a table, and a fit's own checkpoints.
+var bookkeeping = regexp.MustCompile(`^_(SUCCESS|(common_)?metadata|temporary|(started|committed)_.*)$|\.(crc|checkpoint)$`)
 
 func isAside(name string) bool { return isHidden(name) || bookkeeping.MatchString(name) }
 

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -61,6 +62,10 @@ func Main(run func(ctx context.Context, args []string, streams Streams) int) {
 	streams := Streams{os.Stdin, os.Stdout, os.Stderr, cluster.Of(world)}
 	if !streams.Leads() {
 		streams.Out, streams.Err = io.Discard, io.Discard
+	}
+	if streams.Ranks != nil { // a launcher may pass on only one signal, and a rank that is stuck in a read would hold all the nodes
+		const patience = 8 * time.Second
+		context.AfterFunc(ctx, func() { time.AfterFunc(patience, func() { os.Exit(Failure) }) })
 	}
 	code := run(ctx, os.Args[1:], streams)
 	_ = world.Close() // the results are delivered by now

@@ -130,7 +130,7 @@ func SolveMatrices(m, targets int) int {
 // Solve fits each row of y, by conjugate gradients that pass over the data once
 // in each iteration.
 func (b *Basis) Solve(ctx context.Context, r Regression, y *points.Dense) (Fit, error) {
-	preconditioner, err := b.Preconditioner(ctx, r)
+	preconditioner, err := b.keptPreconditioner(ctx, r)
 	if err != nil {
 		return Fit{}, err
 	}

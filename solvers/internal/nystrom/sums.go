@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/floats/scalar"
 
 	"github.com/mercer-go/mercer/internal/checkpoint"
 	"github.com/mercer-go/mercer/internal/cluster"
@@ -111,8 +110,7 @@ func (s *sums) resume(ctx context.Context, o Observations, name string) (state s
 			return state, err
 		}
 	}
-	const rounding = 1e-10 // by which scaled points and defaults differ between numbers of ranks
-	if floats.EqualApprox(saved.Centers, state.Centers, rounding) && floats.EqualFunc(saved.Terms, state.Terms, func(a, b float64) bool { return scalar.EqualWithinRel(a, b, rounding) }) {
+	if floats.EqualApprox(saved.Centers, state.Centers, rounding) && floats.EqualFunc(saved.Terms, state.Terms, agreeToRounding) {
 		state.Done, s.unexplained = saved.Done, saved.Unexplained
 		for i, block := range s.blocks {
 			if err := block.Write(saved.Blocks[i]); err != nil {
