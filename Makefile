@@ -63,6 +63,7 @@ bench-python: wheel ## time the Python package beside Go and scikit-learn, on th
 	go build -o .tools/python-fit ./bench/python
 	PYTHONPATH=.tools/wheel $(PYTHON) bench/python/overhead.py .tools/python-fit '$(MERCER_DATA)'
 
+bench-ranks: export GOFLAGS += -buildvcs=true
 bench-ranks: mpi | $(CASES) ## measure two ranks beside one, and the memory of four, on the data sets of MERCER_DATA
 	@.ci/loopback bench/ranks/run '$(MERCER_DATA)' '$(CASES)'
 
