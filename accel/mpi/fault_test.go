@@ -44,11 +44,18 @@ func ranksOf(t *testing.T, argument string) (pids []int) {
 	return pids
 }
 
-// interrupt starts a job with a checkpoint, and calls end once that has a file whose name holds state. The job must then fail, and leave no rank.
+// hasState reports whether a folder has a file with some word in its name, and more than a heading in it.
+func hasState(t *testing.T, folder, word string) bool {
+	return slices.ContainsFunc(must(filepath.Glob(filepath.Join(folder, "*"+word+"*.checkpoint")))(t), func(file string) bool {
+		return must(os.Stat(file))(t).Size() > 1000
+	})
+}
+
+// interrupt starts a job with a checkpoint, and calls end once that has the named state. The job must then fail, and leave no rank.
 func interrupt(t *testing.T, ranks int, args []string, folder, state string, end func(j *job, ranks []int) error) {
 	t.Helper()
 	j := start(t, ranks, args...)
-	for deadline := time.Now().Add(time.Minute); must(filepath.Glob(filepath.Join(folder, "*"+state+"*.checkpoint")))(t) == nil; time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !hasState(t, folder, state); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("%v saved nothing: %v\n%s", j.Args, j.Wait(), &j.err)
 		}
@@ -76,7 +83,7 @@ func TestAKilledJobEndsAndResumes(t *testing.T) {
 		first, second            int // ranks
 		tolerance                float64
 	}{
-		{"fit", "krr --method nystrom --centers 300 --lambda 1e-4 --kernel rbf(gamma=4) --tol 1e-8", "cg", 60000, signalLast(syscall.SIGKILL), 3, 2, 1e-5},
+		{"fit", "krr --method nystrom --centers 500 --lambda 1e-4 --kernel rbf(gamma=4) --tol 1e-8", "cg", 100000, signalLast(syscall.SIGKILL), 3, 2, 1e-5},
 		{"fit", "krr --method cg --kernel rbf(gamma=30)", "cg", 8000, controlC, 2, 0, 1e-6},
 		{"fit", "svr --c 3 --tol 1e-6", "svm", 15000, signalLast(syscall.SIGTERM), 2, 3, 1e-4},
 		{"tune", "svc", "trial", 1000, signalLast(syscall.SIGKILL), 0, 2, 1e-2},

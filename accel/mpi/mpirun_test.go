@@ -79,7 +79,7 @@ func start(t *testing.T, ranks int, args ...string) *job {
 	j.Stdout, j.Stderr, j.WaitDelay = &j.out, &j.err, 10*time.Second
 	j.Cancel = func() error { return j.Process.Signal(os.Interrupt) }
 	j.Env = append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1", // and Open MPI 4 and 5 are to act as MPICH does
-		"OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_hwloc_base_binding_policy=none",
+		"OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_hwloc_base_binding_policy=none", "OMPI_MCA_odls_base_sigkill_timeout=0",
 		"PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe", "PRTE_MCA_hwloc_default_binding_policy=none")
 	if err := j.Start(); err != nil {
 		t.Fatal(err)
