@@ -113,7 +113,7 @@ cross: ## vet for arm64 and a 32-bit target, and build for those, macOS and Wind
 # The detector cannot see into assembly, and the generic backend has the same threading.
 # Of the solvers' tests, those run that share models, cancel fits or reach every solver.
 race: ## run the race detector on the generic backend
-	go test -race -short -tags purego ./accel/... ./dataset ./internal/parallel
+	go test -race -short -tags purego ./accel/... ./dataset ./internal/cluster ./internal/parallel
 	go test -race -short -tags purego -run 'Concurrent|Threads|Thousand|Cancel|Panic|KeepsNothing|EverySolver|Search' ./solvers ./pipeline
 
 purego: ## vet and test the build without assembly

@@ -165,3 +165,18 @@ func TestABuildWithoutMPISaysHowToGetOne(t *testing.T) {
 	}
 	run(t, 1, args...)
 }
+
+func TestKbenchReportsTheShareSpentCommunicating(t *testing.T) {
+	var records []struct {
+		Name    string
+		Passed  bool
+		Metrics map[string]float64
+	}
+	must(0, json.Unmarshal([]byte(run(t, 2, kbench, "run", "--op", "nystrom", "--n", "2000", "--centers", "100", "--backend", "generic", "--count", "1", "--format", "json")), &records))(t)
+	if len(records) != 1 || !records[0].Passed || !strings.Contains(records[0].Name, "ranks=2") {
+		t.Fatalf("got %+v", records)
+	}
+	if m := records[0].Metrics; !(0 < m["%communicating"] && m["%communicating"] < 100) || m["network-B/op"] < 8*100*100 {
+		t.Errorf("got %v", m)
+	}
+}
