@@ -16,9 +16,14 @@ import (
 	"github.com/mercer-go/mercer/solvers"
 )
 
-func nystromFolder(t *testing.T) solvers.Options {
+// saveAtEveryStep has checkpoints ignore the clock until the test ends.
+func saveAtEveryStep(t *testing.T) {
 	checkpoint.Always = true
 	t.Cleanup(func() { checkpoint.Always = false })
+}
+
+func nystromFolder(t *testing.T) solvers.Options {
+	saveAtEveryStep(t)
 	return solvers.Options{Checkpoint: t.TempDir()}
 }
 

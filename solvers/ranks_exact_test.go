@@ -14,7 +14,6 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
-	"github.com/mercer-go/mercer/internal/checkpoint"
 	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/cluster/clustertest"
 	"github.com/mercer-go/mercer/kernels"
@@ -128,8 +127,7 @@ func TestRanksMustHaveOneJob(t *testing.T) {
 }
 
 func TestAnExactFitResumes(t *testing.T) {
-	checkpoint.Always = true
-	defer func() { checkpoint.Always = false }()
+	saveAtEveryStep(t)
 	x, y := dataset.Regression(400, 6, 0.1, 1)
 	s := solvers.KRR{Kernel: bell, Lambda: 0.1, Method: solvers.CG}
 	whole := must(s.Fit(t.Context(), x, y))(t)

@@ -16,7 +16,6 @@ import (
 
 	"github.com/mercer-go/mercer/accel"
 	"github.com/mercer-go/mercer/dataset"
-	"github.com/mercer-go/mercer/internal/checkpoint"
 	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/cluster/clustertest"
 	"github.com/mercer-go/mercer/kernels"
@@ -244,8 +243,7 @@ func TestDividedSVMCachesAddUp(t *testing.T) {
 // Work is counted in kernel values, on all ranks together, and the first run is killed after two thirds of it.
 func TestSVMResumesOnAnyRanks(t *testing.T) {
 	svmDivideFrom(t, 1000)
-	checkpoint.Always = true
-	t.Cleanup(func() { checkpoint.Always = false })
+	saveAtEveryStep(t)
 	x, y := dataset.Moons(1500, 0.3, 1)
 	sectors, classes := svmSectors(400, 5)
 	for name, c := range map[string]struct {
@@ -298,8 +296,7 @@ func TestSVMResumesOnAnyRanks(t *testing.T) {
 
 func TestSavingDoesNotChangeAnSVM(t *testing.T) {
 	svmDivideFrom(t, 100)
-	checkpoint.Always = true
-	t.Cleanup(func() { checkpoint.Always = false })
+	saveAtEveryStep(t)
 	x, y := dataset.Moons(900, 0.3, 1)
 	fit := svcFit(solvers.SVC{Kernel: svmRBF}, x, y)
 	for ranks := 1; ranks <= 2; ranks++ {
