@@ -117,7 +117,7 @@ func (d *Data) sparseCodes(x *points.Sparse, notMissing []float64) error {
 			suspects[x.Index[k]] = true
 		}
 	}
-	features, _, err := cluster.Concat(d.rows.Group, slices.Collect(maps.Keys(suspects)))
+	features, err := cluster.Concat(d.rows.Group, slices.Collect(maps.Keys(suspects)))
 	if err != nil || len(features) == 0 {
 		return err
 	}

@@ -20,8 +20,7 @@ func (d *Data) DateFormat(j int) (format string, ok bool, err error) {
 	c := d.frame.Columns[j]
 	given, invalid := datafile.NewDateFormat(d.Reading.DateFormat)
 	if !c.Text && d.Reading.Format != Table && d.Reading.DateFormat != "" { // the reader of text has kept as text any numbers that are dates
-		numbers, err := cluster.Gather(d.rows.Group, d.firstNumbers(c.Slot))
-		first := slices.Concat(numbers...)
+		first, err := cluster.ConcatAny(d.rows.Group, d.firstNumbers(c.Slot))
 		if ok := given.FitsMost(first[:min(len(first), enoughNumbers)]); ok || invalid != nil || err != nil {
 			return given.String(), ok, cmp.Or(invalid, err)
 		}
@@ -34,8 +33,8 @@ func (d *Data) DateFormat(j int) (format string, ok bool, err error) {
 	}
 	all := d.frame.Texts[c.Slot].Strings()
 	cells := slices.DeleteFunc(slices.Clone(all), func(cell string) bool { return d.frame.Absent([]byte(cell)) })
-	samples, err := cluster.Gather(d.rows.Group, datafile.FirstDistinct(cells))
-	sample := datafile.FirstDistinct(slices.Concat(samples...))
+	samples, err := cluster.ConcatAny(d.rows.Group, datafile.FirstDistinct(cells))
+	sample := datafile.FirstDistinct(samples)
 	if err = cmp.Or(invalid, err); err != nil || given.FitsMost(sample) {
 		return given.String(), err == nil, err
 	}
@@ -126,8 +125,8 @@ func (d *Data) checkCentury(j int, cells []string, days []float64) error {
 		}
 		return math.MaxInt
 	}
-	firstEarly, _, errEarly := cluster.Concat(d.rows.Group, []int{first(func(day float64) bool { return day < early })})
-	firstLate, _, errLate := cluster.Concat(d.rows.Group, []int{first(func(day float64) bool { return day > late })})
+	firstEarly, errEarly := cluster.Concat(d.rows.Group, []int{first(func(day float64) bool { return day < early })})
+	firstLate, errLate := cluster.Concat(d.rows.Group, []int{first(func(day float64) bool { return day > late })})
 	err := cmp.Or(errEarly, errLate)
 	if err != nil {
 		return err

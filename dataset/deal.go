@@ -47,8 +47,7 @@ func (s *fileSet) countRows(ctx context.Context, g *cluster.Group) ([]int64, err
 			own[k] = int64(f.Total)
 		}
 	}
-	all, err := cluster.Gather(g, own)
-	return slices.Concat(all...), err
+	return cluster.ConcatAny(g, own)
 }
 
 // firstFrame returns the first rows of a piece, or nil if it has none.

@@ -133,7 +133,7 @@ func (o *ReadOptions) newData(f *parse.Frame, rows cluster.Rows, notes []string)
 			}
 			d.ZeroBased = o.ZeroBased
 		}
-		widths, _, err := cluster.Concat(rows.Group, []int{x.Cols})
+		widths, err := cluster.Concat(rows.Group, []int{x.Cols})
 		if err = cmp.Or(err, d.sparseCodes(x, o.NotMissing)); err != nil {
 			return nil, err
 		}

@@ -186,7 +186,7 @@ func (p *Problem) leaveOutConstantText(_ *dataset.Data, named []int) (bool, erro
 		if len(cells) > 0 {
 			two = []string{cells[0], cells[max(0, slices.IndexFunc(cells, func(cell string) bool { return cell != cells[0] }))]}
 		}
-		all, err := gatherText(p.share.Group, two)
+		all, err := cluster.ConcatAny(p.share.Group, two)
 		if err != nil {
 			return false, err
 		}

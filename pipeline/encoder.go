@@ -103,7 +103,7 @@ func poolFills(g *cluster.Group, means, totals, lows, highs []float64) error {
 	if g == nil {
 		return nil
 	}
-	all, _, err := cluster.Concat(g, slices.Concat(means, totals, lows, highs))
+	all, err := cluster.Concat(g, slices.Concat(means, totals, lows, highs))
 	d := len(means)
 	clear(means)
 	clear(totals)

@@ -149,7 +149,7 @@ func targetFollows(numbers []float64, labels []string) bool {
 // isPrefixedID reports whether a column of text is a number behind one prefix, such as S001, S002, ….
 func isPrefixedID(g *cluster.Group, name string, cells []string) (bool, error) {
 	cells = slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return cell == "" })
-	firsts, err := gatherText(g, cells[:min(len(cells), 1)])
+	firsts, err := cluster.ConcatAny(g, cells[:min(len(cells), 1)])
 	first := numbered.FindStringSubmatch(cmp.Or(firsts...))
 	if err != nil || first == nil {
 		return false, err
@@ -164,7 +164,7 @@ func isPrefixedID(g *cluster.Group, name string, cells []string) (bool, error) {
 	if unfit, err = g.Any(unfit); unfit || err != nil {
 		return false, err
 	}
-	all, _, err := cluster.Concat(g, slices.Collect(maps.Keys(digests)))
+	all, err := cluster.Concat(g, slices.Collect(maps.Keys(digests)))
 	slices.Sort(all)
 	n := len(all)
 	return len(slices.Compact(all)) == n && n >= 3 && (n >= fewestIDs || idName.MatchString(asWords(name))), err
@@ -198,7 +198,7 @@ func (p *Problem) numericIDs(d *dataset.Data) (ids []int, err error) {
 			err = cmp.Or(err, gather(g, &numbers))
 		} else if p.recipe.Solver.classifies() {
 			labels, _ = d.Text(target)
-			labels, err = gatherText(g, labels)
+			labels, err = cluster.ConcatAny(g, labels)
 		}
 		return err == nil && targetFollows(points.Take(numbers, rows), points.Take(labels, rows))
 	}

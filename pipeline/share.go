@@ -79,20 +79,11 @@ func (p *Problem) whole(ctx context.Context) (_ *Problem, err error) {
 
 // gather replaces a rank's values by those of all, unless none has any.
 func gather[E cluster.Number](g *cluster.Group, values *[]E) error {
-	all, _, err := cluster.Concat(g, *values)
+	all, err := cluster.Concat(g, *values)
 	if len(all) > 0 {
 		*values = all
 	}
 	return err
-}
-
-// gatherText returns the cells of all the ranks.
-func gatherText(g *cluster.Group, cells []string) ([]string, error) {
-	if g == nil {
-		return cells, nil
-	}
-	parts, err := cluster.Gather(g, cells)
-	return slices.Concat(parts...), err
 }
 
 // gathered returns the inputs of all the ranks.
@@ -108,7 +99,7 @@ func (in inputs) gathered(rows cluster.Rows) (all inputs, err error) {
 	all.numbers = &points.Dense{Rows: rows.Len, Cols: width, Stride: width, Data: in.numbers.Data}
 	err = gather(rows.Group, &all.numbers.Data)
 	for _, cells := range in.categories {
-		cells, failure := gatherText(rows.Group, cells)
+		cells, failure := cluster.ConcatAny(rows.Group, cells)
 		all.categories, err = append(all.categories, cells), cmp.Or(err, failure)
 	}
 	return all, err
@@ -138,17 +129,13 @@ func moments(g *cluster.Group, z, weights []float64) (mean, deviation float64, e
 
 // extremes returns the least and the greatest of a column.
 func (p *Problem) extremes(values []float64) (low, high float64) {
-	v := []float64{math.Inf(-1), math.Inf(-1)}
-	if len(values) > 0 {
-		v = []float64{-slices.Min(values), slices.Max(values)}
-	}
-	_ = p.share.Max(v)
-	return -v[0], v[1]
+	low, high, _ = p.share.Extremes(values)
+	return low, high
 }
 
 // everyNote returns the notes of all the ranks, in order.
 func (p *Problem) everyNote(own []string) []string {
-	all, _ := gatherText(p.share.Group, own)
+	all, _ := cluster.ConcatAny(p.share.Group, own)
 	return all
 }
 

@@ -91,7 +91,7 @@ func (p *Problem) digest(ctx context.Context) (uint64, error) {
 	if err != nil {
 		return 0, err
 	}
-	parts, _, err := cluster.Concat(p.share.Group, []points.Hash{own})
+	parts, err := cluster.Concat(p.share.Group, []points.Hash{own})
 	var sum points.Hash
 	for _, part := range parts {
 		sum += part

@@ -76,7 +76,7 @@ func isConstant[Y Target](ctx context.Context, m Predictor[Y], w weightedPoints,
 	if byTarget := func(i, j int) int { return cmp.Compare(y[i], y[j]) }; len(w.rows) > 0 {
 		extremes = []int{slices.MinFunc(w.rows, byTarget), slices.MaxFunc(w.rows, byTarget)}
 	}
-	targets, _, err := cluster.Concat(w.Group, points.Take(y, extremes))
+	targets, err := cluster.Concat(w.Group, points.Take(y, extremes))
 	if err != nil || slices.Min(targets) == slices.Max(targets) {
 		return false
 	}

@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/mercer-go/mercer/dataset"
-	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/job"
 	"github.com/mercer-go/mercer/internal/points"
@@ -135,10 +134,10 @@ func (s GP) conditionExact(ctx context.Context, at site, m *GPModel, data gp.Obs
 	}
 	var solution ridge.Solution
 	var factor *ridge.Factor
-	keeping, err := cluster.Gather(at.ranks, s.keepsFactor(system.Job))
+	iterates, err := at.ranks.Any(!s.keepsFactor(system.Job))
 	switch {
 	case err != nil:
-	case slices.Contains(keeping, false):
+	case iterates:
 		system.Ranks, system.Store = at.ranks, at.store
 		solution, err = system.Solve(ctx, s.Method.family(), data.Y)
 	default:

@@ -149,7 +149,7 @@ func (s Logistic) problem(at site, y []int, weights []float64) ([]int, logistic.
 	if s.Method == Nystrom || s.Options.Precision == accel.Float32 {
 		p.Tolerance = cmp.Or(s.Tolerance, logisticRoughTolerance)
 	}
-	present, _, err := cluster.Concat(at.ranks, points.Distinct(y))
+	present, err := cluster.Concat(at.ranks, points.Distinct(y))
 	if err != nil {
 		return nil, p, err
 	}
@@ -192,14 +192,11 @@ type logisticFit struct {
 
 // open prepares to solve p, for values of λ down to lambda.
 func (s Logistic) open(ctx context.Context, data points.Annotated, p logistic.Problem, lambda float64) (*logisticFit, error) {
-	heaviest := []float64{0}
-	for _, w := range p.Weight {
-		heaviest[0] = max(heaviest[0], w)
-	}
-	if err := p.Ranks.Max(heaviest); err != nil {
+	_, heaviest, err := p.Ranks.Extremes(p.Weight)
+	if err != nil {
 		return nil, err
 	}
-	if s.hasLargeValues(ctx, newWeightedPoints(p.Ranks, data), lambda/heaviest[0]) {
+	if s.hasLargeValues(ctx, newWeightedPoints(p.Ranks, data), lambda/heaviest) {
 		if f, err := s.openFeatures(ctx, data, p); f != nil || err != nil {
 			return f, err
 		}

@@ -39,11 +39,11 @@ func validShare(g *cluster.Group, x points.Set, targets int) (data points.Annota
 		return data, share, fmt.Errorf("the ranks cannot pool their points: %w", err)
 	}
 	data = conform(data, firsts.(points.Annotated))
-	heaviest := []float64{float64(n)}
+	heaviest := float64(n)
 	if data.Weights != nil {
-		heaviest[0] = floats.Norm(data.Weights, math.Inf(1))
+		heaviest = floats.Norm(data.Weights, math.Inf(1))
 	}
-	if err = g.Max(heaviest); err == nil && heaviest[0] == 0 {
+	if heaviest, err = g.Largest(heaviest); err == nil && heaviest == 0 {
 		_, err = validSet(firsts, unsupervised) // which says whether there are no points or no weights
 	}
 	return data, share, err

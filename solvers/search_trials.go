@@ -205,8 +205,7 @@ func (t *trials[Y]) scores(outcomes []outcome[Y]) ([]Scores, error) {
 			own[i] = t.score(t.rows, pool(o.folds, t.place))
 		}
 	})
-	all, err := cluster.Gather(t.ranks, own)
-	return slices.Concat(all...), err
+	return cluster.ConcatAny(t.ranks, own)
 }
 
 // tryAlone returns the outcome of a candidate with no limits but its own. It is collective.

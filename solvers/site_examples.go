@@ -57,10 +57,12 @@ func (s examples) arrange(ctx context.Context, g *cluster.Group, how division, j
 		return s, err
 	}
 	_, width := x.Dims() // which sparse points do not show, and a default γ depends on
-	widest := []float64{float64(width)}
-	digests, _, err := cluster.Concat(g, []points.Hash{own})
-	err = cmp.Or(err, g.Max(widest))
-	switch job.Data = uint64(widest[0]); {
+	digests, err := cluster.Concat(g, []points.Hash{own})
+	if err != nil {
+		return s, err
+	}
+	widest, err := g.Largest(float64(width))
+	switch job.Data = uint64(widest); {
 	case err != nil:
 		return s, err
 	case isShare:
@@ -85,7 +87,7 @@ func alikeTargets(g *cluster.Group, y *points.Dense) (*points.Dense, error) {
 	if y == nil {
 		return nil, nil
 	}
-	counts, _, err := cluster.Concat(g, []int{y.Rows})
+	counts, err := cluster.Concat(g, []int{y.Rows})
 	if err != nil {
 		return nil, err
 	}
@@ -138,16 +140,9 @@ func (s examples) gathered(g *cluster.Group) (all examples, err error) {
 	if all.x, err = cluster.ConcatPoints(g, s.x); err != nil {
 		return all, err
 	}
-	if all.labels, _, err = cluster.Concat(g, s.labels); err != nil || s.y == nil {
+	if all.labels, err = cluster.Concat(g, s.labels); err != nil || s.y == nil {
 		return all, err
 	}
-	all.y = points.NewDense(s.y.Rows, points.Len(all.x))
-	for t := range s.y.Rows {
-		row, _, err := cluster.Concat(g, s.y.Row(t))
-		if err != nil {
-			return all, err
-		}
-		copy(all.y.Row(t), row)
-	}
-	return all, nil
+	all.y, err = cluster.ConcatColumns(g, s.y, points.Len(all.x))
+	return all, err
 }

@@ -20,12 +20,12 @@ func (g *Group) FirstError(own error) error {
 
 // Any reports whether a condition holds on some rank.
 func (g *Group) Any(holds bool) (bool, error) {
-	v := []float64{0}
+	own := 0.0
 	if holds {
-		v[0] = 1
+		own = 1
 	}
-	err := g.Max(v)
-	return v[0] > 0, err
+	most, err := g.Largest(own)
+	return most > 0, err
 }
 
 // Census is the different values in a column of text, whose rows may be shared out.

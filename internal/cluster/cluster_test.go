@@ -43,6 +43,17 @@ func TestPointsAreJoinedInOrder(t *testing.T) {
 	}
 }
 
+func TestExtremesPassOverARankWithNoValues(t *testing.T) {
+	shares := [][]float64{{-2, -5}, nil, {-3}}
+	ends, err := clustertest.Run(t.Context(), len(shares), func(_ context.Context, g *cluster.Group) ([2]float64, error) {
+		low, high, err := g.Extremes(shares[g.Rank()])
+		return [2]float64{low, high}, err
+	})
+	if want := slices.Repeat([][2]float64{{-5, -2}}, len(shares)); err != nil || !slices.Equal(ends, want) {
+		t.Errorf("the ranks have %v and the error %v, want %v", ends, err, want)
+	}
+}
+
 type codeError struct{ code string }
 
 func (e *codeError) Error() string { return "code " + e.code }

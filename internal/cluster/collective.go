@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"encoding/gob"
+	"math"
 	"slices"
 	"unsafe"
 
@@ -27,6 +28,23 @@ func (g *Group) Total(x float64) (float64, error) {
 	v := []float64{x}
 	err := g.Sum(v)
 	return v[0], err
+}
+
+// Largest is Max for one number.
+func (g *Group) Largest(x float64) (float64, error) {
+	v := []float64{x}
+	err := g.Max(v)
+	return v[0], err
+}
+
+// Extremes returns the least and the greatest of all the ranks' values, or +Inf and -Inf if there are none.
+func (g *Group) Extremes(values []float64) (low, high float64, err error) {
+	v := []float64{math.Inf(-1), math.Inf(-1)}
+	if len(values) > 0 {
+		v = []float64{-slices.Min(values), slices.Max(values)}
+	}
+	err = g.Max(v)
+	return -v[0], v[1], err
 }
 
 // reduce has each rank combine one part of v, and then pools the parts. A rank receives under twice v's size, however many there are.
@@ -81,11 +99,26 @@ type Number interface {
 	~byte | ~int32 | ~int | ~uint64 | ~float64
 }
 
-// Concat returns every rank's values, one after another. Those of rank r are from bounds[r] to bounds[r+1].
-func Concat[E Number](g *Group, own []E) (all []E, bounds []int, err error) {
+// Concat returns every rank's values, one after another.
+func Concat[E Number](g *Group, own []E) ([]E, error) {
 	if g == nil {
-		return own, []int{0, len(own)}, nil
+		return own, nil
 	}
+	all, _, err := concat(g, own)
+	return all, err
+}
+
+// ConcatAny is [Concat] for values of any type, which travel as in [Gather].
+func ConcatAny[E any](g *Group, own []E) ([]E, error) {
+	if g == nil {
+		return own, nil
+	}
+	parts, err := Gather(g, own)
+	return slices.Concat(parts...), err
+}
+
+// concat also says where the values lie: those of rank r are from bounds[r] to bounds[r+1].
+func concat[E Number](g *Group, own []E) (all []E, bounds []int, err error) {
 	lengths, err := g.meet(gathering, len(own))
 	if err != nil {
 		return nil, nil, err
@@ -110,7 +143,7 @@ func Gather[T any](g *Group, own T) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, bounds, err := Concat(g, text)
+	all, bounds, err := concat(g, text)
 	if err != nil {
 		return nil, err
 	}

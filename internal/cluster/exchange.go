@@ -12,7 +12,7 @@ func Exchange[E Number](g *Group, parts [][]E) ([][]E, error) {
 	for r, part := range parts {
 		own[r] = len(part)
 	}
-	lengths, _, err := Concat(g, own)
+	lengths, err := Concat(g, own)
 	if err != nil {
 		return nil, err
 	}

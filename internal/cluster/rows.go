@@ -24,7 +24,7 @@ type Rows struct {
 
 // Rows returns the place of this rank's n rows.
 func (g *Group) Rows(n int) (Rows, error) {
-	counts, _, err := Concat(g, []int{n})
+	counts, err := Concat(g, []int{n})
 	rows := Rows{Group: g}
 	for r, count := range counts {
 		if r == g.Rank() {
@@ -44,6 +44,19 @@ func (r Rows) Own(rows []int) []int {
 		own[k] = i - r.Lo
 	}
 	return own
+}
+
+// ConcatColumns returns every rank's columns side by side, which come to total. All have as many rows.
+func ConcatColumns(g *Group, own *points.Dense, total int) (*points.Dense, error) {
+	all := points.NewDense(own.Rows, total)
+	for i := range own.Rows {
+		row, err := Concat(g, own.Row(i))
+		if err != nil {
+			return nil, err
+		}
+		copy(all.Row(i), row)
+	}
+	return all, nil
 }
 
 func init() {

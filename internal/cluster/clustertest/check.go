@@ -41,7 +41,7 @@ func Check(g *cluster.Group) error {
 		v = of(g.Rank())
 		err = g.Broadcast(v)
 		expect("Broadcast", n, slices.Equal(v, of(0)), err)
-		v, _, err = cluster.Concat(g, of(g.Rank())[:min(g.Rank()*g.Rank(), n)])
+		v, err = cluster.Concat(g, of(g.Rank())[:min(g.Rank()*g.Rank(), n)])
 		expect("Concat", n, slices.Equal(v, joined), err)
 		v, err = cluster.First(g, of(g.Rank()))
 		expect("First", n, slices.Equal(v, of(0)), err)

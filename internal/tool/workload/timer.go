@@ -70,7 +70,6 @@ func (t *Timer) timeOne(run func() error, count bool) (time.Duration, error) {
 	if err := run(); err != nil {
 		return 0, err
 	}
-	elapsed := []float64{float64(time.Since(start))}
-	err := t.ranks.Max(elapsed)
-	return time.Duration(elapsed[0]), err
+	elapsed, err := t.ranks.Largest(float64(time.Since(start)))
+	return time.Duration(elapsed), err
 }

@@ -1,9 +1,7 @@
 package gp
 
 import (
-	"cmp"
 	"context"
-	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -71,17 +69,13 @@ func (o Observations) Gather(ctx context.Context, rows []int) (Observations, err
 	if o, err = o.Subset(ctx, share.Own(rows)); err != nil || o.Ranks == nil {
 		return o, err
 	}
-	all := Observations{Y: points.NewDense(o.Y.Rows, o.Total()), Offsets: o.Offsets}
+	all := Observations{Offsets: o.Offsets}
 	if all.X, err = cluster.ConcatPoints(o.Ranks, o.X); err != nil {
 		return o, err
 	}
-	for t := range o.Y.Rows {
-		row, _, failure := cluster.Concat(o.Ranks, o.Y.Row(t))
-		copy(all.Y.Row(t), row)
-		err = cmp.Or(err, failure)
-	}
+	all.Y, err = cluster.ConcatColumns(o.Ranks, o.Y, o.Total())
 	if o.OwnNoise != nil && err == nil {
-		all.OwnNoise, _, err = cluster.Concat(o.Ranks, o.OwnNoise)
+		all.OwnNoise, err = cluster.Concat(o.Ranks, o.OwnNoise)
 	}
 	return all, err
 }
@@ -90,14 +84,11 @@ func (o Observations) Gather(ctx context.Context, rows []int) (Observations, err
 func (o Observations) Constant() (bool, error) {
 	constant := true
 	for t := range o.Y.Rows {
-		ends := []float64{math.Inf(-1), math.Inf(-1)} // the greatest, and the least negated
-		for _, v := range o.Y.Row(t) {
-			ends[0], ends[1] = max(ends[0], v), max(ends[1], -v)
-		}
-		if err := o.Ranks.Max(ends); err != nil {
+		low, high, err := o.Ranks.Extremes(o.Y.Row(t))
+		if err != nil {
 			return false, err
 		}
-		constant = constant && ends[0] == -ends[1]
+		constant = constant && low == high
 	}
 	return constant, nil
 }

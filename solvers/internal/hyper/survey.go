@@ -35,8 +35,8 @@ func (b *Box) survey(g *cluster.Group, stage Stage, findPeriods bool) (survey, e
 			s.shortest[j] = min(s.shortest[j], usualShortest)
 		case v.Kind == param.Period && seen.Cols == 1 && findPeriods:
 			rows := share.Own(points.Range(0, 1000)) // since the time grows as the square
-			times, _, timesErr := cluster.Concat(g, points.Subset(seen, rows).(*points.Dense).Data)
-			values, _, valuesErr := cluster.Concat(g, stage.Y[:len(rows)])
+			times, timesErr := cluster.Concat(g, points.Subset(seen, rows).(*points.Dense).Data)
+			values, valuesErr := cluster.Concat(g, stage.Y[:len(rows)])
 			if err = cmp.Or(timesErr, valuesErr); err == nil {
 				s.periods[j] = periods(times, values)
 			}
@@ -63,7 +63,7 @@ func nearestShare(share cluster.Rows, x *points.Dense) (float64, error) {
 	for k := range rows {
 		rows[k] = int(int64(k) * int64(share.Len) / probes)
 	}
-	probed, _, err := cluster.Concat(share.Group, points.Subset(x, share.Own(rows)).(*points.Dense).Data)
+	probed, err := cluster.Concat(share.Group, points.Subset(x, share.Own(rows)).(*points.Dense).Data)
 	if err != nil {
 		return 0, err
 	}

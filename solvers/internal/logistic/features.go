@@ -47,7 +47,7 @@ func MaxRank(g *cluster.Group, j *job.Job, classes, allPoints int) (int, error) 
 	const stepFlops = 3e10 // a second or so, for each of some tens of steps
 	size, functions, budget := float64(max(j.Data.N, 1)), float64(classes-1), max(j.HostRoom()-j.Data.Bytes(), 0)
 	unknowns := min(math.Sqrt(stepFlops/float64(allPoints)), math.Cbrt(3*stepFlops), math.Sqrt(budget/32))
-	each, _, err := cluster.Concat(g, []int{int(min(unknowns/functions, budget/(64*size))) - 1})
+	each, err := cluster.Concat(g, []int{int(min(unknowns/functions, budget/(64*size))) - 1})
 	if err != nil {
 		return 0, err
 	}

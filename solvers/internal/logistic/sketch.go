@@ -77,7 +77,7 @@ func thin(g *cluster.Group, weights []float64, count int, offset float64) error 
 			light += w
 		}
 	}
-	each, _, err := cluster.Concat(g, []float64{light})
+	each, err := cluster.Concat(g, []float64{light})
 	if err != nil {
 		return err
 	}

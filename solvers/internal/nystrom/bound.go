@@ -34,12 +34,8 @@ type Observations struct {
 
 // leastNoise returns the least of all the ranks' variances.
 func (o Observations) leastNoise(g *cluster.Group) (float64, error) {
-	negated := []float64{math.Inf(-1)}
-	for _, noise := range o.Noise {
-		negated[0] = max(negated[0], -noise)
-	}
-	err := g.Max(negated)
-	return -negated[0], err
+	least, _, err := g.Extremes(o.Noise)
+	return least, err
 }
 
 // Posterior is the variational posterior of Titsias (2009), with the centres as

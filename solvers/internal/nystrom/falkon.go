@@ -86,7 +86,7 @@ func (b *Basis) Preconditioner(ctx context.Context, r Regression) (*ridge.Factor
 				return err
 			}
 		}
-		if err := exchange(b.Ranks, (*cluster.Group).Sum, append(panels(h), sum)...); err != nil {
+		if err := ridge.Exchange(b.Ranks, (*cluster.Group).Sum, append(panels(h), sum)...); err != nil {
 			return err
 		}
 		if r.Intercept {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/mercer-go/mercer/internal/cluster"
 	"github.com/mercer-go/mercer/internal/compute"
-	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
 
@@ -58,7 +57,7 @@ func broadcastFactor(g *cluster.Group, f *ridge.Factor) error {
 		return err
 	}
 	f.Jitter, f.LogDet = scalars[0], scalars[1]
-	return exchange(g, (*cluster.Group).Broadcast, panels(f.L)...)
+	return ridge.Exchange(g, (*cluster.Group).Broadcast, panels(f.L)...)
 }
 
 // panels returns blocks of rows that cover the lower triangle of a, so that it can pass through the host a little at a time.
@@ -70,30 +69,4 @@ func panels(a compute.Matrix) (blocks []compute.Matrix) {
 		blocks = append(blocks, a.Slice(i0, i1, 0, i1))
 	}
 	return blocks
-}
-
-// exchange replaces each block by the result of a collective call on its values.
-func exchange(g *cluster.Group, call func(*cluster.Group, []float64) error, blocks ...compute.Matrix) error {
-	if g == nil {
-		return nil
-	}
-	for _, block := range blocks {
-		host, err := exchanged(g, call, block)
-		if err != nil {
-			return err
-		}
-		if err := block.Write(host); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// exchanged returns the result of a collective call on a copy of a block.
-func exchanged(g *cluster.Group, call func(*cluster.Group, []float64) error, block compute.Matrix) (*points.Dense, error) {
-	host := points.NewDense(block.Dims())
-	if err := block.Read(host); err != nil {
-		return nil, err
-	}
-	return host, call(g, host.Data)
 }

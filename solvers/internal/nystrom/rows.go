@@ -80,7 +80,7 @@ func Centers(g *cluster.Group, x points.Set, m int, weights []float64, random *r
 	for k := range rows {
 		rows[k] += share.Lo
 	}
-	rows, _, err = cluster.Concat(g, rows)
+	rows, err = cluster.Concat(g, rows)
 	return centers, rows, err
 }
 

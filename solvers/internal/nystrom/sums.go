@@ -12,6 +12,7 @@ import (
 	"github.com/mercer-go/mercer/internal/compute"
 	"github.com/mercer-go/mercer/internal/points"
 	"github.com/mercer-go/mercer/kernels"
+	"github.com/mercer-go/mercer/solvers/internal/ridge"
 )
 
 // sums are what one pass over some observations adds up. Each rank has its own until the pass ends.
@@ -54,7 +55,7 @@ func (s *sums) run(ctx context.Context, o Observations, name string, add func(sp
 	if s.unexplained, err = s.Ranks.Total(s.unexplained); err != nil {
 		return err
 	}
-	return exchange(s.Ranks, (*cluster.Group).Sum, s.blocks...)
+	return ridge.Exchange(s.Ranks, (*cluster.Group).Sum, s.blocks...)
 }
 
 func (s *sums) runInRounds(ctx context.Context, o Observations, name string, add func(span) error) error {
@@ -67,19 +68,19 @@ func (s *sums) runInRounds(ctx context.Context, o Observations, name string, add
 		return err
 	}
 	todo := remaining(share, state.Done)
-	rounds := []float64{float64(len(todo))}
-	if err := s.Ranks.Max(rounds); err != nil {
+	rounds, err := s.Ranks.Largest(float64(len(todo)))
+	if err != nil {
 		return err
 	}
 	var unsaved []span
-	for round := range int(rounds[0]) {
+	for round := range int(rounds) {
 		if round < len(todo) {
 			if err := add(span{todo[round].Lo - share.Lo, todo[round].Hi - share.Lo}); err != nil {
 				return err
 			}
 			unsaved = append(unsaved, todo[round])
 		}
-		due, err := cluster.First(s.Ranks, round == int(rounds[0])-1 || o.Store.Due())
+		due, err := cluster.First(s.Ranks, round == int(rounds)-1 || o.Store.Due())
 		if due && err == nil {
 			state.Done, err = s.save(o.Store, name, state, unsaved)
 			unsaved = nil
@@ -147,7 +148,7 @@ func (s *sums) save(store *checkpoint.Store, name string, state savedSums, unsav
 		return nil, err
 	}
 	for _, block := range s.blocks {
-		total, err := exchanged(s.Ranks, (*cluster.Group).Sum, block)
+		total, err := ridge.Exchanged(s.Ranks, (*cluster.Group).Sum, block)
 		if err != nil {
 			return nil, err
 		}

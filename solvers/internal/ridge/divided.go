@@ -1,7 +1,6 @@
 package ridge
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/mercer-go/mercer/internal/cluster"
@@ -97,14 +96,28 @@ func (s *System) onFirstRank(name string, solve func(context.Context) (Solution,
 	}}
 }
 
-// sumOver replaces m by the sum of the ranks'.
-func sumOver(g *cluster.Group, m compute.Matrix) error {
+// Exchange replaces each block by the result of a collective call on its values.
+func Exchange(g *cluster.Group, call func(*cluster.Group, []float64) error, blocks ...compute.Matrix) error {
 	if g == nil {
 		return nil
 	}
-	host := points.NewDense(m.Dims())
-	if err := m.Read(host); err != nil {
-		return err
+	for _, block := range blocks {
+		host, err := Exchanged(g, call, block)
+		if err != nil {
+			return err
+		}
+		if err := block.Write(host); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(g.Sum(host.Data), m.Write(host))
+	return nil
+}
+
+// Exchanged returns the result of a collective call on a copy of a block.
+func Exchanged(g *cluster.Group, call func(*cluster.Group, []float64) error, block compute.Matrix) (*points.Dense, error) {
+	host := points.NewDense(block.Dims())
+	if err := block.Read(host); err != nil {
+		return nil, err
+	}
+	return host, call(g, host.Data)
 }

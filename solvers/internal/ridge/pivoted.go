@@ -101,7 +101,7 @@ func (a *lowRank) grow(ctx context.Context) (bool, error) {
 	if err := added.SquaredNorms(taken, compute.Trans); err != nil {
 		return false, err
 	}
-	if taken, _, err = cluster.Concat(a.own.Group, taken); err != nil {
+	if taken, err = cluster.Concat(a.own.Group, taken); err != nil {
 		return false, err
 	}
 	if points.FirstNonFinite(taken) >= 0 {
@@ -175,7 +175,7 @@ func (a *lowRank) gatherColumns(src compute.Matrix, columns []int) (*points.Dens
 	if err := compute.Overwrite(a.backend, a.precision, part, func(m compute.Matrix) error { return m.Columns(src, own) }); err != nil {
 		return nil, err
 	}
-	all, _, err := cluster.Concat(a.own.Group, part.Data)
+	all, err := cluster.Concat(a.own.Group, part.Data)
 	return &points.Dense{Rows: len(columns), Cols: length, Stride: length, Data: all}, err
 }
 

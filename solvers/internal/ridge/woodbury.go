@@ -37,7 +37,7 @@ func (a *lowRank) invert(ctx context.Context) (*woodbury, error) {
 		if err := c.RankK(ctx, 1, w.g, compute.NoTrans, 0); err != nil {
 			return err
 		}
-		if err := sumOver(a.own.Group, c); err != nil {
+		if err := Exchange(a.own.Group, (*cluster.Group).Sum, c); err != nil {
 			return err
 		}
 		return c.AddDiagonal(slices.Repeat([]float64{1}, a.rank))
@@ -61,7 +61,7 @@ func (w *woodbury) apply(ctx context.Context, dst, src *points.Dense) error {
 		if err := c.Mul(ctx, 1, u, compute.NoTrans, w.g, compute.Trans, 0); err != nil {
 			return err
 		}
-		if err := sumOver(w.own.Group, c); err != nil {
+		if err := Exchange(w.own.Group, (*cluster.Group).Sum, c); err != nil {
 			return err
 		}
 		if err := c.Solve(ctx, w.core.L, compute.NoTrans); err != nil {

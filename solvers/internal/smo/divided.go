@@ -141,7 +141,7 @@ func (d *divided) pool() ([]candidate, error) {
 	for _, c := range own {
 		pairs = append(pairs, float64(c.variable), c.gradient)
 	}
-	pairs, _, err = cluster.Concat(d.ranks, pairs)
+	pairs, err = cluster.Concat(d.ranks, pairs)
 	all := make([]candidate, len(pairs)/2)
 	for k := range all {
 		all[k] = candidate{int(pairs[2*k]), pairs[2*k+1]}
@@ -213,7 +213,7 @@ func (d *divided) record(gap float64) (compute.Solution, error) {
 	if err != nil {
 		return s, err
 	}
-	byRank, _, err := cluster.Concat(d.ranks, own[0].Gradient)
+	byRank, err := cluster.Concat(d.ranks, own[0].Gradient)
 	if err != nil {
 		return s, err
 	}

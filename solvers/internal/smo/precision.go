@@ -32,11 +32,11 @@ func (s *Solver) measure(ctx context.Context) error {
 	if err := s.findDiagonal(ctx); err != nil {
 		return err
 	}
-	agreed := []float64{largest(s.diagonal)}
-	if err := s.Ranks.Max(agreed); err != nil {
+	agreed, err := s.Ranks.Largest(largest(s.diagonal))
+	if err != nil {
 		return err
 	}
-	if s.magnitude = agreed[0]; !(s.magnitude <= math.MaxFloat64) {
+	if s.magnitude = agreed; !(s.magnitude <= math.MaxFloat64) {
 		return ErrOverflow
 	}
 	s.reach = reach(s.Job.Team, s.Source)
